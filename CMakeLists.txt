@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(cuzk VERSION 0.1.0 LANGUAGES C CXX ASM)
+
+option(CUZK_TESTS "Build the tests and benchmarks" ON)
+option(CUZK_WERROR "Treat compiler warnings as errors" OFF)
+set(CUZK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(Toolchain)
+include(Cuda)
+include(Crates)
+include(Targets)
+
+# In dependency order: a layer includes only layers before it.
+foreach(layer base math r1cs gadgets filecoin circuits groth16 cpu cuda engine api server)
+  if(EXISTS "${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt")
+    add_subdirectory(src/${layer})
+  endif()
+endforeach()
+foreach(folder apps tests benchmarks)
+  if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
+    add_subdirectory(${folder})
+  endif()
+endforeach()

@@ -1,0 +1,39 @@
+# Finds nvcc and sets CUZK_HAVE_CUDA. Without nvcc the programs get the CPU backend alone.
+
+option(CUZK_CUDA "Build the CUDA backend if nvcc is found" ON)
+set(CUZK_CUDA_ARCHITECTURES "" CACHE STRING "Such as 90; empty means Turing and later, with PTX")
+
+set(CUZK_HAVE_CUDA OFF)
+if(CUZK_CUDA)
+  find_program(CUZK_NVCC nvcc HINTS "$ENV{CUDA_HOME}/bin" "$ENV{CUDA_PATH}/bin"
+               PATHS /usr/local/cuda/bin "$ENV{HOME}/.cache/cuzk/cuda/bin")
+endif()
+if(NOT CUZK_CUDA OR NOT CUZK_NVCC)
+  message(STATUS "Building without CUDA")
+  return()
+endif()
+
+execute_process(COMMAND "${CUZK_NVCC}" --version OUTPUT_VARIABLE nvcc_banner)
+string(REGEX MATCH "release ([0-9]+\\.[0-9]+)" nvcc_banner "${nvcc_banner}")
+set(CUZK_CUDA_VERSION "${CMAKE_MATCH_1}")
+if(CUZK_CUDA_VERSION VERSION_LESS 12)
+  message(FATAL_ERROR "${CUZK_NVCC} is CUDA ${CUZK_CUDA_VERSION}; cuzk needs 12 or 13. "
+                      "Pass -DCUZK_NVCC=<a newer nvcc>, or -DCUZK_CUDA=OFF.")
+endif()
+
+if(CUZK_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES ${CUZK_CUDA_ARCHITECTURES})
+else()
+  # Machine code for 8.0 also runs on the RTX 30 and 40 series. Later cards compile the 9.0 PTX.
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  if(CUZK_CUDA_VERSION VERSION_GREATER_EQUAL 12.8)
+    list(APPEND CMAKE_CUDA_ARCHITECTURES 120-real)
+  endif()
+endif()
+
+set(CMAKE_CUDA_COMPILER "${CUZK_NVCC}")
+set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+enable_language(CUDA)
+add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xfatbin=-compress-all>")
+set(CUZK_HAVE_CUDA ON)

@@ -1,0 +1,29 @@
+# How a layer and its tests are declared.
+
+if(CUZK_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
+endif()
+
+# cuzk_layer(name SOURCES files... [USES libraries...]) makes the library cuzk_<name>.
+function(cuzk_layer name)
+  cmake_parse_arguments(arg "" "" "SOURCES;USES" ${ARGN})
+  add_library(cuzk_${name} STATIC ${arg_SOURCES})
+  target_include_directories(cuzk_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
+  target_link_libraries(cuzk_${name} PUBLIC ${arg_USES})
+endfunction()
+
+# cuzk_test(name SOURCES files... USES libraries...) makes the program tests/<name>_test.
+function(cuzk_test name)
+  if(NOT CUZK_TESTS)
+    return()
+  endif()
+  cmake_parse_arguments(arg "" "" "SOURCES;USES" ${ARGN})
+  add_executable(${name}_test ${arg_SOURCES})
+  set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+  target_link_libraries(${name}_test PRIVATE ${arg_USES} GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name}_test TEST_PREFIX "${name}." DISCOVERY_MODE PRE_TEST
+                       DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+endfunction()

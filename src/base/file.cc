@@ -1,0 +1,113 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <fstream>
+#include <utility>
+
+#include "base/error.h"
+
+namespace cuzk {
+namespace {
+
+[[noreturn]] void fail_on(std::string_view verb, const std::filesystem::path& path) {
+  const std::string reason = std::generic_category().message(errno);
+  fail(ErrorCode::kIo, "cannot ", verb, " ", path.string(), ": ", reason);
+}
+
+struct stat status_of(int descriptor, const std::filesystem::path& path) {
+  struct stat status {};
+  if (fstat(descriptor, &status) != 0) fail_on("examine", path);
+  return status;
+}
+
+}  // namespace
+
+File::File(std::filesystem::path path, int flags)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0644)) {
+  if (descriptor_ < 0) fail_on((flags & O_CREAT) != 0 ? "create" : "open", path_);
+}
+
+File File::open(const std::filesystem::path& path) {
+  File file(path, O_RDONLY | O_NONBLOCK);
+  require(S_ISREG(status_of(file.descriptor_, path).st_mode), ErrorCode::kIo, "cannot read ",
+          path.string(), ": it is not a regular file");
+  return file;
+}
+
+File File::create(const std::filesystem::path& path) { return {path, O_WRONLY | O_CREAT | O_EXCL}; }
+
+File::File(File&& other) noexcept
+    : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+uint64_t File::size() const { return status_of(descriptor_, path_).st_size; }
+
+void File::read(uint64_t offset, std::span<uint8_t> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        pread(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail_on("read", path_);
+    require(count > 0, ErrorCode::kIo, "cannot read ", path_.string(), ": it ends before byte ",
+            offset + bytes.size());
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+}
+
+void File::write(uint64_t offset, ByteView bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail_on("write", path_);
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+}
+
+void File::start_flush(uint64_t offset, uint64_t count) const {
+  // Only a hint: flush() reports whatever goes wrong.
+  sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(count),
+                  SYNC_FILE_RANGE_WRITE);
+}
+
+void File::flush() const {
+  if (fdatasync(descriptor_) != 0) fail_on("write", path_);
+}
+
+NewFile::NewFile(const std::filesystem::path& path)
+    : path_(path), file_(File::create(concat(path.string(), ".partial-", getpid()))) {}
+
+NewFile::~NewFile() { unlink(file_.path().c_str()); }
+
+void NewFile::commit() {
+  file_.flush();
+  const char* partial = file_.path().c_str();
+  if (renameat2(AT_FDCWD, partial, AT_FDCWD, path_.c_str(), RENAME_NOREPLACE) == 0) return;
+  // NFS and some other file systems lack that flag. A link cannot replace a file either.
+  if (errno != EINVAL || link(partial, path_.c_str()) != 0) fail_on("create", path_);
+}
+
+std::string read_file(const std::filesystem::path& path) {
+  const File file = File::open(path);
+  std::string contents(file.size(), '\0');
+  file.read(0, {reinterpret_cast<uint8_t*>(contents.data()), contents.size()});
+  return contents;
+}
+
+void write_file(const std::filesystem::path& path, std::string_view contents) {
+  std::ofstream out(path, std::ios::binary);
+  out << contents << std::flush;
+  if (!out) fail_on("write", path);
+}
+
+}  // namespace cuzk
