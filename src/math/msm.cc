@@ -1,0 +1,67 @@
+#include "math/msm.h"
+
+#include <mutex>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "math/blst_group.h"
+
+namespace cuzk {
+namespace {
+
+// Longer pieces would save a few additions a point, but their buckets leave the cache, and a
+// cancellation would wait for them.
+constexpr size_t kLongestPiece = size_t{1} << 19;
+constexpr size_t kShortestPiece = 256;
+
+template <class F>
+Point<F> pippenger(std::span<const Affine<F>> points, std::span<const Fr> scalars) {
+  Buffer<Bytes32> integers(scalars.size());
+  for (size_t i = 0; i < scalars.size(); ++i) integers[i] = to_bytes(scalars[i]);
+  Buffer<limb_t> scratch(divide_up(Blst<F>::kPippengerScratch(points.size()), sizeof(limb_t)));
+  // To blst, a null second pointer means that all the items follow the first.
+  const std::array<const typename Blst<F>::Affine*, 2> point_list = {to_blst(points.data())};
+  const std::array<const uint8_t*, 2> scalar_list = {integers[0].data()};
+  typename Blst<F>::Jacobian sum;
+  Blst<F>::kPippenger(&sum, point_list.data(), points.size(), scalar_list.data(), 255,
+                      scratch.data());
+  return from_blst<F>(sum);
+}
+
+}  // namespace
+
+template <class F>
+Point<F> msm(std::span<const Affine<F>> points, std::span<const Fr> scalars, ThreadPool& pool,
+             const std::stop_token& stop) {
+  require(points.size() == scalars.size(), ErrorCode::kInternal, "an MSM needs a scalar a point");
+  const size_t rounds = std::max<size_t>(1, divide_up(points.size(), pool.size() * kLongestPiece));
+  const size_t piece = std::max(kShortestPiece, divide_up(points.size(), pool.size() * rounds));
+  Point<F> total;
+  std::mutex mutex;
+  pool.for_ranges(points.size(), piece, [&](Range range) {
+    throw_if_stopped(stop);
+    const Point<F> sum = pippenger(points.subspan(range.begin, range.size()),
+                                   scalars.subspan(range.begin, range.size()));
+    const std::scoped_lock lock(mutex);
+    total += sum;
+  });
+  return total;
+}
+
+template <class F>
+Point<F> sum_points(std::span<const Affine<F>* const> points) {
+  if (points.empty()) return {};
+  typename Blst<F>::Jacobian sum;
+  Blst<F>::kSum(&sum, reinterpret_cast<const typename Blst<F>::Affine* const*>(points.data()),
+                points.size());
+  return from_blst<F>(sum);
+}
+
+template G1 msm(std::span<const G1Affine>, std::span<const Fr>, ThreadPool&,
+                const std::stop_token&);
+template G2 msm(std::span<const G2Affine>, std::span<const Fr>, ThreadPool&,
+                const std::stop_token&);
+template G1 sum_points(std::span<const G1Affine* const>);
+template G2 sum_points(std::span<const G2Affine* const>);
+
+}  // namespace cuzk

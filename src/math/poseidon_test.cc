@@ -1,0 +1,48 @@
+#include "math/poseidon.h"
+
+#include "support/random.h"
+#include "support/testing.h"
+
+namespace cuzk {
+namespace {
+
+Fr plain_hash(const Fr& tag, const std::vector<Fr>& inputs) {
+  const PoseidonDefinition definition(inputs.size());
+  std::vector<Fr> state = inputs;
+  state.insert(state.begin(), tag);
+  for (size_t round = 0; round < definition.round_constants.size(); ++round) {
+    const bool full = round < 4 || round >= 4 + definition.partial_rounds;
+    std::vector<Fr> next(state.size());
+    for (size_t j = 0; j < state.size(); ++j) {
+      const Fr sum = state[j] + definition.round_constants[round][j];
+      const Fr value = full || j == 0 ? sum.power(5) : sum;
+      for (size_t i = 0; i < state.size(); ++i) next[i] += definition.mds[i][j] * value;
+    }
+    state = next;
+  }
+  return state[1];
+}
+
+// The digests are from neptune's tests.
+TEST(Poseidon, MatchesPublishedDigests) {
+  const auto count_up = [](size_t arity) {
+    std::vector<Fr> inputs(arity);
+    for (size_t i = 0; i < arity; ++i) inputs[i] = Fr::from(i);
+    return to_hex(Poseidon::get(arity).hash(inputs));
+  };
+  EXPECT_EQ(count_up(2), "396508d75e76a56b739e0fd902efe161a6fba9339d05a69d2e203c369a02e7ff");
+  EXPECT_EQ(count_up(8), "2394611da3a5de5512010042116770774b682e9d9cc4aed92a9934f56d38a5e6");
+  EXPECT_EQ(count_up(11), "0c0fc1b2e5227f286ca537e232ebe87a09f3dcd8ccb08fc1cee3bbc32b693163");
+}
+
+TEST(Poseidon, OptimisedRoundsEqualPlainOnes) {
+  Random random(1);
+  for (const Poseidon* poseidon : {&Poseidon::get(2), &Poseidon::get(8), &Poseidon::get(11),
+                                   &Poseidon::get(2, PoseidonTag::kRandomness)}) {
+    const std::vector<Fr> inputs = random_frs(random, poseidon->arity());
+    EXPECT_EQ(poseidon->hash(inputs), plain_hash(poseidon->tag(), inputs));
+  }
+}
+
+}  // namespace
+}  // namespace cuzk
