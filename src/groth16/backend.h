@@ -1,0 +1,99 @@
+// What the heavy arithmetic of a proof runs on: the CPU, or one GPU.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/range.h"
+#include "base/timer.h"
+#include "math/point.h"
+
+namespace cuzk {
+
+class KeyFile;
+struct Circuit;
+struct Witness;
+
+// A proving key in the form that one backend wants. It must not outlive that backend.
+class LoadedKey {
+ public:
+  virtual ~LoadedKey() = default;
+};
+
+// Over variables j with values w_j: the sums of w_j A_j, of w_j B_j and of w_j L_j.
+struct Sums {
+  G1 a;
+  G2 b;
+  G1 l;
+
+  Sums& operator+=(const Sums& other) {
+    a += other.a;
+    b += other.b;
+    l += other.l;
+    return *this;
+  }
+  friend bool operator==(const Sums&, const Sums&) = default;
+};
+
+enum class Stage : uint8_t {
+  kUpload,   // Witnesses to the device.
+  kRows,     // a, b and a b from the witness.
+  kNtt,      // The six transforms.
+  kMsmH,     // The quotient's sum.
+  kBitSums,  // A, B and L over the variables that are bits.
+  kWideG1,   // A and L over the other variables.
+  kWideG2,   // B over the other variables.
+};
+constexpr std::array kStageNames = {"upload",   "rows",    "ntt",    "msm_h",
+                                    "bit_sums", "wide_g1", "wide_g2"};
+
+struct StageTimes {
+  std::array<Milliseconds, kStageNames.size()> by_stage{};
+
+  Milliseconds& operator[](Stage stage) { return by_stage[static_cast<size_t>(stage)]; }
+};
+
+struct TaskContext {
+  std::stop_token stop;  // Checked between stages and slices; a stopped task fails with kCancelled.
+  StageTimes times;      // Each task adds its own.
+};
+
+// Writes the key-file encoding of scalars[i] times the group's generator to encoded[i].
+template <class F>
+using GeneratorMultiplier =
+    std::function<void(std::span<const Fr> scalars, std::span<Affine<F>> encoded)>;
+
+// A backend runs one task at a time. `load` and `has_room_for` may be called, and a key may be
+// destroyed, from another thread meanwhile.
+class Backend {
+ public:
+  static constexpr size_t kMaxWitnesses = 16;
+
+  virtual ~Backend() = default;
+
+  // Such as "NVIDIA H100 80GB HBM3" or "CPU, 16 threads".
+  virtual std::string name() const = 0;
+
+  // Whether the circuit's key could be loaded now and be wholly resident. If not, destroying other
+  // keys helps; `load` may succeed even so, and then reads the rest from the file for each proof.
+  virtual bool has_room_for(const Circuit& circuit) const = 0;
+  // Fails with kKey if a point is damaged, and with kOutOfMemory if the key cannot be used at all.
+  virtual std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file,
+                                          const std::stop_token& stop) = 0;
+
+  // The sum of h_i H_i, where h = (a b - c) / (X^n - 1). The witness must satisfy the circuit.
+  virtual G1 quotient(const LoadedKey& key, const Witness& witness, TaskContext& context) = 0;
+  // For each of up to kMaxWitnesses witnesses, its sums over a range of the variables.
+  virtual std::vector<Sums> sums(const LoadedKey& key, std::span<const Witness* const> witnesses,
+                                 Range variables, TaskContext& context) = 0;
+
+  // For making test keys. `count` is about how many scalars will come, in calls of any length.
+  virtual GeneratorMultiplier<Fp> g1_multiplier(size_t count) = 0;
+  virtual GeneratorMultiplier<Fp2> g2_multiplier(size_t count) = 0;
+};
+
+}  // namespace cuzk
