@@ -4,6 +4,7 @@
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,10 +15,11 @@ namespace cuzk {
 enum class ProofKind : uint8_t { kPorep = 1, kSnap = 2, kWindow = 3, kWinning = 4 };
 enum class SectorSize : uint8_t { k2KiB, k8MiB, k512MiB, k32GiB, k64GiB };
 
-constexpr std::array kProofKinds = {ProofKind::kPorep, ProofKind::kSnap, ProofKind::kWindow,
-                                    ProofKind::kWinning};
-constexpr std::array kSectorSizes = {SectorSize::k2KiB, SectorSize::k8MiB, SectorSize::k512MiB,
-                                     SectorSize::k32GiB, SectorSize::k64GiB};
+inline constexpr std::array kProofKinds = {ProofKind::kPorep, ProofKind::kSnap, ProofKind::kWindow,
+                                           ProofKind::kWinning};
+inline constexpr std::array kSectorSizes = {SectorSize::k2KiB, SectorSize::k8MiB,
+                                            SectorSize::k512MiB, SectorSize::k32GiB,
+                                            SectorSize::k64GiB};
 
 struct CircuitId {
   ProofKind kind;
@@ -66,5 +68,29 @@ uint64_t bytes_of(SectorSize size);
 
 // The official name of the circuit's key files, without ".params" or ".vk".
 std::string key_stem(CircuitId id);
+
+// Proof types come in families of five, one for each size. The families of a kind share their
+// circuits and keys, and differ in how they derive the public inputs.
+enum class ProofFamily : uint8_t {
+  kV1,             // Seal 0 to 4, PoSt 0 to 9, and every update.
+  kV1_1,           // Seal 5 to 9, PoSt 10 to 14.
+  kSynthetic,      // Seal 10 to 14.
+  kNonInteractive  // Seal 15 to 19.
+};
+
+struct ProofType {
+  uint64_t number = 0;  // The API's `registered_proof`.
+  CircuitId circuit{};
+  ProofFamily family = ProofFamily::kV1;
+};
+
+// Fails with kInvalidInput if the number is unknown, of another kind, or of a non-interactive seal.
+ProofType proof_type(ProofKind kind, uint64_t registered_proof);
+// The number that the network uses today.
+uint64_t default_registered_proof(CircuitId id);
+
+// A seal type's name in a PoRep input, such as "StackedDrg32GiBV1_1", and back.
+std::string seal_name(uint64_t registered_proof);
+std::optional<uint64_t> find_seal(std::string_view name);
 
 }  // namespace cuzk
