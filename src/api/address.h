@@ -1,0 +1,25 @@
+// Where a daemon listens.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace cuzk {
+
+struct Address {
+  std::string socket;  // The path of a Unix socket; empty for TCP.
+  std::string host;    // An IPv6 address keeps its brackets.
+  uint16_t port = 0;
+
+  // "unix:///path", or "host:port" with or without "http://" before it. Fails with kInvalidInput.
+  static Address parse(std::string_view text);
+
+  bool is_unix() const { return !socket.empty(); }
+  // What `parse` reads.
+  std::string text() const;
+  // The same in gRPC's notation, for either end.
+  std::string grpc_target() const;
+};
+
+}  // namespace cuzk
