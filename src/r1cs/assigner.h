@@ -1,0 +1,99 @@
+// The builder that makes a Witness. wires.h describes what builders offer.
+#pragma once
+
+#include <stop_token>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/thread_pool.h"
+#include "r1cs/wires.h"
+#include "r1cs/witness.h"
+
+namespace cuzk {
+
+class Assigner {
+ public:
+  static constexpr bool kKnowsValues = true;
+  using Sum = Fr;
+
+  // The witness that synthesize(assigner) makes. It must run the gadgets that recorded the circuit.
+  template <class Synthesize>
+  static Witness run(const Circuit& circuit, ThreadPool& pool, const std::stop_token& stop,
+                     const Synthesize& synthesize) {
+    Witness witness(circuit);
+    witness.bits[0] = 1;
+    Assigner assigner(circuit, witness, pool, stop, {});
+    synthesize(assigner);
+    assigner.finish_at({static_cast<uint32_t>(circuit.publics),
+                        static_cast<uint32_t>(circuit.privates),
+                        static_cast<uint32_t>(circuit.wide.size() - (circuit.publics - 1))});
+    return witness;
+  }
+
+  Bit bit(bool value) {
+    word_ |= static_cast<uint64_t>(value) << (variable_ % 64);
+    return {next_variable(), false, value};
+  }
+  Num num(const Fr& value) {
+    store(wide_++, value);
+    return {next_variable(), value};
+  }
+  Num publish(const Fr& value) {
+    store(public_ - 1, value);
+    return {public_++, value};
+  }
+
+  template <class MakeRow>
+  void enforce(const MakeRow& /*make_row*/) {}
+
+  static const Sum& as_sum(const Num& num) { return num.value; }
+  Num settle(const Sum& sum) { return num(sum); }
+
+  template <class Inputs, class Body>
+  auto repeated(std::string_view /*name*/, const Inputs& /*inputs*/, const Body& body) {
+    return body();
+  }
+
+  template <class Body>
+  void parallel(size_t count, const Body& body) {
+    const std::span<const Position> forks = start_section(count);
+    pool_.for_each(count, [&](size_t i) {
+      throw_if_stopped(stop_);
+      Assigner item(circuit_, witness_, pool_, stop_, forks[i]);
+      body(item, i);
+      item.finish_at(forks[i + 1]);
+    });
+    move_to(forks.back());
+  }
+
+ private:
+  Assigner(const Circuit& circuit, Witness& witness, ThreadPool& pool, const std::stop_token& stop,
+           const Position& start);
+
+  uint32_t next_variable() {
+    if (variable_ % 64 == 63) flush_word();
+    return variable_++;
+  }
+  void store(size_t rank, const Fr& value) {
+    if (rank >= witness_.wide.size()) fail_to_match();
+    witness_.wide[rank] = value;
+  }
+
+  void flush_word();
+  void move_to(const Position& position);
+  void finish_at(const Position& position);
+  std::span<const Position> start_section(size_t count);
+  [[noreturn]] static void fail_to_match();
+
+  const Circuit& circuit_;
+  Witness& witness_;
+  ThreadPool& pool_;
+  const std::stop_token& stop_;
+  uint64_t word_ = 0;  // New bits of the word that holds `variable_`.
+  uint32_t variable_ = 0;
+  uint32_t wide_ = 0;
+  uint32_t public_ = 0;
+  size_t forks_used_ = 0;
+};
+
+}  // namespace cuzk

@@ -1,0 +1,117 @@
+// The builder that makes a Circuit. wires.h describes what builders offer.
+#pragma once
+
+#include <any>
+#include <map>
+#include <string>
+#include <unordered_map>
+
+#include "r1cs/circuit.h"
+#include "r1cs/wires.h"
+
+namespace cuzk {
+
+class Recorder {
+ public:
+  static constexpr bool kKnowsValues = false;
+  using Sum = Lc;
+
+  // With `use_templates` false every repeated gadget is recorded anew, which tests compare with.
+  explicit Recorder(bool use_templates = true);
+
+  Bit bit(bool value) { return {++position_.privates, false, value}; }
+  Num num(const Fr& value);
+  Num publish(const Fr& value) { return {kPublic | position_.publics++, value}; }
+
+  template <class MakeRow>
+  void enforce(const MakeRow& make_row) {
+    pending_.push_back(make_row());
+  }
+
+  static Sum as_sum(const Num& num) { return num; }
+  Num settle(const Sum& sum);
+
+  template <class Inputs, class Body>
+  auto repeated(std::string_view name, const Inputs& inputs, const Body& body) {
+    using Outputs = decltype(body());
+    if (!use_templates_ || in_template_) return body();
+    place_pending_rows();
+    Call call(name);
+    for_each_wire(inputs, [&](const auto& wire) { add_input(call, wire); });
+
+    Known& known = known_[call.signature];
+    if (known.outputs.has_value()) {
+      Outputs outputs = std::any_cast<const Outputs&>(known.outputs);
+      const Slots slots = place_again(known, call);
+      for_each_wire(outputs, [&](auto& wire) { wire.variable = slots[wire.variable]; });
+      return outputs;
+    }
+    start_template(known);
+    Outputs outputs = body();
+    Outputs in_slots = outputs;
+    for_each_wire(in_slots, [&](auto& wire) { wire.variable = slot_of(call, wire.variable); });
+    known.outputs = std::move(in_slots);
+    finish_template(known, call);
+    return outputs;
+  }
+
+  template <class Body>
+  void parallel(size_t count, const Body& body) {
+    for (size_t i = 0; i < count; ++i) {
+      circuit_.forks.push_back(position_);
+      body(*this, i);
+    }
+    circuit_.forks.push_back(position_);
+  }
+
+  Circuit finish() &&;
+
+ private:
+  // Until `finish` knows how many are public, the private variables count from 1, and the public
+  // ones other than the constant carry this flag.
+  static constexpr uint32_t kPublic = 1U << 31;
+
+  // The inputs of one placement.
+  struct Call {
+    explicit Call(std::string_view name);
+    uint32_t bind(uint32_t variable);
+
+    std::string signature;  // The name and all about the inputs that can change the rows.
+    std::vector<uint32_t> bindings;
+    std::unordered_map<uint32_t, uint32_t> slots;
+  };
+
+  struct Known {
+    uint32_t template_index = 0;
+    Position start;    // Of its first placement.
+    std::any outputs;  // With slots for variables.
+    Bitmap wide;       // Among its own variables.
+    uint32_t wide_count = 0;
+  };
+
+  static void add_input(Call& call, const Bit& bit);
+  static void add_input(Call& call, const Num& num);
+  bool is_own(uint32_t variable) const;
+  uint32_t slot_of(const Call& call, uint32_t variable) const;
+  uint32_t coefficient_index(const Fr& coefficient);
+
+  void start_template(Known& known);
+  void finish_template(Known& known, const Call& call);
+  Slots place_again(const Known& known, const Call& call);
+  void place_pending_rows();
+  uint32_t add_template(const Call& call);
+  void place(uint32_t template_index, const Call& call);
+  RankedSet variables_in(Side side) const;
+
+  bool use_templates_;
+  bool in_template_ = false;
+  Position position_;
+  uint32_t placed_privates_ = 0;  // Later ones belong to the pending rows.
+  std::vector<Row> pending_;
+  Bitmap wide_;  // Bit i is for the private variable that now has the number i + 1.
+  std::map<Fr::Words, uint32_t> coefficient_indices_;
+  std::unordered_map<std::string, Known> known_;
+  Circuit circuit_;
+};
+
+}  // namespace cuzk

@@ -1,0 +1,56 @@
+// The values of a circuit's variables.
+#pragma once
+
+#include "base/buffer.h"
+#include "r1cs/circuit.h"
+
+namespace cuzk {
+
+// A witness and what it takes to read it, in host or device memory.
+struct WitnessView {
+  const uint64_t* bits;
+  const Fr* wide_values;
+  RankedSetView wide;
+
+  CUZK_HD Fr operator[](uint32_t variable) const {
+    if (wide.contains(variable)) return wide_values[wide.rank(variable)];
+    return test_bit(bits, variable) ? Fr::one() : Fr{};
+  }
+
+  // The value of one side of a row.
+  CUZK_HD Fr sum(const Term* begin, const Term* end, const Slots& slots,
+                 const Fr* coefficients) const {
+    Fr total;
+    for (const Term* next = begin; next != end; ++next) {
+      const Term term = *next;
+      const uint32_t variable = slots[term.slot];
+      if (term.wide != 0) {
+        const Fr value = wide_values[wide.rank(variable)];
+        total += term.coefficient == kPlusOne ? value : value * coefficients[term.coefficient];
+      } else if (test_bit(bits, variable)) {
+        total += coefficients[term.coefficient];
+      }
+    }
+    return total;
+  }
+};
+
+struct Witness {
+  Witness() = default;
+  // All zero.
+  explicit Witness(const Circuit& circuit)
+      : bits(circuit.variables() / 64 + 1), wide(circuit.wide.size()), publics(circuit.publics) {}
+
+  // Without the leading one.
+  std::span<const Fr> public_inputs() const { return {wide.data(), publics - 1}; }
+  size_t bytes() const { return bits.size() * sizeof(uint64_t) + wide.size() * sizeof(Fr); }
+  WitnessView view(const Circuit& circuit) const {
+    return {bits.data(), wide.data(), circuit.wide.view()};
+  }
+
+  Buffer<uint64_t> bits;  // One for every variable; those of the wide variables are zero.
+  Buffer<Fr> wide;        // By rank in Circuit::wide.
+  size_t publics = 1;
+};
+
+}  // namespace cuzk

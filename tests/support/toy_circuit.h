@@ -1,0 +1,57 @@
+// A circuit of any size with what the real ones have: bits, wide and public variables, templates
+// with constant and negated inputs, and variables that are missing from A or from B.
+#pragma once
+
+#include "r1cs/assigner.h"
+#include "r1cs/recorder.h"
+#include "support/random.h"
+
+namespace cuzk {
+
+// There are about 4 * items * steps rows.
+struct ToyShape {
+  size_t items;
+  size_t steps;
+};
+
+template <class B>
+std::pair<Bit, Num> toy_step(B& b, const Bit& flag, const Num& x, bool coin) {
+  return b.repeated("toy step", std::tie(flag, x), [&] {
+    const Bit fresh = b.bit(coin);
+    b.enforce([&] { return Row{!fresh, fresh, {}}; });
+    const Bit both = b.bit(flag.value && coin);
+    b.enforce([&] { return Row{flag, fresh, both}; });
+    const Fr three = Fr::from(3);
+    const Num square = b.num((x.value * three + Fr::from(both.value ? 1 : 0)) * x.value);
+    b.enforce([&] { return Row{Lc(x) * three + both, x, square}; });
+    return std::pair(!both, b.settle(B::as_sum(square) + B::as_sum(x)));
+  });
+}
+
+template <class B>
+void synthesize_toy(B& builder, const ToyShape& shape, uint64_t seed) {
+  const Num start = builder.publish(Fr::from(seed + 2));
+  builder.parallel(shape.items, [&](B& b, size_t item) {
+    Random random(seed * shape.items + item);
+    std::pair<Bit, Num> state(Bit::constant(item % 2 == 0), start);
+    for (size_t step = 0; step < shape.steps; ++step) {
+      state =
+          toy_step(b, step % 3 == 1 ? !state.first : state.first, state.second, random() % 2 == 0);
+    }
+    const Num result = b.publish(state.second.value);
+    b.enforce([&] { return Row{result, Fr::one(), state.second}; });
+  });
+}
+
+inline Circuit toy_circuit(const ToyShape& shape) {
+  Recorder recorder;
+  synthesize_toy(recorder, shape, 0);
+  return std::move(recorder).finish();
+}
+
+inline Witness toy_witness(const Circuit& circuit, const ToyShape& shape, uint64_t seed,
+                           ThreadPool& pool) {
+  return Assigner::run(circuit, pool, {}, [&](Assigner& b) { synthesize_toy(b, shape, seed); });
+}
+
+}  // namespace cuzk
