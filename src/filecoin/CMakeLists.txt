@@ -1,2 +1,8 @@
-cuzk_layer(filecoin SOURCES catalog.cc published_keys.cc USES cuzk_math)
+cuzk_layer(filecoin
+  SOURCES base64.cc bincode.cc catalog.cc challenges.cc graph.cc json.cc json_parse.cc
+          published_keys.cc read_porep.cc read_post.cc read_snap.cc sample.cc sample_porep.cc
+          sample_tree.cc statement.cc
+  USES cuzk_math)
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
+target_include_directories(cuzk_filecoin SYSTEM PRIVATE "${RAPIDJSON_INCLUDE_DIR}")
 cuzk_test(filecoin SOURCES catalog_test.cc USES cuzk_filecoin)

@@ -1,0 +1,29 @@
+// Which nodes a proof must open, derived from its statement as the network does.
+#pragma once
+
+#include <vector>
+
+#include "filecoin/catalog.h"
+#include "math/field.h"
+
+namespace cuzk {
+
+Fr replica_id_of(const ProofType& seal, uint64_t miner_id, uint64_t sector_number,
+                 const Bytes32& ticket, const Fr& comm_d);
+// The commitment to a replica, from the roots of its trees C and R.
+Fr comm_r_of(const Fr& comm_c, const Fr& comm_r_last);
+
+// Never node 0. Only synthetic PoRep uses `comm_r`.
+std::vector<uint64_t> porep_challenges(const ProofType& seal, const Fr& replica_id,
+                                       const Fr& comm_r, const Bytes32& seed, size_t partition);
+
+// All the challenges of the sector at `position` in its partition: 10 in WindowPoSt, 66 in
+// WinningPoSt. Only WindowPoSt types 5 to 9 use the position and the partition's index.
+std::vector<uint64_t> post_challenges(const ProofType& type, const Bytes32& randomness,
+                                      uint64_t sector_number, uint32_t partition_index,
+                                      size_t position);
+
+// Partition k of n opens nodes in the k-th n-th of the sector.
+std::vector<uint64_t> snap_challenges(const Shape& shape, const Fr& comm_r_new, size_t partition);
+
+}  // namespace cuzk

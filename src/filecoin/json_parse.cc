@@ -1,0 +1,228 @@
+// Builds a JsonDocument with RapidJSON's iterative reader, which nesting cannot make recurse.
+#include <rapidjson/error/en.h>
+#include <rapidjson/reader.h>
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cstring>
+#include <utility>
+
+#include "filecoin/json.h"
+
+namespace cuzk {
+namespace {
+
+// A RapidJSON input stream that can leave out one stretch of the text ahead.
+// NOLINTBEGIN(readability-identifier-naming,readability-convert-member-functions-to-static)
+class Stream {
+ public:
+  using Ch = char;
+
+  explicit Stream(std::string_view text) : text_(text) {}
+
+  std::string_view rest() const { return text_.substr(offset_); }
+  // Leaves out `count` bytes, starting `distance` > 0 bytes into rest().
+  void hide(size_t distance, size_t count) {
+    gap_begin_ = offset_ + distance;
+    gap_end_ = gap_begin_ + count;
+  }
+
+  char Peek() const { return offset_ < text_.size() ? text_[offset_] : '\0'; }
+  char Take() {
+    if (offset_ == text_.size()) return '\0';
+    const char next = text_[offset_++];
+    if (offset_ == gap_begin_) offset_ = gap_end_;
+    return next;
+  }
+  size_t Tell() const { return offset_; }
+
+  // The reader needs these to compile, and calls them only when it parses in place.
+  char* PutBegin() { return nullptr; }
+  void Put(char /*unused*/) {}
+  size_t PutEnd(char* /*unused*/) { return 0; }
+
+ private:
+  std::string_view text_;
+  size_t offset_ = 0;
+  size_t gap_begin_ = 0;
+  size_t gap_end_ = 0;
+};
+// NOLINTEND(readability-identifier-naming,readability-convert-member-functions-to-static)
+
+// If the text starts with "[", 32 numbers up to 255 with only commas between them, and "]", stores
+// the numbers and returns the length of what is between the brackets; otherwise returns 0.
+// Lengths of numbers are random, so nothing here branches on them.
+size_t scan_digest(std::string_view text, Bytes32& digest) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr std::array<uint32_t, 4> kLeast = {256, 0, 10, 100};  // By number of digits.
+  if (text.size() <= 4 * digest.size() || text[0] != '[' || text[1] == '[') return 0;
+  const char* cursor = text.data() + 1;
+  uint32_t wrong = 0;
+  for (size_t i = 0; i < digest.size(); ++i) {
+    uint32_t word = 0;
+    std::memcpy(&word, cursor, sizeof(word));
+    // Of a digit, bits 4 and 5 are set. Of "," and "]", one of them is not.
+    const uint32_t ends = (~(word & word >> 1) & 0x10101010) | 0x10000000;
+    const uint32_t length = std::countr_zero(ends) / 8;
+    // One digit a byte, the units in byte 2.
+    const uint32_t digits = (word ^ 0x30303030) << (24 - 8 * length) & 0xffffff;
+    const uint32_t value = (digits & 255) * 100 + (digits >> 8 & 255) * 10 + (digits >> 16);
+    wrong |= (digits | (digits + 0x060606)) & 0xf0f0f0;
+    wrong |= (value | (value - kLeast[length])) >> 8;
+    wrong |= (word >> (8 * length) & 255) ^ (i + 1 < digest.size() ? ',' : ']');
+    digest[i] = static_cast<uint8_t>(value);
+    cursor += length + 1;
+  }
+  return wrong == 0 ? cursor - text.data() - 2 : 0;
+}
+
+// How many leading bytes a JSON string holds as they are. The blocks let the compiler use vectors.
+size_t literal_length(std::string_view text) {
+  constexpr size_t kBlock = 64;
+  const auto is_special = [](uint8_t byte) -> uint8_t {
+    return static_cast<uint8_t>(byte < ' ') | static_cast<uint8_t>(byte == '"') |
+           static_cast<uint8_t>(byte == '\\');
+  };
+  size_t length = 0;
+  for (; length + kBlock <= text.size(); length += kBlock) {
+    uint8_t found = 0;
+    for (size_t i = 0; i < kBlock; ++i) found |= is_special(text[length + i]);
+    if (found != 0) break;
+  }
+  while (length < text.size() && is_special(text[length]) == 0) ++length;
+  return length;
+}
+
+}  // namespace
+
+// A RapidJSON handler. Where it has read a value's contents ahead of the reader, it hides them,
+// so that the reader sees only [] or "".
+// NOLINTBEGIN(readability-identifier-naming)
+class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
+ public:
+  Builder(JsonDocument& document, Stream& stream, Mode mode)
+      : document_(document), nodes_(document.nodes_), stream_(stream), fast_(mode == Mode::kFast) {}
+
+  bool Null() { return add(Type::kNull); }
+  bool Bool(bool value) { return add(Type::kBoolean, value ? 1 : 0); }
+
+  bool RawNumber(const char* text, size_t length, bool /*copy*/) {
+    uint64_t value = 0;
+    const auto [end, error] = std::from_chars(text, text + length, value);
+    if (error != std::errc() || end != text + length) return add(Type::kOtherNumber);
+    return add(Type::kInteger, value);
+  }
+
+  bool String(const char* text, size_t length, bool /*copy*/) {
+    if (!read_ahead_.empty()) return add(Type::kString, 0, std::exchange(read_ahead_, {}));
+    return add(Type::kString, 0, document_.strings_.emplace_back(text, length));
+  }
+
+  bool Key(const char* text, size_t length, bool copy) {
+    String(text, length, copy);
+    if (fast_) read_string_ahead();
+    return true;
+  }
+
+  bool StartObject() { return open(Type::kObject); }
+  bool EndObject(size_t /*members*/) { return close(0); }
+
+  bool StartArray() {
+    Bytes32 digest;
+    if (const size_t length = fast_ ? scan_digest(stream_.rest(), digest) : 0) {
+      stream_.hide(1, length);
+      read_ahead_ = as_text(document_.digests_.emplace_back(digest));
+    }
+    return open(Type::kArray);
+  }
+
+  bool EndArray(size_t count) {
+    if (count == sizeof(Bytes32)) gather_digest();
+    if (read_ahead_.empty()) return close(count);
+    nodes_.back().type = Type::kDigest;
+    nodes_.back().text = std::exchange(read_ahead_, {});
+    return close(sizeof(Bytes32));
+  }
+
+ private:
+  bool add(Type type, uint64_t number = 0, std::string_view text = {}) {
+    if (nodes_.size() == kMaxJsonValues) {
+      refuse(document_.name_, ": has more than ", kMaxJsonValues, " JSON values");
+    }
+    nodes_.push_back({type, static_cast<uint32_t>(nodes_.size() + 1), number, text});
+    return true;
+  }
+
+  bool open(Type type) {
+    if (open_.size() == kMaxJsonDepth) {
+      refuse(document_.name_, ": is nested more than ", kMaxJsonDepth, " deep at offset ",
+             stream_.Tell());
+    }
+    open_.push_back(nodes_.size());
+    return add(type);
+  }
+
+  bool close(size_t count) {
+    Node& node = nodes_[open_.back()];
+    open_.pop_back();
+    node.end = static_cast<uint32_t>(nodes_.size());
+    node.number = count;
+    return true;
+  }
+
+  void read_string_ahead() {
+    const std::string_view rest = stream_.rest();
+    const size_t quote = rest.find_first_not_of(": \t\r\n");
+    if (quote == std::string_view::npos || rest[quote] != '"') return;
+    const std::string_view contents = rest.substr(quote + 1);
+    const size_t length = literal_length(contents);
+    if (!contents.substr(length).starts_with('"')) return;
+    stream_.hide(quote + 1, length);
+    read_ahead_ = contents.substr(0, length);
+  }
+
+  // Takes back the 32 items of the open array, if they are all bytes.
+  void gather_digest() {
+    const std::span<const Node> items = std::span(nodes_).subspan(open_.back() + 1);
+    Bytes32 digest;
+    for (size_t i = 0; i < digest.size(); ++i) {
+      if (items[i].type != Type::kInteger || items[i].number > 255) return;
+      digest[i] = static_cast<uint8_t>(items[i].number);
+    }
+    nodes_.resize(open_.back() + 1);
+    read_ahead_ = as_text(document_.digests_.emplace_back(digest));
+  }
+
+  JsonDocument& document_;
+  std::vector<Node>& nodes_;
+  Stream& stream_;
+  bool fast_;
+  std::vector<size_t> open_;     // The arrays and objects not yet closed.
+  std::string_view read_ahead_;  // The contents of the string or digest that ends next.
+};
+// NOLINTEND(readability-identifier-naming)
+
+JsonDocument::JsonDocument(std::string_view text, std::string name, Mode mode)
+    : name_(std::move(name)) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  constexpr size_t kUsualBytesPerValue = 64;
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  nodes_.reserve(std::min(text.size() / kUsualBytesPerValue, kMaxJsonValues));
+
+  Stream stream(text);
+  Builder builder(*this, stream, mode);
+  // Numbers come as text: RapidJSON 1.1 overflows when it converts some with long exponents.
+  constexpr unsigned kFlags =
+      rapidjson::kParseIterativeFlag | rapidjson::kParseNumbersAsStringsFlag;
+  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, builder);
+  if (stream.rest().starts_with('\0')) {
+    refuse(name_, ": is not JSON: it has a zero byte at offset ", stream.Tell());
+  }
+  if (result.IsError()) {
+    refuse(name_, ": is not JSON at offset ", stream.Tell(), " of ", text.size(), ": ",
+           rapidjson::GetParseError_En(result.Code()));
+  }
+}
+
+}  // namespace cuzk

@@ -1,0 +1,70 @@
+// Merkle trees over billions of leaves, of which only a few thousand nodes are ever computed.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <random>
+
+#include "filecoin/statement.h"
+#include "filecoin/tree_shape.h"
+
+namespace cuzk {
+
+// Seeded values that are the same on every platform.
+class SampleRandom {
+ public:
+  // Different streams of one seed are unrelated.
+  SampleRandom(uint64_t seed, uint64_t stream);
+
+  uint64_t below(uint64_t bound) { return engine_() % bound; }
+  Bytes32 bytes();
+  // Below 2^254, as data and labels are.
+  Fr scalar() { return fr_from_digest(bytes()); }
+  std::vector<Fr> scalars(size_t count);
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+class SampleTree {
+ public:
+  // Odd, so every level of a repeating tree repeats with it too. Above the largest arity, so the
+  // siblings on a path all differ and one out of place does not go unnoticed.
+  static constexpr size_t kPeriod = 9;
+
+  // A Poseidon tree that can open only the given leaves: the siblings of their paths are made up.
+  static SampleTree sparse(CircuitId id, std::map<uint64_t, Fr> leaves, SampleRandom& random,
+                           ThreadPool& pool);
+
+  // Whole trees, for when the challenges depend on the root. Leaf i of tree D is
+  // pattern[i % kPeriod]. In the Poseidon tree, `leaf` must repeat with kPeriod within each of
+  // `runs` equal parts of the sector.
+  static SampleTree repeating_data(CircuitId id, const std::vector<Fr>& pattern, ThreadPool& pool);
+  static SampleTree repeating_replica(CircuitId id, uint64_t runs,
+                                      const std::function<Fr(uint64_t)>& leaf, ThreadPool& pool);
+
+  const TreeShape& shape() const { return shape_; }
+  const Fr& node(size_t height, uint64_t index) const;
+  const Fr& root() const { return node(arities_.size(), 0); }
+  MerklePath open(uint64_t leaf) const;
+
+ private:
+  using Hash = Fr (*)(std::span<const Fr> children);
+  struct Level {
+    uint64_t run = 1;  // Of each aligned run of this many nodes, only the first kPeriod are kept.
+    std::map<uint64_t, Fr> nodes;
+  };
+
+  SampleTree(TreeShape shape, Hash hash);
+  void fill_repeating(uint64_t width, uint64_t run, const std::function<Fr(uint64_t)>& leaf,
+                      ThreadPool& pool);
+  // Computes the nodes that the top level names, from the level below.
+  void hash_top_level(ThreadPool& pool);
+
+  TreeShape shape_;
+  Hash hash_;
+  std::vector<uint32_t> arities_;
+  std::vector<Level> levels_;  // From the leaves up.
+};
+
+}  // namespace cuzk
