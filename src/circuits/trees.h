@@ -1,0 +1,31 @@
+// A sector's trees, as the Merkle gadgets see them.
+#pragma once
+
+#include "filecoin/statement.h"
+#include "gadgets/merkle.h"
+
+namespace cuzk {
+
+// Tree D, or any `levels` of its levels.
+inline TreeShape data_tree(size_t levels) {
+  static const std::vector<uint32_t> twos(64, 2);
+  return {TreeHash::kSha256, std::span(twos).first(levels)};
+}
+
+// Trees C and R.
+inline TreeShape replica_tree(const Shape& shape) { return {TreeHash::kPoseidon, shape.arities}; }
+
+inline MerklePath blank_path(const TreeShape& tree) {
+  MerklePath path;
+  for (const uint32_t arity : tree.arities) path.siblings.resize(path.siblings.size() + arity - 1);
+  return path;
+}
+
+// False if the path does not lead from the leaf to the root.
+template <class B>
+[[nodiscard]] bool enforce_inclusion(B& b, const TreeShape& tree, const Num& leaf,
+                                     const MerklePath& path, const Num& root) {
+  return enforce_equal(b, open_path(b, tree, leaf, path.index, path.siblings), root);
+}
+
+}  // namespace cuzk
