@@ -39,7 +39,7 @@ File File::open(const std::filesystem::path& path) {
   return file;
 }
 
-File File::create(const std::filesystem::path& path) { return {path, O_WRONLY | O_CREAT | O_EXCL}; }
+File File::create(const std::filesystem::path& path) { return {path, O_RDWR | O_CREAT | O_EXCL}; }
 
 File::File(File&& other) noexcept
     : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
@@ -85,7 +85,11 @@ void File::flush() const {
 }
 
 NewFile::NewFile(const std::filesystem::path& path)
-    : path_(path), file_(File::create(concat(path.string(), ".partial-", getpid()))) {}
+    : path_(path), file_(File::create(concat(path.string(), ".partial-", getpid()))) {
+  if (access(path.c_str(), F_OK) != 0) return;
+  unlink(file_.path().c_str());
+  fail(ErrorCode::kIo, "cannot create ", path.string(), ": it exists");
+}
 
 NewFile::~NewFile() { unlink(file_.path().c_str()); }
 

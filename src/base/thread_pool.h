@@ -26,6 +26,13 @@ class ThreadPool {
   void for_each(size_t count, const std::function<void(size_t)>& body);
   // Likewise for consecutive pieces of [0, count), each of at most `step` indices.
   void for_ranges(size_t count, size_t step, const std::function<void(Range)>& body);
+  // Likewise for a body so short that it is best run on many indices in a row.
+  template <class Body>
+  void for_each_index(size_t count, const Body& body) {
+    for_ranges(count, size_t{1} << 14, [&](Range range) {
+      for (size_t i = range.begin; i < range.end; ++i) body(i);
+    });
+  }
 
  private:
   struct Loop;

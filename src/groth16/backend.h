@@ -48,8 +48,8 @@ enum class Stage : uint8_t {
   kWideG1,   // A and L over the other variables.
   kWideG2,   // B over the other variables.
 };
-constexpr std::array kStageNames = {"upload",   "rows",    "ntt",    "msm_h",
-                                    "bit_sums", "wide_g1", "wide_g2"};
+inline constexpr std::array kStageNames = {"upload",   "rows",    "ntt",    "msm_h",
+                                           "bit_sums", "wide_g1", "wide_g2"};
 
 struct StageTimes {
   std::array<Milliseconds, kStageNames.size()> by_stage{};

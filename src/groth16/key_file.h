@@ -8,10 +8,11 @@
 
 #include "base/file.h"
 #include "math/point.h"
+#include "r1cs/key_layout.h"
 
 namespace cuzk {
 
-struct Circuit;
+class PreparedFile;
 
 struct VerifyingKey {
   G1Affine alpha_g1;
@@ -32,47 +33,40 @@ std::string read_vk_bytes(const std::filesystem::path& path);
 // The verifying key with which a `.params` file starts, likewise. A `.vk` file gives itself.
 std::string read_leading_vk_bytes(const std::filesystem::path& path);
 
-enum class KeyVector : uint8_t { kH, kL, kA, kB1, kB2 };
-constexpr std::array kKeyVectors = {KeyVector::kH, KeyVector::kL, KeyVector::kA, KeyVector::kB1,
-                                    KeyVector::kB2};
-
-// Where everything lies in the `.params` file of a circuit.
-struct KeyLayout {
-  struct Section {
-    const char* name;
-    uint64_t offset;  // Of the first point; the count is in the four bytes before.
-    size_t count;
-    size_t point_bytes;
-  };
-
-  explicit KeyLayout(const Circuit& circuit);
-  const Section& operator[](KeyVector vector) const {
-    return sections[static_cast<size_t>(vector)];
-  }
-
-  uint64_t vk_bytes;
-  uint64_t params_bytes;
-  std::array<Section, kKeyVectors.size()> sections{};
-};
-
 // An open `.params` file whose header and lengths are those of its circuit and its `.vk`.
 class KeyFile {
  public:
+  // With a prepared file, H and L come from there: H has a point a row, and L one a variable.
   KeyFile(const std::filesystem::path& path, std::shared_ptr<const Circuit> circuit,
-          const VerifyingKey& vk);
+          const VerifyingKey& vk, std::shared_ptr<const PreparedFile> prepared = nullptr);
 
   const Circuit& circuit() const { return *circuit_; }
   const KeyLayout& layout() const { return layout_; }
+  bool is_prepared() const { return prepared_ != nullptr; }
+
+  size_t count(KeyVector vector) const;
+  // The variable that L's first point belongs to.
+  size_t first_in_l() const { return is_prepared() ? 0 : circuit_->publics; }
+  // No vector of a sound `.params` file holds the identity, but a prepared one may.
+  bool may_hold_identity(KeyVector vector) const { return comes_prepared(vector); }
 
   // Reads points from number `first` on, still encoded. Any number of threads may call it.
   void read(KeyVector vector, size_t first, std::span<uint8_t> bytes) const;
+  // The same, decoded.
+  template <class F>
+  void read_points(KeyVector vector, size_t first, std::span<Affine<F>> points) const;
   // For a backend that could not decode that point.
   [[noreturn]] void fail_on_point(KeyVector vector, size_t index) const;
 
  private:
+  bool comes_prepared(KeyVector vector) const {
+    return is_prepared() && (vector == KeyVector::kH || vector == KeyVector::kL);
+  }
+
   File file_;
   std::shared_ptr<const Circuit> circuit_;
   KeyLayout layout_;
+  std::shared_ptr<const PreparedFile> prepared_;
 };
 
 }  // namespace cuzk

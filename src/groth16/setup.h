@@ -9,13 +9,19 @@
 
 namespace cuzk {
 
-// Told how many bytes of the `.params` file have been written, and how many it will have.
-using KeyProgress = std::function<void(uint64_t written, uint64_t total)>;
+// Told how much of the work is done and how much there is. For generating, the unit is a byte.
+using KeyProgress = std::function<void(uint64_t done, uint64_t total)>;
 
 // Writes `<stem>.params` and then `<stem>.vk`, the same bytes on every backend. Replaces neither
 // file, and leaves nothing behind if it fails or is stopped.
 void generate_test_key(const Circuit& circuit, const std::filesystem::path& stem, Backend& backend,
                        ThreadPool& pool, const KeyProgress& progress = {},
                        const std::stop_token& stop = {});
+
+// Likewise writes the file that preparing that key would, and returns its checksum.
+Bytes32 generate_prepared_test_key(const Circuit& circuit, const std::filesystem::path& path,
+                                   Backend& backend, ThreadPool& pool,
+                                   const KeyProgress& progress = {},
+                                   const std::stop_token& stop = {});
 
 }  // namespace cuzk

@@ -99,4 +99,17 @@ void Domain::interpolate(std::span<Fr> data, const Fr& shift) const {
   scale_coefficients(data, Fr::from(size()).inverse(), shift.inverse());
 }
 
+void Domain::differentiate(std::span<Fr> data, bool transposed) const {
+  transform<false>(data);
+  // It carries the factor that turns the degree's plain words into Montgomery form.
+  const Fr unit = Fr::from(size()).inverse() * Fr{FrTraits::r_squared()};
+  pool_.for_ranges(size(), kStep, [&](Range range) {
+    for (size_t i = range.begin; i < range.end; ++i) {
+      const uint32_t degree = reverse_bits(i, log_size_);
+      data[i] *= Fr{{transposed ? negate_index(degree, log_size_) : degree}} * unit;
+    }
+  });
+  transform<true>(data);
+}
+
 }  // namespace cuzk

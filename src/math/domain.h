@@ -25,6 +25,11 @@ CUZK_HD uint32_t reverse_bits(uint32_t value, uint32_t bits) {
   return bits == 0 ? 0 : value >> (32 - bits);
 }
 
+// Minus `index`, modulo 2^bits.
+CUZK_HD uint32_t negate_index(uint32_t index, uint32_t bits) {
+  return (0 - index) & ((1U << bits) - 1);
+}
+
 // The root of order 2^log_size that the published keys use: 7^((r - 1) / 2^log_size).
 Fr root_of_unity(uint32_t log_size);
 
@@ -44,6 +49,8 @@ class Domain {
   void evaluate(std::span<Fr> data, const Fr& shift) const;
   // The inverse of evaluate.
   void interpolate(std::span<Fr> data, const Fr& shift) const;
+  // Turns the values of f on the domain into those of X f'(X), or applies that map's transpose.
+  void differentiate(std::span<Fr> data, bool transposed = false) const;
 
  private:
   template <bool Forward>

@@ -1,6 +1,8 @@
 // Many multiples of one point, from a table and without doublings. This is what making a key costs.
 #pragma once
 
+#include <bit>
+
 #include "base/buffer.h"
 #include "base/thread_pool.h"
 #include "math/digits.h"
@@ -25,6 +27,11 @@ CUZK_HD void to_affine_batch(const Point<F>* points, size_t count, Store store) 
     store(i, points[i].to_affine(inverse * before[i]));
     if (!points[i].is_identity()) inverse = inverse * points[i].zzz;
   }
+}
+
+// The window at which the table costs little beside `count` products, and still fits a cache.
+inline uint32_t fixed_base_window(size_t count) {
+  return std::clamp(static_cast<int>(std::bit_width(count)) - 4, 4, 16);
 }
 
 // Entry w * 2^(window-1) + d - 1 is d * 2^(w * window) * base, for every window w of 256 bits.

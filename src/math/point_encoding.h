@@ -53,11 +53,13 @@ CUZK_HD void encode_in_place(Affine<F>& point) {
   }
 }
 
-// Replaces bytes by the point that they encode. False unless that is a point of the curve other
-// than the identity, which no sound key holds. Membership of the subgroup is not checked.
+// Replaces bytes by the point that they encode. False unless that is a point of the curve, and not
+// the identity where that is not allowed. Membership of the subgroup is not checked.
 template <class F>
-CUZK_HD bool decode_in_place(Affine<F>& point) {
+CUZK_HD bool decode_in_place(Affine<F>& point, bool allow_identity = false) {
   const Affine<F> raw = point;
+  encoding::first_word(point.x) ^= encoding::kIdentityFlag;
+  if (point.is_identity()) return allow_identity;
   return encoding::decode(raw.x, point.x) && encoding::decode(raw.y, point.y) &&
          encoding::is_curve_b(point.y.squared() - point.x.squared() * point.x);
 }

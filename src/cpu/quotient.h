@@ -1,0 +1,19 @@
+// The scalars by which a key's H is multiplied.
+#pragma once
+
+#include "base/thread_pool.h"
+#include "groth16/backend.h"
+#include "r1cs/witness.h"
+
+namespace cuzk {
+
+// For a key as published: the coefficients of h, in natural order. It takes six transforms.
+Buffer<Fr> quotient_coefficients(const Circuit& circuit, const Witness& witness, ThreadPool& pool,
+                                 TaskContext& context);
+
+// For a prepared key: a Db + b Da in each row, where a is less one in the boolean rows and D is
+// X d/dX. It takes four transforms.
+Buffer<Fr> quotient_by_row(const Circuit& circuit, const Witness& witness, ThreadPool& pool,
+                           TaskContext& context);
+
+}  // namespace cuzk

@@ -1,0 +1,44 @@
+#include "r1cs/columns.h"
+
+namespace cuzk {
+
+void add_column_sums(const Circuit& circuit, Side side, std::span<const Fr> weights,
+                     std::span<Fr> sums, ThreadPool& pool) {
+  // Only a placement's own variables are its alone, so what its inputs get is added afterwards.
+  Buffer<Fr> by_binding(circuit.bindings.size());
+  for_each_placement(circuit, pool, [&](const Placement& placement) {
+    const Template& shape = circuit.template_of(placement);
+    for (size_t row = 0; row < shape.rows(); ++row) {
+      const Fr& weight = weights[placement.first_row + row];
+      for (const Term& term : shape.side(row, side)) {
+        Fr& sum = term.slot < shape.inputs
+                      ? by_binding[placement.first_binding + term.slot]
+                      : sums[placement.first_variable + (term.slot - shape.inputs)];
+        if (term.coefficient == kPlusOne) {
+          sum += weight;
+        } else if (term.coefficient == kMinusOne) {
+          sum -= weight;
+        } else {
+          sum += weight * circuit.coefficients[term.coefficient];
+        }
+      }
+    }
+  });
+  for (size_t i = 0; i < by_binding.size(); ++i) sums[circuit.bindings[i]] += by_binding[i];
+}
+
+Bitmap boolean_rows(const Circuit& circuit) {
+  std::vector<Bitmap> by_template(circuit.templates.size());
+  for (size_t t = 0; t < by_template.size(); ++t) {
+    for (size_t row = 0; row < circuit.templates[t].rows(); ++row) {
+      if (circuit.templates[t].is_boolean_row(row)) by_template[t].insert(row);
+    }
+  }
+  Bitmap rows;
+  for (const Placement& placement : circuit.placements) {
+    rows.insert_all(by_template[placement.template_index], placement.first_row);
+  }
+  return rows;
+}
+
+}  // namespace cuzk

@@ -1,0 +1,15 @@
+// Sums down the columns of a circuit's matrices, on the CPU.
+#pragma once
+
+#include "r1cs/rows.h"
+
+namespace cuzk {
+
+// Adds to sums[j], for each variable j, the sum over the rows i of M[i][j] weights[i].
+void add_column_sums(const Circuit& circuit, Side side, std::span<const Fr> weights,
+                     std::span<Fr> sums, ThreadPool& pool);
+
+// Which rows are (1 - x) x = 0.
+Bitmap boolean_rows(const Circuit& circuit);
+
+}  // namespace cuzk
