@@ -1,0 +1,51 @@
+// What the engine tells of its work. It prints nothing itself.
+#pragma once
+
+#include <functional>
+#include <variant>
+
+#include "engine/job.h"
+
+namespace cuzk {
+
+struct JobAccepted {
+  JobId id;
+  const Job& job;
+};
+
+// Something odd about a request that does not stop its proof.
+struct JobNoted {
+  JobId id;
+  std::string_view note;
+};
+
+struct StageFinished {
+  JobId id;
+  JobStage stage;
+  std::optional<size_t> partition;
+  Milliseconds time;
+};
+
+// A job's last event, whether it succeeded or not.
+struct JobFinished {
+  const JobResult& result;
+};
+
+struct KeyLoaded {
+  CircuitId circuit;
+  bool published;  // Else it is a test key.
+  Milliseconds time;
+};
+
+struct KeyEvicted {
+  CircuitId circuit;
+};
+
+using Event =
+    std::variant<JobAccepted, JobNoted, StageFinished, JobFinished, KeyLoaded, KeyEvicted>;
+
+// Called from any thread, several at once, and must neither block nor throw. What an event refers
+// to lasts only for the call.
+using Subscriber = std::function<void(const Event&)>;
+
+}  // namespace cuzk

@@ -1,0 +1,60 @@
+// What goes into the engine, and what comes out.
+#pragma once
+
+#include <optional>
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "filecoin/request.h"
+#include "groth16/backend.h"
+
+namespace cuzk {
+
+// Made by the engine, counting up from 1, so a lower id is an older job.
+using JobId = uint64_t;
+
+enum class Priority : uint8_t { kLow, kNormal, kHigh, kCritical };
+inline constexpr std::array kPriorityNames = {"low", "normal", "high", "critical"};
+
+constexpr Priority default_priority(ProofKind kind) {
+  if (kind == ProofKind::kWinning) return Priority::kCritical;
+  return kind == ProofKind::kWindow ? Priority::kHigh : Priority::kNormal;
+}
+
+struct Job {
+  std::string name;  // The caller's: any bytes, and not unique.
+  Priority priority = Priority::kNormal;
+  Request request;
+};
+
+enum class JobStage : uint8_t {
+  kRead,      // Parsing the request and deriving its public inputs.
+  kKey,       // Loading the key, or waiting while another job loads one.
+  kQueue,     // Waiting behind other jobs: to make witnesses, then for a device.
+  kWitness,   // Once a partition.
+  kQuotient,  // Once a partition, on a device.
+  kSums,      // On a device.
+  kVerify,    // Assembling and verifying every partition.
+};
+inline constexpr std::array kJobStageNames = {"read",     "key",  "queue", "witness",
+                                              "quotient", "sums", "verify"};
+
+// Stages overlap, so they need not add up to the total.
+struct JobTimes {
+  std::array<Milliseconds, kJobStageNames.size()> by_stage{};
+  StageTimes backend;  // How kQuotient and kSums divide.
+  Milliseconds total{};
+
+  Milliseconds& operator[](JobStage stage) { return by_stage[static_cast<size_t>(stage)]; }
+  Milliseconds operator[](JobStage stage) const { return by_stage[static_cast<size_t>(stage)]; }
+};
+
+struct JobResult {
+  JobId id = 0;
+  std::optional<CircuitId> circuit;  // Unless the request could not be read.
+  Bytes proof;                       // Every partition's, in order and verified; else empty.
+  std::optional<Error> error;
+  JobTimes times;
+};
+
+}  // namespace cuzk
