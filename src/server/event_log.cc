@@ -1,0 +1,72 @@
+#include "server/event_log.h"
+
+#include <iomanip>
+
+#include "filecoin/quote.h"
+#include "server/log.h"
+
+namespace cuzk {
+namespace {
+
+// Such as " read_ms=12.5".
+std::string time_field(std::string_view name, Milliseconds time) {
+  return concat(' ', name, "_ms=", std::fixed, std::setprecision(1), time.count());
+}
+
+template <size_t Count>
+std::string time_fields(const std::array<const char*, Count>& names,
+                        const std::array<Milliseconds, Count>& times) {
+  std::string fields;
+  for (size_t i = 0; i < Count; ++i) fields += time_field(names[i], times[i]);
+  return fields;
+}
+
+void write(const JobAccepted& event) {
+  const Job& job = event.job;
+  log_at(LogLevel::kInfo, "job ", event.id, " accepted: kind=", name_of(job.request.kind),
+         " priority=", kPriorityNames[static_cast<size_t>(job.priority)],
+         " request_id=", quote(job.name));
+}
+
+void write(const JobNoted& event) { log_at(LogLevel::kInfo, "job ", event.id, ": ", event.note); }
+
+void write(const StageFinished& event) {
+  log_at(LogLevel::kDebug, "job ", event.id, ":",
+         event.partition ? concat(" partition=", *event.partition) : "",
+         time_field(kJobStageNames[static_cast<size_t>(event.stage)], event.time));
+}
+
+void write(const JobFinished& event) {
+  const auto& [id, circuit, proof, error, times] = event.result;
+  const std::string summary =
+      (circuit ? " circuit=" + name_of(*circuit) : "") + time_field("total", times.total);
+  if (!error) {
+    log_at(LogLevel::kInfo, "job ", id, " completed:", summary,
+           time_fields(kJobStageNames, times.by_stage),
+           time_fields(kStageNames, times.backend.by_stage));
+  } else if (error->code() == ErrorCode::kCancelled) {
+    log_at(LogLevel::kInfo, "job ", id, " cancelled:", summary);
+  } else {
+    const LogLevel level =
+        error->code() == ErrorCode::kInvalidInput ? LogLevel::kWarn : LogLevel::kError;
+    log_at(level, "job ", id, " failed:", summary, ": ", error->what());
+  }
+}
+
+void write(const KeyLoaded& event) {
+  log_at(event.published ? LogLevel::kInfo : LogLevel::kWarn, "key ", name_of(event.circuit),
+         " loaded:", time_field("load", event.time),
+         event.published ? "" : " (a test key: the network rejects its proofs)");
+}
+
+void write(const KeyEvicted& event) {
+  log_at(LogLevel::kInfo, "key ", name_of(event.circuit), " evicted to make room");
+}
+
+}  // namespace
+
+void log_event(const Event& event) {
+  std::visit([](const auto& alternative) { write(alternative); }, event);
+}
+
+}  // namespace cuzk

@@ -1,0 +1,17 @@
+// The API's methods in terms of the engine, apart from how calls arrive.
+#pragma once
+
+#include "api/messages.h"
+#include "engine/engine.h"
+
+namespace cuzk {
+
+// Takes the payload out of `request`. Fails with kInvalidInput only if there is no job to speak of;
+// what goes wrong with a job is in its status.
+v1::ProveResponse serve_prove(Engine& engine, v1::ProveRequest& request,
+                              const std::stop_token& stop);
+
+v1::PreloadSrsResponse serve_preload(Engine& engine, v1::PreloadSrsRequest& request,
+                                     const std::stop_token& stop);
+
+}  // namespace cuzk

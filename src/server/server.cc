@@ -1,0 +1,175 @@
+// This uses gRPC's completion queue. Its blocking API learns of a dropped call only by polling, and
+// the threads behind its callback API sleep for 100 ms of every idle second.
+#include "server/server.h"
+
+#include <grpc/support/log.h>
+#include <grpcpp/server_builder.h>
+
+#include "api/cuzk.grpc.pb.h"
+#include "server/log.h"
+#include "server/methods.h"
+#include "server/socket_path.h"
+
+namespace cuzk {
+namespace {
+
+// The other methods answer UNIMPLEMENTED.
+using Api = v1::ProvingEngine;
+using Service = Api::WithAsyncMethod_Prove<Api::WithAsyncMethod_PreloadSRS<Api::Service>>;
+
+// Every tag in the queue points to one of these.
+using Handler = std::function<void(bool ok)>;
+
+struct Shared {
+  Engine& engine;
+  Service service;
+  std::unique_ptr<grpc::ServerCompletionQueue> queue;
+  std::atomic<size_t> queue_users = 1;  // The server, and each call.
+
+  void leave_queue() {
+    if (--queue_users == 0) queue->Shutdown();
+  }
+};
+
+template <class In, class Out>
+struct Method {
+  using Writer = grpc::ServerAsyncResponseWriter<Out>;
+
+  const char* name;
+  void (Service::*request)(grpc::ServerContext*, In*, Writer*, grpc::CompletionQueue*,
+                           grpc::ServerCompletionQueue*, void*);
+  Out (*serve)(Engine&, In&, const std::stop_token&);
+  grpc::StatusCode refusal;  // The status when `serve` fails.
+};
+
+constexpr Method<v1::ProveRequest, v1::ProveResponse> kProve{"Prove", &Service::RequestProve,
+                                                             serve_prove, grpc::INVALID_ARGUMENT};
+constexpr Method<v1::PreloadSrsRequest, v1::PreloadSrsResponse> kPreload{
+    "PreloadSRS", &Service::RequestPreloadSRS, serve_preload, grpc::INTERNAL};
+
+// One call, which deletes itself. `serve` has a thread of its own; the rest runs on the queue's.
+template <class In, class Out>
+class Call {
+ public:
+  static void await(Shared& shared, const Method<In, Out>& method) {
+    auto* call = new Call(shared, method);
+    ++shared.queue_users;
+    call->context_.AsyncNotifyWhenDone(&call->on_closed_);
+    (shared.service.*method.request)(&call->context_, &call->request_, &call->writer_,
+                                     shared.queue.get(), shared.queue.get(), &call->on_arrived_);
+  }
+
+ private:
+  Call(Shared& shared, const Method<In, Out>& method) : shared_(shared), method_(method) {}
+
+  void start() {
+    await(shared_, method_);
+    try {
+      thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
+    } catch (const std::system_error& error) {
+      refuse(grpc::RESOURCE_EXHAUSTED, concat("cannot start a thread: ", error.what()));
+    }
+  }
+
+  void serve(const std::stop_token& stop) {
+    try {
+      writer_.Finish(method_.serve(shared_.engine, request_, stop), grpc::Status::OK,
+                     &on_answered_);
+    } catch (const std::exception& error) {
+      refuse(method_.refusal, error.what());
+    }
+  }
+
+  void refuse(grpc::StatusCode code, std::string_view why) {
+    log_at(LogLevel::kWarn, method_.name, " failed: ", why);
+    writer_.FinishWithError({code, printable(why)}, &on_answered_);
+  }
+
+  // A call that arrived ends once it has been both answered and closed, in either order.
+  void settle() {
+    thread_.request_stop();
+    if (--unsettled_ == 0) end();
+  }
+
+  void end() {
+    shared_.leave_queue();
+    delete this;
+  }
+
+  Shared& shared_;
+  const Method<In, Out>& method_;
+  grpc::ServerContext context_;
+  In request_;
+  grpc::ServerAsyncResponseWriter<Out> writer_{&context_};
+  Handler on_arrived_ = [this](bool ok) { ok ? start() : end(); };
+  Handler on_answered_ = [this](bool /*ok*/) { settle(); };
+  Handler on_closed_ = [this](bool /*ok*/) { settle(); };
+  int unsettled_ = 2;
+  std::jthread thread_;
+};
+
+// gRPC's own complaints, such as why a port cannot be bound, may quote a client.
+void log_from_grpc(gpr_log_func_args* entry) {
+  constexpr size_t kLongest = 1000;
+  log_at(entry->severity == GPR_LOG_SEVERITY_ERROR ? LogLevel::kWarn : LogLevel::kDebug,
+         "gRPC: ", std::string_view(entry->message).substr(0, kLongest));
+}
+
+}  // namespace
+
+class Server::Listener {
+ public:
+  Listener(Address wanted, Engine& engine) : address(std::move(wanted)), shared_{engine} {
+    gpr_set_log_function(log_from_grpc);
+    if (address.is_unix()) prepare_socket_path(address.socket);
+    grpc::ServerBuilder builder;
+    int port = 0;
+    builder.AddListeningPort(address.grpc_target(), grpc::InsecureServerCredentials(), &port);
+    // Else a second daemon on the same port would quietly get half the calls.
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+    builder.SetMaxSendMessageSize(kMaxMessageBytes);
+    builder.RegisterService(&shared_.service);
+    shared_.queue = builder.AddCompletionQueue();
+    server_ = builder.BuildAndStart();
+    require(server_ != nullptr, ErrorCode::kIo, "cannot listen on ", address.text(),
+            ": it is in use, forbidden, or not an address of this machine");
+    if (!address.is_unix()) address.port = static_cast<uint16_t>(port);
+
+    Call<v1::ProveRequest, v1::ProveResponse>::await(shared_, kProve);
+    Call<v1::PreloadSrsRequest, v1::PreloadSrsResponse>::await(shared_, kPreload);
+    poller_ = std::jthread([this] { poll(); });
+  }
+
+  ~Listener() {
+    server_->Shutdown(std::chrono::system_clock::now());
+    shared_.leave_queue();
+    poller_.join();
+  }
+
+  Address address;
+
+ private:
+  void poll() const {
+    void* tag = nullptr;
+    bool ok = false;
+    while (shared_.queue->Next(&tag, &ok)) {
+      // A copy, since the handler may delete its call.
+      const Handler handler = *static_cast<Handler*>(tag);
+      handler(ok);
+    }
+  }
+
+  Shared shared_;
+  std::unique_ptr<grpc::Server> server_;
+  std::jthread poller_;
+};
+
+Server::Server(const Address& address, Engine& engine)
+    : listener_(std::make_unique<Listener>(address, engine)) {}
+
+Server::~Server() = default;
+
+const Address& Server::address() const { return listener_->address; }
+
+}  // namespace cuzk
