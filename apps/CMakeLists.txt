@@ -1,0 +1,29 @@
+include_directories("${CMAKE_CURRENT_SOURCE_DIR}")
+
+set(cuda "none")
+if(CUZK_HAVE_CUDA)
+  list(JOIN CMAKE_CUDA_ARCHITECTURES " " cuda)
+  string(REPLACE "-real" "" cuda "${cuda}")
+  set(cuda "${CMAKE_CUDA_COMPILER_VERSION}, architectures ${cuda}")
+endif()
+set(version_source "${CMAKE_CURRENT_BINARY_DIR}/version.cc")
+add_custom_target(
+  cuzk_version
+  COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DVERSION=${PROJECT_VERSION}"
+          "-DCOMPILER=${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" "-DCUDA=${cuda}"
+          "-DTEMPLATE=${CMAKE_CURRENT_SOURCE_DIR}/cuzk/version.cc.in" "-DOUTPUT=${version_source}"
+          -P "${PROJECT_SOURCE_DIR}/cmake/Version.cmake"
+  BYPRODUCTS "${version_source}"
+  COMMENT "Hashing the sources"
+  VERBATIM)
+
+add_executable(cuzk cuzk/daemon.cc cuzk/generate_keys.cc cuzk/key_folder.cc cuzk/main.cc
+               cuzk/signals.cc "${version_source}")
+target_link_libraries(cuzk PRIVATE cuzk_server cuzk_cpu cuzk_cuda)
+cuzk_test(key_folder SOURCES cuzk/key_folder.cc cuzk/key_folder_test.cc USES cuzk_groth16)
+
+add_executable(cuzk-bench cuzk-bench/commands.cc cuzk-bench/main.cc cuzk-bench/request_flags.cc)
+target_link_libraries(cuzk-bench PRIVATE cuzk_api cuzk_filecoin)
+
+# Optimising CLI11 would double the time to compile it, and gain nothing.
+set_source_files_properties(cuzk/main.cc cuzk-bench/main.cc PROPERTIES COMPILE_OPTIONS -O0)

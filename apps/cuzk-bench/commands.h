@@ -1,0 +1,17 @@
+// What each subcommand of `cuzk-bench` does. A failure, a failed proof included, is an Error.
+#pragma once
+
+#include "cuzk-bench/request_flags.h"
+#include "filecoin/sample.h"
+
+namespace cuzk {
+
+void write_sample(CircuitId id, const SampleOptions& options, const std::string& path);
+
+// Writes the proof to `proof_path` unless that is empty.
+void prove_single(const std::string& address, const RequestFlags& flags,
+                  const std::string& proof_path);
+
+void preload_key(const std::string& address, const std::string& circuit_id);
+
+}  // namespace cuzk

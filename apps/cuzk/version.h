@@ -1,0 +1,9 @@
+// What this program was built from.
+#pragma once
+
+namespace cuzk {
+
+// Several lines: the version, the commit, a hash of the sources, the compiler and CUDA.
+extern const char* const kBuildDescription;
+
+}  // namespace cuzk
