@@ -1,0 +1,59 @@
+# The front door to CMake. Each target first installs what it needs: see scripts/setup.
+
+BUILD ?= build
+# Such as -DCUZK_CUDA_ARCHITECTURES=90.
+CMAKE_FLAGS ?=
+KIND ?= porep
+SIZE ?=
+
+CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+CTEST = ctest --output-on-failure --no-tests=error --timeout 1200 -j "$$(nproc)"
+export CUZK_BIN = $(abspath $(BUILD))/bin
+
+.PHONY: programs configure test demo lint sanitize conformance fuzz gpu-check cuda clean
+.NOTPARALLEL:
+
+programs: configure
+	cmake --build $(BUILD) --target cuzk cuzk-bench
+
+configure:
+	@scripts/setup build
+	$(CONFIGURE) -B $(BUILD)
+
+test: configure
+	cmake --build $(BUILD)
+	$(CTEST) --test-dir $(BUILD)
+
+demo:
+	@scripts/setup cuda-if-card
+	@$(MAKE) --no-print-directory programs
+	@scripts/demo $(BUILD)/demo $(KIND) $(SIZE)
+
+lint: configure
+	@scripts/setup lint rust
+	cmake --build $(BUILD) --target cuzk_api
+	scripts/lint $(BUILD)
+
+sanitize:
+	@scripts/setup build
+	$(CONFIGURE) -B $(BUILD)/sanitize -DCUZK_CUDA=OFF -DCUZK_SANITIZE=address,undefined
+	cmake --build $(BUILD)/sanitize --target unit_tests
+	$(CTEST) --test-dir $(BUILD)/sanitize --exclude-regex '^e2e'
+
+conformance: programs
+	@scripts/setup rust
+	tests/conformance/run
+
+fuzz:
+	@scripts/setup build fuzz
+	tests/fuzz/run
+
+gpu-check: configure
+	scripts/gpu-check
+
+# A CUDA compiler for a machine that has none. Later builds find it.
+cuda:
+	@scripts/setup cuda
+
+clean:
+	rm -rf $(BUILD)
