@@ -4,5 +4,8 @@ cuzk_layer(filecoin
           sample_tree.cc statement.cc
   USES cuzk_math)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
-target_include_directories(cuzk_filecoin SYSTEM PRIVATE "${RAPIDJSON_INCLUDE_DIR}")
-cuzk_test(filecoin SOURCES catalog_test.cc USES cuzk_filecoin)
+target_include_directories(cuzk_filecoin SYSTEM PUBLIC "${RAPIDJSON_INCLUDE_DIR}")
+cuzk_test(filecoin
+  SOURCES catalog_test.cc challenges_test.cc json_test.cc read_bincode_test.cc read_porep_test.cc
+          sample_test.cc
+  USES cuzk_filecoin)

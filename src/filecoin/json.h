@@ -1,5 +1,5 @@
 // JSON as a PoRep input uses it: nearly all of the text is digests, each an array of 32 numbers.
-// A document keeps each of those as one value, in a tenth of the memory of a general tree.
+// A document keeps each of those as one value, where a general tree would keep 33.
 #pragma once
 
 #include <deque>
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/thread_pool.h"
 #include "filecoin/refuse.h"
 
 namespace cuzk {
@@ -20,12 +21,12 @@ constexpr size_t kMaxJsonValues = 2'000'000;
 // "Phase1Out.vanilla_proofs[2]".
 class JsonDocument {
  public:
-  // With kFast, compact digests and strings without escapes bypass the general parser.
-  enum class Mode : uint8_t { kPlain, kFast };
   class Value;
 
-  // The text must outlive the document. It may start with a UTF-8 byte order mark.
-  JsonDocument(std::string_view text, std::string name, Mode mode = Mode::kFast);
+  // The text must outlive the document. It may start with a UTF-8 byte order mark. Given a pool,
+  // digests without spaces and strings without escapes bypass the general parser; the result is
+  // the same.
+  JsonDocument(std::string_view text, std::string name, ThreadPool* pool);
   JsonDocument(const JsonDocument&) = delete;
   JsonDocument& operator=(const JsonDocument&) = delete;
 
@@ -57,9 +58,18 @@ class JsonDocument {
     friend bool operator==(const Node&, const Node&) = default;
   };
 
+  struct CompactDigest {
+    size_t offset;  // Of its opening bracket.
+    size_t length;  // Of what is between its brackets.
+    Bytes32 bytes;
+  };
+
+  void find_compact_digests(std::string_view text, ThreadPool& pool);
+
   std::string name_;
   std::vector<Node> nodes_;
   std::deque<std::string> strings_;
+  std::vector<std::vector<CompactDigest>> compact_digests_;  // By piece of the text.
   std::deque<Bytes32> digests_;
 };
 

@@ -14,7 +14,6 @@ namespace cuzk {
 namespace {
 
 // A RapidJSON input stream that can leave out one stretch of the text ahead.
-// NOLINTBEGIN(readability-identifier-naming,readability-convert-member-functions-to-static)
 class Stream {
  public:
   using Ch = char;
@@ -48,17 +47,15 @@ class Stream {
   size_t gap_begin_ = 0;
   size_t gap_end_ = 0;
 };
-// NOLINTEND(readability-identifier-naming,readability-convert-member-functions-to-static)
 
-// If the text starts with "[", 32 numbers up to 255 with only commas between them, and "]", stores
-// the numbers and returns the length of what is between the brackets; otherwise returns 0.
-// Lengths of numbers are random, so nothing here branches on them.
+// If the text starts with 32 numbers up to 255, with only commas between them, and then "]",
+// stores the numbers and returns their length in the text; otherwise returns 0. The lengths of the
+// numbers are random, so nothing here branches on them.
 size_t scan_digest(std::string_view text, Bytes32& digest) {
   static_assert(std::endian::native == std::endian::little);
-  constexpr std::array<uint32_t, 4> kLeast = {256, 0, 10, 100};  // By number of digits.
-  if (text.size() <= 4 * digest.size() || text[0] != '[' || text[1] == '[') return 0;
-  const char* cursor = text.data() + 1;
-  uint32_t wrong = 0;
+  static constexpr std::array<uint32_t, 4> kLeast = {256, 0, 10, 100};  // By number of digits.
+  if (text.size() < 4 * digest.size()) return 0;
+  const char* cursor = text.data();
   for (size_t i = 0; i < digest.size(); ++i) {
     uint32_t word = 0;
     std::memcpy(&word, cursor, sizeof(word));
@@ -68,14 +65,17 @@ size_t scan_digest(std::string_view text, Bytes32& digest) {
     // One digit a byte, the units in byte 2.
     const uint32_t digits = (word ^ 0x30303030) << (24 - 8 * length) & 0xffffff;
     const uint32_t value = (digits & 255) * 100 + (digits >> 8 & 255) * 10 + (digits >> 16);
-    wrong |= (digits | (digits + 0x060606)) & 0xf0f0f0;
-    wrong |= (value | (value - kLeast[length])) >> 8;
-    wrong |= (word >> (8 * length) & 255) ^ (i + 1 < digest.size() ? ',' : ']');
+    if (((digits | (digits + 0x060606)) & 0xf0f0f0) != 0) return 0;
+    if (value > 255 || value < kLeast[length]) return 0;
+    if (cursor[length] != (i + 1 < digest.size() ? ',' : ']')) return 0;
     digest[i] = static_cast<uint8_t>(value);
     cursor += length + 1;
   }
-  return wrong == 0 ? cursor - text.data() - 2 : 0;
+  return cursor - text.data() - 1;
 }
+
+// The text is searched for digests in pieces of this size.
+constexpr size_t kPiece = size_t{1} << 18;
 
 // How many leading bytes a JSON string holds as they are. The blocks let the compiler use vectors.
 size_t literal_length(std::string_view text) {
@@ -98,11 +98,10 @@ size_t literal_length(std::string_view text) {
 
 // A RapidJSON handler. Where it has read a value's contents ahead of the reader, it hides them,
 // so that the reader sees only [] or "".
-// NOLINTBEGIN(readability-identifier-naming)
 class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
  public:
-  Builder(JsonDocument& document, Stream& stream, Mode mode)
-      : document_(document), nodes_(document.nodes_), stream_(stream), fast_(mode == Mode::kFast) {}
+  Builder(JsonDocument& document, Stream& stream, bool fast)
+      : document_(document), nodes_(document.nodes_), stream_(stream), fast_(fast) {}
 
   bool Null() { return add(Type::kNull); }
   bool Bool(bool value) { return add(Type::kBoolean, value ? 1 : 0); }
@@ -129,11 +128,7 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
   bool EndObject(size_t /*members*/) { return close(0); }
 
   bool StartArray() {
-    Bytes32 digest;
-    if (const size_t length = fast_ ? scan_digest(stream_.rest(), digest) : 0) {
-      stream_.hide(1, length);
-      read_ahead_ = as_text(document_.digests_.emplace_back(digest));
-    }
+    if (fast_) take_compact_digest();
     return open(Type::kArray);
   }
 
@@ -171,6 +166,22 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
     return true;
   }
 
+  // The reader calls StartArray before it takes the bracket.
+  void take_compact_digest() {
+    const size_t offset = stream_.Tell();
+    if (offset >= piece_end_) {
+      digests_ahead_ = document_.compact_digests_.at(offset / kPiece);
+      piece_end_ = (offset / kPiece + 1) * kPiece;
+    }
+    for (; !digests_ahead_.empty(); digests_ahead_ = digests_ahead_.subspan(1)) {
+      const CompactDigest& next = digests_ahead_.front();
+      if (next.offset > offset) return;
+      if (next.offset < offset) continue;
+      stream_.hide(1, next.length);
+      read_ahead_ = as_text(next.bytes);
+    }
+  }
+
   void read_string_ahead() {
     const std::string_view rest = stream_.rest();
     const size_t quote = rest.find_first_not_of(": \t\r\n");
@@ -198,20 +209,38 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
   std::vector<Node>& nodes_;
   Stream& stream_;
   bool fast_;
-  std::vector<size_t> open_;     // The arrays and objects not yet closed.
+  std::vector<size_t> open_;                      // The arrays and objects not yet closed.
+  std::span<const CompactDigest> digests_ahead_;  // Up to piece_end_.
+  size_t piece_end_ = 0;
   std::string_view read_ahead_;  // The contents of the string or digest that ends next.
 };
-// NOLINTEND(readability-identifier-naming)
 
-JsonDocument::JsonDocument(std::string_view text, std::string name, Mode mode)
+// Without regard to context: one that lies inside a string is found too, and never asked for.
+void JsonDocument::find_compact_digests(std::string_view text, ThreadPool& pool) {
+  compact_digests_.resize(divide_up(text.size(), kPiece));
+  pool.for_ranges(text.size(), kPiece, [&](Range range) {
+    const std::string_view searched = text.substr(0, range.end);
+    std::vector<CompactDigest> found;
+    CompactDigest next{};
+    for (next.offset = searched.find('[', range.begin); next.offset != std::string_view::npos;
+         next.offset = searched.find('[', next.offset + next.length + 1)) {
+      next.length = scan_digest(text.substr(next.offset + 1), next.bytes);
+      if (next.length != 0) found.push_back(next);
+    }
+    compact_digests_[range.begin / kPiece] = std::move(found);
+  });
+}
+
+JsonDocument::JsonDocument(std::string_view text, std::string name, ThreadPool* pool)
     : name_(std::move(name)) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   constexpr size_t kUsualBytesPerValue = 64;
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   nodes_.reserve(std::min(text.size() / kUsualBytesPerValue, kMaxJsonValues));
 
+  if (pool != nullptr) find_compact_digests(text, *pool);
   Stream stream(text);
-  Builder builder(*this, stream, mode);
+  Builder builder(*this, stream, pool != nullptr);
   // Numbers come as text: RapidJSON 1.1 overflows when it converts some with long exponents.
   constexpr unsigned kFlags =
       rapidjson::kParseIterativeFlag | rapidjson::kParseNumbersAsStringsFlag;

@@ -203,7 +203,7 @@ Statement read_phase1(const JsonValue& json, const Request& request, ThreadPool&
 
 Statement read_porep(const Request& request, ThreadPool& pool) {
   if (request.vanilla_proof.empty()) refuse("vanilla_proof: is empty");
-  const JsonDocument wrapper(request.vanilla_proof, "vanilla_proof");
+  const JsonDocument wrapper(request.vanilla_proof, "vanilla_proof", &pool);
   wrapper.root()["SectorNum"].integer();
   wrapper.root()["SectorSize"].integer();
 
@@ -212,7 +212,7 @@ Statement read_porep(const Request& request, ThreadPool& pool) {
   if (encoded.empty()) refuse(name, ": is empty");
   Buffer<uint8_t> decoded(base64_size(encoded, name));
   decode_base64(encoded, name, decoded, pool);
-  return read_phase1(JsonDocument(as_text(decoded), name).root(), request, pool);
+  return read_phase1(JsonDocument(as_text(decoded), name, &pool).root(), request, pool);
 }
 
 }  // namespace cuzk

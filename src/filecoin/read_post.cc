@@ -1,6 +1,7 @@
 // A WindowPoSt or WinningPoSt input: one bincode element for each sector.
 #include <algorithm>
 #include <functional>
+#include <map>
 
 #include "filecoin/bincode.h"
 #include "filecoin/challenges.h"
@@ -106,11 +107,13 @@ void refuse_other_randomness(const std::vector<Sector>& sectors, const ProofType
 void refuse_if_all_faulty(const std::vector<Sector>& sectors) {
   const auto sound = [](const Sector& sector) { return sector.slot.defect.empty(); };
   if (std::ranges::any_of(sectors, sound)) return;
+  std::map<uint64_t, std::string_view> defects;
+  for (const Sector& sector : sectors)
+    defects.emplace(sector.slot.sector_number, sector.slot.defect);
   std::string list;
-  for (const Sector& sector : sectors) {
-    list += concat(list.empty() ? "" : ", ", sector.slot.sector_number);
-  }
-  refuse("faulty sectors: [", list, "]; ", sectors[0].slot.defect);
+  for (const auto& entry : defects) list += concat(list.empty() ? "" : ", ", entry.first);
+  const auto& [first, cause] = *defects.begin();
+  refuse("faulty sectors: [", list, "]; in sector ", first, ", ", cause);
 }
 
 // The circuit's slots take the challenges in turn; those left over repeat the last sector.
