@@ -23,7 +23,7 @@ class Engine::Run {
 
  private:
   struct Partition {
-    std::optional<Witness> witness;
+    Witness witness;
     G1 quotient;
     Sums sums;
   };
@@ -44,7 +44,10 @@ class Engine::Run {
     TaskGroup tasks(engine_.dispatcher_, rank_, stop_);
     const Milliseconds until_admitted = waiting.elapsed();
     for (size_t index = 0; index < partitions_.size(); ++index) {
-      timed(JobStage::kWitness, index, [&] { assign(index); });
+      timed(JobStage::kWitness, index, [&] {
+        partitions_[index].witness =
+            assign_witness(*key_->circuit, statement_, index, engine_.pool_, stop_);
+      });
       submit_quotient(tasks, index, until_admitted);
     }
     for (const Range batch : split({0, partitions_.size()}, Backend::kMaxWitnesses)) {
@@ -53,23 +56,13 @@ class Engine::Run {
     tasks.wait();
   }
 
-  void assign(size_t index) {
-    const Witness& witness = partitions_[index].witness.emplace(
-        assign_witness(*key_->circuit, statement_, index, engine_.pool_, stop_));
-    const auto& found = witness.public_inputs();
-    const std::vector<Fr>& wanted = statement_.public_inputs[index];
-    require(std::equal(found.begin(), found.end(), wanted.begin(), wanted.end()),
-            ErrorCode::kInternal, "the witness of partition ", index,
-            " has other public inputs than the statement");
-  }
-
   void submit_quotient(TaskGroup& tasks, size_t index, Milliseconds until_admitted) {
     const Stopwatch waiting;
     submit(tasks, JobStage::kQuotient, index,
            [=, this](Backend& backend, const LoadedKey& key, TaskContext& context) {
              if (index == 0) record(JobStage::kQueue, {}, until_admitted + waiting.elapsed());
              Partition& partition = partitions_[index];
-             partition.quotient = backend.quotient(key, *partition.witness, context);
+             partition.quotient = backend.quotient(key, partition.witness, context);
            });
   }
 
@@ -78,7 +71,7 @@ class Engine::Run {
            [=, this](Backend& backend, const LoadedKey& key, TaskContext& context) {
              std::vector<const Witness*> witnesses;
              for (size_t i = batch.begin; i < batch.end; ++i) {
-               witnesses.push_back(&*partitions_[i].witness);
+               witnesses.push_back(&partitions_[i].witness);
              }
              const std::vector<Sums> sums =
                  backend.sums(key, witnesses, {0, key_->circuit->variables()}, context);
@@ -101,7 +94,7 @@ class Engine::Run {
     Bytes proofs(partitions_.size() * sizeof(Proof));
     engine_.pool_.for_each(partitions_.size(), [&](size_t index) {
       Partition& partition = partitions_[index];
-      partition.witness.reset();
+      partition.witness = {};  // Freed here, in parallel, since the answer waits for it.
       const Proof proof = assemble_proof(key_->vk, partition.sums, partition.quotient);
       require(verify_proof(key_->vk, proof, statement_.public_inputs[index], engine_.pool_),
               ErrorCode::kInternal, "the proof of partition ", index, " does not verify: either ",

@@ -4,3 +4,4 @@ cuzk_layer(server SOURCES config.cc event_log.cc log.cc methods.cc server.cc soc
 target_compile_definitions(cuzk_server PRIVATE FMT_HEADER_ONLY)
 # Optimising those libraries would double the time to compile them, and gain nothing.
 set_source_files_properties(config.cc log.cc PROPERTIES COMPILE_OPTIONS -O0)
+cuzk_test(server SOURCES config_test.cc server_test.cc USES cuzk_server)

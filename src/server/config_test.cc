@@ -1,0 +1,90 @@
+#include "server/config.h"
+
+#include "support/testing.h"
+
+namespace cuzk {
+namespace {
+
+using testing::ElementsAre;
+using testing::UnorderedElementsAre;
+
+TEST(Config, AnEmptyFileMeansTheDefaults) {
+  const Config config = parse_config("", "f");
+  EXPECT_EQ(config.listen.text(), "unix:///run/curio/cuzk.sock");
+  EXPECT_EQ(config.param_cache, "/data/zk/params");
+  EXPECT_FALSE(config.allow_test_keys);
+  EXPECT_EQ(config.backend, BackendKind::kCuda);
+}
+
+TEST(Config, ReadsEveryKey) {
+  const Config config = parse_config(R"(
+    [daemon]
+    listen = "127.0.0.1:9820"
+    [srs]
+    param_cache = "/keys"
+    allow_test_keys = true
+    preload = ["winning-32g", "wpost-2k"]
+    [gpus]
+    backend = "cpu"
+    devices = [2]
+    memory_limit = "10GiB"
+    [synthesis]
+    threads = 3
+    [logging]
+    level = "debug")",
+                                     "f");
+  EXPECT_EQ(config.listen.text(), "127.0.0.1:9820");
+  EXPECT_EQ(config.param_cache, "/keys");
+  EXPECT_TRUE(config.allow_test_keys);
+  EXPECT_THAT(config.preload, ElementsAre(CircuitId{ProofKind::kWinning, SectorSize::k32GiB},
+                                          CircuitId{ProofKind::kWindow, SectorSize::k2KiB}));
+  EXPECT_EQ(config.backend, BackendKind::kCpu);
+  EXPECT_THAT(config.devices, ElementsAre(2));
+  EXPECT_EQ(config.memory_limit, uint64_t{10} << 30);
+  EXPECT_EQ(config.threads, 3);
+  EXPECT_EQ(config.log_level, LogLevel::kDebug);
+  EXPECT_TRUE(config.ignored_keys.empty());
+}
+
+TEST(Config, ListsTheKeysItIgnores) {
+  EXPECT_THAT(parse_config("x = 1\n[pipeline]\nenabled = true\n[gpus.a]\nb = 1", "f").ignored_keys,
+              UnorderedElementsAre("x", "pipeline.enabled", "gpus.a"));
+}
+
+TEST(Config, ReadsAFileSavedOnWindows) {
+  EXPECT_TRUE(parse_config("\xef\xbb\xbf[srs]\r\nallow_test_keys = true\r\n", "f").allow_test_keys);
+}
+
+TEST(Config, ABadValueIsAnErrorThatNamesTheKey) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"daemon.listen = 1", "daemon.listen: must be a string"},
+      {"daemon.listen = 'nowhere'", "daemon.listen: \"nowhere\" is neither"},
+      {"srs.allow_test_keys = 1", "srs.allow_test_keys: must be true or false"},
+      {"srs.preload = 'porep-32g'", "srs.preload: must be a list"},
+      {"srs.preload = ['porep']", "srs.preload: unknown circuit id"},
+      {"gpus.backend = 'opencl'", "gpus.backend: \"opencl\" is not a backend"},
+      {"gpus.devices = [-1]", "gpus.devices: must be from 0"},
+      {"gpus.memory_limit = 'lots'", "gpus.memory_limit: \"lots\" is not a size"},
+      {"synthesis.threads = 1.5", "synthesis.threads: must be an integer"},
+      {"logging.level = 'loud'", "logging.level: \"loud\" is not a log level"},
+      {"[unclosed", ""}};
+  for (const auto& bad : cases) {
+    EXPECT_THAT([&] { parse_config("\n" + bad.first, "f"); },
+                FailsWith(ErrorCode::kInvalidInput, "f:2: " + bad.second));
+  }
+}
+
+TEST(Size, MeansWhatItSays) {
+  EXPECT_EQ(parse_size("123"), 123);
+  EXPECT_EQ(parse_size("2MB"), 2'000'000);
+  EXPECT_EQ(parse_size("1.5GiB"), uint64_t{3} << 29);
+  EXPECT_EQ(parse_size("64 gib"), uint64_t{64} << 30);
+  EXPECT_EQ(parse_size("1TiB"), uint64_t{1} << 40);
+  for (const char* text : {"", "GiB", "-1GiB", "1G", "1GiBs", "nan", "inf", "1e3", "9999999TiB"}) {
+    EXPECT_THAT([&] { parse_size(text); }, FailsWith(ErrorCode::kInvalidInput, "is not a size"))
+        << text;
+  }
+}
+
+}  // namespace
+}  // namespace cuzk

@@ -1,0 +1,108 @@
+// Keys and a backend that cost nothing, for testing what lies above them with real circuits.
+//
+// Every point of the verifying key is a generator, so a proof verifies exactly when its C makes up
+// for the sum of the public inputs. The backend returns half of that from each kind of task: a
+// proof is valid only if both tasks of that very partition went into it.
+#pragma once
+
+#include <fstream>
+
+#include "circuits/circuits.h"
+#include "groth16/backend.h"
+#include "groth16/key_file.h"
+#include "math/curve.h"
+
+namespace cuzk {
+
+// The `.params` file has the right header and lengths, and holes for points.
+inline VerifyingKey write_fake_key(const std::filesystem::path& folder, CircuitId id) {
+  const Circuit circuit = record_circuit(id);
+  const G1Affine g1 = generator<Fp>();
+  const G2Affine g2 = generator<Fp2>();
+  VerifyingKey vk{g1, g1, g2, g2, g1, g2, std::vector(circuit.publics, g1)};
+  const std::string stem = folder / key_stem(id);
+  write_file(stem + ".vk", as_text(vk.serialize()));
+  std::ofstream params(stem + ".params", std::ios::binary);
+  params << as_text(vk.serialize());
+  const KeyLayout layout(circuit);
+  for (const KeyLayout::Section& section : layout.sections) {
+    params.seekp(static_cast<std::streamoff>(section.offset - KeyLayout::kCountBytes));
+    params << as_text(big_endian(static_cast<uint32_t>(section.count)));
+  }
+  params.close();
+  std::filesystem::resize_file(stem + ".params", layout.params_bytes);
+  return vk;
+}
+
+// Each hook runs at the start of its call, and may block or throw.
+struct FakeBehaviour {
+  size_t room = 100;        // For this many keys.
+  bool needs_room = false;  // Whether loading fails without it.
+  bool miscalculates = false;
+  std::function<void(const std::stop_token&)> on_load;
+  std::function<void(const std::stop_token&)> on_quotient;
+  std::function<void(size_t witnesses)> on_sums;
+};
+
+class FakeBackend : public Backend {
+ public:
+  // The behaviour may be changed between calls.
+  explicit FakeBackend(const FakeBehaviour& behaviour) : behaviour_(behaviour) {}
+
+  std::string name() const override { return "fake"; }
+
+  bool has_room_for(const Circuit& /*circuit*/) const override {
+    return static_cast<size_t>(token_.use_count()) <= behaviour_.room;
+  }
+
+  std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file,
+                                  const std::stop_token& stop) override {
+    if (behaviour_.on_load) behaviour_.on_load(stop);
+    require(!behaviour_.needs_room || has_room_for(file->circuit()), ErrorCode::kOutOfMemory,
+            "no room");
+    return std::make_unique<FakeKey>(token_);
+  }
+
+  G1 quotient(const LoadedKey& key, const Witness& witness, TaskContext& context) override {
+    if (behaviour_.on_quotient) behaviour_.on_quotient(context.stop);
+    context.times[Stage::kNtt] += Milliseconds(1);
+    return behaviour_.miscalculates ? G1{} : half_of_c(key, witness);
+  }
+
+  std::vector<Sums> sums(const LoadedKey& key, std::span<const Witness* const> witnesses,
+                         Range /*variables*/, TaskContext& /*context*/) override {
+    if (behaviour_.on_sums) behaviour_.on_sums(witnesses.size());
+    std::vector<Sums> all;
+    for (const Witness* witness : witnesses) all.push_back({.l = half_of_c(key, *witness)});
+    return all;
+  }
+
+  GeneratorMultiplier<Fp> g1_multiplier(size_t /*count*/) override { return {}; }
+  GeneratorMultiplier<Fp2> g2_multiplier(size_t /*count*/) override { return {}; }
+
+ private:
+  struct FakeKey : LoadedKey {
+    explicit FakeKey(std::shared_ptr<int> owner) : token(std::move(owner)) {}
+    std::shared_ptr<int> token;
+  };
+
+  G1 half_of_c(const LoadedKey& key, const Witness& witness) const {
+    require(dynamic_cast<const FakeKey&>(key).token == token_, ErrorCode::kInternal,
+            "another backend's key");
+    Fr sum = Fr::one();
+    for (const Fr& input : witness.public_inputs()) sum += input;
+    return multiply(-generator<Fp>(), sum * (Fr::one() + Fr::one()).inverse());
+  }
+
+  const FakeBehaviour& behaviour_;
+  std::shared_ptr<int> token_ = std::make_shared<int>();  // Each loaded key has a copy.
+};
+
+inline std::vector<std::unique_ptr<Backend>> fake_backends(const FakeBehaviour& behaviour,
+                                                           size_t count = 1) {
+  std::vector<std::unique_ptr<Backend>> backends(count);
+  for (auto& backend : backends) backend = std::make_unique<FakeBackend>(behaviour);
+  return backends;
+}
+
+}  // namespace cuzk
