@@ -17,13 +17,18 @@ add_custom_target(
   COMMENT "Hashing the sources"
   VERBATIM)
 
-add_executable(cuzk cuzk/daemon.cc cuzk/generate_keys.cc cuzk/key_folder.cc cuzk/main.cc
-               cuzk/signals.cc "${version_source}")
-target_link_libraries(cuzk PRIVATE cuzk_server cuzk_cpu cuzk_cuda)
-cuzk_test(key_folder SOURCES cuzk/key_folder.cc cuzk/key_folder_test.cc USES cuzk_groth16)
+cuzk_layer(commands SOURCES cuzk/daemon.cc cuzk/generate_keys.cc cuzk/key_folder.cc cuzk/signals.cc
+           "${version_source}" USES cuzk_server cuzk_cpu cuzk_cuda)
+add_executable(cuzk cuzk/main.cc)
+target_link_libraries(cuzk PRIVATE cuzk_commands)
 
-add_executable(cuzk-bench cuzk-bench/commands.cc cuzk-bench/main.cc cuzk-bench/request_flags.cc)
-target_link_libraries(cuzk-bench PRIVATE cuzk_api cuzk_filecoin)
+cuzk_layer(bench_commands SOURCES cuzk-bench/commands.cc cuzk-bench/request_flags.cc
+           USES cuzk_api cuzk_filecoin)
+add_executable(cuzk-bench cuzk-bench/main.cc)
+target_link_libraries(cuzk-bench PRIVATE cuzk_bench_commands)
+
+cuzk_test(apps SOURCES cuzk/key_folder_test.cc cuzk-bench/request_flags_test.cc
+          USES cuzk_commands cuzk_bench_commands)
 
 # Optimising CLI11 would double the time to compile it, and gain nothing.
 set_source_files_properties(cuzk/main.cc cuzk-bench/main.cc PROPERTIES COMPILE_OPTIONS -O0)

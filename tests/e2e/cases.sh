@@ -1,0 +1,147 @@
+# The programs as a user meets them. `run` has the helpers and sets the variables.
+# shellcheck shell=bash disable=SC2154
+
+test_generates_keys() {
+  rm -rf "$keys"
+  expect 0 '#\] 100%' cuzk keys generate window 2KiB --keys "$keys" --backend cpu
+  expect 0 'No card can be used' cuzk keys generate winning 2KiB --keys "$keys"
+  [[ $(find "$keys" -type f | wc -l) == 4 ]] || fail "two keys are four files"
+}
+
+test_never_overwrites_a_key() {
+  cp -r "$keys" copy
+  expect 1 'already exists' cuzk keys generate window 2KiB --keys copy
+  diff -r "$keys" copy
+}
+
+test_an_interrupted_key_leaves_nothing() {
+  cuzk keys generate porep 2KiB --keys new &
+  local maker=$! status=0
+  eventually compgen -G 'new/*.partial-*'
+  kill -TERM "$maker"
+  wait "$maker" || status=$?
+  ((status == 1)) || fail "it exited with $status"
+  rmdir new
+}
+
+test_proves_on_a_unix_socket() {
+  start_daemon
+  cuzk-bench sample winning 2KiB -o request.pb
+  expect 0 'client +[0-9]+ ms' bench single --request request.pb -o proof
+  [[ $(stat -c %s proof) == 192 ]] || fail "a proof has 192 bytes"
+  await_log 'job 1 completed: circuit=winning-2k total_ms=.* witness_ms=.* msm_h_ms='
+}
+
+test_proves_on_tcp_with_fresh_blinding() {
+  start_daemon --listen 127.0.0.1:0 --log-level debug
+  address=http://$address
+  cuzk-bench sample window 2KiB --registered-proof 5 --sectors 1 --partition 3 -o request.pb
+  expect 0 COMPLETED bench single --request request.pb -o first
+  expect 0 COMPLETED bench single --request request.pb -o second
+  expect 1 differ cmp first second
+  await_log 'job 2: partition=0 quotient_ms='
+}
+
+test_bad_input_fails_and_the_daemon_goes_on() {
+  start_daemon
+  echo '{"SectorNum": 1, "SectorSize": 2048}' > c1.json
+  expect 1 'FAILED: .*Phase1Out' bench single --type porep --c1 c1.json
+  echo '["AAAA"]' > vanilla.json
+  expect 1 'FAILED: .*vanilla_proofs\[0\]' bench single -t wpost --vanilla vanilla.json \
+    --registered-proof 10
+  await_log 'job 2 failed.*vanilla_proofs\[0\]'
+  cuzk-bench sample window 2KiB -o request.pb
+  expect 0 COMPLETED bench single --request request.pb
+}
+
+test_refuses_test_keys_by_default() {
+  sed -i /allow_test_keys/d cuzk.toml
+  start_daemon
+  cuzk-bench sample window 2KiB -o request.pb
+  expect 1 'FAILED: .*\.vk is not the published key' bench single --request request.pb
+}
+
+test_preloads_what_it_can() {
+  echo 'srs.preload = ["porep-32g", "wpost-2k"]' >> cuzk.toml
+  start_daemon
+  await_log 'cannot preload porep-32g: .*\.vk'
+  expect 0 'already loaded' bench preload -c wpost-2k
+  expect 0 'loaded in [0-9]+ ms' bench preload --circuit-id winning-2k
+}
+
+test_a_client_that_goes_away_cancels_its_job() {
+  echo 'synthesis.threads = 1' >> cuzk.toml
+  start_daemon
+  cuzk-bench sample winning 2KiB -o request.pb
+  cuzk-bench --addr "$address" single --request request.pb &
+  await_log 'job 1 accepted'
+  kill $!
+  await_log 'job 1 cancelled'
+}
+
+test_stops_on_a_signal_and_starts_after_a_crash() {
+  start_daemon
+  kill -KILL "$daemon"
+  wait "$daemon" || true
+  [[ -S run/cuzk.sock ]] || fail "a crash leaves the socket"
+  start_daemon
+  expect 1 'in use' cuzk --config cuzk.toml
+  kill -TERM "$daemon"
+  wait "$daemon" || fail "it exited with $?"
+  expect 1 UNAVAILABLE bench preload -c wpost-2k
+}
+
+test_never_falls_back_to_the_cpu() {
+  sed -i /gpus.backend/d cuzk.toml
+  expect 1 'no card can be used' cuzk --config cuzk.toml
+  expect 1 'no card can be used' cuzk keys generate window 2KiB --keys new --backend cuda
+}
+
+test_names_what_is_wrong_with_a_command() {
+  expect 1 'cannot open absent.toml' cuzk --config absent.toml
+  echo 'gpus.memory_limit = "much"' >> cuzk.toml
+  expect 1 'cuzk.toml:5: gpus.memory_limit' cuzk --config cuzk.toml
+  expect 1 '2KiB, 8MiB' cuzk circuit porep 4KiB
+  expect 2 'not a whole number' cuzk circuit porep 2KiB --rows=-1
+  expect 2 'excludes' cuzk-bench --addr "unix://$folder/none" single --request a --type porep
+  expect 1 'sectors' cuzk-bench sample window 2KiB --sectors 3 -o request.pb
+}
+
+test_prints_a_circuit() {
+  expect 0 '^\{.*\}$' cuzk circuit window 2KiB
+  mv output whole
+  expect 0 '^\{.*"rows":10[,}]' cuzk circuit window 2KiB --rows 010
+  expect 1 differ cmp whole <(cuzk circuit winning 2KiB)
+}
+
+test_the_version_describes_the_build() {
+  expect 0 '^commit: ([0-9a-f]{12}|unknown)$' cuzk --version
+  expect 0 '^sources: [0-9a-f]{16}$' cuzk --version
+  expect 0 '^compiler: [A-Za-z]+ [0-9]' cuzk --version
+  expect 0 '^CUDA: (none|1[23]\..*architectures [0-9]+)' cuzk --version
+}
+
+test_an_edit_changes_the_hash_of_the_sources() {
+  cp -r "$root"/{CMakeLists.txt,apps,cmake,src,third_party} .
+  describe() {
+    cmake -DROOT="$folder" -DTEMPLATE=apps/cuzk/version.cc.in -DOUTPUT="$1" -P cmake/Version.cmake
+  }
+  describe before
+  echo >> src/base/base_test.cc
+  describe after
+  cmp before after
+  echo >> src/base/error.h
+  describe after
+  expect 1 '^> .*sources: ' diff before after
+}
+
+test_needs_only_the_runtimes_and_openssl() {
+  local program
+  for program in cuzk cuzk-bench; do
+    readelf --dynamic "$(command -v $program)" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p' > needed
+    expect 0 '^libc\.so' cat needed
+    if grep -vE '^(lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|ssl|crypto)\.so|ld-linux)' needed; then
+      fail "$program needs more"
+    fi
+  done
+}
