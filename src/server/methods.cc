@@ -47,10 +47,8 @@ v1::AwaitProofResponse to_response(const JobResult& result, const std::string& r
 
 }  // namespace
 
-v1::ProveResponse serve_prove(Engine& engine, v1::ProveRequest& request,
+v1::ProveResponse serve_prove(Engine& engine, v1::SubmitProofRequest& submit,
                               const std::stop_token& stop) {
-  require(request.has_submit(), ErrorCode::kInvalidInput, "the request has no submit field");
-  v1::SubmitProofRequest& submit = *request.mutable_submit();
   Job job{.name = submit.request_id(), .request = take_request(submit)};
   job.priority = priority_of(submit.priority(), job.request.kind);
   v1::ProveResponse response;
@@ -58,7 +56,7 @@ v1::ProveResponse serve_prove(Engine& engine, v1::ProveRequest& request,
   return response;
 }
 
-v1::PreloadSrsResponse serve_preload(Engine& engine, v1::PreloadSrsRequest& request,
+v1::PreloadSrsResponse serve_preload(Engine& engine, const v1::PreloadSrsRequest& request,
                                      const std::stop_token& stop) {
   const Stopwatch stopwatch;
   v1::PreloadSrsResponse response;

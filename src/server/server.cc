@@ -4,6 +4,7 @@
 
 #include <grpc/support/log.h>
 #include <grpcpp/server_builder.h>
+#include <grpcpp/support/proto_buffer_reader.h>
 
 #include "api/cuzk.grpc.pb.h"
 #include "server/log.h"
@@ -13,9 +14,10 @@
 namespace cuzk {
 namespace {
 
-// The other methods answer UNIMPLEMENTED.
+// The other methods answer UNIMPLEMENTED. Requests arrive unparsed, so that a large one is parsed
+// on its call's thread and holds up no other.
 using Api = v1::ProvingEngine;
-using Service = Api::WithAsyncMethod_Prove<Api::WithAsyncMethod_PreloadSRS<Api::Service>>;
+using Service = Api::WithRawMethod_Prove<Api::WithRawMethod_PreloadSRS<Api::Service>>;
 
 // Every tag in the queue points to one of these.
 using Handler = std::function<void(bool ok)>;
@@ -31,27 +33,46 @@ struct Shared {
   }
 };
 
-template <class In, class Out>
-struct Method {
-  using Writer = grpc::ServerAsyncResponseWriter<Out>;
+// Frees the bytes.
+void merge(grpc::ByteBuffer& bytes, google::protobuf::Message& message) {
+  const int length = static_cast<int>(bytes.Length());
+  const auto parse = [&] {
+    grpc::ProtoBufferReader reader(&bytes);
+    return message.MergeFromBoundedZeroCopyStream(&reader, length);
+  };
+  require(bytes.Valid() && parse(), ErrorCode::kInvalidInput, "the request is not a valid ",
+          message.GetTypeName());
+  bytes.Clear();
+}
 
+std::string prove(Engine& engine, grpc::ByteBuffer& bytes, const std::stop_token& stop) {
+  v1::ProveRequest request;
+  // Protobuf reserves at most 50 MB for a field, and would copy a PoRep input again to grow it.
+  request.mutable_submit()->mutable_vanilla_proof()->reserve(bytes.Length());
+  merge(bytes, request);
+  return serve_prove(engine, *request.mutable_submit(), stop).SerializeAsString();
+}
+
+std::string preload(Engine& engine, grpc::ByteBuffer& bytes, const std::stop_token& stop) {
+  v1::PreloadSrsRequest request;
+  merge(bytes, request);
+  return serve_preload(engine, request, stop).SerializeAsString();
+}
+
+struct Method {
   const char* name;
-  void (Service::*request)(grpc::ServerContext*, In*, Writer*, grpc::CompletionQueue*,
-                           grpc::ServerCompletionQueue*, void*);
-  Out (*serve)(Engine&, In&, const std::stop_token&);
+  decltype(&Service::RequestProve) request;
+  decltype(&prove) serve;
   grpc::StatusCode refusal;  // The status when `serve` fails.
 };
 
-constexpr Method<v1::ProveRequest, v1::ProveResponse> kProve{"Prove", &Service::RequestProve,
-                                                             serve_prove, grpc::INVALID_ARGUMENT};
-constexpr Method<v1::PreloadSrsRequest, v1::PreloadSrsResponse> kPreload{
-    "PreloadSRS", &Service::RequestPreloadSRS, serve_preload, grpc::INTERNAL};
+constexpr Method kProve{"Prove", &Service::RequestProve, prove, grpc::INVALID_ARGUMENT};
+constexpr Method kPreload{"PreloadSRS", &Service::RequestPreloadSRS, preload, grpc::INTERNAL};
 
 // One call, which deletes itself. `serve` has a thread of its own; the rest runs on the queue's.
-template <class In, class Out>
 class Call {
  public:
-  static void await(Shared& shared, const Method<In, Out>& method) {
+  static void await(Shared& shared, const Method& method) {
     auto* call = new Call(shared, method);
     ++shared.queue_users;
     call->context_.AsyncNotifyWhenDone(&call->on_closed_);
@@ -60,7 +81,7 @@ class Call {
   }
 
  private:
-  Call(Shared& shared, const Method<In, Out>& method) : shared_(shared), method_(method) {}
+  Call(Shared& shared, const Method& method) : shared_(shared), method_(method) {}
 
   void start() {
     await(shared_, method_);
@@ -73,8 +94,8 @@ class Call {
 
   void serve(const std::stop_token& stop) {
     try {
-      writer_.Finish(method_.serve(shared_.engine, request_, stop), grpc::Status::OK,
-                     &on_answered_);
+      const grpc::Slice answer(method_.serve(shared_.engine, request_, stop));
+      writer_.Finish(grpc::ByteBuffer(&answer, 1), grpc::Status::OK, &on_answered_);
     } catch (const std::exception& error) {
       refuse(method_.refusal, error.what());
     }
@@ -97,10 +118,10 @@ class Call {
   }
 
   Shared& shared_;
-  const Method<In, Out>& method_;
+  const Method& method_;
   grpc::ServerContext context_;
-  In request_;
-  grpc::ServerAsyncResponseWriter<Out> writer_{&context_};
+  grpc::ByteBuffer request_;
+  grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> writer_{&context_};
   Handler on_arrived_ = [this](bool ok) { ok ? start() : end(); };
   Handler on_answered_ = [this](bool /*ok*/) { settle(); };
   Handler on_closed_ = [this](bool /*ok*/) { settle(); };
@@ -121,6 +142,8 @@ class Server::Listener {
  public:
   Listener(Address wanted, Engine& engine) : address(std::move(wanted)), shared_{engine} {
     gpr_set_log_function(log_from_grpc);
+    // Protobuf's complaints about a request would bypass the log, and the caller is told anyway.
+    google::protobuf::SetLogHandler(nullptr);
     if (address.is_unix()) prepare_socket_path(address.socket);
     grpc::ServerBuilder builder;
     int port = 0;
@@ -136,8 +159,8 @@ class Server::Listener {
             ": it is in use, forbidden, or not an address of this machine");
     if (!address.is_unix()) address.port = static_cast<uint16_t>(port);
 
-    Call<v1::ProveRequest, v1::ProveResponse>::await(shared_, kProve);
-    Call<v1::PreloadSrsRequest, v1::PreloadSrsResponse>::await(shared_, kPreload);
+    Call::await(shared_, kProve);
+    Call::await(shared_, kPreload);
     poller_ = std::jthread([this] { poll(); });
   }
 

@@ -3,10 +3,9 @@
 #include <future>
 
 #include "api/client.h"
+#include "engine/engine.h"
 #include "filecoin/sample.h"
 #include "server/event_log.h"
-#include "server/log.h"
-#include "server/methods.h"
 #include "support/fake_backend.h"
 #include "support/gate.h"
 #include "support/testing.h"
@@ -69,10 +68,10 @@ TEST_F(Serving, PriorityDefaultsByKind) {
   };
   for (const auto& [kind, priority] : std::vector<std::pair<int, int>>{
            {1, 0}, {2, 0}, {3, 0}, {4, 0}, {4, 1}, {4, 2}, {4, 3}, {1, 4}, {4, 99}}) {
-    v1::ProveRequest request;
-    request.mutable_submit()->set_proof_kind(static_cast<v1::ProofKind>(kind));
-    request.mutable_submit()->set_priority(static_cast<v1::Priority>(priority));
-    serve_prove(engine_, request, {});
+    v1::SubmitProofRequest request;
+    request.set_proof_kind(static_cast<v1::ProofKind>(kind));
+    request.set_priority(static_cast<v1::Priority>(priority));
+    client_.prove(request);
   }
   using enum Priority;
   EXPECT_THAT(seen, ElementsAre(kNormal, kNormal, kHigh, kCritical, kLow, kNormal, kHigh, kCritical,
@@ -87,16 +86,14 @@ TEST_F(Serving, BadInputFailsItsJobAndABadKindItsCall) {
   EXPECT_THAT(answer.error_message(), HasSubstr("randomness"));
   EXPECT_THAT([&] { client_.prove({}); },
               FailsWith(ErrorCode::kIo, "INVALID_ARGUMENT: proof_kind is 0"));
-  v1::ProveRequest empty;
-  EXPECT_THAT([&] { serve_prove(engine_, empty, {}); },
-              FailsWith(ErrorCode::kInvalidInput, "no submit field"));
   EXPECT_EQ(client_.prove(sample()).status(), Answer::COMPLETED);
 }
 
 TEST_F(Serving, AMessageThatCannotBeParsedHarmsNoOther) {
   v1::SubmitProofRequest request = sample();
   request.set_request_id("not UTF-8: \xff");
-  EXPECT_THAT([&] { client_.prove(request); }, FailsWith(ErrorCode::kIo, "failed with"));
+  EXPECT_THAT([&] { client_.prove(request); },
+              FailsWith(ErrorCode::kIo, "not a valid cuzk.v1.ProveRequest"));
   EXPECT_EQ(client_.prove(sample()).status(), Answer::COMPLETED);
 }
 
