@@ -46,7 +46,7 @@ conformance: programs
 
 fuzz:
 	@scripts/setup build fuzz
-	tests/fuzz/run
+	tests/fuzz/run --build $(BUILD)/fuzz
 
 gpu-check: configure
 	scripts/gpu-check
