@@ -1,5 +1,7 @@
 #include "filecoin/catalog.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/hash.h"
 #include "filecoin/quote.h"
@@ -116,6 +118,11 @@ const Shape& shape_of(CircuitId id) {
     return all;
   }();
   return shapes.at(position_of(id.kind) * kSizes.size() + static_cast<size_t>(id.size));
+}
+
+uint64_t h_selector(const Shape& shape) {
+  const auto& choices = shape.h_choices;
+  return uint64_t{1} << (std::ranges::find(choices, choices[kSelectedH]) - choices.begin());
 }
 
 std::string_view name_of(ProofKind kind) { return row_of(kind).name; }

@@ -35,7 +35,7 @@ constexpr size_t kParents = kDrgParents + kExpanderParents;
 constexpr size_t kLabelInputs = 37;
 
 // SnapDeals encodes each node with a factor chosen by the top h bits of its number. The circuit
-// offers six values of h, and the network always selects this one of them.
+// offers six values of h, and the network always uses this one of them. See h_selector.
 constexpr size_t kSelectedH = 3;
 
 // Fields that a kind does not have are zero.
@@ -51,6 +51,10 @@ struct Shape {
 };
 
 const Shape& shape_of(CircuitId id);
+
+// SnapDeals: one bit, in the first place where the circuit offers the selected h. At 2 KiB all the
+// choices are equal, so that place is 0 and not kSelectedH.
+uint64_t h_selector(const Shape& shape);
 
 // "porep", "snap", "window" or "winning".
 std::string_view name_of(ProofKind kind);

@@ -43,6 +43,11 @@ TEST(Catalog, EachKindHasItsOwnNumbers) {
   EXPECT_THAT([] { proof_type(kSnap, 8); }, Refuses("SnapDeals takes 0 to 4"));
 }
 
+TEST(Catalog, TheSmallestSectorSelectsItsFirstH) {
+  EXPECT_EQ(h_selector(shape_of({kSnap, k2KiB})), 1);
+  EXPECT_EQ(h_selector(shape_of({kSnap, k8MiB})), 8);
+}
+
 TEST(PublishedKeys, NamesAndDigestsAreThoseOfTheManifest) {
   if (public_data().empty()) GTEST_SKIP() << "CUZK_TEST_DATA is not set";
   const std::string manifest = read_file(public_data() / "parameters.json");

@@ -1,6 +1,4 @@
 // A SnapDeals input: three commitments, and one bincode element for each partition.
-#include <algorithm>
-
 #include "filecoin/bincode.h"
 #include "filecoin/challenges.h"
 #include "filecoin/readers.h"
@@ -66,12 +64,6 @@ void check_paths(BincodeReader& reader, const SnapPartition& partition,
       }
     }
   }
-}
-
-// One bit, in the first place where the circuit offers the selected h.
-uint64_t h_selector(const Shape& shape) {
-  const auto& choices = shape.h_choices;
-  return uint64_t{1} << (std::ranges::find(choices, choices[kSelectedH]) - choices.begin());
 }
 
 }  // namespace
