@@ -1,0 +1,16 @@
+# A libFuzzer program for each parser. tests/fuzz/run configures, builds and runs them.
+
+add_library(fuzz_driver OBJECT driver.cc)
+target_include_directories(fuzz_driver PUBLIC "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(fuzz_driver PUBLIC cuzk_base)
+
+function(cuzk_fuzzer name)
+  add_executable(${name}_fuzzer ${name}_fuzzer.cc)
+  target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(${name}_fuzzer PRIVATE fuzz_driver ${ARGN})
+endfunction()
+
+cuzk_fuzzer(json cuzk_filecoin)
+cuzk_fuzzer(porep cuzk_filecoin)
+cuzk_fuzzer(bincode cuzk_filecoin)
+cuzk_fuzzer(key cuzk_cpu GTest::gmock)

@@ -1,0 +1,48 @@
+// A PoRep input. Text that starts with "W" is the wrapper; any other is the JSON inside it.
+#include "filecoin/base64.h"
+#include "filecoin/json.h"
+#include "filecoin/sample.h"
+#include "fuzz/statements.h"
+
+namespace cuzk {
+namespace {
+
+Request sample(uint64_t seal) {
+  return make_sample(proof_type(ProofKind::kPorep, seal).circuit, {.registered_proof = seal},
+                     fuzz_pool());
+}
+
+Request request_from(std::string_view input) {
+  // Samples of one seed have one miner and sector.
+  static const Request model = sample(5);
+  Request request{.sector_number = model.sector_number, .miner_id = model.miner_id};
+  request.vanilla_proof = input.starts_with('W')
+                              ? std::string(input.substr(1))
+                              : concat(R"({"SectorNum":1,"SectorSize":2048,"Phase1Out":")",
+                                       to_base64(as_bytes(input)), "\"}");
+  return request;
+}
+
+}  // namespace
+
+std::vector<std::string> fuzz_seeds() {
+  std::vector<std::string> seeds = {R"(W{"SectorNum":1,"Phase1Out":"e30=","SectorSize":2048})"};
+  for (const uint64_t seal : {0, 5, 10}) {
+    const Request request = sample(seal);
+    const JsonDocument wrapper(request.vanilla_proof, "sample", nullptr);
+    const std::string_view encoded = wrapper.root()["Phase1Out"].string();
+    Bytes inner(base64_size(encoded, "sample"));
+    decode_base64(encoded, "sample", inner, fuzz_pool());
+    const std::string whole(as_text(inner));
+    expect(read_and_check(request_from(whole)), "a seed is accepted");
+    seeds.push_back(whole);
+    // Without its challenges, so that mutations also find the few bytes around them.
+    seeds.push_back(whole.substr(0, whole.find("[[") + 2) + "{},{}" +
+                    whole.substr(whole.find(R"(]]},"comm_r")")));
+  }
+  return seeds;
+}
+
+void fuzz_one(std::string_view input) { read_and_check(request_from(input)); }
+
+}  // namespace cuzk
