@@ -1,8 +1,4 @@
-if(NOT CUZK_TESTS)
-  return()
-endif()
-
-add_subdirectory(e2e)
-if(CUZK_FUZZ)
+if(CUZK_TESTS)
+  add_subdirectory(e2e)
   add_subdirectory(fuzz)
 endif()
