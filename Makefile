@@ -7,6 +7,8 @@ KIND ?= porep
 SIZE ?=
 
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+# The kernels are still compiled, as plain C++. See also cmake/Unity.cmake.
+QUICK = -DCUZK_CUDA=OFF -DCMAKE_UNITY_BUILD=ON
 CTEST = ctest --output-on-failure --no-tests=error --timeout 1200 -j "$$(nproc)"
 export CUZK_BIN = $(abspath $(BUILD))/bin
 
@@ -29,14 +31,15 @@ demo:
 	@$(MAKE) --no-print-directory programs
 	@scripts/demo $(BUILD)/demo $(KIND) $(SIZE)
 
-lint: configure
-	@scripts/setup lint rust
-	cmake --build $(BUILD) --target cuzk_api
-	scripts/lint $(BUILD)
+lint:
+	@scripts/setup build lint rust
+	$(CONFIGURE) -B $(BUILD)/lint $(QUICK)
+	cmake --build $(BUILD)/lint --target generated/api/cuzk.pb.h cuzk_version
+	CARGO_TARGET_DIR=$${CARGO_TARGET_DIR:-$(abspath $(BUILD))/conformance} scripts/lint $(BUILD)/lint
 
 sanitize:
 	@scripts/setup build
-	$(CONFIGURE) -B $(BUILD)/sanitize -DCUZK_CUDA=OFF -DCUZK_SANITIZE=address,undefined
+	$(CONFIGURE) -B $(BUILD)/sanitize $(QUICK) -DCUZK_SANITIZE=address,undefined
 	cmake --build $(BUILD)/sanitize --target unit_tests
 	$(CTEST) --test-dir $(BUILD)/sanitize --exclude-regex '^e2e'
 

@@ -1,5 +1,7 @@
 # How a layer and its tests are declared.
 
+include(Unity)
+
 if(CUZK_TESTS)
   enable_testing()
   find_package(GTest REQUIRED)
@@ -11,6 +13,7 @@ endif()
 function(cuzk_layer name)
   cmake_parse_arguments(arg "" "" "SOURCES;USES" ${ARGN})
   add_library(cuzk_${name} STATIC ${arg_SOURCES})
+  cuzk_keep_clashes_apart(${arg_SOURCES})
   target_include_directories(cuzk_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
   target_link_libraries(cuzk_${name} PUBLIC ${arg_USES})
 endfunction()
@@ -22,6 +25,7 @@ function(cuzk_test name)
   endif()
   cmake_parse_arguments(arg "" "" "SOURCES;USES" ${ARGN})
   add_executable(${name}_test ${arg_SOURCES})
+  cuzk_keep_clashes_apart(${arg_SOURCES})
   add_dependencies(unit_tests ${name}_test)
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
   target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}/tests")
