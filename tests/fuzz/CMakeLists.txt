@@ -1,12 +1,17 @@
-# A libFuzzer program for each parser. tests/fuzz/run configures, builds and runs them.
+# With CUZK_FUZZ, a program for each target. Otherwise they are only compiled, so they cannot rot.
+option(CUZK_FUZZ "Link the fuzz targets with libFuzzer; tests/fuzz/run sets this up" OFF)
 
 add_library(fuzz_driver OBJECT driver.cc)
 target_include_directories(fuzz_driver PUBLIC "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(fuzz_driver PUBLIC cuzk_base)
 
 function(cuzk_fuzzer name)
-  add_executable(${name}_fuzzer ${name}_fuzzer.cc)
-  target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  if(CUZK_FUZZ)
+    add_executable(${name}_fuzzer ${name}_fuzzer.cc)
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name}_fuzzer OBJECT ${name}_fuzzer.cc)
+  endif()
   target_link_libraries(${name}_fuzzer PRIVATE fuzz_driver ${ARGN})
 endfunction()
 
