@@ -217,15 +217,18 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
 
 // Without regard to context: one that lies inside a string is found too, and never asked for.
 void JsonDocument::find_compact_digests(std::string_view text, ThreadPool& pool) {
+  // More brackets than digests could fill a piece with are not worth the time.
+  constexpr size_t kMostTries = kPiece / (2 * sizeof(Bytes32));
   compact_digests_.resize(divide_up(text.size(), kPiece));
   pool.for_ranges(text.size(), kPiece, [&](Range range) {
     const std::string_view searched = text.substr(0, range.end);
     std::vector<CompactDigest> found;
     CompactDigest next{};
-    for (next.offset = searched.find('[', range.begin); next.offset != std::string_view::npos;
-         next.offset = searched.find('[', next.offset + next.length + 1)) {
+    next.offset = searched.find('[', range.begin);
+    for (size_t tries = 0; tries < kMostTries && next.offset != std::string_view::npos; ++tries) {
       next.length = scan_digest(text.substr(next.offset + 1), next.bytes);
       if (next.length != 0) found.push_back(next);
+      next.offset = searched.find('[', next.offset + next.length + 1);
     }
     compact_digests_[range.begin / kPiece] = std::move(found);
   });
