@@ -90,9 +90,11 @@ TEST(NewFile, AppearsWholeAndReplacesNothing) {
     EXPECT_FALSE(exists(dir / "key"));
     first.commit();
   }
-  NewFile second(dir / "key");
-  EXPECT_THAT([&] { second.commit(); }, FailsWith(ErrorCode::kIo, "File exists"));
-  EXPECT_EQ(read_file(dir / "key"), "first");
+  EXPECT_THAT([&] { const NewFile late(dir / "key"); }, FailsWith(ErrorCode::kIo, "it exists"));
+  NewFile overtaken(dir / "other");
+  std::filesystem::rename(dir / "key", dir / "other");
+  EXPECT_THAT([&] { overtaken.commit(); }, FailsWith(ErrorCode::kIo, "File exists"));
+  EXPECT_EQ(read_file(dir / "other"), "first");
 }
 
 }  // namespace

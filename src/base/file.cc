@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -40,6 +41,8 @@ File File::open(const std::filesystem::path& path) {
 }
 
 File File::create(const std::filesystem::path& path) { return {path, O_RDWR | O_CREAT | O_EXCL}; }
+
+File File::open_or_create(const std::filesystem::path& path) { return {path, O_RDWR | O_CREAT}; }
 
 File::File(File&& other) noexcept
     : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
@@ -82,6 +85,12 @@ void File::start_flush(uint64_t offset, uint64_t count) const {
 
 void File::flush() const {
   if (fdatasync(descriptor_) != 0) fail_on("write", path_);
+}
+
+bool File::try_lock() const {
+  if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
+  if (errno != EWOULDBLOCK) fail_on("lock", path_);
+  return false;
 }
 
 NewFile::NewFile(const std::filesystem::path& path)

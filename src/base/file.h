@@ -14,6 +14,8 @@ class File {
   static File open(const std::filesystem::path& path);
   // Fails if the path exists.
   static File create(const std::filesystem::path& path);
+  // To read and write; creates the file if need be.
+  static File open_or_create(const std::filesystem::path& path);
 
   File(File&& other) noexcept;
   File& operator=(File&&) = delete;
@@ -27,6 +29,8 @@ class File {
   // Starts writing a range to the disk, without waiting.
   void start_flush(uint64_t offset, uint64_t count) const;
   void flush() const;
+  // False if another open File holds the lock. It ends when the file is closed.
+  bool try_lock() const;
 
  private:
   File(std::filesystem::path path, int flags);

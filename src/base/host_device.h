@@ -9,3 +9,11 @@
 #define CUZK_HD inline
 #define CUZK_HD_CALL inline
 #endif
+
+#ifdef __CUDA_ARCH__
+#define CUZK_UNROLL _Pragma("unroll")
+#define CUZK_NO_UNROLL _Pragma("unroll 1")
+#else
+#define CUZK_UNROLL
+#define CUZK_NO_UNROLL
+#endif

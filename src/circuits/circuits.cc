@@ -25,17 +25,23 @@ Circuit record_circuit(CircuitId id) {
 }
 
 Witness assign_witness(const Circuit& circuit, const Statement& statement, size_t partition,
-                       ThreadPool& pool, const std::stop_token& stop) {
+                       ThreadPool& pool, const std::stop_token& stop, WitnessForm form) {
   require(partition < statement.public_inputs.size(), ErrorCode::kInternal, "no such partition");
-  Witness witness = Assigner::run(circuit, pool, stop, [&](Assigner& assigner) {
+  const auto assign = [&](Assigner& assigner) {
     std::visit(
         [&](const auto& input) { synthesize(assigner, shape_of(statement.id), input, partition); },
         statement.input);
-  });
+  };
+  Witness witness = Assigner::run(circuit, pool, stop, assign, form);
   require(std::ranges::equal(witness.public_inputs(), statement.public_inputs[partition]),
           ErrorCode::kInvalidInput, "the vanilla proofs of partition ", partition,
           " are for other public inputs than the request's");
   return witness;
+}
+
+// A backend fills all the paths at once, in about the time that a core takes for 2^20 values.
+bool gains_from_outline(const Circuit& circuit) {
+  return circuit.wide.size() - circuit.in_outline.size() > size_t{1} << 23;
 }
 
 }  // namespace cuzk

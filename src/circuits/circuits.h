@@ -16,6 +16,11 @@ Circuit record_circuit(CircuitId id);
 // vanilla proofs: a bad one fails with kInvalidInput and a message that says where. For a PoSt
 // that message starts like "faulty sectors: [7, 12]" and lists them all.
 Witness assign_witness(const Circuit& circuit, const Statement& statement, size_t partition,
-                       ThreadPool& pool, const std::stop_token& stop = {});
+                       ThreadPool& pool, const std::stop_token& stop = {},
+                       WitnessForm form = WitnessForm::kWhole);
+
+// Whether nearly all the work of the circuit's witness is in what an outline leaves out. Making
+// an outline does not find the faults of Poseidon paths.
+bool gains_from_outline(const Circuit& circuit);
 
 }  // namespace cuzk

@@ -3,6 +3,10 @@
 #include <fstream>
 
 #include "circuits/report.h"
+#include "filecoin/sample.h"
+#include "r1cs/fingerprint.h"
+#include "r1cs/rows.h"
+#include "support/random.h"
 #include "support/testing.h"
 
 namespace cuzk {
@@ -39,6 +43,95 @@ TEST_P(EveryCircuit, EqualsTheOfficialOne) {
 INSTANTIATE_TEST_SUITE_P(, EveryCircuit, testing::ValuesIn(all_circuits()), [](const auto& test) {
   return concat(name_of(test.param.kind), "_", name_of(test.param.size));
 });
+
+// The lines are: kind, size, partition, and the official fingerprints for our sample.
+TEST_P(EveryCircuit, WitnessEqualsTheOfficialOne) {
+  const std::string start = concat(name_of(GetParam().kind), " ", name_of(GetParam().size), " ");
+  const std::vector<std::string> lines = expected_lines("witnesses.txt");
+  const auto line =
+      std::ranges::find_if(lines, [&](auto& text) { return text.starts_with(start); });
+  ASSERT_NE(line, lines.end());
+  const size_t partition = std::stoul(line->substr(start.size()));
+  const Circuit circuit = record_circuit(GetParam());
+  const Statement statement = read_statement(make_sample(GetParam(), {}, pool), pool);
+  const Witness witness = assign_witness(circuit, statement, partition, pool);
+  const auto [publics, privates] = fingerprint_witness(circuit, witness, pool);
+  EXPECT_EQ(concat(start, partition, " ", to_hex(publics), " ", to_hex(privates)), *line);
+}
+
+class Faults : public testing::Test {
+ protected:
+  template <class Input>
+  Input& start(ProofKind kind, SectorSize size = SectorSize::k2KiB) {
+    circuit = record_circuit({kind, size});
+    statement = read_statement(make_sample({kind, size}, {}, pool), pool);
+    return std::get<Input>(statement.input);
+  }
+
+  // Alters the value for one try.
+  void expect_fault(Fr& value, const std::string& message) {
+    value += Fr::one();
+    EXPECT_THAT([&] { assign_witness(circuit, statement, 0, pool); },
+                FailsWith(ErrorCode::kInvalidInput, message));
+    value -= Fr::one();
+  }
+
+  ThreadPool pool;
+  Circuit circuit;
+  Statement statement;
+};
+
+TEST_F(Faults, PorepNamesTheChallengeAndThePath) {
+  auto& input = start<PorepInput>(ProofKind::kPorep);
+  PorepChallenge& challenge = input.partitions[0][1];
+  expect_fault(input.comm_c, "comm_r: it is not the hash");
+  expect_fault(challenge.data.siblings[3], "vanilla_proofs[0][1].comm_d_proofs");
+  expect_fault(challenge.parents[2].labels[1], "drg_parents[2]");
+  expect_fault(challenge.parents[13].path.siblings[8], "exp_parents[7]");
+  expect_fault(challenge.replica.siblings[0], "comm_r_last_proof");
+  expect_fault(challenge.column.siblings[13], "c_x");
+  expect_fault(statement.public_inputs[0][5], "other public inputs");
+}
+
+TEST_F(Faults, SnapNamesTheChallengeAndThePath) {
+  SnapPartition& partition = start<SnapInput>(ProofKind::kSnap).partitions[0];
+  expect_fault(partition.comm_c, "do not hash to comm_r_old");
+  expect_fault(partition.apex_leaves[3], "do not lead to comm_d_new");
+  expect_fault(partition.challenges[4].old_replica.siblings[9], "challenge 4: the old replica's");
+  expect_fault(partition.challenges[5].new_data.leaf, "challenge 5: the encoded data");
+  expect_fault(partition.challenges[6].new_data.siblings[0], "challenge 6: the new data's");
+}
+
+TEST_F(Faults, WindowPostListsEveryFaultySectorAndNoOther) {
+  std::vector<PostSlot>& slots = start<PostInput>(ProofKind::kWindow).slots;
+  slots[0].sector_number = 12;
+  slots[1].sector_number = 7;
+  expect_fault(slots[0].paths[9].leaf, "faulty sectors: [12]; in sector 12, the path of node");
+  expect_fault(slots[1].comm_c, "faulty sectors: [7]; in sector 7, comm_r is not");
+  slots[1] = {.sector_number = 7, .defect = "it is cut short"};
+  expect_fault(slots[0].paths[0].siblings[0], "faulty sectors: [7, 12]; in sector 7, it is cut");
+}
+
+using Outlines = Faults;
+
+TEST_F(Outlines, HoldTheWholeWitnessLessItsPathHashes) {
+  start<PostInput>(ProofKind::kWindow, SectorSize::k8MiB);
+  const Witness whole = assign_witness(circuit, statement, 0, pool);
+  const Witness outline = assign_witness(circuit, statement, 0, pool, {}, WitnessForm::kOutline);
+  EXPECT_EQ(first_unsatisfied_row(circuit, whole, pool), std::nullopt);
+  EXPECT_TRUE(std::ranges::equal(outline.bits, whole.bits));
+  EXPECT_LT(outline.wide.size(), whole.wide.size() / 20);
+  for (size_t i = 0; i < outline.wide.size(); ++i) {
+    ASSERT_EQ(outline.wide[i], whole.view(circuit)[circuit.in_outline.select(i)]) << i;
+  }
+}
+
+TEST_F(Outlines, AreOnlyForFullSizeWindowPost) {
+  for (const ProofKind kind : kProofKinds) {
+    EXPECT_EQ(gains_from_outline(record_circuit({kind, SectorSize::k32GiB})),
+              kind == ProofKind::kWindow);
+  }
+}
 
 }  // namespace
 }  // namespace cuzk

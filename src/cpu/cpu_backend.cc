@@ -10,6 +10,7 @@
 #include "math/curve.h"
 #include "math/fixed_base.h"
 #include "math/msm.h"
+#include "math/point_kernels.h"
 
 namespace cuzk {
 namespace {
@@ -39,6 +40,34 @@ struct CpuKey : LoadedKey {
   Buffer<G1Affine> l;
   Buffer<G1Affine> a;
   Buffer<G2Affine> b;
+};
+
+class CpuPointWorker : public PointWorker {
+ public:
+  explicit CpuPointWorker(ThreadPool& pool) : pool_(pool) {}
+
+  void scale(std::span<G1Affine> points, std::span<const Fr> scalars) override {
+    run(points.size(), ScalePoints{points.data(), scalars.data()});
+  }
+  void transform(std::span<G1Affine> points, std::span<const Fr> twiddles) override {
+    for (const auto& stage : PointButterflies::stages(points, twiddles)) {
+      run(points.size() / 2, stage);
+    }
+  }
+  void sparse_sums(const SparseSums& sums, std::span<G1Affine> out) override {
+    run(out.size(), AddSparseTerms{sums.points.data(), sums.coefficients.data(), sums.terms.data(),
+                                   sums.ranges.data(), out.data()});
+  }
+
+ private:
+  template <class Kernel>
+  void run(size_t count, const Kernel& kernel) {
+    pool_.for_ranges(count, 64, [&](Range range) {
+      for (size_t i = range.begin; i < range.end; ++i) kernel(i);
+    });
+  }
+
+  ThreadPool& pool_;
 };
 
 class CpuBackend : public Backend {
@@ -98,6 +127,9 @@ class CpuBackend : public Backend {
 
   GeneratorMultiplier<Fp> g1_multiplier(size_t count) override { return multiplier<Fp>(count); }
   GeneratorMultiplier<Fp2> g2_multiplier(size_t count) override { return multiplier<Fp2>(count); }
+  std::unique_ptr<PointWorker> point_worker() override {
+    return std::make_unique<CpuPointWorker>(pool_);
+  }
 
  private:
   template <class F>

@@ -51,7 +51,7 @@ auto path_template(B& b, const TreeShape& tree, std::string name, const Inputs& 
                    const Body& body) {
   if (tree.hash == TreeHash::kSha256) return body();
   for (const uint32_t arity : tree.arities) name += static_cast<char>('0' + arity);
-  return b.repeated(name, inputs, body);
+  return b.deferrable(name, inputs, body);
 }
 
 // The root above a leaf. The index bits and siblings become variables level by level, and the

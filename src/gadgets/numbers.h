@@ -24,11 +24,11 @@ Num make_public(B& b, const Fr& value) {
   return num;
 }
 
-// False if the values break the row.
+// False if the values are known to break the row.
 template <class B>
 [[nodiscard]] bool enforce_equal(B& b, const Num& x, const Num& y) {
   b.enforce([&] { return Row{x, Fr::one(), y}; });
-  return !B::kKnowsValues || x.value == y.value;
+  return !b.knows(x) || !b.knows(y) || x.value == y.value;
 }
 
 template <class B>

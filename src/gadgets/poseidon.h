@@ -22,6 +22,10 @@ template <class B>
 Num poseidon(B& b, std::span<const Num> inputs, PoseidonTag tag = PoseidonTag::kMerkleTree) {
   using Sum = typename B::Sum;
   const char* name = tag == PoseidonTag::kMerkleTree ? "Poseidon" : "Poseidon for randomness";
+  const Poseidon& hash = Poseidon::get(inputs.size(), tag);
+  if constexpr (B::kKnowsValues) {
+    if (b.is_skipping()) return b.skip(3 * inputs.size() + 4 * hash.later_sboxes() + 1);
+  }
   return b.repeated(name, inputs, [&] {
     const auto first = [&](size_t i, const Fr& before, const Fr& after) {
       return poseidon_sbox(b, inputs[i], before, after);
@@ -30,7 +34,7 @@ Num poseidon(B& b, std::span<const Num> inputs, PoseidonTag tag = PoseidonTag::k
       return poseidon_sbox(b, b.settle(x), {}, after);
     };
     const auto constant = [](const Fr& value) { return Sum(value); };
-    return b.settle(Poseidon::get(inputs.size(), tag).run<Sum>(first, later, constant));
+    return b.settle(hash.run<Sum>(first, later, constant));
   });
 }
 

@@ -16,6 +16,7 @@ namespace cuzk {
 
 class KeyFile;
 struct Circuit;
+struct SparseSums;
 struct Witness;
 
 // A proving key in the form that one backend wants. It must not outlive that backend.
@@ -67,6 +68,15 @@ template <class F>
 using GeneratorMultiplier =
     std::function<void(std::span<const Fr> scalars, std::span<Affine<F>> encoded)>;
 
+// Arithmetic on many points of G1, for preparing keys. math/point_kernels.h defines each call.
+class PointWorker {
+ public:
+  virtual ~PointWorker() = default;
+  virtual void scale(std::span<G1Affine> points, std::span<const Fr> scalars) = 0;
+  virtual void transform(std::span<G1Affine> points, std::span<const Fr> twiddles) = 0;
+  virtual void sparse_sums(const SparseSums& sums, std::span<G1Affine> out) = 0;
+};
+
 // A backend runs one task at a time. `load` and `has_room_for` may be called, and a key may be
 // destroyed, from another thread meanwhile.
 class Backend {
@@ -85,6 +95,9 @@ class Backend {
   virtual std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file,
                                           const std::stop_token& stop) = 0;
 
+  // If so, a task whose outline breaks a row fails at once, with kInvalidInput.
+  virtual bool takes_outlines() const { return false; }
+
   // The sum of h_i H_i, where h = (a b - c) / (X^n - 1). The witness must satisfy the circuit.
   virtual G1 quotient(const LoadedKey& key, const Witness& witness, TaskContext& context) = 0;
   // For each of up to kMaxWitnesses witnesses, its sums over a range of the variables.
@@ -94,6 +107,8 @@ class Backend {
   // For making test keys. `count` is about how many scalars will come, in calls of any length.
   virtual GeneratorMultiplier<Fp> g1_multiplier(size_t count) = 0;
   virtual GeneratorMultiplier<Fp2> g2_multiplier(size_t count) = 0;
+  // Each worker may be used by its own thread. Null if the backend has none.
+  virtual std::unique_ptr<PointWorker> point_worker() { return nullptr; }
 };
 
 }  // namespace cuzk

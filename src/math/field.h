@@ -6,7 +6,13 @@
 #include <string>
 
 #include "base/bytes.h"
+#include "base/host_device.h"
 #include "math/field_arithmetic.h"
+
+#ifdef __CUDACC__
+#include "math/inversion.h"
+#include "math/montgomery.h"
+#endif
 
 namespace cuzk {
 
@@ -43,28 +49,25 @@ struct alignas(16) PrimeField {
   }
 
 #ifdef __CUDA_ARCH__
-  using Device = typename Traits::Device;
-  __device__ __forceinline__ Device native() const { return Device(montgomery.data()); }
-  __device__ __forceinline__ static PrimeField wrap(const Device& value) {
-    PrimeField result;
-    value.store(result.montgomery.data());
-    return result;
+  using Gpu = Montgomery<Traits>;
+  CUZK_HD PrimeField operator+(const PrimeField& b) const {
+    return {Gpu::add(montgomery, b.montgomery)};
   }
-
-  CUZK_HD PrimeField operator+(const PrimeField& b) const { return wrap(native() + b.native()); }
-  CUZK_HD PrimeField operator-(const PrimeField& b) const { return wrap(native() - b.native()); }
-  CUZK_HD PrimeField operator*(const PrimeField& b) const { return wrap(native() * b.native()); }
-  CUZK_HD PrimeField squared() const { return wrap(sqr(native())); }
+  CUZK_HD PrimeField operator-(const PrimeField& b) const {
+    return {Gpu::subtract(montgomery, b.montgomery)};
+  }
+  CUZK_HD PrimeField operator*(const PrimeField& b) const {
+    return {Gpu::multiply(montgomery, b.montgomery)};
+  }
+  CUZK_HD PrimeField squared() const { return {Gpu::square(montgomery)}; }
   CUZK_HD static PrimeField dot(const PrimeField& a, const PrimeField& b, const PrimeField& c,
                                 const PrimeField& d) {
-    return wrap(Device::dot_product(a.native(), b.native(), c.native(), d.native()));
+    return {Gpu::dot(a.montgomery, b.montgomery, c.montgomery, d.montgomery)};
   }
   CUZK_HD Words to_integer() const {
-    Device value = native();
-    value.from();
-    return wrap(value).montgomery;
+    return Gpu::reduce(words::part<0, 2 * Traits::kWords>(montgomery));
   }
-  CUZK_HD PrimeField inverse() const { return inverse_by_exponentiation(); }
+  CUZK_HD PrimeField inverse() const { return {Inversion<Traits>::invert(montgomery)}; }
 #else
   using Host = typename Traits::Host;
   template <auto Operation, class... Operands>
@@ -109,11 +112,6 @@ struct alignas(16) PrimeField {
     return result;
   }
   CUZK_HD PrimeField power(uint32_t exponent) const { return power(&exponent, 1); }
-
-  CUZK_HD PrimeField inverse_by_exponentiation() const {
-    const Words exponent = (-from(2)).to_integer();
-    return power(exponent.data(), Traits::kWords);
-  }
 };
 
 using Fr = PrimeField<FrTraits>;
@@ -145,9 +143,15 @@ struct Fp2 {
  private:
   // Both take values, so that a GPU passes them in registers.
   CUZK_HD_CALL static Fp2 product(Fp2 a, Fp2 b) {
+#ifdef __CUDA_ARCH__
+    const auto [re, im] = Fp::Gpu::complex_product(a.re.montgomery, a.im.montgomery,
+                                                   b.re.montgomery, b.im.montgomery);
+    return {{re}, {im}};
+#else
     const Fp reals = a.re * b.re;
     const Fp imaginaries = a.im * b.im;
     return {reals - imaginaries, (a.re + a.im) * (b.re + b.im) - reals - imaginaries};
+#endif
   }
   CUZK_HD_CALL static Fp2 square(Fp2 a) {
     return {(a.re + a.im) * (a.re - a.im), (a.re + a.re) * a.im};

@@ -1,6 +1,6 @@
-// Binds the two prime fields of BLS12-381 to the libraries that compute in them: blst on the host
-// and sppark on a GPU. Both use Montgomery form with R = 2^(32 * words) and little-endian words, so
-// values cross between them as plain bytes. Operands and results are fully reduced.
+// The two prime fields of BLS12-381: their constants, and blst's functions for them. The host and
+// a GPU both use Montgomery form with R = 2^(32 * words) and little-endian words, so values cross
+// between them as plain bytes.
 #pragma once
 
 #include <blst.h>
@@ -8,26 +8,19 @@
 #include <array>
 #include <cstdint>
 
-#include "base/host_device.h"
-
-#ifdef __CUDACC__
-#include <ff/bls12-381.hpp>
-#endif
-
 namespace cuzk {
 
 struct FrTraits {
   static constexpr size_t kWords = 8;
   using Words = std::array<uint32_t, kWords>;
   using Host = blst_fr;
-#ifdef __CUDA_ARCH__
-  using Device = bls12_381::fr_mont;
-#endif
   static constexpr auto kAdd = blst_fr_add;
   static constexpr auto kSubtract = blst_fr_sub;
   static constexpr auto kMultiply = blst_fr_mul;
   static constexpr auto kSquare = blst_fr_sqr;
   static constexpr auto kInvert = blst_fr_inverse;
+
+  static constexpr uint32_t kMinusInverse = 0xffffffff;  // Of the modulus, modulo 2^32.
 
   static constexpr Words modulus() {
     return {0x00000001, 0xffffffff, 0xfffe5bfe, 0x53bda402,
@@ -47,14 +40,13 @@ struct FpTraits {
   static constexpr size_t kWords = 12;
   using Words = std::array<uint32_t, kWords>;
   using Host = blst_fp;
-#ifdef __CUDA_ARCH__
-  using Device = bls12_381::fp_mont;
-#endif
   static constexpr auto kAdd = blst_fp_add;
   static constexpr auto kSubtract = blst_fp_sub;
   static constexpr auto kMultiply = blst_fp_mul;
   static constexpr auto kSquare = blst_fp_sqr;
   static constexpr auto kInvert = blst_fp_inverse;
+
+  static constexpr uint32_t kMinusInverse = 0xfffcfffd;
 
   static constexpr Words modulus() {
     return {0xffffaaab, 0xb9feffff, 0xb153ffff, 0x1eabfffe, 0xf6b0f624, 0x6730d2a0,

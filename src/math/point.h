@@ -42,8 +42,9 @@ struct Point {
     return {x * (zz * over_zzz).squared(), y * over_zzz};
   }
 
+  CUZK_HD_CALL Point doubled() const { return doubled_inline(); }
   // 6 products and 3 squares.
-  CUZK_HD_CALL Point doubled() const {
+  CUZK_HD Point doubled_inline() const {
     const F u = y + y;
     const F v = u.squared();
     const F w = u * v;
@@ -66,7 +67,7 @@ struct Point {
   }
 
   // 12 products and 2 squares.
-  CUZK_HD_CALL Point& operator+=(const Point& other) {
+  CUZK_HD Point& operator+=(const Point& other) {
     if (other.is_identity()) return *this;
     if (is_identity()) return *this = other;
     const F scaled_x = x * other.zz;

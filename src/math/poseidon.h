@@ -41,6 +41,10 @@ class Poseidon {
 
   size_t arity() const { return width_ - 1; }
   const Fr& tag() const { return tag_; }
+  // How many times `run` calls sbox.
+  size_t later_sboxes() const {
+    return (PoseidonDefinition::kFullRounds - 1) * width_ + partial_.size();
+  }
   Fr hash(std::span<const Fr> inputs) const;
 
   // The rounds, over any T with T + T and T * Fr.

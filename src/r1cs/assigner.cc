@@ -7,7 +7,11 @@ namespace cuzk {
 
 Assigner::Assigner(const Circuit& circuit, Witness& witness, ThreadPool& pool,
                    const std::stop_token& stop, const Position& start)
-    : circuit_(circuit), witness_(witness), pool_(pool), stop_(stop) {
+    : circuit_(circuit),
+      witness_(witness),
+      stored_(witness.stored(circuit).view()),
+      pool_(pool),
+      stop_(stop) {
   move_to(start);
 }
 
@@ -21,7 +25,7 @@ void Assigner::flush_word() {
 
 void Assigner::move_to(const Position& position) {
   variable_ = circuit_.publics + position.privates;
-  wide_ = circuit_.publics - 1 + position.wide_privates;
+  wide_ = stored_.rank(variable_);
   public_ = position.publics;
 }
 

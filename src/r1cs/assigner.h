@@ -19,14 +19,13 @@ class Assigner {
   // The witness that synthesize(assigner) makes. It must run the gadgets that recorded the circuit.
   template <class Synthesize>
   static Witness run(const Circuit& circuit, ThreadPool& pool, const std::stop_token& stop,
-                     const Synthesize& synthesize) {
-    Witness witness(circuit);
+                     const Synthesize& synthesize, WitnessForm form = WitnessForm::kWhole) {
+    Witness witness(circuit, form);
     witness.bits[0] = 1;
     Assigner assigner(circuit, witness, pool, stop, {});
     synthesize(assigner);
-    assigner.finish_at({static_cast<uint32_t>(circuit.publics),
-                        static_cast<uint32_t>(circuit.privates),
-                        static_cast<uint32_t>(circuit.wide.size() - (circuit.publics - 1))});
+    assigner.finish_at(
+        {static_cast<uint32_t>(circuit.publics), static_cast<uint32_t>(circuit.privates)});
     return witness;
   }
 
@@ -35,11 +34,13 @@ class Assigner {
     return {next_variable(), false, value};
   }
   Num num(const Fr& value) {
-    store(wide_++, value);
+    if (variable_ >= circuit_.variables()) fail_to_match();
+    if (stored_.contains(variable_)) witness_.wide[wide_++] = value;
     return {next_variable(), value};
   }
   Num publish(const Fr& value) {
-    store(public_ - 1, value);
+    if (public_ >= circuit_.publics) fail_to_match();
+    witness_.wide[public_ - 1] = value;
     return {public_++, value};
   }
 
@@ -53,6 +54,22 @@ class Assigner {
   auto repeated(std::string_view /*name*/, const Inputs& /*inputs*/, const Body& body) {
     return body();
   }
+
+  template <class Inputs, class Body>
+  auto deferrable(std::string_view /*name*/, const Inputs& /*inputs*/, const Body& body) {
+    skipping_ = witness_.form == WitnessForm::kOutline;
+    auto outputs = body();
+    skipping_ = false;
+    return outputs;
+  }
+  bool is_skipping() const { return skipping_; }
+  // Gives the last of them.
+  Num skip(size_t count) {
+    flush_word();
+    variable_ += count;
+    return {variable_ - 1, {}};
+  }
+  bool knows(const Num& num) const { return stored_.contains(num.variable); }
 
   template <class Body>
   void parallel(size_t count, const Body& body) {
@@ -74,11 +91,6 @@ class Assigner {
     if (variable_ % 64 == 63) flush_word();
     return variable_++;
   }
-  void store(size_t rank, const Fr& value) {
-    if (rank >= witness_.wide.size()) fail_to_match();
-    witness_.wide[rank] = value;
-  }
-
   void flush_word();
   void move_to(const Position& position);
   void finish_at(const Position& position);
@@ -87,6 +99,7 @@ class Assigner {
 
   const Circuit& circuit_;
   Witness& witness_;
+  const RankedSetView stored_;
   ThreadPool& pool_;
   const std::stop_token& stop_;
   uint64_t word_ = 0;  // New bits of the word that holds `variable_`.
@@ -94,6 +107,7 @@ class Assigner {
   uint32_t wide_ = 0;
   uint32_t public_ = 0;
   size_t forks_used_ = 0;
+  bool skipping_ = false;
 };
 
 }  // namespace cuzk

@@ -33,6 +33,10 @@ struct Template {
   uint32_t variables = 0;
   std::vector<uint32_t> starts = {0};  // Where each side of each row starts in `terms`.
   std::vector<Term> terms;             // Within a side, no slot occurs twice.
+  // Empty, unless an outline leaves this template's rows to the backend. Then it has, for each row,
+  // the slot of the wide variable that the row is first to use, with coefficient 1 or -1 in C; or
+  // 0.
+  std::vector<uint32_t> defines;
 
   size_t rows() const { return starts.size() / 3; }
   std::span<const Term> side(size_t row, Side side) const {
@@ -65,7 +69,6 @@ struct Slots {
 struct Position {
   uint32_t publics = 1;
   uint32_t privates = 0;
-  uint32_t wide_privates = 0;
 
   friend bool operator==(const Position&, const Position&) = default;
 };
@@ -83,6 +86,7 @@ struct Circuit {
   RankedSet wide;  // The variables that are not bits. The constant one counts as a bit.
   RankedSet in_a;  // Those with an entry in A, and so a point in the key's vector A.
   RankedSet in_b;
+  RankedSet in_outline;  // The wide variables that no Template::defines names.
 
   // For each parallel section in turn, where each of its items starts and where the last ends.
   std::vector<Position> forks;

@@ -3,6 +3,26 @@
 #include "base/error.h"
 
 namespace cuzk {
+namespace {
+
+std::vector<uint32_t> find_definitions(const Template& shape) {
+  std::vector<uint32_t> defines(shape.rows());
+  Bitmap seen;
+  for (size_t row = 0; row < shape.rows(); ++row) {
+    for (const Side side : kSides) {
+      for (const Term& term : shape.side(row, side)) {
+        const bool is_new = term.slot >= shape.inputs && !seen.contains(term.slot);
+        if (is_new && side == Side::kC && term.wide != 0 && term.coefficient <= kMinusOne) {
+          defines[row] = term.slot;  // Of several, the one made last.
+        }
+        seen.insert(term.slot);
+      }
+    }
+  }
+  return defines;
+}
+
+}  // namespace
 
 Recorder::Call::Call(std::string_view name) : signature(name) {
   signature += '\0';
@@ -22,7 +42,7 @@ Recorder::Recorder(bool use_templates) : use_templates_(use_templates) {
 
 Num Recorder::num(const Fr& value) {
   wide_.insert(position_.privates);
-  ++position_.wide_privates;
+  if (!in_template_) in_outline_.insert(position_.privates);
   return {++position_.privates, value};
 }
 
@@ -64,21 +84,27 @@ void Recorder::start_template(Known& known) {
   known.start = position_;
 }
 
-void Recorder::finish_template(Known& known, const Call& call) {
+void Recorder::finish_template(Known& known, const Call& call, bool may_defer) {
   in_template_ = false;
   require(position_.publics == known.start.publics, ErrorCode::kInternal,
           "a repeated gadget cannot make a public variable");
-  for (uint32_t i = known.start.privates; i < position_.privates; ++i) {
-    if (wide_.contains(i)) known.wide.insert(i - known.start.privates);
-  }
-  known.wide_count = position_.wide_privates - known.start.wide_privates;
   known.template_index = add_template(call);
+  Template& shape = circuit_.templates.back();
+  if (may_defer) shape.defines = find_definitions(shape);
+  Bitmap defined;
+  for (const uint32_t slot : shape.defines) defined.insert(slot);
+  for (uint32_t i = 0; i < shape.variables; ++i) {
+    if (!wide_.contains(known.start.privates + i)) continue;
+    known.wide.insert(i);
+    if (!defined.contains(shape.inputs + i)) known.in_outline.insert(i);
+  }
+  in_outline_.insert_all(known.in_outline, known.start.privates);
   place(known.template_index, call);
 }
 
 Slots Recorder::place_again(const Known& known, const Call& call) {
   wide_.insert_all(known.wide, position_.privates);
-  position_.wide_privates += known.wide_count;
+  in_outline_.insert_all(known.in_outline, position_.privates);
   position_.privates += circuit_.templates[known.template_index].variables;
   place(known.template_index, call);
   return circuit_.slots_of(circuit_.placements.back());
@@ -164,10 +190,14 @@ Circuit Recorder::finish() && {
   for (uint32_t& variable : circuit_.bindings) {
     if (variable != 0) variable = variable >= kPublic ? variable - kPublic : variable + publics - 1;
   }
-  Bitmap wide;
-  for (uint32_t j = 1; j < publics; ++j) wide.insert(j);
-  wide.insert_all(wide_, publics);
-  circuit_.wide = RankedSet(std::move(wide), circuit_.variables());
+  const auto with_publics = [&](const Bitmap& privates) {
+    Bitmap all;
+    for (uint32_t j = 1; j < publics; ++j) all.insert(j);
+    all.insert_all(privates, publics);
+    return RankedSet(std::move(all), circuit_.variables());
+  };
+  circuit_.wide = with_publics(wide_);
+  circuit_.in_outline = with_publics(in_outline_);
   circuit_.in_a = variables_in(Side::kA);
   circuit_.in_b = variables_in(Side::kB);
   return std::move(circuit_);

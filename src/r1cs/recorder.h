@@ -31,8 +31,16 @@ class Recorder {
   static Sum as_sum(const Num& num) { return num; }
   Num settle(const Sum& sum);
 
+  static bool knows(const Num& /*num*/) { return false; }
+
   template <class Inputs, class Body>
-  auto repeated(std::string_view name, const Inputs& inputs, const Body& body) {
+  auto deferrable(std::string_view name, const Inputs& inputs, const Body& body) {
+    return repeated(name, inputs, body, /*may_defer=*/true);
+  }
+
+  template <class Inputs, class Body>
+  auto repeated(std::string_view name, const Inputs& inputs, const Body& body,
+                bool may_defer = false) {
     using Outputs = decltype(body());
     if (!use_templates_ || in_template_) return body();
     place_pending_rows();
@@ -51,7 +59,7 @@ class Recorder {
     Outputs in_slots = outputs;
     for_each_wire(in_slots, [&](auto& wire) { wire.variable = slot_of(call, wire.variable); });
     known.outputs = std::move(in_slots);
-    finish_template(known, call);
+    finish_template(known, call, may_defer);
     return outputs;
   }
 
@@ -86,7 +94,7 @@ class Recorder {
     Position start;    // Of its first placement.
     std::any outputs;  // With slots for variables.
     Bitmap wide;       // Among its own variables.
-    uint32_t wide_count = 0;
+    Bitmap in_outline;
   };
 
   static void add_input(Call& call, const Bit& bit);
@@ -96,7 +104,7 @@ class Recorder {
   uint32_t coefficient_index(const Fr& coefficient);
 
   void start_template(Known& known);
-  void finish_template(Known& known, const Call& call);
+  void finish_template(Known& known, const Call& call, bool may_defer);
   Slots place_again(const Known& known, const Call& call);
   void place_pending_rows();
   uint32_t add_template(const Call& call);
@@ -109,6 +117,7 @@ class Recorder {
   uint32_t placed_privates_ = 0;  // Later ones belong to the pending rows.
   std::vector<Row> pending_;
   Bitmap wide_;  // Bit i is for the private variable that now has the number i + 1.
+  Bitmap in_outline_;
   std::map<Fr::Words, uint32_t> coefficient_indices_;
   std::unordered_map<std::string, Known> known_;
   Circuit circuit_;

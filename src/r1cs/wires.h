@@ -6,9 +6,13 @@
 //   b.enforce(make_row)          a row; only the Recorder calls make_row
 //   b.repeated(name, inputs, body)   body(), whose rows the Recorder records once for each name
 //                                and pattern of inputs; they may use no other outside variable
+//   b.deferrable(name, inputs, body)  likewise, and an outline leaves the values that its rows
+//                                define to the backend. No bit or other such gadget may depend on
+//                                them. Inside, if b.is_skipping(), b.skip(n) passes over n of them
 //   b.parallel(count, body)      body(builder, i) for each i; items share no new variable
+//   b.knows(num)                 whether its value means anything
 //   B::Sum, B::as_sum, b.settle  a sum of variables, and a new variable that is equal to one
-// Under the Recorder the values mean nothing, except those of constant bits.
+// Under the Recorder no value means anything, except those of constant bits.
 #pragma once
 
 #include <tuple>

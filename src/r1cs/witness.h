@@ -35,21 +35,38 @@ struct WitnessView {
   }
 };
 
+enum class WitnessForm : uint8_t {
+  kWhole,
+  // Without the values that the rows of deferrable gadgets define. The rows that use those values
+  // have not been checked.
+  kOutline,
+};
+
 struct Witness {
   Witness() = default;
   // All zero.
-  explicit Witness(const Circuit& circuit)
-      : bits(circuit.variables() / 64 + 1), wide(circuit.wide.size()), publics(circuit.publics) {}
+  Witness(const Circuit& circuit, WitnessForm its_form)
+      : form(its_form),
+        bits(circuit.variables() / 64 + 1),
+        wide(stored(circuit).size()),
+        publics(circuit.publics) {}
+
+  // The variables that have an entry in `wide`.
+  const RankedSet& stored(const Circuit& circuit) const {
+    return form == WitnessForm::kWhole ? circuit.wide : circuit.in_outline;
+  }
 
   // Without the leading one.
   std::span<const Fr> public_inputs() const { return {wide.data(), publics - 1}; }
   size_t bytes() const { return bits.size() * sizeof(uint64_t) + wide.size() * sizeof(Fr); }
+  // Of a whole witness.
   WitnessView view(const Circuit& circuit) const {
     return {bits.data(), wide.data(), circuit.wide.view()};
   }
 
+  WitnessForm form = WitnessForm::kWhole;
   Buffer<uint64_t> bits;  // One for every variable; those of the wide variables are zero.
-  Buffer<Fr> wide;        // By rank in Circuit::wide.
+  Buffer<Fr> wide;
   size_t publics = 1;
 };
 

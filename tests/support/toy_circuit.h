@@ -38,8 +38,14 @@ void synthesize_toy(B& builder, const ToyShape& shape, uint64_t seed) {
       state =
           toy_step(b, step % 3 == 1 ? !state.first : state.first, state.second, random() % 2 == 0);
     }
-    const Num result = b.publish(state.second.value);
-    b.enforce([&] { return Row{result, Fr::one(), state.second}; });
+    const Num result = b.publish(state.second.value * state.second.value + Fr::from(item));
+    const Num last = b.deferrable("toy end", state.second, [&] {
+      const Num given = b.num(Fr::from(item));
+      const Num defined = b.num(result.value);
+      b.enforce([&] { return Row{state.second, state.second, defined - given}; });
+      return defined;
+    });
+    b.enforce([&] { return Row{result, Fr::one(), last}; });
   });
 }
 
@@ -50,8 +56,9 @@ inline Circuit toy_circuit(const ToyShape& shape) {
 }
 
 inline Witness toy_witness(const Circuit& circuit, const ToyShape& shape, uint64_t seed,
-                           ThreadPool& pool) {
-  return Assigner::run(circuit, pool, {}, [&](Assigner& b) { synthesize_toy(b, shape, seed); });
+                           ThreadPool& pool, WitnessForm form = WitnessForm::kWhole) {
+  return Assigner::run(
+      circuit, pool, {}, [&](Assigner& b) { synthesize_toy(b, shape, seed); }, form);
 }
 
 }  // namespace cuzk

@@ -1,0 +1,7 @@
+if(NOT CUZK_TESTS OR NOT CUZK_HAVE_CUDA)
+  return()
+endif()
+
+add_executable(cuzk-kernel-bench card_data.cu kernels.cc sppark_peer.cu)
+target_include_directories(cuzk-kernel-bench PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(cuzk-kernel-bench PRIVATE cuzk_cuda sppark)

@@ -1,0 +1,23 @@
+// sppark's kernels, which ours are measured beside. All pointers are to the card's memory, and
+// each call returns when its work is done.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+// Plain words, because sppark's headers and ours cannot be in one file.
+namespace peer {
+
+using Jacobian = std::array<uint32_t, 36>;
+
+// Setting up is not part of what the returned function does.
+std::function<Jacobian()> make_msm(const void* points, const void* scalars, size_t count);
+// From bit-reversed coefficients to values.
+void ntt(void* data, uint32_t log_size);
+// Each of `threads` threads makes `products` dependent products of its element of `data`.
+void multiply_fp(void* data, uint32_t threads, uint32_t products);
+void multiply_fr(void* data, uint32_t threads, uint32_t products);
+
+}  // namespace peer

@@ -1,0 +1,72 @@
+// Preparing a key from its points must give the bytes that its secrets give.
+#include "groth16/prepare.h"
+
+#include "math/point_kernels.h"
+#include "support/field_cases.h"
+#include "support/toy_key.h"
+
+namespace cuzk {
+namespace {
+
+TEST(ScaledPoint, AgreesWithBlst) {
+  Random random(1);
+  const G1Affine point = random_points<Fp>(random, 1)[0];
+  std::vector<Fr> scalars = {-Fr::one(), Fr::from(2), Fr::from(8)};
+  for (const Fr& value : awkward_elements<Fr>(60))
+    scalars.push_back(Fr::from_integer(value.montgomery));
+  const Fr lambda = Fr::from_integer({~0U, 0, 0x0001a402, 0xac45a401});
+  scalars.insert(scalars.end(), {lambda, lambda + Fr::one(), lambda.squared()});
+  for (const Fr& scalar : scalars) EXPECT_EQ(scaled_point(point, scalar), multiply(point, scalar));
+}
+
+class Preparing : public testing::Test {
+ protected:
+  // Stops after `steps` more steps, and returns the number of the first.
+  uint64_t prepare(ToyKey& key, uint64_t steps = UINT64_MAX) {
+    std::stop_source source;
+    std::vector<uint64_t> seen;
+    const auto progress = [&](uint64_t done, uint64_t /*total*/) {
+      seen.push_back(done);
+      if (seen.size() == steps) source.request_stop();
+    };
+    try {
+      prepare_key(*key.open(), key.vk, path, *key.cpu, key.pool,
+                  {progress, source.get_token(), 16});
+    } catch (const Error& error) {
+      EXPECT_EQ(error.code(), ErrorCode::kCancelled) << error.what();
+    }
+    return seen.at(0);
+  }
+
+  ToyKey toy{{.items = 3, .steps = 7}};
+  std::filesystem::path path = toy.folder / "from points";
+};
+
+TEST_F(Preparing, GivesTheBytesThatTheSecretsGive) {
+  prepare_key(*toy.open(), toy.vk, path, *toy.cpu, toy.pool);
+  EXPECT_TRUE(read_file(path) == read_file(toy.prepared_path));
+  EXPECT_FALSE(std::filesystem::exists(path.string() + ".work"));
+  EXPECT_THAT([&] { prepare_key(*toy.open(), toy.vk, path, *toy.cpu, toy.pool); },
+              FailsWith(ErrorCode::kIo, "it exists"));
+}
+
+TEST_F(Preparing, GoesOnFromWhereItWasStopped) {
+  constexpr uint64_t kTransformSteps = 4 * 2 * 128 / 16;
+  ASSERT_EQ(toy.circuit->domain(), 128);
+  for (uint64_t done = 0; done <= kTransformSteps; done += 5) {
+    EXPECT_EQ(prepare(toy, 5), done + 1);
+    EXPECT_FALSE(exists(path));
+  }
+  EXPECT_EQ(prepare(toy), kTransformSteps + 1);
+  EXPECT_TRUE(read_file(path) == read_file(toy.prepared_path));
+}
+
+TEST_F(Preparing, StartsAfreshForAnotherKey) {
+  ToyKey other({.items = 2, .steps = 3});
+  prepare(toy, 9);
+  EXPECT_EQ(prepare(other), 1);
+  EXPECT_TRUE(read_file(path) == read_file(other.prepared_path));
+}
+
+}  // namespace
+}  // namespace cuzk

@@ -1,0 +1,8 @@
+# The whole backend once more, compiled as plain C++ against a pretend card.
+foreach(list kernels host_code tests)
+  list(TRANSFORM ${list} PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/../")
+endforeach()
+set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
+cuzk_layer(emulated_cuda SOURCES device.cc ${kernels} ${host_code} USES cuzk_groth16)
+target_compile_definitions(cuzk_emulated_cuda PUBLIC CUZK_EMULATED)
+cuzk_test(emulated_cuda SOURCES ${tests} USES cuzk_emulated_cuda cuzk_cpu)

@@ -1,0 +1,89 @@
+// A pretend card for tests. Its memory is the heap, and its streams do their work at once.
+#include "cuda/device.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+#include "base/range.h"
+#include "cuda/cuda_backend.h"
+
+namespace cuzk {
+namespace gpu {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+}  // namespace
+
+Card Card::open(int ordinal) {
+  require(ordinal == 0, ErrorCode::kDevice, "there is no GPU ", ordinal);
+  return {0, find_cuda_cards().names[0], 1};
+}
+
+void Card::select() const {}
+uint64_t Card::free_bytes() const { return uint64_t{4} << 30; }
+
+Handle allocate(size_t bytes) {
+  constexpr size_t kAlignment = 256;
+  Handle memory(std::aligned_alloc(kAlignment, divide_up(bytes + 1, kAlignment) * kAlignment),
+                std::free);
+  require(memory != nullptr, ErrorCode::kOutOfMemory, "the emulated GPU is out of memory");
+  // As on a card, nothing may count on new memory being zero.
+  std::memset(memory.get(), 0xa5, std::min<size_t>(bytes, size_t{1} << 26));
+  return memory;
+}
+
+Handle allocate_pinned(size_t bytes) { return allocate(bytes); }
+
+Stream::Stream(const Card& card)
+    : handle_(nullptr, std::free), multiprocessors_(card.multiprocessors) {}
+
+void Stream::copy_bytes(void* to, const void* from, size_t bytes) const {
+  if (bytes != 0) std::memcpy(to, from, bytes);
+}
+
+void Stream::fill_bytes(void* to, uint8_t value, size_t bytes) const {
+  if (bytes != 0) std::memset(to, value, bytes);
+}
+
+void Stream::wait() const {}
+
+Event::Event(const Stream& /*stream*/)
+    : handle_(new Clock::time_point(Clock::now()),
+              [](void* moment) { delete static_cast<Clock::time_point*>(moment); }) {}
+
+Milliseconds Event::since(const Event& earlier) const {
+  return *static_cast<Clock::time_point*>(handle_.get()) -
+         *static_cast<Clock::time_point*>(earlier.handle_.get());
+}
+
+size_t scratch_bytes_for(size_t count) { return count / 2; }
+
+void sort_pairs(const Stream& /*stream*/, Scratch /*scratch*/, SortBuffers& keys,
+                SortBuffers& values, size_t count, uint32_t key_bits) {
+  std::vector<std::pair<uint32_t, uint32_t>> order(count);
+  for (size_t i = 0; i < count; ++i) order[i] = {keys.now[i] & ((1U << key_bits) - 1), i};
+  std::ranges::sort(order);
+  for (SortBuffers* buffers : {&keys, &values}) {
+    for (size_t i = 0; i < count; ++i) buffers->spare[i] = buffers->now[order[i].second];
+    std::swap(buffers->now, buffers->spare);
+  }
+}
+
+void exclusive_sum(const Stream& /*stream*/, Scratch /*scratch*/, uint32_t* values, size_t count) {
+  uint32_t sum = 0;
+  for (size_t i = 0; i < count; ++i) sum += std::exchange(values[i], sum);
+}
+
+void check_launch() {}
+
+}  // namespace gpu
+
+CudaCards find_cuda_cards() { return {{"emulated GPU"}, {}}; }
+
+}  // namespace cuzk

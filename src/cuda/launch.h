@@ -1,0 +1,116 @@
+// Launches kernels. A kernel is a struct of its arguments with a host-and-device operator(), so
+// that without nvcc it can run as a loop.
+#pragma once
+
+#include "base/host_device.h"
+#include "base/range.h"
+#include "cuda/device.h"
+
+namespace cuzk::gpu {
+
+#ifdef __CUDACC__
+constexpr uint32_t kBlockThreads = 128;
+#else
+constexpr uint32_t kBlockThreads = 4;  // So that small tests need several waves of blocks.
+#endif
+
+// How many blocks of a kernel share a multiprocessor. A kernel that names no kBlocks is light.
+template <class Kernel>
+constexpr uint32_t blocks_at_once() {
+  if constexpr (requires { Kernel::kBlocks; }) {
+    return Kernel::kBlocks;
+  } else {
+    return 8;
+  }
+}
+
+// How many threads of a kernel the card runs at once.
+template <class Kernel>
+size_t wave_of(const Stream& stream) {
+  return size_t{stream.multiprocessors()} * blocks_at_once<Kernel>() * kBlockThreads;
+}
+
+// How many threads should share `count` equal items, with at most `most` each. They fill whole
+// waves, since a last wave takes as long as any, however few threads it has.
+template <class Kernel>
+size_t threads_for(const Stream& stream, size_t count, size_t most) {
+  const size_t wave = wave_of<Kernel>(stream);
+  return divide_up(count, wave * most) * wave;
+}
+
+// Returns the counter's old value. The order among threads is not defined.
+CUZK_HD uint32_t take_next(uint32_t* counter) {
+#ifdef __CUDA_ARCH__
+  return atomicAdd(counter, 1);
+#else
+  return (*counter)++;
+#endif
+}
+
+CUZK_HD void lower_to(uint32_t* least, uint32_t value) {
+#ifdef __CUDA_ARCH__
+  atomicMin(least, value);
+#else
+  *least = value < *least ? value : *least;
+#endif
+}
+
+// Runs body(thread) on each thread of a team, and waits for them all.
+template <uint32_t Threads, class Body>
+CUZK_HD void team_step(const Body& body) {
+#ifdef __CUDA_ARCH__
+  body(threadIdx.x);
+  __syncthreads();
+#else
+  for (uint32_t thread = 0; thread < Threads; ++thread) body(thread);
+#endif
+}
+
+#ifdef __CUDACC__
+
+template <class Kernel>
+__global__ void __launch_bounds__(kBlockThreads, blocks_at_once<Kernel>())
+    run_threads(const __grid_constant__ Kernel kernel, uint32_t count) {
+  const uint32_t i = blockIdx.x * kBlockThreads + threadIdx.x;
+  if (i < count) kernel(i);
+}
+
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::kThreads, Kernel::kBlocks)
+    run_teams(const __grid_constant__ Kernel kernel) {
+  __shared__ typename Kernel::Shared shared;
+  kernel(blockIdx.x, shared);
+}
+
+// Calls kernel(i) for each i below `count`.
+template <class Kernel>
+void launch(const Stream& stream, size_t count, const Kernel& kernel) {
+  if (count == 0) return;
+  run_threads<<<divide_up(count, kBlockThreads), kBlockThreads, 0,
+                static_cast<cudaStream_t>(stream.native())>>>(kernel, count);
+  check_launch();
+}
+
+// Calls kernel(team, shared) for each team below `count`, whose threads it directs by team_step.
+template <class Kernel>
+void launch_teams(const Stream& stream, size_t count, const Kernel& kernel) {
+  run_teams<<<count, Kernel::kThreads, 0, static_cast<cudaStream_t>(stream.native())>>>(kernel);
+  check_launch();
+}
+
+#else
+
+template <class Kernel>
+void launch(const Stream& /*stream*/, size_t count, const Kernel& kernel) {
+  for (uint32_t i = 0; i < count; ++i) kernel(i);
+}
+
+template <class Kernel>
+void launch_teams(const Stream& /*stream*/, size_t count, const Kernel& kernel) {
+  const auto shared = std::make_unique<typename Kernel::Shared>();
+  for (uint32_t team = 0; team < count; ++team) kernel(team, *shared);
+}
+
+#endif
+
+}  // namespace cuzk::gpu

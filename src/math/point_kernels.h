@@ -1,0 +1,147 @@
+// Arithmetic on many points of G1, each with its own scalar, for the host and for a GPU.
+// The points must be in the subgroup. Nothing here is constant-time.
+#pragma once
+
+#include <bit>
+#include <vector>
+
+#include "math/digits.h"
+#include "math/fixed_base.h"
+
+namespace cuzk {
+namespace glv {
+
+// r = lambda^2 + lambda + 1, and lambda times (x, y) is (beta x, y).
+__extension__ using Half = unsigned __int128;
+constexpr Half kLambda = Half{0xac45a4010001a402} << 64 | 0x00000000ffffffff;
+
+CUZK_HD Fp beta() {
+  return {{0x8671f071, 0xcd03c9e4, 0x1fcda5d2, 0x5dab2246, 0xd3851b95, 0x587042af, 0x01bacb9e,
+           0x8eb60ebe, 0x83d050d2, 0x03f97d6e, 0x54638741, 0x18f02065}};
+}
+
+// The remainder and the quotient of a scalar by lambda.
+CUZK_HD std::array<Half, 2> split(const Fr::Words& integer) {
+  std::array<Half, 2> parts{};
+  for (size_t bit = 256; bit-- > 0;) {
+    const bool overflows = parts[0] >> 127 != 0;
+    parts[0] = parts[0] << 1 | (integer[bit / 32] >> (bit % 32) & 1);
+    const bool fits = overflows || parts[0] >= kLambda;
+    if (fits) parts[0] -= kLambda;
+    parts[1] = parts[1] << 1 | (fits ? 1 : 0);
+  }
+  return parts;
+}
+
+}  // namespace glv
+
+// By the method of Gallant, Lambert and Vanstone, in fixed windows so that a warp stays together.
+CUZK_HD_CALL G1 scaled_point(const G1Affine& point, const Fr& scalar) {
+  constexpr uint32_t kWidth = 4;
+  if (scalar == Fr::one()) return G1::from(point);
+  if (scalar == -Fr::one()) return G1::from(-point);
+  if (point.is_identity() || scalar.is_zero()) return {};
+
+  std::array<G1, 1U << (kWidth - 1)> multiples;
+  G1 sum;
+  CUZK_NO_UNROLL
+  for (size_t i = 0; i < multiples.size(); ++i) multiples[i] = sum += point;
+  std::array<G1Affine, 1U << (kWidth - 1)> table;
+  to_affine_batch(multiples.data(), multiples.size(),
+                  [&](size_t i, const G1Affine& affine) { table[i] = affine; });
+
+  const std::array<glv::Half, 2> parts = glv::split(scalar.to_integer());
+  sum = {};
+  for (uint32_t offset = 128 + kWidth; offset > 0;) {
+    offset -= kWidth;
+    CUZK_NO_UNROLL
+    for (uint32_t i = 0; i < kWidth && !sum.is_identity(); ++i) sum = sum.doubled_inline();
+    CUZK_NO_UNROLL
+    for (size_t half = 0; half < 2; ++half) {
+      const auto word = [&](uint32_t i) {
+        return i < 4 ? static_cast<uint32_t>(parts[half] >> (32 * i)) : 0;
+      };
+      const int32_t digit = signed_digit(word, offset, kWidth);
+      if (digit == 0) continue;
+      G1Affine entry = table[(digit < 0 ? -digit : digit) - 1];
+      if (half == 1) entry.x *= glv::beta();
+      sum += digit < 0 ? -entry : entry;
+    }
+  }
+  return sum;
+}
+
+struct ScalePoints {
+  G1Affine* points;
+  const Fr* scalars;
+
+  CUZK_HD void operator()(uint32_t i) const {
+    points[i] = scaled_point(points[i], scalars[i]).to_affine();
+  }
+};
+
+// One stage of a transform of each block of points, from bit-reversed to natural order. The
+// twiddles are the first powers of the root, half as many as a block has points.
+struct PointButterflies {
+  G1Affine* points;
+  uint32_t groups;  // Of butterflies, in all blocks.
+  const Fr* twiddles;
+  uint32_t twiddle_step;
+  uint32_t half;
+
+  // Each is to be called for every number below half the count of points.
+  static std::vector<PointButterflies> stages(std::span<G1Affine> all, std::span<const Fr> powers) {
+    std::vector<PointButterflies> list;
+    for (uint32_t size = 1; size <= powers.size(); size *= 2) {
+      list.push_back({all.data(), static_cast<uint32_t>(all.size() / 2 / size), powers.data(),
+                      static_cast<uint32_t>(powers.size() / size), size});
+    }
+    return list;
+  }
+
+  // Neighbouring numbers share a twiddle, so that whole warps skip the ones that are 1.
+  CUZK_HD void operator()(uint32_t number) const {
+    const uint32_t k = number / groups;
+    G1Affine* low = points + size_t{number % groups} * 2 * half + k;
+    const G1 turned = scaled_point(low[half], twiddles[k * twiddle_step]);
+    std::array<G1, 2> results = {turned, -turned};
+    CUZK_NO_UNROLL
+    for (size_t i = 0; i < 2; ++i) results[i] += *low;
+    to_affine_batch(results.data(), 2, [&](size_t i, const G1Affine& p) { low[i * half] = p; });
+  }
+};
+
+// Sum i is that of coefficient times point over the terms in ranges[i].
+struct SparseSums {
+  struct Term {
+    uint32_t point;
+    uint32_t coefficient;
+  };
+  struct Span {
+    uint32_t begin;
+    uint32_t end;
+  };
+
+  std::span<const G1Affine> points;
+  std::span<const Fr> coefficients;
+  std::span<const Term> terms;
+  std::span<const Span> ranges;
+};
+
+struct AddSparseTerms {
+  const G1Affine* points;
+  const Fr* coefficients;
+  const SparseSums::Term* terms;
+  const SparseSums::Span* ranges;
+  G1Affine* out;
+
+  CUZK_HD void operator()(uint32_t i) const {
+    G1 sum;
+    for (uint32_t k = ranges[i].begin; k < ranges[i].end; ++k) {
+      sum += scaled_point(points[terms[k].point], coefficients[terms[k].coefficient]);
+    }
+    out[i] = sum.to_affine();
+  }
+};
+
+}  // namespace cuzk

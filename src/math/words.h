@@ -1,0 +1,140 @@
+// Unsigned integers of N 32-bit words, least significant first, as a GPU computes with them.
+// Its multiplier is the scarce unit, so products are saved even at the price of many additions.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "math/carry.h"
+
+namespace cuzk::words {
+
+template <size_t N>
+using Words = std::array<uint32_t, N>;
+
+// Both wrap around.
+template <size_t N>
+CUZK_HD Words<N> add(Words<N> a, const Words<N>& b) {
+  Chain chain;
+  CUZK_UNROLL
+  for (size_t i = 0; i < N; ++i) a[i] = chain.add(a[i], b[i]);
+  return a;
+}
+
+template <size_t N>
+CUZK_HD Words<N> subtract(Words<N> a, const Words<N>& b) {
+  Chain chain;
+  CUZK_UNROLL
+  for (size_t i = 0; i < N; ++i) a[i] = chain.subtract(a[i], b[i]);
+  return a;
+}
+
+// Words [First, First + Count); those past the end are zero.
+template <size_t First, size_t Count, size_t N>
+CUZK_HD Words<Count> part(const Words<N>& a) {
+  Words<Count> result{};
+  CUZK_UNROLL
+  for (size_t i = 0; i < Count && First + i < N; ++i) result[i] = a[First + i];
+  return result;
+}
+
+template <size_t N, size_t M>
+CUZK_HD Words<N + M> join(const Words<N>& low, const Words<M>& high) {
+  Words<N + M> result = part<0, N + M>(low);
+  CUZK_UNROLL
+  for (size_t i = 0; i < M; ++i) result[N + i] = high[i];
+  return result;
+}
+
+template <size_t N>
+CUZK_HD Words<N> masked(Words<N> a, uint32_t mask) {
+  CUZK_UNROLL
+  for (size_t i = 0; i < N; ++i) a[i] &= mask;
+  return a;
+}
+
+// A sum of products of words. The multiplier adds into an aligned pair of registers, so products
+// at even and at odd positions are kept apart until the end. Rows must come in the order of their
+// top words, and those that share a top word must not overflow it together.
+template <size_t N>
+struct Accumulator {
+  std::array<Words<N + 1>, 2> halves{};
+
+  CUZK_HD uint32_t& at(size_t parity, size_t position) { return halves[parity % 2][position]; }
+
+  // Adds a[j] b at position `start` + j, for every other j from `first` up to `end`.
+  template <size_t M>
+  CUZK_HD void add_alternate(Chain& chain, const Words<M>& a, size_t first, size_t end, uint32_t b,
+                             size_t start) {
+    CUZK_UNROLL
+    for (size_t j = first; j < end; j += 2) {
+      chain.add_product(at(start + j, start + j), at(start + j, start + j + 1), a[j], b);
+    }
+    if (first < end && (end - first) % 2 == 0) {
+      uint32_t& above = at(start + end, start + end);
+      above = chain.add(above, 0);
+    }
+  }
+
+  // Adds a[j] b at position `start` + j, for j from `first` on.
+  template <size_t M>
+  CUZK_HD void add_row(const Words<M>& a, uint32_t b, size_t start, size_t first = 0) {
+    Chain one;
+    add_alternate(one, a, first + 1, M, b, start);
+    Chain other;
+    add_alternate(other, a, first, M, b, start);
+  }
+
+  template <size_t First, size_t Count>
+  CUZK_HD Words<Count> total() const {
+    return add(part<First, Count>(halves[0]), part<First, Count>(halves[1]));
+  }
+};
+
+template <size_t N>
+CUZK_HD Words<2 * N> schoolbook_product(const Words<N>& a, const Words<N>& b) {
+  Accumulator<2 * N> sum;
+  CUZK_UNROLL
+  for (size_t i = 0; i < N; ++i) sum.add_row(a, b[i], i);
+  return join(part<0, 1>(sum.halves[0]), sum.template total<1, 2 * N - 1>());
+}
+
+// One level of Karatsuba's method: three quarters of the products.
+template <size_t N>
+CUZK_HD Words<2 * N> karatsuba_product(const Words<N>& a, const Words<N>& b) {
+  constexpr size_t kHalf = N / 2;
+  const auto a_sum = add(part<0, kHalf + 1>(part<0, kHalf>(a)), part<kHalf, kHalf + 1>(a));
+  const auto b_sum = add(part<0, kHalf + 1>(part<0, kHalf>(b)), part<kHalf, kHalf + 1>(b));
+  const auto x = part<0, kHalf>(a_sum);
+  const auto y = part<0, kHalf>(b_sum);
+  const Words<N> xy = schoolbook_product(x, y);
+  // The sums' top bits multiply by masking.
+  auto upper = join(part<kHalf, kHalf>(xy), Words<1>{a_sum[kHalf] & b_sum[kHalf]});
+  upper = add(upper, part<0, kHalf + 1>(masked(x, 0 - b_sum[kHalf])));
+  upper = add(upper, part<0, kHalf + 1>(masked(y, 0 - a_sum[kHalf])));
+  Words<N + 1> middle = join(part<0, kHalf>(xy), upper);
+
+  const Words<N> low = schoolbook_product(part<0, kHalf>(a), part<0, kHalf>(b));
+  middle = subtract(middle, part<0, N + 1>(low));
+  const Words<N> high = schoolbook_product(part<kHalf, kHalf>(a), part<kHalf, kHalf>(b));
+  middle = subtract(middle, part<0, N + 1>(high));
+  return join(part<0, kHalf>(low),
+              add(join(part<kHalf, kHalf>(low), high), part<0, N + kHalf>(middle)));
+}
+
+template <size_t N>
+CUZK_HD Words<2 * N> square(const Words<N>& a) {
+  Accumulator<2 * N> sum;
+  CUZK_UNROLL
+  for (size_t i = 0; i + 1 < N; ++i) sum.add_row(a, a[i], i, i + 1);
+  const Words<2 * N> once = sum.template total<0, 2 * N>();
+  Words<2 * N> result{};
+  CUZK_UNROLL
+  for (size_t i = 1; i < 2 * N; ++i) result[i] = once[i] << 1 | once[i - 1] >> 31;
+  Chain chain;
+  CUZK_UNROLL
+  for (size_t i = 0; i < N; ++i) chain.add_product(result[2 * i], result[2 * i + 1], a[i], a[i]);
+  return result;
+}
+
+}  // namespace cuzk::words
