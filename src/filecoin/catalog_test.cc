@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "filecoin/published_keys.h"
-#include "support/testing.h"
+#include "support/refuses.h"
 
 namespace cuzk {
 namespace {
@@ -10,8 +10,6 @@ namespace {
 using enum ProofKind;
 using enum SectorSize;
 using testing::HasSubstr;
-
-auto Refuses(const std::string& text) { return FailsWith(ErrorCode::kInvalidInput, text); }
 
 TEST(Catalog, NamesRoundTrip) {
   for (const PublishedKey& key : published_keys()) {

@@ -36,6 +36,7 @@ class JsonDocument {
   }
 
  private:
+  class Stream;
   class Builder;
   enum class Type : uint8_t {
     kNull,

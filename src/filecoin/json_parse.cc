@@ -13,41 +13,6 @@
 namespace cuzk {
 namespace {
 
-// A RapidJSON input stream that can leave out one stretch of the text ahead.
-class Stream {
- public:
-  using Ch = char;
-
-  explicit Stream(std::string_view text) : text_(text) {}
-
-  std::string_view rest() const { return text_.substr(offset_); }
-  // Leaves out `count` bytes, starting `distance` > 0 bytes into rest().
-  void hide(size_t distance, size_t count) {
-    gap_begin_ = offset_ + distance;
-    gap_end_ = gap_begin_ + count;
-  }
-
-  char Peek() const { return offset_ < text_.size() ? text_[offset_] : '\0'; }
-  char Take() {
-    if (offset_ == text_.size()) return '\0';
-    const char next = text_[offset_++];
-    if (offset_ == gap_begin_) offset_ = gap_end_;
-    return next;
-  }
-  size_t Tell() const { return offset_; }
-
-  // The reader needs these to compile, and calls them only when it parses in place.
-  char* PutBegin() { return nullptr; }
-  void Put(char /*unused*/) {}
-  size_t PutEnd(char* /*unused*/) { return 0; }
-
- private:
-  std::string_view text_;
-  size_t offset_ = 0;
-  size_t gap_begin_ = 0;
-  size_t gap_end_ = 0;
-};
-
 // If the text starts with 32 numbers up to 255, with only commas between them, and then "]",
 // stores the numbers and returns their length in the text; otherwise returns 0. The lengths of the
 // numbers are random, so nothing here branches on them.
@@ -95,6 +60,41 @@ size_t literal_length(std::string_view text) {
 }
 
 }  // namespace
+
+// A RapidJSON input stream that can leave out one stretch of the text ahead.
+class JsonDocument::Stream {
+ public:
+  using Ch = char;
+
+  explicit Stream(std::string_view text) : text_(text) {}
+
+  std::string_view rest() const { return text_.substr(offset_); }
+  // Leaves out `count` bytes, starting `distance` > 0 bytes into rest().
+  void hide(size_t distance, size_t count) {
+    gap_begin_ = offset_ + distance;
+    gap_end_ = gap_begin_ + count;
+  }
+
+  char Peek() const { return offset_ < text_.size() ? text_[offset_] : '\0'; }
+  char Take() {
+    if (offset_ == text_.size()) return '\0';
+    const char next = text_[offset_++];
+    if (offset_ == gap_begin_) offset_ = gap_end_;
+    return next;
+  }
+  size_t Tell() const { return offset_; }
+
+  // The reader needs these to compile, and calls them only when it parses in place.
+  char* PutBegin() { return nullptr; }
+  void Put(char /*unused*/) {}
+  size_t PutEnd(char* /*unused*/) { return 0; }
+
+ private:
+  std::string_view text_;
+  size_t offset_ = 0;
+  size_t gap_begin_ = 0;
+  size_t gap_end_ = 0;
+};
 
 // A RapidJSON handler. Where it has read a value's contents ahead of the reader, it hides them,
 // so that the reader sees only [] or "".

@@ -2,12 +2,10 @@
 
 #include "filecoin/base64.h"
 #include "support/random.h"
-#include "support/testing.h"
+#include "support/refuses.h"
 
 namespace cuzk {
 namespace {
-
-auto Refuses(const std::string& text) { return FailsWith(ErrorCode::kInvalidInput, text); }
 
 std::string digest_text(const Bytes32& bytes) {
   std::string text;

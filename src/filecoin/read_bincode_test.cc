@@ -4,7 +4,7 @@
 #include "filecoin/challenges.h"
 #include "filecoin/sample.h"
 #include "support/random.h"
-#include "support/testing.h"
+#include "support/refuses.h"
 
 namespace cuzk {
 namespace {
@@ -13,8 +13,6 @@ using enum ProofKind;
 using enum SectorSize;
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-auto Refuses(const std::string& text) { return FailsWith(ErrorCode::kInvalidInput, text); }
 
 ThreadPool& pool() {
   static ThreadPool threads(2);

@@ -7,15 +7,13 @@
 #include "filecoin/sample.h"
 #include "filecoin/statement.h"
 #include "support/random.h"
-#include "support/testing.h"
+#include "support/refuses.h"
 
 namespace cuzk {
 namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-auto Refuses(const std::string& text) { return FailsWith(ErrorCode::kInvalidInput, text); }
 
 std::string repeated_digest(int byte) {
   std::string text;

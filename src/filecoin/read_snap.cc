@@ -49,8 +49,8 @@ void check_commitments(const SnapInput& input, size_t k) {
   check("comm_r_new", input.comm_r_new, comm_r_of(partition.comm_c, first.new_replica.root));
 }
 
-void check_paths(BincodeReader& reader, const SnapPartition& partition,
-                 const std::vector<uint64_t>& nodes) {
+void check_openings(BincodeReader& reader, const SnapPartition& partition,
+                    const std::vector<uint64_t>& nodes) {
   for (size_t i = 0; i < nodes.size(); ++i) {
     for (const auto& [member, name] : kPaths) {
       const MerklePath& path = partition.challenges[i].*member;
@@ -87,7 +87,7 @@ Statement read_snap(const Request& request, ThreadPool& pool) {
     BincodeReader reader(request, k);
     input.partitions[k] = read_partition(reader, id);
     check_commitments(input, k);
-    check_paths(reader, input.partitions[k], snap_challenges(shape, input.comm_r_new, k));
+    check_openings(reader, input.partitions[k], snap_challenges(shape, input.comm_r_new, k));
   });
 
   Statement statement{.id = id};

@@ -61,7 +61,7 @@ Labels seal_nodes(const ProofType& seal, const Fr& replica_id, const std::vector
   return labels;
 }
 
-struct Sector {
+struct SampleSector {
   ProofType seal;
   Bytes32 ticket;
   Bytes32 seed;
@@ -94,8 +94,8 @@ std::vector<uint64_t> nodes_to_seal(const ProofType& seal, const Fr& replica_id,
   return nodes;
 }
 
-Sector make_sector(const ProofType& seal, const Request& request, SampleRandom& random,
-                   ThreadPool& pool) {
+SampleSector make_sector(const ProofType& seal, const Request& request, SampleRandom& random,
+                         ThreadPool& pool) {
   const Bytes32 ticket = random.bytes();
   const Bytes32 seed = random.bytes();
   SampleTree tree_d =
@@ -124,7 +124,7 @@ Sector make_sector(const ProofType& seal, const Request& request, SampleRandom& 
 // Writes the keys in the order that the official library does.
 class SectorWriter {
  public:
-  explicit SectorWriter(const Sector& sector)
+  explicit SectorWriter(const SampleSector& sector)
       : sector_(sector), shape_(shape_of(sector.seal.circuit)), json_(text_) {}
 
   std::string_view write() {
@@ -255,7 +255,7 @@ class SectorWriter {
     json_.EndObject();
   }
 
-  const Sector& sector_;
+  const SampleSector& sector_;
   const Shape& shape_;
   rapidjson::StringBuffer text_;
   Writer json_;
@@ -265,7 +265,7 @@ class SectorWriter {
 
 std::string sample_porep(const ProofType& seal, const Request& request, SampleRandom& random,
                          ThreadPool& pool) {
-  const Sector sector = make_sector(seal, request, random, pool);
+  const SampleSector sector = make_sector(seal, request, random, pool);
   return concat(R"({"SectorNum":)", request.sector_number, R"(,"Phase1Out":")",
                 to_base64(as_bytes(SectorWriter(sector).write())), R"(","SectorSize":)",
                 request.sector_size, "}");

@@ -2,15 +2,13 @@
 #include "filecoin/sample.h"
 
 #include "filecoin/statement.h"
-#include "support/testing.h"
+#include "support/refuses.h"
 
 namespace cuzk {
 namespace {
 
 using enum ProofKind;
 using enum SectorSize;
-
-auto Refuses(const std::string& text) { return FailsWith(ErrorCode::kInvalidInput, text); }
 
 std::string contents(const Request& request) {
   std::string all = request.vanilla_proof;
