@@ -38,8 +38,9 @@ lint:
 	CARGO_TARGET_DIR=$${CARGO_TARGET_DIR:-$(abspath $(BUILD))/conformance} scripts/lint $(BUILD)/lint
 
 sanitize:
-	@scripts/setup build
-	$(CONFIGURE) -B $(BUILD)/sanitize $(QUICK) -DCUZK_SANITIZE=address,undefined
+	@scripts/setup build clang
+	CC=clang CXX=clang++ $(CONFIGURE) -B $(BUILD)/sanitize $(QUICK) -DCUZK_WERROR=OFF \
+	  -DCUZK_SANITIZE=address,undefined
 	cmake --build $(BUILD)/sanitize --target unit_tests
 	$(CTEST) --test-dir $(BUILD)/sanitize --exclude-regex '^e2e'
 
@@ -48,7 +49,7 @@ conformance: programs
 	tests/conformance/run
 
 fuzz:
-	@scripts/setup build fuzz
+	@scripts/setup build clang
 	tests/fuzz/run --build $(BUILD)/fuzz
 
 gpu-check: configure

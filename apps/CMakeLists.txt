@@ -17,7 +17,7 @@ add_custom_target(
   COMMENT "Hashing the sources"
   VERBATIM)
 
-cuzk_layer(commands SOURCES cuzk/daemon.cc cuzk/generate_keys.cc cuzk/key_folder.cc cuzk/signals.cc
+cuzk_layer(commands SOURCES cuzk/daemon.cc cuzk/key_commands.cc cuzk/key_folder.cc cuzk/signals.cc
            "${version_source}" USES cuzk_server cuzk_cpu cuzk_cuda)
 add_executable(cuzk cuzk/main.cc)
 target_link_libraries(cuzk PRIVATE cuzk_commands)

@@ -9,11 +9,20 @@ if(CUZK_TESTS)
   add_custom_target(unit_tests)
 endif()
 
+# Optimising instrumented code takes longer than the rest of compiling it, and pays only for
+# targets that do arithmetic.
+function(cuzk_set_sanitized_optimisation target)
+  if(CUZK_SANITIZE AND target MATCHES "api|apps|commands|engine|server|base_test|filecoin_test")
+    target_compile_options(${target} PRIVATE -O0)
+  endif()
+endfunction()
+
 # cuzk_layer(name SOURCES files... [USES libraries...]) makes the library cuzk_<name>.
 function(cuzk_layer name)
   cmake_parse_arguments(arg "" "" "SOURCES;USES" ${ARGN})
   add_library(cuzk_${name} STATIC ${arg_SOURCES})
   cuzk_keep_clashes_apart(${arg_SOURCES})
+  cuzk_set_sanitized_optimisation(cuzk_${name})
   target_include_directories(cuzk_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
   target_link_libraries(cuzk_${name} PUBLIC ${arg_USES})
 endfunction()
@@ -26,6 +35,7 @@ function(cuzk_test name)
   cmake_parse_arguments(arg "" "" "SOURCES;USES" ${ARGN})
   add_executable(${name}_test ${arg_SOURCES})
   cuzk_keep_clashes_apart(${arg_SOURCES})
+  cuzk_set_sanitized_optimisation(${name}_test)
   add_dependencies(unit_tests ${name}_test)
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
   target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}/tests")

@@ -77,7 +77,8 @@ void run_daemon(const DaemonFlags& flags) {
   backends.push_back(make_backend(config, pool));
   log_at(LogLevel::kInfo, "proving on ", backends.front()->name(), " with the keys in ",
          config.param_cache.string());
-  Engine engine({config.param_cache, config.allow_test_keys}, std::move(backends), pool, log_event);
+  Engine engine({config.param_cache, config.allow_test_keys, config.prepared_cache},
+                std::move(backends), pool, log_event);
 
   const Server server(config.listen, engine);
   preload_keys(engine, config, stop);

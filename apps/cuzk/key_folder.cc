@@ -18,11 +18,7 @@ std::string vk_bytes_in(const fs::path& path) {
   }
 }
 
-}  // namespace
-
-void prepare_test_key_folder(const fs::path& stem,
-                             const std::function<bool(ByteView)>& is_published) {
-  const fs::path folder = stem.parent_path();
+void check_folder(const fs::path& folder, const std::function<bool(ByteView)>& is_published) {
   std::error_code error;
   fs::create_directories(folder, error);
   require(!error, ErrorCode::kIo, "cannot create ", folder.string(), ": ", error.message());
@@ -30,9 +26,16 @@ void prepare_test_key_folder(const fs::path& stem,
     require(!is_published(as_bytes(vk_bytes_in(entry.path()))), ErrorCode::kInvalidInput,
             entry.path().string(), " is a published key; give test keys a folder of their own");
   }
-  for (const char* extension : {".params", ".vk"}) {
-    const std::string path = stem.string() + extension;
-    require(!exists(fs::symlink_status(path)), ErrorCode::kInvalidInput, path,
+}
+
+}  // namespace
+
+void check_test_key_files(const fs::path& folder, const std::vector<fs::path>& files,
+                          const std::function<bool(ByteView)>& is_published) {
+  check_folder(folder, is_published);
+  for (const fs::path& file : files) {
+    check_folder(file.parent_path(), is_published);
+    require(!exists(fs::symlink_status(file)), ErrorCode::kInvalidInput, file.string(),
             " already exists, and a key is never overwritten");
   }
 }

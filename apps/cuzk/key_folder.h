@@ -8,9 +8,11 @@
 
 namespace cuzk {
 
-// Creates the folder of `stem` if need be. Fails with kInvalidInput if `<stem>.params` or
-// `<stem>.vk` exists, or if any key file there starts with a verifying key that `is_published`.
-void prepare_test_key_folder(const std::filesystem::path& stem,
-                             const std::function<bool(ByteView vk_bytes)>& is_published);
+// Creates the folders of `files` if need be. Fails with kInvalidInput if one of the files exists,
+// or if a key file in `folder` or beside one of them starts with a verifying key that
+// `is_published`.
+void check_test_key_files(const std::filesystem::path& folder,
+                          const std::vector<std::filesystem::path>& files,
+                          const std::function<bool(ByteView vk_bytes)>& is_published);
 
 }  // namespace cuzk

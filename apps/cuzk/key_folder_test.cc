@@ -18,7 +18,9 @@ std::string vk_with_inputs(size_t count) {
 class KeyFolder : public testing::Test {
  protected:
   void prepare(const std::string& stem) const {
-    prepare_test_key_folder(folder_ / stem, [&](ByteView vk) { return as_text(vk) == published_; });
+    check_test_key_files((folder_ / stem).parent_path(),
+                         {folder_ / (stem + ".params"), folder_ / (stem + ".vk")},
+                         [&](ByteView vk) { return as_text(vk) == published_; });
   }
 
   const TempDir folder_;

@@ -2,7 +2,7 @@
 #include "circuits/report.h"
 #include "command_line.h"
 #include "cuzk/daemon.h"
-#include "cuzk/generate_keys.h"
+#include "cuzk/key_commands.h"
 #include "cuzk/version.h"
 
 namespace cuzk {
@@ -33,23 +33,37 @@ void add_circuit_command(CLI::App& app) {
   });
 }
 
+struct KeyArguments {
+  CircuitArguments circuit;
+  std::string folder;
+  std::string prepared_folder;
+  std::optional<std::string> backend;
+  bool prepared = false;
+
+  void add_to(CLI::App& command) {
+    circuit.add_to(command);
+    command.add_option("--keys", folder, "The folder of key files")->required();
+    command.add_option("--prepared-dir", prepared_folder,
+                       "The prepared key's; by default the same");
+    command.add_option("--backend", backend, "cpu or cuda; by default a card if there is one");
+  }
+  KeyFlags flags() const {
+    return {folder, prepared_folder,
+            backend ? std::optional(parse_backend_kind(*backend)) : std::nullopt};
+  }
+};
+
 void add_keys_command(CLI::App& app) {
-  struct Flags {
-    CircuitArguments circuit;
-    std::string folder;
-    std::optional<std::string> backend;
-  };
-  const auto flags = std::make_shared<Flags>();
+  const auto given = std::make_shared<KeyArguments>();
   CLI::App& keys = *app.add_subcommand("keys", "Work on key files")->require_subcommand(1);
-  CLI::App& command = *keys.add_subcommand("generate", "Write an INSECURE key for tests");
-  flags->circuit.add_to(command);
-  command.add_option("--keys", flags->folder, "The folder to write to")->required();
-  command.add_option("--backend", flags->backend, "cpu or cuda; by default a card if there is one");
-  command.callback([flags] {
-    std::optional<BackendKind> backend;
-    if (flags->backend) backend = parse_backend_kind(*flags->backend);
-    generate_keys(flags->circuit.id(), flags->folder, backend);
-  });
+  CLI::App& generate = *keys.add_subcommand("generate", "Write an INSECURE key for tests");
+  given->add_to(generate);
+  generate.add_flag("--prepared", given->prepared, "Write its prepared key too");
+  generate.callback(
+      [given] { generate_keys(given->circuit.id(), given->flags(), given->prepared); });
+  CLI::App& prepare = *keys.add_subcommand("prepare", "Make a key faster to prove with");
+  given->add_to(prepare);
+  prepare.callback([given] { prepare_keys(given->circuit.id(), given->flags()); });
 }
 
 }  // namespace

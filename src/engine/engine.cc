@@ -17,7 +17,7 @@ class Engine::Run {
   void prove(Request request) {
     timed(JobStage::kRead, {}, [&] { read(std::move(request)); });
     timed(JobStage::kKey, {}, [&] { key_ = engine_.keys_.acquire(statement_.id, stop_).key; });
-    compute_sums();
+    compute_sums_or_name_the_fault();
     timed(JobStage::kVerify, {}, [&] { result_.proof = verified_proofs(); });
   }
 
@@ -38,15 +38,30 @@ class Engine::Run {
     partitions_.resize(statement_.public_inputs.size());
   }
 
+  // A backend can only say that an outline is bad. The whole witness says where.
+  void compute_sums_or_name_the_fault() {
+    const bool outline = gains_from_outline(*key_->circuit) &&
+                         std::ranges::all_of(engine_.backends_, &Backend::takes_outlines);
+    try {
+      compute_sums(outline ? WitnessForm::kOutline : WitnessForm::kWhole);
+    } catch (const Error& error) {
+      if (!outline || error.code() != ErrorCode::kInvalidInput) throw;
+      for (size_t index = 0; index < partitions_.size(); ++index) {
+        assign_witness(*key_->circuit, statement_, index, engine_.pool_, stop_);
+      }
+      throw;
+    }
+  }
+
   // A device starts on the first witness while the pool makes the others.
-  void compute_sums() {
+  void compute_sums(WitnessForm form) {
     const Stopwatch waiting;
     TaskGroup tasks(engine_.dispatcher_, rank_, stop_);
     const Milliseconds until_admitted = waiting.elapsed();
     for (size_t index = 0; index < partitions_.size(); ++index) {
       timed(JobStage::kWitness, index, [&] {
         partitions_[index].witness =
-            assign_witness(*key_->circuit, statement_, index, engine_.pool_, stop_);
+            assign_witness(*key_->circuit, statement_, index, engine_.pool_, stop_, form);
       });
       submit_quotient(tasks, index, until_admitted);
     }
@@ -98,7 +113,8 @@ class Engine::Run {
       const Proof proof = assemble_proof(key_->vk, partition.sums, partition.quotient);
       require(verify_proof(key_->vk, proof, statement_.public_inputs[index], engine_.pool_),
               ErrorCode::kInternal, "the proof of partition ", index, " does not verify: either ",
-              key_->params_path.string(), " is damaged or the device made an error");
+              key_->params_path.string(), key_->prepared_path.empty() ? "" : " or ",
+              key_->prepared_path.string(), " is damaged or the device made an error");
       std::copy(proof.begin(), proof.end(), &proofs[index * sizeof(Proof)]);
     });
     return proofs;

@@ -34,15 +34,23 @@ struct JobFinished {
 struct KeyLoaded {
   CircuitId circuit;
   bool published;  // Else it is a test key.
+  bool prepared;
   Milliseconds time;
+};
+
+// The key will be loaded as published.
+struct PreparedKeyUnused {
+  CircuitId circuit;
+  std::string_view reason;
+  bool is_missing;  // Else something is wrong with it.
 };
 
 struct KeyEvicted {
   CircuitId circuit;
 };
 
-using Event =
-    std::variant<JobAccepted, JobNoted, StageFinished, JobFinished, KeyLoaded, KeyEvicted>;
+using Event = std::variant<JobAccepted, JobNoted, StageFinished, JobFinished, KeyLoaded,
+                           PreparedKeyUnused, KeyEvicted>;
 
 // Called from any thread, several at once, and must neither block nor throw. What an event refers
 // to lasts only for the call.

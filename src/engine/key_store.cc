@@ -4,8 +4,15 @@
 
 #include "circuits/circuits.h"
 #include "filecoin/published_keys.h"
+#include "groth16/prepared_file.h"
 
 namespace cuzk {
+
+std::filesystem::path prepared_key_path(const std::filesystem::path& folder,
+                                        const std::filesystem::path& prepared_folder,
+                                        CircuitId id) {
+  return (prepared_folder.empty() ? folder : prepared_folder) / (key_stem(id) + ".prepared");
+}
 
 KeyStore::KeyStore(KeyOptions options, std::span<const std::unique_ptr<Backend>> backends,
                    Subscriber subscriber)
@@ -67,9 +74,40 @@ std::unique_ptr<const Key> KeyStore::load(CircuitId id, const std::stop_token& s
   if (!circuit) circuit = std::make_shared<const Circuit>(record_circuit(id));
   key->circuit = circuit;
   const auto file = std::make_shared<const KeyFile>(key->params_path, circuit, key->vk);
-  for (const auto& backend : backends_) key->on_device.push_back(load_on(*backend, file, stop));
-  subscriber_(KeyLoaded{id, published, stopwatch.elapsed()});
+  const bool prepared = try_prepared(id, *key, stop);
+  if (!prepared) load_everywhere(*key, file, stop);
+  subscriber_(KeyLoaded{id, published, prepared, stopwatch.elapsed()});
   return key;
+}
+
+bool KeyStore::try_prepared(CircuitId id, Key& key, const std::stop_token& stop) {
+  const std::filesystem::path path =
+      prepared_key_path(options_.folder, options_.prepared_folder, id);
+  if (std::error_code unreadable; !exists(path, unreadable) && !unreadable) {
+    const bool would_gain = id.kind == ProofKind::kPorep || id.kind == ProofKind::kSnap;
+    if (would_gain) subscriber_(PreparedKeyUnused{id, "there is no " + path.string(), true});
+    return false;
+  }
+  try {
+    ThreadPool pool(kSides.size());
+    auto prepared = std::make_shared<const PreparedFile>(
+        path, *key.circuit, KeyIdentity::of(*key.circuit, key.vk, pool));
+    load_everywhere(
+        key, std::make_shared<KeyFile>(key.params_path, key.circuit, key.vk, std::move(prepared)),
+        stop);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kKey) throw;
+    subscriber_(PreparedKeyUnused{id, error.what(), false});
+    return false;
+  }
+  key.prepared_path = path;
+  return true;
+}
+
+void KeyStore::load_everywhere(Key& key, const std::shared_ptr<const KeyFile>& file,
+                               const std::stop_token& stop) {
+  key.on_device.clear();
+  for (const auto& backend : backends_) key.on_device.push_back(load_on(*backend, file, stop));
 }
 
 std::unique_ptr<LoadedKey> KeyStore::load_on(Backend& backend,

@@ -15,10 +15,16 @@ struct KeyOptions {
   std::filesystem::path folder;
   // Whether to use a key whose `.vk` is not the published one.
   bool allow_test_keys = false;
+  std::filesystem::path prepared_folder;  // If empty, `folder`.
 };
+
+// In `prepared_folder`, or if that is empty, beside the key.
+std::filesystem::path prepared_key_path(const std::filesystem::path& folder,
+                                        const std::filesystem::path& prepared_folder, CircuitId id);
 
 struct Key {
   std::filesystem::path params_path;
+  std::filesystem::path prepared_path;  // Empty unless it is in use.
   std::shared_ptr<const Circuit> circuit;
   VerifyingKey vk;
   std::vector<std::unique_ptr<LoadedKey>> on_device;  // One for each backend.
@@ -47,6 +53,9 @@ class KeyStore {
 
   std::shared_ptr<const Key> lend(Entry& entry);
   std::unique_ptr<const Key> load(CircuitId id, const std::stop_token& stop);
+  bool try_prepared(CircuitId id, Key& key, const std::stop_token& stop);
+  void load_everywhere(Key& key, const std::shared_ptr<const KeyFile>& file,
+                       const std::stop_token& stop);
   std::unique_ptr<LoadedKey> load_on(Backend& backend, const std::shared_ptr<const KeyFile>& file,
                                      const std::stop_token& stop);
   bool evict_idle_key();

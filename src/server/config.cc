@@ -47,6 +47,8 @@ bool set(Config& config, std::string_view key, const Node& node) {
     config.listen = Address::parse(text_of(node));
   } else if (key == "srs.param_cache") {
     config.param_cache = text_of(node);
+  } else if (key == "srs.prepared_cache") {
+    config.prepared_cache = text_of(node);
   } else if (key == "srs.allow_test_keys") {
     config.allow_test_keys = value_of<bool>(node, "true or false");
   } else if (key == "srs.preload") {

@@ -17,6 +17,7 @@ enum class BackendKind : uint8_t { kCuda, kCpu };
 struct Config {
   Address listen{.socket = "/run/curio/cuzk.sock"};
   std::filesystem::path param_cache = "/data/zk/params";
+  std::filesystem::path prepared_cache;  // If empty, param_cache.
   bool allow_test_keys = false;
   std::vector<CircuitId> preload;
   BackendKind backend = BackendKind::kCuda;

@@ -55,8 +55,14 @@ void write(const JobFinished& event) {
 
 void write(const KeyLoaded& event) {
   log_at(event.published ? LogLevel::kInfo : LogLevel::kWarn, "key ", name_of(event.circuit),
-         " loaded:", time_field("load", event.time),
+         " loaded:", time_field("load", event.time), event.prepared ? " prepared" : "",
          event.published ? "" : " (a test key: the network rejects its proofs)");
+}
+
+void write(const PreparedKeyUnused& event) {
+  log_at(event.is_missing ? LogLevel::kInfo : LogLevel::kWarn, "key ", name_of(event.circuit), ": ",
+         event.reason,
+         "; proving from the .params file alone. `cuzk keys prepare` makes it faster");
 }
 
 void write(const KeyEvicted& event) {

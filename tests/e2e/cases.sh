@@ -24,6 +24,23 @@ test_an_interrupted_key_leaves_nothing() {
   rmdir new
 }
 
+test_uses_a_prepared_key_only_while_it_is_sound() {
+  expect 0 'prepared, checksum [0-9a-f]{64}' \
+    cuzk keys generate window 2KiB --keys "$keys" --prepared --prepared-dir fast
+  expect 1 'already exists' cuzk keys prepare window 2KiB --keys "$keys" --prepared-dir fast
+  echo 'srs.prepared_cache = "fast"' >> cuzk.toml
+  cuzk-bench sample window 2KiB -o request.pb
+  start_daemon
+  expect 0 COMPLETED bench single --request request.pb
+  await_log 'key wpost-2k loaded: .* prepared'
+  kill "$daemon" && wait "$daemon"
+
+  printf damage | dd of="$(echo fast/*.prepared)" bs=1 seek=5000 conv=notrunc status=none
+  start_daemon
+  expect 0 COMPLETED bench single --request request.pb
+  await_log 'prepared is damaged: block 0 .* proving from the .params file alone'
+}
+
 test_proves_on_a_unix_socket() {
   start_daemon
   cuzk-bench sample winning 2KiB -o request.pb

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <iomanip>
+#include <iostream>
+#include <optional>
+
+#include "base/error.h"
+
+namespace cuzk {
+
+// On standard error: redrawn in place on a terminal, else a line for each tenth.
+class ProgressBar {
+ public:
+  ~ProgressBar() {
+    if (terminal_ && shown_) std::cerr << '\n';
+  }
+
+  void operator()(uint64_t done, uint64_t total) {
+    constexpr uint64_t kWidth = 40;
+    const uint64_t percent = done * 100 / total;
+    const uint64_t step = terminal_ ? percent : percent / 10;
+    if (shown_ == step) return;
+    shown_ = step;
+    std::string bar(percent * kWidth / 100, '#');
+    bar.resize(kWidth, '.');
+    std::cerr << concat(terminal_ ? "\r[" : "[", bar, "] ", std::setw(3), percent, "%",
+                        terminal_ ? "" : "\n");
+  }
+
+ private:
+  bool terminal_ = isatty(STDERR_FILENO) != 0;
+  std::optional<uint64_t> shown_;
+};
+
+}  // namespace cuzk
