@@ -53,7 +53,9 @@ fuzz:
 	tests/fuzz/run --build $(BUILD)/fuzz
 
 gpu-check: configure
-	scripts/gpu-check
+	@scripts/setup rust
+	cmake --build $(BUILD)
+	scripts/gpu-check --build $(abspath $(BUILD))
 
 # A CUDA compiler for a machine that has none. Later builds find it.
 cuda:

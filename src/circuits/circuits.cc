@@ -39,9 +39,4 @@ Witness assign_witness(const Circuit& circuit, const Statement& statement, size_
   return witness;
 }
 
-// A backend fills all the paths at once, in about the time that a core takes for 2^20 values.
-bool gains_from_outline(const Circuit& circuit) {
-  return circuit.wide.size() - circuit.in_outline.size() > size_t{1} << 23;
-}
-
 }  // namespace cuzk

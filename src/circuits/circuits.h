@@ -19,8 +19,4 @@ Witness assign_witness(const Circuit& circuit, const Statement& statement, size_
                        ThreadPool& pool, const std::stop_token& stop = {},
                        WitnessForm form = WitnessForm::kWhole);
 
-// Whether nearly all the work of the circuit's witness is in what an outline leaves out. Making
-// an outline does not find the faults of Poseidon paths.
-bool gains_from_outline(const Circuit& circuit);
-
 }  // namespace cuzk

@@ -126,12 +126,5 @@ TEST_F(Outlines, HoldTheWholeWitnessLessItsPathHashes) {
   }
 }
 
-TEST_F(Outlines, AreOnlyForFullSizeWindowPost) {
-  for (const ProofKind kind : kProofKinds) {
-    EXPECT_EQ(gains_from_outline(record_circuit({kind, SectorSize::k32GiB})),
-              kind == ProofKind::kWindow);
-  }
-}
-
 }  // namespace
 }  // namespace cuzk

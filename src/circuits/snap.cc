@@ -102,7 +102,7 @@ void synthesize(B& builder, const Shape& shape, const SnapInput& input, size_t p
   };
 
   const int top = std::countr_zero(shape.partitions);
-  const Num selector = make_public(builder, Fr::from(partition | 1U << (top + kSelectedH)));
+  const Num selector = make_public(builder, Fr::from(partition | h_selector(shape) << top));
   const std::vector<Bit> bits =
       split_bits(builder, selector, SplitRow::kProduct, top + shape.h_choices.size());
   Shared shared{{bits.begin(), bits.begin() + top}, {bits.begin() + top, bits.end()}};

@@ -31,12 +31,18 @@ struct NamedPoints {
   }
 };
 
-template <class P>
-struct PointsInOrder {
-  const P* points;
+// Affine points with their x and their y apart, so that reading the x alone wastes nothing.
+template <class F>
+struct PointPlanes {
+  F* xs;
+  F* ys;
 
-  CUZK_HD auto x(uint32_t i) const { return points[i].x; }
-  CUZK_HD P operator[](uint32_t i) const { return points[i]; }
+  CUZK_HD F x(uint32_t i) const { return xs[i]; }
+  CUZK_HD Affine<F> operator[](uint32_t i) const { return {xs[i], ys[i]}; }
+  CUZK_HD void set(uint32_t i, const Affine<F>& point) const {
+    xs[i] = point.x;
+    ys[i] = point.y;
+  }
 };
 
 // Thread t adds entries [t * run, (t + 1) * run) to their buckets. A bucket belongs to the thread
@@ -82,14 +88,15 @@ struct AddPairs {
   static constexpr uint32_t kBlocks = kAffineBlocks<F>;
 
   Source source;
-  uint32_t pairs;
-  uint32_t threads;
-  Affine<F>* sums;
+  StaggeredShares<kBlocks> shares;  // The first loop waits for memory, the second for products.
+  PointPlanes<F> sums;
 
   CUZK_HD void operator()(uint32_t thread) const {
+    const auto [begin, end] = shares.of(thread);
+    if (begin >= end) return;
     F product = F::one();
-    uint32_t i = thread;
-    for (; i < pairs; i += threads) {
+    uint32_t i = begin;
+    for (; i < end; i += kBlockThreads) {
       const F first = source.x(2 * i);
       const F second = source.x(2 * i + 1);
       F run = second - first;
@@ -98,12 +105,12 @@ struct AddPairs {
         if (!has_slope(a, source[2 * i + 1])) continue;
         if (run.is_zero()) run = a.y + a.y;
       }
-      sums[i].x = product;
+      sums.ys[i] = product;
       product = product * run;
     }
     F inverse = product.inverse();
-    while (i != thread) {
-      i -= threads;
+    while (i != begin) {
+      i -= kBlockThreads;
       finish_pair(i, inverse);
     }
   }
@@ -119,7 +126,7 @@ struct AddPairs {
     const Affine<F> a = source[2 * i];
     const Affine<F> b = source[2 * i + 1];
     if (!has_slope(a, b)) {
-      sums[i] = a.is_identity() ? b : b.is_identity() ? a : Affine<F>{};
+      sums.set(i, a.is_identity() ? b : b.is_identity() ? a : Affine<F>{});
       return;
     }
     F run = b.x - a.x;
@@ -129,11 +136,11 @@ struct AddPairs {
       rise = thrice_the_square(a.x);
     }
     const F both_x = a.x + b.x;
-    const F over_run = inverse * sums[i].x;
+    const F over_run = inverse * sums.ys[i];
     inverse = inverse * run;
     const F slope = rise * over_run;
     const F x = slope.squared() - both_x;
-    sums[i] = {x, slope * (a.x - x) - a.y};
+    sums.set(i, {x, slope * (a.x - x) - a.y});
   }
 
   CUZK_HD_CALL static F thrice_the_square(F x) {

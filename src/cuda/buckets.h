@@ -15,6 +15,9 @@ constexpr uint32_t kNegated = 1U << 31;
 constexpr uint32_t kNoPoint = ~0U;
 
 template <class F>
+struct PointPlanes;
+
+template <class F>
 class BucketAdder {
  public:
   // It only takes memory, so it may be used to measure.
@@ -35,7 +38,7 @@ class BucketAdder {
   void add_in_groups(size_t count, const Affine<F>* points, Point<F>* buckets, size_t bucket_count,
                      uint32_t levels);
   template <class Source>
-  void add_pairs(const Source& source, size_t pairs, Affine<F>* sums);
+  PointPlanes<F> add_pairs(const Source& source, size_t pairs, F* room);
   template <class Source>
   void add_runs(const Source& source, const uint32_t* keys, size_t count, Point<F>* buckets);
 
@@ -50,7 +53,7 @@ class BucketAdder {
   uint32_t* first_groups_;
   uint32_t* group_keys_;
   uint32_t* padded_;
-  std::array<Affine<F>*, 2> pair_sums_;
+  std::array<F*, 2> pair_sums_;
 };
 
 }  // namespace cuzk::gpu

@@ -26,7 +26,7 @@ BucketAdder<F>::BucketAdder(const Stream& stream, Workspace& workspace, const Ad
       first_groups_(workspace.take<uint32_t>(plan.buckets + 1)),
       group_keys_(workspace.take<uint32_t>(plan.pairs)),
       padded_(workspace.take<uint32_t>(2 * plan.pairs)),
-      pair_sums_{workspace.take<Affine<F>>(plan.pairs), workspace.take<Affine<F>>(plan.pairs / 2)} {
+      pair_sums_{workspace.take<F>(2 * plan.pairs), workspace.take<F>(plan.pairs)} {
   scratch_.memory = workspace.take<uint8_t>(scratch_.bytes);
   size_t carries =
       std::min(divide_up(plan.entries, kShortestRun),
@@ -71,23 +71,22 @@ void BucketAdder<F>::add_in_groups(size_t count, const Affine<F>* points, Point<
         FindGroupBuckets{first_groups_, static_cast<uint32_t>(bucket_count), first, group_keys_});
     launch(stream_, chunk.size() << levels,
            PadGroups{entries_.now, starts_, first_groups_, group_keys_, first, levels, padded_});
-    add_pairs(NamedPoints<F>{points, padded_}, chunk.size() << (levels - 1), pair_sums_[0]);
+    PointPlanes<F> sums =
+        add_pairs(NamedPoints<F>{points, padded_}, chunk.size() << (levels - 1), pair_sums_[0]);
     for (uint32_t level = 1; level < levels; ++level) {
-      add_pairs(PointsInOrder<Affine<F>>{pair_sums_[(level - 1) % 2]},
-                chunk.size() << (levels - 1 - level), pair_sums_[level % 2]);
+      sums = add_pairs(sums, chunk.size() << (levels - 1 - level), pair_sums_[level % 2]);
     }
-    add_runs(PointsInOrder<Affine<F>>{pair_sums_[(levels - 1) % 2]}, group_keys_, chunk.size(),
-             buckets);
+    add_runs(sums, group_keys_, chunk.size(), buckets);
   }
 }
 
 template <class F>
 template <class Source>
-void BucketAdder<F>::add_pairs(const Source& source, size_t pairs, Affine<F>* sums) {
-  using Kernel = AddPairs<F, Source>;
-  const size_t threads = threads_for<Kernel>(stream_, pairs, kMostPairs<F>);
-  launch(stream_, threads,
-         Kernel{source, static_cast<uint32_t>(pairs), static_cast<uint32_t>(threads), sums});
+PointPlanes<F> BucketAdder<F>::add_pairs(const Source& source, size_t pairs, F* room) {
+  const StaggeredShares<kAffineBlocks<F>> shares(stream_, pairs, kMostPairs<F>);
+  const PointPlanes<F> sums{room, room + pairs};
+  launch(stream_, shares.threads(), AddPairs<F, Source>{source, shares, sums});
+  return sums;
 }
 
 template <class F>
@@ -106,7 +105,7 @@ void BucketAdder<F>::add_runs(const Source& source, const uint32_t* keys, size_t
   pass(source, std::max(kShortestRun, divide_up(count, threads)), 0);
   // The first thread has no carry.
   for (size_t from = 0; count > 1; from = 1 - from) {
-    pass(PointsInOrder<Point<F>>{carries_[from]}, kShortestRun, 1 - from);
+    pass(carries_[from], kShortestRun, 1 - from);
   }
 }
 

@@ -36,7 +36,11 @@ class CudaBackend : public Backend {
   }
 
   std::string name() const override { return card_.name; }
-  bool takes_outlines() const override { return true; }
+
+  // A card fills all the paths at once, in about the time that a core takes for 2^20 values.
+  bool prefers_outline(const Circuit& circuit) const override {
+    return circuit.wide.size() - circuit.in_outline.size() > size_t{1} << 23;
+  }
 
   bool has_room_for(const Circuit& circuit) const override {
     const ArenaNeeds needs = arena_needs(worker_.stream, circuit);

@@ -2,6 +2,8 @@
 // that without nvcc it can run as a loop.
 #pragma once
 
+#include <array>
+
 #include "base/host_device.h"
 #include "base/range.h"
 #include "cuda/device.h"
@@ -37,6 +39,41 @@ size_t threads_for(const Stream& stream, size_t count, size_t most) {
   const size_t wave = wave_of<Kernel>(stream);
   return divide_up(count, wave * most) * wave;
 }
+
+// Shares items among threads, a span to each block. Blocks that start together stay in step, and
+// then all wait for the same unit. So if there are several waves, the first blocks of each
+// multiprocessor do unequal parts of their spans, and extra blocks at the end do the rest.
+template <uint32_t Blocks>
+class StaggeredShares {
+ public:
+  // No thread gets more than `most` items.
+  StaggeredShares(const Stream& stream, size_t count, size_t most)
+      : count_(count),
+        multiprocessors_(stream.multiprocessors()),
+        spans_(divide_up(count, size_t{multiprocessors_} * Blocks * kBlockThreads * most) *
+               multiprocessors_ * Blocks),
+        each_(divide_up(count, size_t{spans_} * kBlockThreads)),
+        cut_spans_(spans_ > multiprocessors_ * Blocks ? multiprocessors_ * (Blocks - 1) : 0) {}
+
+  size_t threads() const { return size_t{spans_ + cut_spans_} * kBlockThreads; }
+
+  // The thread has every kBlockThreads-th item from the first number up to the second.
+  CUZK_HD std::array<uint32_t, 2> of(uint32_t thread) const {
+    const uint32_t block = thread / kBlockThreads;
+    const uint32_t span = block < spans_ ? block : block - spans_;
+    const uint32_t cut = span < cut_spans_ ? each_ * (span / multiprocessors_ + 1) / Blocks : each_;
+    const uint32_t begin = (span * each_ + (block < spans_ ? 0 : cut)) * kBlockThreads;
+    const uint32_t end = (span * each_ + (block < spans_ ? cut : each_)) * kBlockThreads;
+    return {begin + thread % kBlockThreads, end < count_ ? end : count_};
+  }
+
+ private:
+  uint32_t count_;
+  uint32_t multiprocessors_;
+  uint32_t spans_;
+  uint32_t each_;
+  uint32_t cut_spans_;
+};
 
 // Returns the counter's old value. The order among threads is not defined.
 CUZK_HD uint32_t take_next(uint32_t* counter) {

@@ -15,9 +15,9 @@ constexpr size_t kPairsAThread = 512;
 
 // In products, as measured on an H100.
 constexpr double kMixedAddition = 10;
-constexpr double kAffineAddition = 7;
-constexpr double kInversion = 60;
-constexpr double kFoldedBucket = 30;
+constexpr double kAffineAddition = 7.7;
+constexpr double kInversion = 50;
+constexpr double kFoldedBucket = 28;
 constexpr double kSortedEntry = 0.8;  // In G1; a product in G2 takes three times as long.
 constexpr double kLaunches = 4e6;     // What one list costs however short it is. Likewise.
 

@@ -1,6 +1,7 @@
 #include "cuda/msm.h"
 
 #include "cuda/gpu_test.h"
+#include "cuda/launch.h"
 #include "math/msm.h"
 
 namespace cuzk::gpu {
@@ -68,6 +69,24 @@ TYPED_TEST(GpuMsm, RepeatedOppositeAndIdentityPoints) {
   for (auto& point : points) point = few[this->random() % few.size()];
   this->expect_the_cpus_sum(points, random_frs(this->random, points.size()));
   this->expect_the_cpus_sum(points, std::vector(points.size(), random_fr(this->random)));
+}
+
+using GpuShares = GpuTest;
+
+TEST_F(GpuShares, GiveEachItemToOneThread) {
+  constexpr size_t kMost = 7;
+  const size_t wave = size_t{stream().multiprocessors()} * 4 * kBlockThreads * kMost;
+  for (const size_t count : {size_t{1}, wave - 1, wave, wave + 1, 3 * wave, 5 * wave / 2}) {
+    const StaggeredShares<4> shares(stream(), count, kMost);
+    std::vector<int> takers(count);
+    for (uint32_t thread = 0; thread < shares.threads(); ++thread) {
+      const auto [begin, end] = shares.of(thread);
+      size_t items = 0;
+      for (uint32_t i = begin; i < end; i += kBlockThreads, ++items) ++takers.at(i);
+      ASSERT_LE(items, kMost);
+    }
+    EXPECT_THAT(takers, testing::Each(1)) << count;
+  }
 }
 
 TYPED_TEST(GpuMsm, PlansFitTheirMemory) {

@@ -71,7 +71,7 @@ template <bool Forward>
 struct Pass {
   using Shared = Tile;
   static constexpr uint32_t kThreads = 1U << (kTileBits - 3);
-  static constexpr uint32_t kBlocks = 4;
+  static constexpr uint32_t kBlocks = 5;
 
   Fr* data;
   const Fr* roots;
@@ -98,13 +98,7 @@ struct Pass {
       const Bits part = number == 0 ? Bits{0, lowest} : Bits{lowest + 3 * (number - 1), 3};
       team_step<kThreads>([&](uint32_t thread) { step(tile, thread, part); });
     }
-    team_step<kThreads>([&](uint32_t thread) {
-      CUZK_NO_UNROLL
-      for (uint32_t i = thread; i < 1U << kTileBits; i += kThreads) {
-        const uint32_t at = position(team, i);
-        if (at >> log_size == 0) data[at] = finished(tile.get(i), at);
-      }
-    });
+    team_step<kThreads>([&](uint32_t thread) { store(tile, team, thread); });
   }
 
  private:
@@ -122,20 +116,28 @@ struct Pass {
   CUZK_HD void step(Tile& tile, uint32_t thread, Bits part) const {
     const uint32_t shift = columns + part.low;
     const uint32_t first = thread >> shift << (shift + 3) | low_bits(thread, shift);
+    if (Forward) turn(tile, first, part);
     std::array<Fr, 8> x;
     CUZK_UNROLL
     for (uint32_t m = 0; m < 8; ++m) x[m] = tile.get(first | m << shift);
-    if (!Forward) butterflies(x, part.count);
-    if (part.low != 0) {
-      const uint32_t unit = low_bits(first >> columns, part.low) << (kPassBits - 3 - part.low);
-      CUZK_UNROLL
-      for (uint32_t m = 1; m < 8; ++m) {
-        x[m] *= roots[directed(unit * ((m & 1) << 2 | (m & 2) | m >> 2), kPassBits)];
-      }
-    }
-    if (Forward) butterflies(x, part.count);
+    butterflies(x, part.count);
     CUZK_UNROLL
     for (uint32_t m = 0; m < 8; ++m) tile.set(first | m << shift, x[m]);
+    if (!Forward) turn(tile, first, part);
+  }
+
+  // Multiplies a step's elements by their roots. Unrolled, it would overflow the instruction cache.
+  CUZK_HD void turn(Tile& tile, uint32_t first, Bits part) const {
+    if (part.low == 0) return;
+    const uint32_t unit = low_bits(first >> columns, part.low) << (kPassBits - 3 - part.low);
+    Fr root = roots[directed(unit * reverse_bits(1, 3), kPassBits)];
+    CUZK_NO_UNROLL
+    for (uint32_t m = 1; m < 8; ++m) {
+      const Fr next = roots[directed(unit * reverse_bits((m + 1) % 8, 3), kPassBits)];
+      const uint32_t i = first | m << (columns + part.low);
+      tile.set(i, tile.get(i) * root);
+      root = next;
+    }
   }
 
   // Transforms of size 2^stages, with five products at most.
@@ -157,26 +159,50 @@ struct Pass {
     }
   }
 
-  CUZK_HD Fr finished(Fr value, uint32_t at) const {
-    const Fr* factor = nullptr;
-    const Fr* second = nullptr;
-    if (twist.count != 0) {
-      const uint32_t order = twist.low + twist.count;
-      const uint32_t frequency = reverse_bits(at >> twist.low, twist.count);
-      const uint32_t exponent = directed(frequency * low_bits(at, twist.low), order)
-                                << (Ntt::kLargestLog - order);
-      factor = roots + kCoarseAt + (exponent >> kFineBits);
-      if (order > kCoarseBits) second = roots + kFineAt + low_bits(exponent, kFineBits);
-    } else if (finish.scale == Finish::Scale::kPowers) {
-      factor = finish.powers + low_bits(at, kLowPowerBits);
-      second = finish.powers + (1U << kLowPowerBits) + (at >> kLowPowerBits);
-    } else if (finish.scale == Finish::Scale::kDegree) {
-      value *= Fr{{reverse_bits(at, log_size)}};
+  // Each element's factors are fetched while the one before it is multiplied.
+  CUZK_HD void store(const Tile& tile, uint32_t team, uint32_t thread) const {
+    const bool has_powers = finish.scale == Finish::Scale::kPowers;
+    const bool has_factor = twist.count != 0 || finish.scale != Finish::Scale::kNone;
+    const bool has_second = has_powers || twist.low + twist.count > kCoarseBits;
+    uint32_t at = position(team, thread);
+    Fr factor = has_factor ? factor_at(low_bits(at, log_size)) : Fr{};
+    Fr second = has_second ? second_factor_at(low_bits(at, log_size)) : Fr{};
+    CUZK_NO_UNROLL
+    for (uint32_t i = thread; i < 1U << kTileBits && at >> log_size == 0; i += kThreads) {
+      const uint32_t next = position(team, low_bits(i + kThreads, kTileBits));
+      Fr value = tile.get(i);
+      if (has_second) {
+        value *= second;
+        second = second_factor_at(low_bits(next, log_size));
+      }
+      if (has_factor) {
+        const Fr next_factor = factor_at(low_bits(next, log_size));
+        value *= factor;
+        factor = next_factor;
+      }
+      if (finish.combine == Finish::Combine::kTimes) value *= finish.other[at];
+      if (finish.combine == Finish::Combine::kSubtractFrom) value = finish.other[at] - value;
+      data[at] = value;
+      at = next;
     }
-    if (second != nullptr) value *= *second;
-    if (factor != nullptr) value *= *factor;
-    if (finish.combine == Finish::Combine::kTimes) return value * finish.other[at];
-    return finish.combine == Finish::Combine::kSubtractFrom ? finish.other[at] - value : value;
+  }
+
+  // Of the root of the largest order.
+  CUZK_HD uint32_t twist_exponent(uint32_t at) const {
+    const uint32_t order = twist.low + twist.count;
+    const uint32_t frequency = reverse_bits(low_bits(at >> twist.low, twist.count), twist.count);
+    return directed(frequency * low_bits(at, twist.low), order) << (Ntt::kLargestLog - order);
+  }
+
+  CUZK_HD Fr factor_at(uint32_t at) const {
+    if (twist.count != 0) return roots[kCoarseAt + (twist_exponent(at) >> kFineBits)];
+    if (finish.scale == Finish::Scale::kDegree) return {{reverse_bits(at, log_size)}};
+    return finish.powers[low_bits(at, kLowPowerBits)];
+  }
+
+  CUZK_HD Fr second_factor_at(uint32_t at) const {
+    if (twist.count != 0) return roots[kFineAt + low_bits(twist_exponent(at), kFineBits)];
+    return finish.powers[(1U << kLowPowerBits) + (at >> kLowPowerBits)];
   }
 };
 

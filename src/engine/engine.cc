@@ -40,8 +40,9 @@ class Engine::Run {
 
   // A backend can only say that an outline is bad. The whole witness says where.
   void compute_sums_or_name_the_fault() {
-    const bool outline = gains_from_outline(*key_->circuit) &&
-                         std::ranges::all_of(engine_.backends_, &Backend::takes_outlines);
+    const bool outline = std::ranges::all_of(engine_.backends_, [&](const auto& backend) {
+      return backend->prefers_outline(*key_->circuit);
+    });
     try {
       compute_sums(outline ? WitnessForm::kOutline : WitnessForm::kWhole);
     } catch (const Error& error) {

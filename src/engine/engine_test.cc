@@ -140,6 +140,25 @@ TEST_F(Proving, BadInputNeverReachesTheDevice) {
   expect_failure(engine.prove(job), ErrorCode::kInvalidInput, "randomness");
 }
 
+TEST_F(Proving, AnOutlineThatTheDeviceRefusesStillNamesItsSector) {
+  behaviour_.prefers_outline = true;
+  Engine engine = make_engine();
+  Job job = job_for(kWindow);
+  expect_proof_of(job, engine.prove(job));
+
+  std::string& element = job.request.vanilla_proofs[1];
+  const auto sector = load_little_endian<uint64_t>(as_bytes(element).data());
+  element[element.size() - 104] ^= 1;
+  bool reached_device = false;
+  behaviour_.on_quotient = [&](const std::stop_token&) {
+    reached_device = true;
+    fail(ErrorCode::kInvalidInput, "a row is broken");
+  };
+  expect_failure(engine.prove(job), ErrorCode::kInvalidInput,
+                 concat("faulty sectors: [", sector, "]"));
+  EXPECT_TRUE(reached_device);
+}
+
 TEST_F(Proving, ABadLastPartitionFailsTheJobWhileItsOthersRun) {
   Gate never;
   behaviour_.on_quotient = [&](const std::stop_token& stop) { never.wait(stop); };

@@ -95,8 +95,9 @@ class Backend {
   virtual std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file,
                                           const std::stop_token& stop) = 0;
 
-  // If so, a task whose outline breaks a row fails at once, with kInvalidInput.
-  virtual bool takes_outlines() const { return false; }
+  // Making an outline does not find the faults of Poseidon paths. A task whose outline breaks a row
+  // fails at once, with kInvalidInput.
+  virtual bool prefers_outline(const Circuit& /*circuit*/) const { return false; }
 
   // The sum of h_i H_i, where h = (a b - c) / (X^n - 1). The witness must satisfy the circuit.
   virtual G1 quotient(const LoadedKey& key, const Witness& witness, TaskContext& context) = 0;

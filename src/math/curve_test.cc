@@ -22,12 +22,13 @@ TEST(Field, EveryWayOfInvertingAgrees) {
   const std::vector<Fr> values = random_frs(random, 5);
   std::vector<Fr> inverses = values;
   invert_all(inverses);
+  const Fr::Words minus_two = (-Fr::from(2)).to_integer();
   for (size_t i = 0; i < values.size(); ++i) {
     EXPECT_EQ(values[i] * inverses[i], Fr::one());
     EXPECT_EQ(values[i].inverse(), inverses[i]);
-    EXPECT_EQ(values[i].inverse_by_exponentiation(), inverses[i]);
+    EXPECT_EQ(values[i].power(minus_two.data(), minus_two.size()), inverses[i]);
   }
-  EXPECT_EQ(Fp::from(3).inverse_by_exponentiation() * Fp::from(3), Fp::from(1));
+  EXPECT_EQ(Fp::from(3).inverse() * Fp::from(3), Fp::from(1));
   EXPECT_EQ(Fp::one(), Fp::from(1));
 }
 

@@ -4,9 +4,6 @@
 
 #include "math/words.h"
 
-#ifndef CUZK_KARATSUBA
-#define CUZK_KARATSUBA 12
-#endif
 namespace cuzk {
 
 template <class Traits>
@@ -25,17 +22,18 @@ class Montgomery {
   }
 
   CUZK_HD static Words multiply(const Words& a, const Words& b) {
-    if constexpr (kKaratsuba) return reduce(product(a, b));
-    Sum sum;
-    CUZK_UNROLL
-    for (size_t i = 0; i < kN; ++i) {
-      sum.add_row(a, b[i], i);
-      clear_word(sum, i);
-    }
-    return reduce_once(sum.template total<kN, kN>());
+    return kCalled ? called_multiply(a, b) : inline_multiply(a, b);
   }
 
-  CUZK_HD static Words square(const Words& a) { return reduce(words::square(a)); }
+  CUZK_HD static Words square(const Words& a) {
+    return kCalled ? called_square(a) : reduce(words::square(a));
+  }
+
+  // a b + c d, reduced once.
+  CUZK_HD static Words dot(const Words& a, const Words& b, const Words& c, const Words& d) {
+    if constexpr (kCalled) return called_dot(a, b, c, d);
+    return reduce(words::add(words::schoolbook_product(a, b), words::schoolbook_product(c, d)));
+  }
 
   // Divides by R anything below R times the modulus.
   CUZK_HD static Words reduce(const Wide& wide) {
@@ -46,18 +44,13 @@ class Montgomery {
     return reduce_once(words::add(sum.template total<kN, kN>(), words::part<kN, kN>(wide)));
   }
 
-  // a b + c d, reduced once.
-  CUZK_HD static Words dot(const Words& a, const Words& b, const Words& c, const Words& d) {
-    return reduce(words::add(product(a, b), product(c, d)));
-  }
-
   // (a + b i) (c + d i), in three products and two reductions.
   CUZK_HD static std::array<Words, 2> complex_product(const Words& a, const Words& b,
                                                       const Words& c, const Words& d) {
     const Words sum_ab = words::add(a, b);
     const Words sum_cd = words::add(c, d);
-    const Wide ac = product(a, c);
-    const Wide bd = product(b, d);
+    const Wide ac = words::karatsuba_product(a, c);
+    const Wide bd = words::karatsuba_product(b, d);
     const Wide both = words::add(ac, bd);
     // A negative difference gets R times the modulus.
     const auto real =
@@ -65,17 +58,39 @@ class Montgomery {
     const Words high =
         words::add(words::part<kN, kN>(real), words::masked(Traits::modulus(), real[2 * kN]));
     const Words re = reduce(words::join(words::part<0, kN>(real), high));
-    return {re, reduce(words::subtract(product(sum_ab, sum_cd), both))};
+    return {re, reduce(words::subtract(words::karatsuba_product(sum_ab, sum_cd), both))};
   }
 
  private:
-  // With fewer words its additions cost more than it saves.
-  static constexpr bool kKaratsuba = kN >= CUZK_KARATSUBA;
+  // A point addition with its products inlined overflows a GPU's instruction cache. As calls they
+  // are a tenth faster, and compile in a fraction of the time.
+  static constexpr bool kCalled = kN > 8;
 
   using Sum = words::Accumulator<2 * kN>;
 
-  CUZK_HD static Wide product(const Words& a, const Words& b) {
-    return kKaratsuba ? words::karatsuba_product(a, b) : words::schoolbook_product(a, b);
+  CUZK_HD static Words inline_multiply(const Words& a, const Words& b) {
+    Sum sum;
+    CUZK_UNROLL
+    for (size_t i = 0; i < kN; ++i) {
+      sum.add_row(a, b[i], i);
+      clear_word(sum, i);
+    }
+    return reduce_once(sum.template total<kN, kN>());
+  }
+
+  // These take values, so that a GPU passes them in registers.
+  CUZK_HD_CALL static Words called_multiply(Words a, Words b) { return inline_multiply(a, b); }
+  CUZK_HD_CALL static Words called_square(Words a) { return reduce(words::square(a)); }
+  CUZK_HD_CALL static Words called_dot(Words a, Words b, Words c, Words d) {
+    static_assert(Traits::modulus()[kN - 1] >> 30 == 0, "three rows share each top word");
+    Sum sum;
+    CUZK_UNROLL
+    for (size_t i = 0; i < kN; ++i) {
+      sum.add_row(a, b[i], i);
+      sum.add_row(c, d[i], i);
+      clear_word(sum, i);
+    }
+    return reduce_once(sum.template total<kN, kN>());
   }
 
   // Of anything below twice the modulus.

@@ -27,6 +27,7 @@ TYPED_TEST(GpuArithmetic, AgreesWithBlst) {
       ASSERT_EQ(Gpu::subtract(a, b), (x - y).montgomery);
       ASSERT_EQ(Gpu::multiply(a, b), (x * y).montgomery);
       ASSERT_EQ(Gpu::dot(a, b, b, b), (x * y + y * y).montgomery);
+      ASSERT_EQ(Gpu::dot(a, b, a, b), (x * y + x * y).montgomery);
     }
   }
 }

@@ -42,8 +42,8 @@ struct Point {
     return {x * (zz * over_zzz).squared(), y * over_zzz};
   }
 
-  CUZK_HD_CALL Point doubled() const { return doubled_inline(); }
   // 6 products and 3 squares.
+  CUZK_HD_CALL Point doubled() const { return doubled_inline(); }
   CUZK_HD Point doubled_inline() const {
     const F u = y + y;
     const F v = u.squared();

@@ -39,6 +39,7 @@ struct FakeBehaviour {
   size_t room = 100;        // For this many keys.
   bool needs_room = false;  // Whether loading fails without it.
   bool miscalculates = false;
+  bool prefers_outline = false;
   std::function<void(const std::stop_token&)> on_load;
   std::function<void(const std::stop_token&)> on_quotient;
   std::function<void(size_t witnesses)> on_sums;
@@ -50,6 +51,10 @@ class FakeBackend : public Backend {
   explicit FakeBackend(const FakeBehaviour& behaviour) : behaviour_(behaviour) {}
 
   std::string name() const override { return "fake"; }
+
+  bool prefers_outline(const Circuit& /*circuit*/) const override {
+    return behaviour_.prefers_outline;
+  }
 
   bool has_room_for(const Circuit& /*circuit*/) const override {
     return static_cast<size_t>(token_.use_count()) <= behaviour_.room;
