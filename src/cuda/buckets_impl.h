@@ -93,19 +93,20 @@ template <class F>
 template <class Source>
 void BucketAdder<F>::add_runs(const Source& source, const uint32_t* keys, size_t count,
                               Point<F>* buckets) {
-  const auto pass = [&]<class From>(const From& from, size_t run, size_t to) {
-    const size_t threads = divide_up(count, run);
+  // Returns the number of carries.
+  const auto pass = [&]<class From>(const From& from, size_t length, size_t run, size_t to) {
+    const size_t threads = divide_up(length, run);
     launch(stream_, threads,
-           AddRuns<F, From>{from, keys, static_cast<uint32_t>(count), static_cast<uint32_t>(run),
+           AddRuns<F, From>{from, keys, static_cast<uint32_t>(length), static_cast<uint32_t>(run),
                             buckets, carries_[to], carry_keys_[to]});
     keys = carry_keys_[to];
-    count = threads;
+    return threads;
   };
   const size_t threads = threads_for<AddRuns<F, Source>>(stream_, count, kLongestRun<F>);
-  pass(source, std::max(kShortestRun, divide_up(count, threads)), 0);
+  size_t left = pass(source, count, std::max(kShortestRun, divide_up(count, threads)), 0);
   // The first thread has no carry.
-  for (size_t from = 0; count > 1; from = 1 - from) {
-    pass(carries_[from], kShortestRun, 1 - from);
+  for (size_t from = 0; left > 1; from = 1 - from) {
+    left = pass(carries_[from], left, kShortestRun, 1 - from);
   }
 }
 

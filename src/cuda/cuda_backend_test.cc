@@ -15,8 +15,9 @@ class CudaProver : public GpuTest {
     const auto ours = cuda.load(toy.open(prepared), {});
     const auto theirs = toy.cpu->load(toy.open(prepared), {});
     std::vector<Witness> witnesses(witness_count);
-    std::vector<const Witness*> pointers;
-    for (Witness& witness : witnesses) pointers.push_back(&(witness = toy.witness(random())));
+    std::vector<const Witness*> pointers(witness_count);
+    for (size_t i = 0; i < witness_count; ++i)
+      pointers[i] = &(witnesses[i] = toy.witness(random()));
 
     TaskContext context;
     const size_t count = toy.circuit->variables();

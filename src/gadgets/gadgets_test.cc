@@ -59,6 +59,34 @@ TEST(Sha256Gadget, AgreesWithOpenSsl) {
   }
 }
 
+// Each word of the message is all constants, all variables, or any mixture.
+template <class W, class B>
+Num hash_of_mixed_words(B& b, uint64_t seed) {
+  Random random(seed);
+  std::vector<Word> message(1 + random() % 30);
+  for (Word& word : message) {
+    const auto [first, count] =
+        std::array{std::pair(0, 2), std::pair(2, 4), std::pair(0, 6)}[random() % 3];
+    for (Bit& bit : word) bit = bit_in_form(b, first + static_cast<int>(random() % count));
+  }
+  return sha256_to_num<B, W>(b, message);
+}
+
+TEST(Sha256Gadget, PackedWordsWriteWhatPlainOnesDo) {
+  ThreadPool pool(1);
+  for (uint64_t seed = 0; seed < 12; ++seed) {
+    Recorder recorder;
+    hash_of_mixed_words<Word>(recorder, seed);
+    const Circuit circuit = std::move(recorder).finish();
+    const Witness plain =
+        Assigner::run(circuit, pool, {}, [&](Assigner& b) { hash_of_mixed_words<Word>(b, seed); });
+    const Witness packed = Assigner::run(
+        circuit, pool, {}, [&](Assigner& b) { hash_of_mixed_words<PackedWord>(b, seed); });
+    EXPECT_TRUE(std::ranges::equal(packed.bits, plain.bits)) << seed;
+    EXPECT_TRUE(std::ranges::equal(packed.wide, plain.wide)) << seed;
+  }
+}
+
 TEST(PoseidonGadget, AgreesWithThePlainHash) {
   Random random(2);
   for (const size_t arity : {2, 8, 11}) {

@@ -1,7 +1,7 @@
 // SHA-256, with the rows of bellperson's gadget, and Filecoin's use of it on field elements.
 #pragma once
 
-#include "gadgets/words.h"
+#include "gadgets/packed_words.h"
 
 namespace cuzk {
 namespace sha {
@@ -18,23 +18,23 @@ constexpr std::array<uint32_t, 64> kRoundConstants = {
     0x19a4c116, 0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
     0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2};
 
-using State = std::array<Word, 8>;
+template <class W>
+using State = std::array<W, 8>;
 
-template <class B>
-Word xor3(B& b, const Word& x, const Word& y, const Word& z) {
-  const auto gate = [&](const Bit& p, const Bit& q) { return xor_bits(b, p, q); };
-  return bitwise(gate, bitwise(gate, x, y), z);
+template <class B, class W>
+W xor3(B& b, const W& x, const W& y, const W& z) {
+  return xor_words(b, xor_words(b, x, y), z);
 }
 
-template <class B>
-std::array<Word, 64> schedule(B& b, WordAdder<B>& adder, std::span<const Word> block) {
-  std::array<Word, 64> w;
+template <class B, class W>
+std::array<W, 64> schedule(B& b, WordAdder<B, W>& adder, std::span<const W> block) {
+  std::array<W, 64> w;
   std::ranges::copy(block, w.begin());
   for (size_t i = 16; i < 64; ++i) {
-    const Word& x = w[i - 15];
-    const Word& y = w[i - 2];
-    const Word s0 = xor3(b, rotate_right(x, 7), rotate_right(x, 18), shift_right(x, 3));
-    const Word s1 = xor3(b, rotate_right(y, 17), rotate_right(y, 19), shift_right(y, 10));
+    const W& x = w[i - 15];
+    const W& y = w[i - 2];
+    const W s0 = xor3(b, rotate_right(x, 7), rotate_right(x, 18), shift_right(x, 3));
+    const W s1 = xor3(b, rotate_right(y, 17), rotate_right(y, 19), shift_right(y, 10));
     w[i] = adder.add({&w[i - 16], &s0, &w[i - 7], &s1});
   }
   return w;
@@ -42,44 +42,43 @@ std::array<Word, 64> schedule(B& b, WordAdder<B>& adder, std::span<const Word> b
 
 // What a round leaves to be added up. The sums that make e and a wait until the next round needs
 // them, and the last round's take in the chaining value too.
+template <class W>
 struct Summands {
-  Word h, s1, ch, k, w, d, s0, maj;
+  W h, s1, ch, k, w, d, s0, maj;
 
-  std::array<const Word*, 7> for_e(const Word& more) const {
-    return {&h, &s1, &ch, &k, &w, &d, &more};
-  }
-  std::array<const Word*, 8> for_a(const Word& more) const {
+  std::array<const W*, 7> for_e(const W& more) const { return {&h, &s1, &ch, &k, &w, &d, &more}; }
+  std::array<const W*, 8> for_a(const W& more) const {
     return {&h, &s1, &ch, &k, &w, &s0, &maj, &more};
   }
 };
 
-template <class B>
-State compress(B& b, const State& state, std::span<const Word> block) {
-  WordAdder<B> adder(b);
-  const std::array<Word, 64> w = schedule(b, adder, block);
+template <class B, class W>
+State<W> compress(B& b, const State<W>& state, std::span<const W> block) {
+  WordAdder<B, W> adder(b);
+  const std::array<W, 64> w = schedule(b, adder, block);
   // Entry i + 3 of each is the value of a or e in round i; the three before are b, c, d or f, g, h.
-  std::array<Word, 67> a = {state[3], state[2], state[1], state[0]};
-  std::array<Word, 67> e = {state[7], state[6], state[5], state[4]};
-  std::array<Summands, 2> rounds;
+  std::array<W, 67> a = {state[3], state[2], state[1], state[0]};
+  std::array<W, 67> e = {state[7], state[6], state[5], state[4]};
+  std::array<Summands<W>, 2> rounds;
   for (size_t i = 0; i < 64; ++i) {
-    const Summands& last = rounds[(i + 1) % 2];
-    Summands& now = rounds[i % 2];
+    const Summands<W>& last = rounds[(i + 1) % 2];
+    Summands<W>& now = rounds[i % 2];
     if (i > 0) e[i + 3] = adder.add({&last.h, &last.s1, &last.ch, &last.k, &last.w, &last.d});
-    const Word& x = e[i + 3];
+    const W& x = e[i + 3];
     now.s1 = xor3(b, rotate_right(x, 6), rotate_right(x, 11), rotate_right(x, 25));
-    now.ch = bitwise([&](auto&... bits) { return choose(b, bits...); }, x, e[i + 2], e[i + 1]);
+    now.ch = choose_words(b, x, e[i + 2], e[i + 1]);
     if (i > 0) {
       a[i + 3] = adder.add({&last.h, &last.s1, &last.ch, &last.k, &last.w, &last.s0, &last.maj});
     }
-    const Word& y = a[i + 3];
+    const W& y = a[i + 3];
     now.s0 = xor3(b, rotate_right(y, 2), rotate_right(y, 13), rotate_right(y, 22));
-    now.maj = bitwise([&](auto&... bits) { return majority(b, bits...); }, y, a[i + 2], a[i + 1]);
+    now.maj = majority_words(b, y, a[i + 2], a[i + 1]);
     now.h = e[i];
     now.d = a[i];
-    now.k = constant_word(kRoundConstants[i]);
+    now.k = constant_word<W>(kRoundConstants[i]);
     now.w = w[i];
   }
-  State next;
+  State<W> next;
   next[0] = adder.add(rounds[1].for_a(state[0]));
   for (size_t i = 1; i < 4; ++i) next[i] = adder.add({&state[i], &a[67 - i]});
   next[4] = adder.add(rounds[1].for_e(state[4]));
@@ -103,22 +102,24 @@ std::array<Word, 8> message_words(B& b, const Num& num) {
 }
 
 // The digest as a little-endian number, less its top two bits.
-template <class B>
+template <class B, class W = WordFor<B>>
 Num sha256_to_num(B& b, std::vector<Word> message) {
   const auto length = static_cast<uint32_t>(32 * message.size());
   message.push_back(constant_word(0x80000000));
   while (message.size() % 16 != 14) message.push_back(constant_word(0));
   message.insert(message.end(), {constant_word(0), constant_word(length)});
 
-  sha::State state;
-  std::ranges::transform(sha::kInitialState, state.begin(), constant_word);
+  const std::vector<W> words(message.begin(), message.end());
+  sha::State<W> state;
+  std::ranges::transform(sha::kInitialState, state.begin(), constant_word<W>);
   for (size_t first = 0; first < message.size(); first += 16) {
-    const auto block = std::span<const Word>(message).subspan(first, 16);
+    const auto block = std::span(words).subspan(first, 16);
     state = b.repeated("SHA-256", std::tie(state, block),
                        [&] { return sha::compress(b, state, block); });
   }
+  const std::vector<Word> digest(state.begin(), state.end());
   std::array<Bit, kCapacity> bits;
-  for (size_t i = 0; i < bits.size(); ++i) bits[i] = state[i / 32][sha::bit_in_word(i)];
+  for (size_t i = 0; i < bits.size(); ++i) bits[i] = digest[i / 32][sha::bit_in_word(i)];
   return pack(b, bits);
 }
 

@@ -10,8 +10,9 @@ namespace cuzk {
 
 using Word = std::array<Bit, 32>;  // Least significant first.
 
-inline Word constant_word(uint32_t value) {
-  Word word;
+template <class W = Word>
+W constant_word(uint32_t value) {
+  W word;
   for (size_t i = 0; i < 32; ++i) word[i] = Bit::constant((value >> i & 1) != 0);
   return word;
 }
@@ -36,13 +37,32 @@ Word bitwise(const Gate& gate, const Words&... operands) {
   return result;
 }
 
-// Adds words. The equations of several sums share a row, each at its own bit offset.
 template <class B>
+Word xor_words(B& b, const Word& x, const Word& y) {
+  return bitwise([&](auto&... bits) { return xor_bits(b, bits...); }, x, y);
+}
+
+template <class B>
+Word choose_words(B& b, const Word& x, const Word& y, const Word& z) {
+  return bitwise([&](auto&... bits) { return choose(b, bits...); }, x, y, z);
+}
+
+template <class B>
+Word majority_words(B& b, const Word& x, const Word& y, const Word& z) {
+  return bitwise([&](auto&... bits) { return majority(b, bits...); }, x, y, z);
+}
+
+// The carries of a sum are variables too: as many as its operand count could ever need.
+constexpr uint32_t sum_width(size_t operands) {
+  return std::bit_width(operands * uint64_t{0xffffffff});
+}
+
+// Adds words modulo 2^32. The equations of several sums share a row, each at its own bit offset.
+template <class B, class W = Word>
 class WordAdder {
  public:
   explicit WordAdder(B& builder) : b_(builder) {}
 
-  // Modulo 2^32. The carries are variables too: as many as the operand count could ever need.
   Word add(std::span<const Word* const> operands) {
     uint64_t total = 0;
     uint32_t variables = 0;
@@ -54,7 +74,7 @@ class WordAdder {
     }
     if (variables == 0) return constant_word(static_cast<uint32_t>(total));
 
-    const size_t width = std::bit_width(operands.size() * uint64_t{0xffffffff});
+    const size_t width = sum_width(operands.size());
     std::array<Bit, 64> sum;
     for (size_t i = 0; i < width; ++i) sum[i] = make_bit(b_, (total >> i & 1) != 0);
     if constexpr (!B::kKnowsValues) add_equation(operands, std::span(sum).first(width));

@@ -3,6 +3,7 @@
 #include "math/fixed_base.h"
 #include "math/msm.h"
 #include "math/point_encoding.h"
+#include "math/point_kernels.h"
 #include "support/random.h"
 #include "support/testing.h"
 
@@ -103,6 +104,21 @@ TYPED_TEST(Group, FixedBaseEqualsMultiplication) {
       encode_in_place(expected);
       EXPECT_EQ(points[i], expected) << i;
     }
+  }
+}
+
+TEST(Jacobian, AddsEqualOppositeAndIdentityPoints) {
+  const auto times = [](const Fr& k) { return multiply(generator<Fp>(), k); };
+  const Fr six = Fr::from(6);
+  for (const Fr& k : {six, -six, Fr::from(5)}) {
+    Jacobian sum;
+    sum.add(times(Fr::from(3)).to_affine());
+    sum.twice();
+    sum.add(times(k).to_affine());
+    EXPECT_EQ(sum.to_point(), times(six + k));
+    sum.twice();
+    sum.add(generator<Fp>());
+    EXPECT_EQ(sum.to_point(), times(six + k + six + k + Fr::one()));
   }
 }
 

@@ -43,8 +43,7 @@ struct Point {
   }
 
   // 6 products and 3 squares.
-  CUZK_HD_CALL Point doubled() const { return doubled_inline(); }
-  CUZK_HD Point doubled_inline() const {
+  CUZK_HD_CALL Point doubled() const {
     const F u = y + y;
     const F v = u.squared();
     const F w = u * v;

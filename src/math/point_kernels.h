@@ -35,6 +35,47 @@ CUZK_HD std::array<Half, 2> split(const Fr::Words& integer) {
 
 }  // namespace glv
 
+// The point (x / z^2, y / z^3). It doubles in three quarters of the time that a Point takes.
+struct Jacobian {
+  Fp x;
+  Fp y;
+  Fp z;
+
+  CUZK_HD G1 to_point() const {
+    const Fp zz = z.squared();
+    return {x, y, zz, zz * z};
+  }
+
+  CUZK_HD void twice() {
+    const auto two = [](const Fp& value) { return value + value; };
+    const Fp yy2 = two(y.squared());
+    z = two(y) * z;
+    const Fp s = two(x) * yy2;
+    const Fp xx = x.squared();
+    const Fp m = two(xx) + xx;
+    x = m.squared() - two(s);
+    y = Fp::dot(m, s - x, -yy2, two(yy2));
+  }
+
+  // `other` is not the identity.
+  CUZK_HD void add(const G1Affine& other) {
+    if (z.is_zero()) {
+      *this = {other.x, other.y, Fp::one()};
+      return;
+    }
+    const G1 self = to_point();
+    const Fp dx = other.x * self.zz - x;
+    const Fp dy = other.y * self.zzz - y;
+    if (dx.is_zero() && dy.is_zero()) return twice();
+    z *= dx;  // Zero for opposite points.
+    const Fp dx2 = dx.squared();
+    const Fp dx3 = dx * dx2;
+    const Fp q = x * dx2;
+    x = dy.squared() - dx3 - q - q;
+    y = Fp::dot(dy, q - x, -y, dx3);
+  }
+};
+
 // By the method of Gallant, Lambert and Vanstone, in fixed windows so that a warp stays together.
 CUZK_HD_CALL G1 scaled_point(const G1Affine& point, const Fr& scalar) {
   constexpr uint32_t kWidth = 4;
@@ -43,19 +84,19 @@ CUZK_HD_CALL G1 scaled_point(const G1Affine& point, const Fr& scalar) {
   if (point.is_identity() || scalar.is_zero()) return {};
 
   std::array<G1, 1U << (kWidth - 1)> multiples;
-  G1 sum;
+  G1 multiple;
   CUZK_NO_UNROLL
-  for (size_t i = 0; i < multiples.size(); ++i) multiples[i] = sum += point;
+  for (size_t i = 0; i < multiples.size(); ++i) multiples[i] = multiple += point;
   std::array<G1Affine, 1U << (kWidth - 1)> table;
   to_affine_batch(multiples.data(), multiples.size(),
                   [&](size_t i, const G1Affine& affine) { table[i] = affine; });
 
   const std::array<glv::Half, 2> parts = glv::split(scalar.to_integer());
-  sum = {};
+  Jacobian sum;
   for (uint32_t offset = 128 + kWidth; offset > 0;) {
     offset -= kWidth;
     CUZK_NO_UNROLL
-    for (uint32_t i = 0; i < kWidth && !sum.is_identity(); ++i) sum = sum.doubled_inline();
+    for (uint32_t i = 0; i < kWidth && !sum.z.is_zero(); ++i) sum.twice();
     CUZK_NO_UNROLL
     for (size_t half = 0; half < 2; ++half) {
       const auto word = [&](uint32_t i) {
@@ -65,10 +106,10 @@ CUZK_HD_CALL G1 scaled_point(const G1Affine& point, const Fr& scalar) {
       if (digit == 0) continue;
       G1Affine entry = table[(digit < 0 ? -digit : digit) - 1];
       if (half == 1) entry.x *= glv::beta();
-      sum += digit < 0 ? -entry : entry;
+      sum.add(digit < 0 ? -entry : entry);
     }
   }
-  return sum;
+  return sum.to_point();
 }
 
 struct ScalePoints {

@@ -33,6 +33,17 @@ class Assigner {
     word_ |= static_cast<uint64_t>(value) << (variable_ % 64);
     return {next_variable(), false, value};
   }
+  // The low `count` bits of `values`, from 1 to 64, as that many calls of `bit`.
+  void bits(uint64_t values, uint32_t count) {
+    values &= ~uint64_t{0} >> (64 - count);
+    const uint32_t room = 64 - variable_ % 64;
+    word_ |= values << (64 - room);
+    if (count >= room) {
+      flush_word();
+      word_ = values >> 1 >> (room - 1);
+    }
+    variable_ += count;
+  }
   Num num(const Fr& value) {
     if (variable_ >= circuit_.variables()) fail_to_match();
     if (stored_.contains(variable_)) witness_.wide[wide_++] = value;
