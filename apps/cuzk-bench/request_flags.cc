@@ -1,7 +1,6 @@
 #include "cuzk-bench/request_flags.h"
 
 #include <absl/strings/ascii.h>
-#include <rapidjson/document.h>
 
 #include <map>
 
@@ -9,6 +8,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "filecoin/base64.h"
+#include "filecoin/json.h"
 #include "filecoin/quote.h"
 
 namespace cuzk {
@@ -32,16 +32,18 @@ std::string decode_hex(const char* flag, std::string_view text) {
 // A JSON array holds an element in each string, as base64. Any other file is one element itself.
 std::vector<std::string> read_vanilla_proofs(const std::string& path) {
   const std::string contents = read_file(path);
-  const size_t start = contents.starts_with("\xef\xbb\xbf") ? 3 : 0;
-  rapidjson::Document json;
-  json.Parse<rapidjson::kParseIterativeFlag>(contents.data() + start, contents.size() - start);
-  if (json.HasParseError() || !json.IsArray()) return {contents};
+  std::optional<JsonDocument> json;
+  std::vector<JsonValue> values;
+  try {
+    values = json.emplace(contents, path, nullptr).root().items();
+  } catch (const Error&) {
+    return {contents};
+  }
   std::vector<std::string> elements;
   ThreadPool pool(1);
-  for (const rapidjson::Value& value : json.GetArray()) {
+  for (const JsonValue& value : values) {
     const std::string name = concat(path, "[", elements.size(), "]");
-    require(value.IsString(), ErrorCode::kInvalidInput, name, " is not a string");
-    const std::string_view text(value.GetString(), value.GetStringLength());
+    const std::string_view text = value.string();
     Bytes element(base64_size(text, name));
     decode_base64(text, name, element, pool);
     elements.emplace_back(as_text(element));

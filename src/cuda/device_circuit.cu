@@ -6,64 +6,78 @@
 namespace cuzk::gpu {
 namespace {
 
-using Piece = DeviceCircuit::Piece;
-using TemplateRow = DeviceCircuit::TemplateRow;
-constexpr uint32_t kRowsAtATime = DeviceCircuit::kRowsAtATime;
+constexpr uint32_t kRowsAtATime = 256;  // In a piece.
 
-struct EvaluateRows {
-  const Piece* pieces;
+// Calls action(piece, row, the row's number in the circuit) for the rows of some pieces.
+template <class Action>
+struct ForRows {
+  const RowPiece* pieces;
   const TemplateRow* rows;
-  const Term* terms;
-  const uint32_t* bindings;
-  const Fr* coefficients;
-  WitnessView witness;
-  RowValue what;
-  Fr* values;
-  const Fr* other;
+  Action action;
 
   CUZK_HD void operator()(uint32_t i) const {
-    const Piece piece = pieces[i / kRowsAtATime];
+    const RowPiece piece = pieces[i / kRowsAtATime];
     if (i % kRowsAtATime >= piece.rows) return;
     const TemplateRow row = rows[piece.first_template_row + i % kRowsAtATime];
-    const Slots slots{bindings + piece.first_binding, piece.inputs, piece.first_variable};
-    const uint32_t at = piece.first_row + row.row;
-    Fr result;
-    if (what != RowValue::kB) {
-      result = witness.sum(terms + row.a, terms + row.b, slots, coefficients);
-      const bool shifted = what == RowValue::kShiftedA || what == RowValue::kCross;
-      if (shifted && row.is_boolean != 0) result -= Fr::one();
-    }
-    if (what != RowValue::kA && what != RowValue::kShiftedA) {
-      const Fr b = witness.sum(terms + row.b, terms + row.end, slots, coefficients);
-      if (what == RowValue::kB) {
-        result = b;
-      } else if (what == RowValue::kProduct) {
-        result *= b;
-      } else {
-        result = values[at] * b + other[at] * result;
-      }
-    }
-    values[at] = result;
+    action(piece, row, piece.first_row + row.row);
   }
 };
 
-void append_template(const Template& shape, std::vector<Term>& terms,
-                     std::vector<TemplateRow>& rows) {
-  const auto append = [&](std::span<const Term> side) {
-    terms.insert(terms.end(), side.begin(), side.end());
-    return static_cast<uint32_t>(terms.size());
-  };
-  for (uint32_t row = 0; row < shape.rows(); ++row) {
-    const auto start = static_cast<uint32_t>(terms.size());
-    rows.push_back({row, shape.is_boolean_row(row), start, append(shape.side(row, Side::kA)),
-                    append(shape.side(row, Side::kB))});
+struct WriteValue {
+  RowEvaluator evaluate;
+  RowValue what;
+  Fr* values;
+
+  CUZK_HD void operator()(const RowPiece& piece, const TemplateRow& row, uint32_t at) const {
+    values[at] = evaluate(piece, row, what);
   }
-  // Short rows stay in their order, so that a warp writes neighbouring values.
-  const auto length = [](const TemplateRow& row) { return std::max(row.end - row.a, 6U); };
-  std::stable_sort(
-      rows.end() - static_cast<ptrdiff_t>(shape.rows()), rows.end(),
-      [&](const TemplateRow& x, const TemplateRow& y) { return length(x) > length(y); });
-}
+};
+
+struct Cross {
+  RowEvaluator evaluate;
+  Fr* x;
+  const Fr* y;
+
+  CUZK_HD void operator()(const RowPiece& piece, const TemplateRow& row, uint32_t at) const {
+    const Fr a = evaluate(piece, row, RowValue::kShiftedA);
+    const Fr b = evaluate(piece, row, RowValue::kB);
+    x[at] = x[at] * b + y[at] * a;
+  }
+};
+
+// The rows of all templates, end to end.
+struct TemplateRows {
+  explicit TemplateRows(const Circuit& circuit) {
+    for (const Template& shape : circuit.templates) append(shape);
+  }
+
+  void append(const Template& shape) {
+    const auto append_side = [&](uint32_t row, Side side) {
+      std::ranges::copy(shape.side(row, side), std::back_inserter(terms));
+      return static_cast<uint32_t>(terms.size());
+    };
+    const size_t first = in_order.size();
+    for (uint32_t row = 0; row < shape.rows(); ++row) {
+      const auto start = static_cast<uint32_t>(terms.size());
+      in_order.push_back({row, shape.is_boolean_row(row), start, append_side(row, Side::kA),
+                          append_side(row, Side::kB)});
+      sorted.push_back(in_order.back());
+    }
+    // Short rows stay in their order, so that a warp writes neighbouring values.
+    const std::span rows = std::span(sorted).subspan(first);
+    std::stable_sort(rows.begin(), rows.end(), [](const TemplateRow& x, const TemplateRow& y) {
+      return x.is_long() && x.end - x.a > y.end - y.a;
+    });
+    const size_t long_count = std::count_if(rows.begin(), rows.end(),
+                                            [](const TemplateRow& row) { return row.is_long(); });
+    long_rows.push_back({first, first + long_count});
+  }
+
+  std::vector<Term> terms;
+  std::vector<TemplateRow> in_order;
+  std::vector<TemplateRow> sorted;
+  std::vector<Range> long_rows;  // Of each template, among the sorted ones.
+};
 
 }  // namespace
 
@@ -71,10 +85,11 @@ size_t DeviceCircuit::bytes_for(const Circuit& circuit) {
   size_t bytes = 4 * circuit.wide.words().size() * (sizeof(uint64_t) + sizeof(uint32_t)) +
                  circuit.coefficients.size() * sizeof(Fr) +
                  circuit.bindings.size() * sizeof(uint32_t) +
-                 (circuit.rows / kRowsAtATime + circuit.placements.size()) * sizeof(Piece);
+                 (circuit.rows / RowReader::kIndexStep + 1) * sizeof(uint32_t) +
+                 (circuit.rows / kRowsAtATime + 3 * circuit.placements.size()) * sizeof(RowPiece);
   for (const Template& shape : circuit.templates) {
     // Twice, to cover an OutlineFiller too.
-    bytes += 2 * (shape.terms.size() * sizeof(Term) + shape.rows() * sizeof(TemplateRow));
+    bytes += 2 * (shape.terms.size() * sizeof(Term) + 2 * shape.rows() * sizeof(TemplateRow));
   }
   return bytes;
 }
@@ -87,34 +102,60 @@ DeviceCircuit::DeviceCircuit(const Stream& stream, const Circuit& circuit)
       in_b_(stream, circuit.in_b),
       coefficients_(stream, circuit.coefficients),
       bindings_(stream, circuit.bindings) {
-  std::vector<Term> terms;
-  std::vector<TemplateRow> rows;
-  std::vector<uint32_t> first_rows;
-  for (const Template& shape : circuit.templates) {
-    first_rows.push_back(rows.size());
-    append_template(shape, terms, rows);
-  }
-  std::vector<Piece> pieces;
+  const TemplateRows rows(circuit);
+  std::vector<RowPiece> placements;
+  std::vector<uint32_t> index;
+  std::vector<RowPiece> pieces;
+  std::vector<RowPiece> short_pieces;
   for (const Placement& placement : circuit.placements) {
     const Template& shape = circuit.template_of(placement);
-    for (const Range range : split({0, shape.rows()}, kRowsAtATime)) {
-      pieces.push_back({static_cast<uint32_t>(first_rows[placement.template_index] + range.begin),
-                        static_cast<uint32_t>(range.size()), placement.first_row,
-                        placement.first_variable, placement.first_binding, shape.inputs});
-    }
+    const auto piece = [&](Range range) {
+      return RowPiece{static_cast<uint32_t>(range.begin),
+                      static_cast<uint32_t>(range.size()),
+                      placement.first_row,
+                      placement.first_variable,
+                      placement.first_binding,
+                      shape.inputs};
+    };
+    const Range long_rows = rows.long_rows[placement.template_index];
+    const size_t end = long_rows.begin + shape.rows();
+    index.resize(divide_up(placement.first_row + shape.rows(), RowReader::kIndexStep),
+                 placements.size());
+    placements.push_back(piece({long_rows.begin, end}));
+    std::ranges::transform(split(long_rows, kRowsAtATime), std::back_inserter(pieces), piece);
+    std::ranges::transform(split({long_rows.end, end}, kRowsAtATime),
+                           std::back_inserter(short_pieces), piece);
   }
-  terms_ = Array<Term>(stream, terms);
-  rows_ = Array<TemplateRow>(stream, rows);
-  pieces_ = Array<Piece>(stream, pieces);
+  long_pieces_ = pieces.size();
+  pieces.insert(pieces.end(), short_pieces.begin(), short_pieces.end());
+  terms_ = Array<Term>(stream, rows.terms);
+  rows_ = Array<TemplateRow>(stream, rows.in_order);
+  placements_ = Array<RowPiece>(stream, placements);
+  index_ = Array<uint32_t>(stream, index);
+  sorted_rows_ = Array<TemplateRow>(stream, rows.sorted);
+  pieces_ = Array<RowPiece>(stream, pieces);
   stream.wait();
 }
 
-void DeviceCircuit::evaluate(const Stream& stream, const WitnessView& witness, RowValue what,
-                             Fr* values, const Fr* other) const {
+RowReader DeviceCircuit::read_rows(const Stream& stream, const WitnessView& witness, RowValue what,
+                                   Fr* values) const {
+  launch(
+      stream, long_pieces_ * kRowsAtATime,
+      ForRows<WriteValue>{pieces_.data(), sorted_rows_.data(), {evaluator(witness), what, values}});
+  return {evaluator(witness),
+          what,
+          static_cast<uint32_t>(circuit_.rows),
+          index_.data(),
+          placements_.data(),
+          rows_.data(),
+          values};
+}
+
+void DeviceCircuit::cross(const Stream& stream, const WitnessView& witness, Fr* x,
+                          const Fr* y) const {
   launch(stream, pieces_.size() * kRowsAtATime,
-         EvaluateRows{pieces_.data(), rows_.data(), terms_.data(), bindings_.data(),
-                      coefficients_.data(), witness, what, values, other});
-  stream.clear(values + circuit_.rows, circuit_.domain() - circuit_.rows);
+         ForRows<Cross>{pieces_.data(), sorted_rows_.data(), {evaluator(witness), x, y}});
+  stream.clear(x + circuit_.rows, circuit_.domain() - circuit_.rows);
 }
 
 }  // namespace cuzk::gpu

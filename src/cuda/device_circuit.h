@@ -2,41 +2,12 @@
 #pragma once
 
 #include "cuda/memory.h"
-#include "r1cs/witness.h"
+#include "cuda/row_reader.h"
 
 namespace cuzk::gpu {
 
-// What to write for a row whose sides have the values a and b. Rows past the last get zero.
-enum class RowValue : uint8_t {
-  kA,
-  kB,
-  kProduct,
-  kShiftedA,  // a, less one in a boolean row.
-  kCross,     // What is there times b, plus `other` times the shifted a.
-};
-
 class DeviceCircuit {
  public:
-  // A row of a template. A template's rows lie longest first, so that a warp's take equally long.
-  struct alignas(16) TemplateRow {
-    uint32_t row : 31;
-    uint32_t is_boolean : 1;
-    uint32_t a;  // Where its terms start.
-    uint32_t b;
-    uint32_t end;
-  };
-
-  // Up to kRowsAtATime rows of one placement.
-  struct Piece {
-    uint32_t first_template_row;
-    uint32_t rows;
-    uint32_t first_row;
-    uint32_t first_variable;
-    uint32_t first_binding;
-    uint32_t inputs;
-  };
-  static constexpr uint32_t kRowsAtATime = 256;
-
   // At least what the constructor allocates.
   static size_t bytes_for(const Circuit& circuit);
   DeviceCircuit(const Stream& stream, const Circuit& circuit);
@@ -48,9 +19,11 @@ class DeviceCircuit {
   const Fr* coefficients() const { return coefficients_.data(); }
   const uint32_t* bindings() const { return bindings_.data(); }
 
-  // `values` has an entry for each row of the domain.
-  void evaluate(const Stream& stream, const WitnessView& witness, RowValue what, Fr* values,
-                const Fr* other = nullptr) const;
+  // Writes the long rows to their places in `values`, which has one for each row of the domain.
+  RowReader read_rows(const Stream& stream, const WitnessView& witness, RowValue what,
+                      Fr* values) const;
+  // x becomes x b + y (shifted a), in each row of the domain.
+  void cross(const Stream& stream, const WitnessView& witness, Fr* x, const Fr* y) const;
 
  private:
   struct Set {
@@ -62,6 +35,10 @@ class DeviceCircuit {
     Array<uint32_t> ranks;
   };
 
+  RowEvaluator evaluator(const WitnessView& witness) const {
+    return {terms_.data(), bindings_.data(), coefficients_.data(), witness};
+  }
+
   const Circuit& circuit_;
   Set wide_;
   Set in_outline_;
@@ -71,7 +48,12 @@ class DeviceCircuit {
   Array<uint32_t> bindings_;
   Array<Term> terms_;
   Array<TemplateRow> rows_;
-  Array<Piece> pieces_;
+  Array<RowPiece> placements_;
+  Array<uint32_t> index_;
+  // Each template's rows again, longest first, so that a warp's take equally long.
+  Array<TemplateRow> sorted_rows_;
+  Array<RowPiece> pieces_;  // Of sorted rows; those of long ones come first.
+  size_t long_pieces_ = 0;
 };
 
 }  // namespace cuzk::gpu

@@ -67,12 +67,13 @@ struct Tile {
   std::array<Half, 1U << kTileBits> high;
 };
 
-template <bool Forward>
+template <bool Forward, class Source>
 struct Pass {
   using Shared = Tile;
   static constexpr uint32_t kThreads = 1U << (kTileBits - 3);
   static constexpr uint32_t kBlocks = 5;
 
+  Source source;
   Fr* data;
   const Fr* roots;
   std::array<Fr, 3> eighth;  // The first three powers of the eighth root, in this direction.
@@ -83,13 +84,7 @@ struct Pass {
   Finish finish;
 
   CUZK_HD void operator()(uint32_t team, Tile& tile) const {
-    team_step<kThreads>([&](uint32_t thread) {
-      CUZK_UNROLL
-      for (uint32_t k = 0; k < 8; ++k) {
-        const uint32_t i = thread + k * kThreads;
-        tile.set(i, data[low_bits(position(team, i), log_size)]);
-      }
-    });
+    team_step<kThreads>([&](uint32_t thread) { load(tile, team, thread); });
     const uint32_t steps = (bits.count + 2) / 3;
     const uint32_t lowest = bits.count - 3 * (steps - 1);  // Only that step can be short.
     CUZK_NO_UNROLL
@@ -106,6 +101,19 @@ struct Pass {
     const uint32_t between = bits.low - columns;
     const uint32_t upper = (team >> between << kTileBits | i) >> columns;
     return upper << bits.low | low_bits(team, between) << columns | low_bits(i, columns);
+  }
+
+  CUZK_HD void load(Tile& tile, uint32_t team, uint32_t thread) const {
+    const auto load_one = [&](uint32_t i) {
+      tile.set(i, source[low_bits(position(team, i), log_size)]);
+    };
+    if constexpr (std::is_pointer_v<Source>) {
+      CUZK_UNROLL
+      for (uint32_t k = 0; k < 8; ++k) load_one(thread + k * kThreads);
+    } else {
+      CUZK_NO_UNROLL
+      for (uint32_t k = 0; k < 8; ++k) load_one(thread + k * kThreads);
+    }
   }
 
   CUZK_HD static uint32_t directed(uint32_t exponent, uint32_t order_bits) {
@@ -229,34 +237,41 @@ Ntt::Ntt(const Stream& stream) : stream_(stream), roots_(kFineAt + (1U << kFineB
   fill(kFineAt, kFineBits, kLargestLog);
 }
 
-template <bool Forward>
-void Ntt::transform(Fr* data, uint32_t log_size, const Finish& finish) const {
+template <bool Forward, class Source>
+void Ntt::transform(const Source& source, Fr* data, uint32_t log_size, const Finish& finish) const {
   require(log_size >= kSmallestLog && log_size <= kLargestLog, ErrorCode::kInternal,
           "the GPU has no transform of size 2^", log_size);
   static const Fr root = Forward ? root_of_unity(3) : root_of_unity(3).inverse();
   std::vector<Bits> passes = passes_for(log_size);
   if (!Forward) std::reverse(passes.begin(), passes.end());
-  for (size_t i = 0; i < passes.size(); ++i) {
+  const auto run = [&]<class From>(size_t i, const From& from) {
     const bool is_last = i + 1 == passes.size();
     const Bits bits = passes[i];
     launch_teams(stream_, divide_up(size_t{1} << log_size, size_t{1} << kTileBits),
-                 Pass<Forward>{data,
-                               roots_.data(),
-                               {root, root.squared(), root * root.squared()},
-                               log_size,
-                               bits,
-                               std::min(bits.low, kTileBits - bits.count),
-                               is_last ? Bits{} : passes[Forward ? i + 1 : i],
-                               is_last ? finish : Finish{}});
-  }
+                 Pass<Forward, From>{from,
+                                     data,
+                                     roots_.data(),
+                                     {root, root.squared(), root * root.squared()},
+                                     log_size,
+                                     bits,
+                                     std::min(bits.low, kTileBits - bits.count),
+                                     is_last ? Bits{} : passes[Forward ? i + 1 : i],
+                                     is_last ? finish : Finish{}});
+  };
+  run(0, source);
+  for (size_t i = 1; i < passes.size(); ++i) run(i, data);
 }
 
 void Ntt::inverse(Fr* data, uint32_t log_size, const Finish& finish) const {
-  transform<false>(data, log_size, finish);
+  transform<false>(data, data, log_size, finish);
+}
+
+void Ntt::inverse(const RowReader& rows, Fr* data, uint32_t log_size, const Finish& finish) const {
+  transform<false>(rows, data, log_size, finish);
 }
 
 void Ntt::forward(Fr* data, uint32_t log_size, const Finish& finish) const {
-  transform<true>(data, log_size, finish);
+  transform<true>(data, data, log_size, finish);
 }
 
 Finish Ntt::powers(Workspace& workspace, uint32_t log_size, const Fr& first,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cuda/memory.h"
-#include "math/field.h"
+#include "cuda/row_reader.h"
 
 namespace cuzk::gpu {
 
@@ -31,14 +31,16 @@ class Ntt {
 
   // From values to n times the coefficients.
   void inverse(Fr* data, uint32_t log_size, const Finish& finish = {}) const;
+  // The same, with values that the first pass takes from `rows`.
+  void inverse(const RowReader& rows, Fr* data, uint32_t log_size, const Finish& finish) const;
   // From coefficients to values.
   void forward(Fr* data, uint32_t log_size, const Finish& finish = {}) const;
 
   Finish powers(Workspace& workspace, uint32_t log_size, const Fr& first, const Fr& ratio) const;
 
  private:
-  template <bool Forward>
-  void transform(Fr* data, uint32_t log_size, const Finish& finish) const;
+  template <bool Forward, class Source>
+  void transform(const Source& source, Fr* data, uint32_t log_size, const Finish& finish) const;
 
   const Stream& stream_;
   Array<Fr> roots_;

@@ -95,10 +95,12 @@ class Task {
     return {bits, wide, key_.circuit.wide()};
   }
 
-  void evaluate(const WitnessView& witness, RowValue what, Fr* values, const Fr* other = nullptr) {
+  // Leaves in `data` the inverse transform of some rows' values.
+  void interpolate(const WitnessView& witness, RowValue what, Fr* data, const Finish& finish) {
     clock_.end(Stage::kNtt);
-    key_.circuit.evaluate(stream_, witness, what, values, other);
+    const RowReader rows = key_.circuit.read_rows(stream_, witness, what, data);
     clock_.end(Stage::kRows);
+    worker_.ntt.inverse(rows, data, circuit_.log_domain(), finish);
   }
 
   // cpu/quotient.h explains both forms. They leave their result in x, and use one more vector.
@@ -109,15 +111,13 @@ class Task {
     const WitnessView values = upload(workspace, witness);
     Fr* y = workspace.take<Fr>(circuit_.domain());
     const Finish to_coset = ntt.powers(workspace, log_n, over_n, coset_shift());
-    evaluate(values, RowValue::kA, x);
-    ntt.inverse(x, log_n, to_coset);
+    interpolate(values, RowValue::kA, x, to_coset);
     ntt.forward(x, log_n);
-    evaluate(values, RowValue::kB, y);
-    ntt.inverse(y, log_n, to_coset);
+    interpolate(values, RowValue::kB, y, to_coset);
     ntt.forward(y, log_n, {.combine = Finish::Combine::kTimes, .other = x});
     ntt.inverse(y, log_n, ntt.powers(workspace, log_n, Fr::one(), coset_shift().inverse()));
-    evaluate(values, RowValue::kProduct, x);
-    ntt.inverse(x, log_n, {.combine = Finish::Combine::kSubtractFrom, .other = y});
+    interpolate(values, RowValue::kProduct, x,
+                {.combine = Finish::Combine::kSubtractFrom, .other = y});
     clock_.end(Stage::kNtt);
     return {x, over_n * (coset_shift().power(circuit_.domain()) - Fr::one()).inverse(), log_n};
   }
@@ -126,11 +126,12 @@ class Task {
     const WitnessView values = upload(workspace, witness);
     Fr* y = workspace.take<Fr>(circuit_.domain());
     for (const auto& [what, vector] : {std::pair(RowValue::kShiftedA, x), {RowValue::kB, y}}) {
-      evaluate(values, what, vector);
-      worker_.ntt.inverse(vector, circuit_.log_domain(), {.scale = Finish::Scale::kDegree});
+      interpolate(values, what, vector, {.scale = Finish::Scale::kDegree});
       worker_.ntt.forward(vector, circuit_.log_domain());
     }
-    evaluate(values, RowValue::kCross, x, y);
+    clock_.end(Stage::kNtt);
+    key_.circuit.cross(stream_, values, x, y);
+    clock_.end(Stage::kRows);
     const Fr two_to_256{FrTraits::r_squared()};
     return {x, two_to_256 * Fr::from(circuit_.domain()).inverse()};
   }

@@ -39,10 +39,15 @@ JsonValue JsonValue::operator[](std::string_view key) const {
 }
 
 std::vector<JsonValue> JsonValue::items(size_t count, std::string_view what) const {
+  const uint64_t length = expect(Type::kArray).number;
+  if (length != count) refuse("has ", length, " ", what, ", not ", count);
+  return items();
+}
+
+std::vector<JsonValue> JsonValue::items() const {
   const Node& array = expect(Type::kArray);
-  if (array.number != count) refuse("has ", array.number, " ", what, ", not ", count);
   std::vector<Value> values;
-  values.reserve(count);
+  values.reserve(array.number);
   for (size_t item = index_ + 1; item < array.end; item = node(item).end) {
     values.push_back({*document_, item});
   }

@@ -80,6 +80,7 @@ class JsonDocument::Value {
   // A key that is absent or null gives nothing; one that appears twice is an error.
   std::optional<Value> find(std::string_view key) const;
   Value operator[](std::string_view key) const;
+  std::vector<Value> items() const;
   // Fails unless the array has `count` items. `what` is their name, in the plural.
   std::vector<Value> items(size_t count, std::string_view what) const;
   uint64_t integer() const;

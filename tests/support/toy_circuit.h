@@ -1,5 +1,5 @@
-// A circuit of any size with what the real ones have: bits, wide and public variables, templates
-// with constant and negated inputs, and variables that are missing from A or from B.
+// A circuit of any size with what the real ones have: bits, wide and public variables, long rows,
+// templates with constant and negated inputs, and variables that are missing from A or from B.
 #pragma once
 
 #include "r1cs/assigner.h"
@@ -33,6 +33,16 @@ void synthesize_toy(B& builder, const ToyShape& shape, uint64_t seed) {
   const Num start = builder.publish(Fr::from(seed + 2));
   builder.parallel(shape.items, [&](B& b, size_t item) {
     Random random(seed * shape.items + item);
+    // A row with many terms on each side.
+    Lc many;
+    Fr total;
+    for (size_t i = 0; i < 4 + item % 3; ++i) {
+      const Num term = b.num(Fr::from(random()));
+      many = many + term;
+      total += term.value;
+    }
+    const Num square = b.num(total * (total + start.value));
+    b.enforce([&] { return Row{many, many + start, square}; });
     std::pair<Bit, Num> state(Bit::constant(item % 2 == 0), start);
     for (size_t step = 0; step < shape.steps; ++step) {
       state =

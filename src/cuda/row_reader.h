@@ -1,0 +1,81 @@
+// The values of a circuit's rows, computed on the card from templates and a witness.
+#pragma once
+
+#include "r1cs/witness.h"
+
+namespace cuzk::gpu {
+
+// What is wanted of a row whose sides have the values a and b.
+enum class RowValue : uint8_t {
+  kA,
+  kB,
+  kProduct,
+  kShiftedA,  // a, less one in a boolean row.
+};
+
+struct alignas(16) TemplateRow {
+  // A long row would hold up the other threads of its warp, unless theirs are as long.
+  static constexpr uint32_t kMostShortTerms = 6;
+
+  CUZK_HD bool is_long() const { return end - a > kMostShortTerms; }
+
+  uint32_t row : 31;
+  uint32_t is_boolean : 1;
+  uint32_t a;  // Where its terms start.
+  uint32_t b;
+  uint32_t end;
+};
+
+// Some rows of one placement.
+struct alignas(8) RowPiece {
+  uint32_t first_template_row;
+  uint32_t rows;
+  uint32_t first_row;  // The placement's.
+  uint32_t first_variable;
+  uint32_t first_binding;
+  uint32_t inputs;
+};
+
+struct RowEvaluator {
+  const Term* terms;
+  const uint32_t* bindings;
+  const Fr* coefficients;
+  WitnessView witness;
+
+  CUZK_HD Fr operator()(const RowPiece& piece, const TemplateRow& row, RowValue what) const {
+    const Slots slots{bindings + piece.first_binding, piece.inputs, piece.first_variable};
+    const bool is_b = what == RowValue::kB;
+    Fr value = witness.sum(terms + (is_b ? row.b : row.a), terms + (is_b ? row.end : row.b), slots,
+                           coefficients);
+    if (what == RowValue::kShiftedA && row.is_boolean != 0) value -= Fr::one();
+    if (what == RowValue::kProduct) {
+      value *= witness.sum(terms + row.b, terms + row.end, slots, coefficients);
+    }
+    return value;
+  }
+};
+
+// Any row of the domain, for a transform's first pass. It evaluates the short rows as they are
+// read, and finds the few long ones done.
+struct RowReader {
+  static constexpr uint32_t kIndexStep = 256;
+
+  RowEvaluator evaluate;
+  RowValue what;
+  uint32_t count;              // Later rows are zero.
+  const uint32_t* index;       // The placement of every kIndexStep-th row.
+  const RowPiece* placements;  // Each whole.
+  const TemplateRow* rows;     // In their order.
+  const Fr* long_values;
+
+  CUZK_HD Fr operator[](uint32_t at) const {
+    if (at >= count) return {};
+    const RowPiece* next = placements + index[at / kIndexStep];
+    RowPiece placement = *next;
+    while (at - placement.first_row >= placement.rows) placement = *++next;
+    const TemplateRow row = rows[placement.first_template_row + (at - placement.first_row)];
+    return row.is_long() ? long_values[at] : evaluate(placement, row, what);
+  }
+};
+
+}  // namespace cuzk::gpu
