@@ -44,6 +44,10 @@ sanitize:
 	  -DCUZK_SANITIZE=address,undefined
 	cmake --build $(BUILD)/sanitize --target unit_tests
 	$(CTEST) --test-dir $(BUILD)/sanitize --exclude-regex '^e2e|Witness.*window_..GiB'
+	CC=clang CXX=clang++ $(CONFIGURE) -B $(BUILD)/threads $(QUICK) -DCUZK_WERROR=OFF \
+	  -DCUZK_SANITIZE=thread
+	cmake --build $(BUILD)/threads --target engine_test
+	$(BUILD)/threads/tests/engine_test --gtest_brief=1
 
 conformance: programs
 	@scripts/setup rust

@@ -119,7 +119,7 @@ class Benchmark {
                 kIsG1 ? "sppark ms" : "  XYZZ ms");
     for (const uint32_t log_n : options_.sizes) {
       const size_t n = size_t{1} << log_n;
-      MsmPlan plan = Msm<F>::plan(stream_, {.scalars = n}, card_.free_bytes() / 2);
+      MsmPlan plan = Msm<F>::plan(stream_, {.scalars = n}, card_.memory().free / 2);
       const auto [ours, ms] = timed_sum(points.data(), n, plan);
       std::pair<Point<F>, double> peer;
       if constexpr (kIsG1) {

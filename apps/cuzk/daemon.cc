@@ -1,13 +1,12 @@
 #include "cuzk/daemon.h"
 
 #include <csignal>
-#include <latch>
 
 #include "cpu/cpu_backend.h"
 #include "cuda/cuda_backend.h"
 #include "cuzk/signals.h"
 #include "cuzk/version.h"
-#include "engine/engine.h"
+#include "engine/preloader.h"
 #include "filecoin/quote.h"
 #include "server/event_log.h"
 #include "server/server.h"
@@ -46,28 +45,38 @@ std::unique_ptr<Backend> make_backend(const Config& config, ThreadPool& pool) {
   return make_cuda_backend({.ordinal = ordinal, .memory_limit = config.memory_limit});
 }
 
-// A key that is still downloading must not keep the daemon from serving the others.
-void preload_keys(Engine& engine, const Config& config, const std::stop_token& stop) {
-  for (const CircuitId id : config.preload) {
-    try {
-      engine.preload(id, stop);
-    } catch (const Error& error) {
-      if (stop.stop_requested()) return;
-      log_at(LogLevel::kError, "cannot preload ", name_of(id), ": ", error.what());
-    }
-  }
+EngineLimits limits_of(const Config& config) {
+  // A task on the CPU may rightly take hours. One on a card may read a whole key from a slow disk.
+  const Milliseconds stall = std::chrono::minutes(config.backend == BackendKind::kCpu ? 0 : 10);
+  return {{.jobs_of_a_kind = config.queue_limit}, config.stall_limit.value_or(stall)};
 }
 
-void wait_for(const std::stop_token& stop) {
-  std::latch stopped(1);
-  const std::stop_callback wake(stop, [&] { stopped.count_down(); });
-  stopped.wait();
+// False if stopped.
+bool sleep_a_second(const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, std::chrono::seconds(1), [] { return false; });
+  return !stop.stop_requested();
+}
+
+void serve_until_stopped(const Config& config, Engine& engine, const std::stop_token& stop) {
+  const Server server(config.listen, engine);
+  Preloader preloader(engine, config.preload, config.backend == BackendKind::kCuda, log_event);
+  preloader.poll(stop);
+  if (!stop.stop_requested()) {
+    log_at(LogLevel::kInfo, "cuzk-daemon ready on ", server.address().text());
+  }
+  while (sleep_a_second(stop)) preloader.poll(stop);
+  log_at(LogLevel::kInfo, "stopping: finishing the accepted jobs, for at most ",
+         config.shutdown_grace.count() / 1000, " s");
+  engine.jobs().drain(config.shutdown_grace);
 }
 
 }  // namespace
 
 void run_daemon(const DaemonFlags& flags) {
-  const std::stop_token stop = stop_on_signal();
+  const std::stop_source stop;
+  const std::stop_callback follow_signal(stop_on_signal(), [&] { stop.request_stop(); });
   // Losing the log's reader is no reason to lose proofs.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   const Config config = load_config(flags);
@@ -77,16 +86,21 @@ void run_daemon(const DaemonFlags& flags) {
   backends.push_back(make_backend(config, pool));
   log_at(LogLevel::kInfo, "proving on ", backends.front()->name(), " with the keys in ",
          config.param_cache.string());
+  std::atomic<bool> no_device_left = false;
+  const auto on_event = [&](const Event& event) {
+    log_event(event);
+    const auto* lost = std::get_if<DeviceLost>(&event);
+    if (lost == nullptr || lost->devices_left > 0) return;
+    no_device_left = true;
+    stop.request_stop();
+  };
   Engine engine({config.param_cache, config.allow_test_keys, config.prepared_cache},
-                std::move(backends), pool, log_event);
-
-  const Server server(config.listen, engine);
-  preload_keys(engine, config, stop);
-  if (!stop.stop_requested()) {
-    log_at(LogLevel::kInfo, "cuzk-daemon ready on ", server.address().text());
+                std::move(backends), pool, on_event, limits_of(config));
+  serve_until_stopped(config, engine, stop.get_token());
+  if (no_device_left) {
+    log_at(LogLevel::kError, "exiting, since no device is left");
+    std::_Exit(1);  // The destructors would wait for a stalled one.
   }
-  wait_for(stop);
-  log_at(LogLevel::kInfo, "stopping");
 }
 
 }  // namespace cuzk

@@ -2,6 +2,7 @@
 #include "circuits/report.h"
 #include "command_line.h"
 #include "cuzk/daemon.h"
+#include "cuzk/key_check.h"
 #include "cuzk/key_commands.h"
 #include "cuzk/version.h"
 
@@ -64,6 +65,9 @@ void add_keys_command(CLI::App& app) {
   CLI::App& prepare = *keys.add_subcommand("prepare", "Make a key faster to prove with");
   given->add_to(prepare);
   prepare.callback([given] { prepare_keys(given->circuit.id(), given->flags()); });
+  CLI::App& check = *keys.add_subcommand("check", "Compare key files with the published digests");
+  check.add_option("--keys", given->folder, "The folder of key files")->required();
+  check.callback([given] { check_key_folder(given->folder, published_keys(), std::cout); });
 }
 
 }  // namespace

@@ -54,6 +54,33 @@ v1::AwaitProofResponse Client::prove(v1::SubmitProofRequest request) const {
   return connection_->call(&Stub::Prove, wrapper).result();
 }
 
+v1::SubmitProofResponse Client::submit(const v1::SubmitProofRequest& request) const {
+  return connection_->call(&Stub::SubmitProof, request);
+}
+
+v1::AwaitProofResponse Client::await(const std::string& job_id, uint64_t timeout_ms) const {
+  v1::AwaitProofRequest request;
+  request.set_job_id(job_id);
+  request.set_timeout_ms(timeout_ms);
+  return connection_->call(&Stub::AwaitProof, request);
+}
+
+v1::CancelProofResponse Client::cancel(const std::string& job_id) const {
+  v1::CancelProofRequest request;
+  request.set_job_id(job_id);
+  return connection_->call(&Stub::CancelProof, request);
+}
+
+v1::GetStatusResponse Client::status() const {
+  return connection_->call(&Stub::GetStatus, v1::GetStatusRequest());
+}
+
+v1::EvictSrsResponse Client::evict(const std::string& circuit_id) const {
+  v1::EvictSrsRequest request;
+  request.set_circuit_id(circuit_id);
+  return connection_->call(&Stub::EvictSRS, request);
+}
+
 v1::PreloadSrsResponse Client::preload(const std::string& circuit_id) const {
   v1::PreloadSrsRequest request;
   request.set_circuit_id(circuit_id);

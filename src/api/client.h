@@ -19,7 +19,12 @@ class Client {
   ~Client();
 
   v1::AwaitProofResponse prove(v1::SubmitProofRequest request) const;
+  v1::SubmitProofResponse submit(const v1::SubmitProofRequest& request) const;
+  v1::AwaitProofResponse await(const std::string& job_id, uint64_t timeout_ms = 0) const;
+  v1::CancelProofResponse cancel(const std::string& job_id) const;
+  v1::GetStatusResponse status() const;
   v1::PreloadSrsResponse preload(const std::string& circuit_id) const;
+  v1::EvictSrsResponse evict(const std::string& circuit_id) const;
 
  private:
   struct Connection;

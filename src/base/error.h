@@ -17,6 +17,9 @@ enum class ErrorCode : uint8_t {
   kOutOfMemory,
   kCancelled,
   kInternal,
+  kNotFound,
+  kBusy,      // Too many jobs are waiting.
+  kStopping,  // The daemon takes no more jobs like this one.
 };
 
 class Error : public std::runtime_error {

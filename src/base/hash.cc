@@ -45,6 +45,17 @@ std::array<uint8_t, 64> blake2b512(std::initializer_list<ByteView> parts) {
   return digest<64>(algorithm, parts);
 }
 
+std::array<uint8_t, 64> blake2b512_of_pieces(const std::function<ByteView()>& next) {
+  const auto context = own<EVP_MD_CTX_free>(EVP_MD_CTX_new());
+  check(EVP_DigestInit_ex(context.get(), EVP_blake2b512(), nullptr));
+  for (ByteView piece = next(); !piece.empty(); piece = next()) {
+    check(EVP_DigestUpdate(context.get(), piece.data(), piece.size()));
+  }
+  std::array<uint8_t, 64> result{};
+  check(EVP_DigestFinal_ex(context.get(), result.data(), nullptr));
+  return result;
+}
+
 Bytes32 keyed_blake2b256(ByteView key, std::initializer_list<ByteView> parts) {
   const auto algorithm = own<EVP_MAC_free>(EVP_MAC_fetch(nullptr, "BLAKE2BMAC", nullptr));
   const auto context = own<EVP_MAC_CTX_free>(EVP_MAC_CTX_new(algorithm.get()));

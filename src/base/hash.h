@@ -1,6 +1,7 @@
 // Hashes, a stream cipher and system randomness, from OpenSSL.
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 
 #include "base/bytes.h"
@@ -10,6 +11,8 @@ namespace cuzk {
 // Each hash is of the parts joined together.
 Bytes32 sha256(std::initializer_list<ByteView> parts);
 std::array<uint8_t, 64> blake2b512(std::initializer_list<ByteView> parts);
+// Of all the pieces that `next` gives before an empty one.
+std::array<uint8_t, 64> blake2b512_of_pieces(const std::function<ByteView()>& next);
 // BLAKE2b in its keyed mode, with a digest length of 32. The key has at most 64 bytes.
 Bytes32 keyed_blake2b256(ByteView key, std::initializer_list<ByteView> parts);
 

@@ -2,7 +2,9 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <exception>
+#include <utility>
 
 namespace cuzk {
 namespace {
@@ -13,11 +15,17 @@ size_t usable_cores() {
   return std::max(1U, std::thread::hardware_concurrency());
 }
 
+thread_local bool is_urgent = false;
+
 }  // namespace
+
+ThreadPool::Urgency::Urgency(bool urgent) : was_urgent_(std::exchange(is_urgent, urgent)) {}
+ThreadPool::Urgency::~Urgency() { is_urgent = was_urgent_; }
 
 struct ThreadPool::Loop {
   const std::function<void(size_t)>& body;
   size_t end;  // Lowered to the item that failed, if one does.
+  bool urgent = is_urgent;
   size_t next = 0;
   size_t running = 0;
   std::exception_ptr failure;
@@ -43,6 +51,7 @@ void ThreadPool::run_item(Loop& loop, std::unique_lock<std::mutex>& lock) {
   lock.unlock();
   std::exception_ptr failure;
   try {
+    const Urgency urgency(loop.urgent);
     loop.body(item);
   } catch (...) {
     failure = std::current_exception();
@@ -60,7 +69,9 @@ void ThreadPool::for_each(size_t count, const std::function<void(size_t)>& body)
   if (count == 0) return;
   Loop loop{.body = body, .end = count};
   std::unique_lock lock(mutex_);
-  open_loops_.push_back(&loop);
+  open_loops_.insert(
+      loop.urgent ? std::ranges::find(open_loops_, false, &Loop::urgent) : open_loops_.end(),
+      &loop);
   if (count > 1) work_added_.notify_all();
   while (loop.next < loop.end) run_item(loop, lock);
   loop.idle.wait(lock, [&] { return loop.running == 0; });

@@ -13,9 +13,21 @@
 namespace cuzk {
 
 // The caller of a loop works on it too, so loops may nest and every loop advances however busy
-// the pool is. Pool threads take their next item from the oldest loop.
+// the pool is. Pool threads take their next item from the oldest loop, urgent ones first.
 class ThreadPool {
  public:
+  // While one that says so lasts, this thread's loops are urgent, and so are those inside them.
+  class Urgency {
+   public:
+    explicit Urgency(bool urgent);
+    Urgency(const Urgency&) = delete;
+    Urgency& operator=(const Urgency&) = delete;
+    ~Urgency();
+
+   private:
+    bool was_urgent_;
+  };
+
   // `threads` counts a loop's caller; 0 means one for each core that the process may use.
   explicit ThreadPool(size_t threads = 0);
 
@@ -40,7 +52,7 @@ class ThreadPool {
 
   std::mutex mutex_;
   std::condition_variable_any work_added_;
-  std::list<Loop*> open_loops_;  // Those with items not yet started, oldest first.
+  std::list<Loop*> open_loops_;  // Those with items not yet started, in order.
   std::vector<std::jthread> workers_;
 };
 

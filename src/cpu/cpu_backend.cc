@@ -30,9 +30,10 @@ uint64_t machine_memory() {
 struct CpuKey : LoadedKey {
   CpuKey(std::shared_ptr<const KeyFile> key_file, std::atomic<uint64_t>& total)
       : file(std::move(key_file)), bytes_in_use(total) {
-    bytes_in_use += resident_bytes(file->circuit());
+    bytes = resident_bytes(file->circuit());
+    bytes_in_use += bytes;
   }
-  ~CpuKey() override { bytes_in_use -= resident_bytes(file->circuit()); }
+  ~CpuKey() override { bytes_in_use -= bytes; }
 
   std::shared_ptr<const KeyFile> file;
   std::atomic<uint64_t>& bytes_in_use;
@@ -75,6 +76,7 @@ class CpuBackend : public Backend {
   explicit CpuBackend(ThreadPool& pool) : pool_(pool) {}
 
   std::string name() const override { return concat("CPU, ", pool_.size(), " threads"); }
+  bool has_urgent_lane() const override { return true; }
 
   // A proof needs about half as much again as its key, and the page cache wants its share.
   bool has_room_for(const Circuit& circuit) const override {

@@ -30,12 +30,17 @@ class CudaBackend : public Backend {
  public:
   explicit CudaBackend(const CudaOptions& options)
       : card_(Card::open(options.ordinal)), worker_(card_), loader_(card_) {
-    const uint64_t free = card_.free_bytes();
+    const uint64_t free = card_.memory().free;
     budget_ = free - std::min<uint64_t>(free, kDriverShare);
     if (options.memory_limit != 0) budget_ = std::min(budget_, options.memory_limit);
   }
 
   std::string name() const override { return card_.name; }
+
+  DeviceReport report() const override {
+    const Card::Memory memory = card_.memory();
+    return {card_.ordinal, memory.total, memory.free};
+  }
 
   // A card fills all the paths at once, in about the time that a core takes for 2^20 values.
   bool prefers_outline(const Circuit& circuit) const override {
@@ -84,7 +89,10 @@ class CudaBackend : public Backend {
  private:
   struct Key : LoadedKey {
     Key(CudaBackend& owner, const Circuit& circuit)
-        : backend(owner), lease(owner.grant_lease(circuit)) {}
+        : backend(owner), lease(owner.grant_lease(circuit)) {
+      bytes = lease->tables + lease->points;
+      is_whole = lease->points == point_bytes(circuit);
+    }
     Key(const Key&) = delete;
     Key& operator=(const Key&) = delete;
     ~Key() override {

@@ -39,6 +39,8 @@ TEST_F(CudaProver, AgreesWithTheCpuOnBothFormsOfKey) {
   ToyKey toy(kShape);
   const auto cuda = make_cuda_backend({});
   EXPECT_TRUE(cuda->has_room_for(*toy.circuit));
+  EXPECT_TRUE(cuda->load(toy.open(), {})->is_whole);
+  EXPECT_GT(cuda->report().total_bytes, cuda->report().free_bytes);
   expect_the_cpus_results(*cuda, toy, /*prepared=*/false, 1);
   expect_the_cpus_results(*cuda, toy, /*prepared=*/true, kEmulated ? 3 : Backend::kMaxWitnesses);
 }
@@ -48,6 +50,7 @@ TEST_F(CudaProver, ReadsFromTheFileWhatDoesNotFit) {
   for (const size_t room : {size_t{0}, toy.circuit->domain() * 120}) {
     const auto cuda = make_cuda_backend({.memory_limit = least_memory(*toy.circuit) + room});
     EXPECT_FALSE(cuda->has_room_for(*toy.circuit));
+    EXPECT_FALSE(cuda->load(toy.open(), {})->is_whole);
     expect_the_cpus_results(*cuda, toy, /*prepared=*/room == 0, 2);
   }
 }

@@ -54,12 +54,11 @@ Card Card::open(int ordinal) {
 
 void Card::select() const { check(cudaSetDevice(ordinal), "start"); }
 
-uint64_t Card::free_bytes() const {
+Card::Memory Card::memory() const {
   select();
-  size_t free = 0;
-  size_t total = 0;
-  check(cudaMemGetInfo(&free, &total), "report its memory");
-  return free;
+  Memory memory{};
+  check(cudaMemGetInfo(&memory.free, &memory.total), "report its memory");
+  return memory;
 }
 
 Handle allocate(size_t bytes) {

@@ -17,7 +17,11 @@ struct Card {
   static Card open(int ordinal);
   // Every thread calls this before it makes anything on the card or launches on it.
   void select() const;
-  uint64_t free_bytes() const;
+  struct Memory {
+    size_t total;
+    size_t free;
+  };
+  Memory memory() const;
 
   int ordinal = 0;
   std::string name;

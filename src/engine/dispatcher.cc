@@ -1,20 +1,75 @@
 #include "engine/dispatcher.h"
 
+#include <algorithm>
+
+#include "base/thread_pool.h"
+
 namespace cuzk {
 
-// One job more than there are devices, so that the next has witnesses ready when a device is free.
-Dispatcher::Dispatcher(size_t devices) : scheduler_(devices + 1) {
-  for (size_t device = 0; device < devices; ++device) {
-    threads_.emplace_back([this, device](const std::stop_token& stop) { serve(device, stop); });
+Dispatcher::Dispatcher(const std::vector<Scheduler::Device>& devices, Milliseconds stall_limit,
+                       Subscriber subscriber)
+    : stall_limit_(stall_limit),
+      subscriber_(std::move(subscriber)),
+      scheduler_(devices),
+      devices_(devices.size()) {
+  for (size_t device = 0; device < devices.size(); ++device) {
+    for (const Lane lane : {Lane::kMain, Lane::kUrgent}) {
+      if (lane == Lane::kUrgent && !devices[device].has_urgent_lane) continue;
+      threads_.emplace_back([=, this](const std::stop_token& stop) { serve(device, lane, stop); });
+    }
   }
 }
 
-void Dispatcher::serve(size_t device, const std::stop_token& stop) {
+void Dispatcher::serve(size_t device, Lane lane, const std::stop_token& stop) {
+  const ThreadPool::Urgency urgency(lane == Lane::kUrgent);
   std::unique_lock lock(mutex_);
-  Scheduler::Task task;
-  while (task_added_.wait(lock, stop, [&] { return (task = scheduler_.take_task()) != nullptr; })) {
-    task(device);
+  for (;;) {
+    std::optional<Scheduler::Task> task;
+    changed_.wait(lock, stop,
+                  [&] { return (task = scheduler_.take_task(device, lane)).has_value(); });
+    if (!task) return;
+    task->run(device);
   }
+}
+
+bool Dispatcher::in_service(size_t device) {
+  const std::lock_guard lock(mutex_);
+  return scheduler_.in_service(device);
+}
+
+void Dispatcher::retire(size_t device, const std::string& why) {
+  const std::lock_guard lock(mutex_);
+  retire_locked(device, why);
+}
+
+void Dispatcher::count_wrong_result(size_t device) {
+  const std::lock_guard lock(mutex_);
+  if (++devices_.at(device).wrong_results < kMostWrongResults) return;
+  retire_locked(device, concat("it gave ", kMostWrongResults, " wrong results"));
+}
+
+void Dispatcher::require_a_device() {
+  const std::lock_guard lock(mutex_);
+  throw_if_none_left();
+}
+
+std::optional<JobId> Dispatcher::job_on(size_t device) {
+  const std::lock_guard lock(mutex_);
+  const auto& [usual, urgent] = devices_.at(device).jobs;
+  return usual ? usual : urgent;
+}
+
+void Dispatcher::retire_locked(size_t device, const std::string& why) {
+  if (!scheduler_.in_service(device)) return;
+  scheduler_.retire(device);
+  last_loss_ = why;
+  subscriber_(DeviceLost{device, why, scheduler_.devices_in_service()});
+  changed_.notify_all();
+}
+
+void Dispatcher::throw_if_none_left() const {
+  require(scheduler_.devices_in_service() > 0, ErrorCode::kDevice,
+          "the last device has left service: ", last_loss_);
 }
 
 TaskGroup::TaskGroup(Dispatcher& dispatcher, Rank rank, const std::stop_token& stop)
@@ -22,53 +77,117 @@ TaskGroup::TaskGroup(Dispatcher& dispatcher, Rank rank, const std::stop_token& s
   std::unique_lock lock(dispatcher_.mutex_);
   Scheduler& scheduler = dispatcher_.scheduler_;
   scheduler.add(rank_);
-  if (dispatcher_.job_left_.wait(lock, stop, [&] { return scheduler.try_admit(rank_); })) return;
+  if (dispatcher_.changed_.wait(lock, stop, [&] { return scheduler.try_admit(rank_); })) return;
   leave();
   throw_if_stopped(stop);
+}
+
+// Also gives up the attempts that stall meanwhile.
+template <class Done>
+void TaskGroup::watch_until(std::unique_lock<std::mutex>& lock, const std::stop_token& stop,
+                            const Done& done) {
+  while (!done() && !stop.stop_requested()) {
+    const auto oldest =
+        std::ranges::find_if(running_, [](auto* a) { return a->deadline.has_value(); });
+    const Clock::time_point now = Clock::now();
+    const Clock::time_point hence = now + std::chrono::hours(1);
+    const Clock::time_point deadline =
+        oldest == running_.end() ? hence : (*oldest)->deadline.value_or(hence);
+    if (deadline <= now) {
+      give_up(**oldest,
+              concat("a task stalled for ", dispatcher_.stall_limit_.count() / 1000, " s"));
+      continue;
+    }
+    dispatcher_.changed_.wait_until(lock, stop, deadline,
+                                    [&, seen = attempts_] { return done() || attempts_ != seen; });
+  }
 }
 
 TaskGroup::~TaskGroup() {
   stop_.request_stop();
   std::unique_lock lock(dispatcher_.mutex_);
-  task_finished_.wait(lock, [this] { return running_ == 0; });
+  watch_until(lock, {}, [this] { return running_.empty(); });
   leave();
 }
 
-void TaskGroup::submit(Task task) {
+void TaskGroup::submit(Task task, std::optional<size_t> avoid_device) {
   const std::lock_guard lock(dispatcher_.mutex_);
   throw_if_over();
-  dispatcher_.scheduler_.add_task(
-      rank_, [this, task = std::move(task)](size_t device) { run(task, device); });
+  dispatcher_.throw_if_none_left();
+  dispatcher_.scheduler_.add_task(rank_, scheduled(std::move(task), avoid_device));
   ++unfinished_;
-  dispatcher_.task_added_.notify_one();
+  dispatcher_.changed_.notify_all();
 }
 
 void TaskGroup::wait() {
   std::unique_lock lock(dispatcher_.mutex_);
-  task_finished_.wait(lock, stop_.get_token(), [this] { return unfinished_ == 0; });
+  watch_until(lock, stop_.get_token(), [this] {
+    return unfinished_ == 0 || dispatcher_.scheduler_.devices_in_service() == 0;
+  });
   throw_if_over();
+  if (unfinished_ > 0) dispatcher_.throw_if_none_left();
+}
+
+Scheduler::Task TaskGroup::scheduled(Task task, std::optional<size_t> avoid_device) {
+  return {[this, task = std::move(task)](size_t device) { run(task, device); }, avoid_device};
 }
 
 // Entered and left with the dispatcher's lock held, so that the group cannot go away between a
 // task's being taken and its being counted as running.
-void TaskGroup::run(const Task& task, size_t device) {
+void TaskGroup::run(Task task, size_t device) {
   if (stop_.stop_requested()) return;
-  ++running_;
-  dispatcher_.mutex_.unlock();
-  std::exception_ptr failure;
-  try {
-    task(device, stop_.get_token());
-  } catch (...) {
-    failure = std::current_exception();
+  Dispatcher& dispatcher = dispatcher_;
+  Attempt attempt{std::move(task), device};
+  if (dispatcher.stall_limit_.count() > 0) {
+    attempt.deadline = Clock::now() + duration_cast<Clock::duration>(dispatcher.stall_limit_);
   }
-  dispatcher_.mutex_.lock();
+  running_.push_back(&attempt);
+  ++attempts_;
+  dispatcher.changed_.notify_all();
+  std::optional<JobId>& current = dispatcher.devices_[device].jobs[rank_.urgent ? 1 : 0];
+  current = rank_.job;
+
+  std::exception_ptr failure;
+  const auto unlocked = [&](const auto& body) {
+    dispatcher.mutex_.unlock();
+    try {
+      body();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    dispatcher.mutex_.lock();
+  };
+  Commit commit;
+  unlocked([&, stop = stop_.get_token()] { commit = attempt.task(device, stop); });
+  current.reset();
+  if (attempt.given_up) return;  // And the group may be gone.
+  attempt.deadline.reset();
+  if (commit) unlocked(commit);
+  settle(attempt, failure);
+}
+
+void TaskGroup::settle(Attempt& attempt, const std::exception_ptr& failure) {
+  try {
+    if (failure) std::rethrow_exception(failure);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kDevice) return give_up(attempt, error.what());
+  } catch (...) {  // The job's to report, like any other Error.
+  }
   if (failure && !failure_) {
-    failure_ = std::move(failure);
+    failure_ = failure;
     stop_.request_stop();
   }
-  --running_;
+  running_.remove(&attempt);
   --unfinished_;
-  task_finished_.notify_one();
+  dispatcher_.changed_.notify_all();
+}
+
+void TaskGroup::give_up(Attempt& attempt, const std::string& why) {
+  attempt.given_up = true;
+  running_.remove(&attempt);
+  dispatcher_.retire_locked(attempt.device, why);
+  dispatcher_.scheduler_.put_back(rank_, scheduled(attempt.task, {}));
+  dispatcher_.changed_.notify_all();
 }
 
 void TaskGroup::throw_if_over() const {
@@ -78,7 +197,7 @@ void TaskGroup::throw_if_over() const {
 
 void TaskGroup::leave() {
   dispatcher_.scheduler_.remove(rank_);
-  dispatcher_.job_left_.notify_all();
+  dispatcher_.changed_.notify_all();
 }
 
 }  // namespace cuzk

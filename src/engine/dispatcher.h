@@ -1,38 +1,69 @@
-// Runs tasks in the scheduler's order, on a thread for each device.
+// Runs tasks in the scheduler's order, on a thread for each lane of each device. A device that
+// errs, stalls or keeps giving wrong results leaves service, and its work moves to the others.
 #pragma once
 
 #include <condition_variable>
 #include <exception>
+#include <list>
 #include <mutex>
 #include <stop_token>
 #include <thread>
 #include <vector>
 
+#include "engine/events.h"
 #include "engine/scheduler.h"
 
 namespace cuzk {
 
 class Dispatcher {
  public:
-  explicit Dispatcher(size_t devices);
+  // One may be a stray bit, and losing the only card costs more than doing a partition again.
+  static constexpr int kMostWrongResults = 3;
+
+  // A task that runs longer than `stall_limit` is given up; zero means no limit.
+  Dispatcher(const std::vector<Scheduler::Device>& devices, Milliseconds stall_limit,
+             Subscriber subscriber);
+
+  bool in_service(size_t device);
+  void retire(size_t device, const std::string& why);
+  void count_wrong_result(size_t device);
+  // Fails with kDevice if none is in service.
+  void require_a_device();
+  // The job that has the device's main lane, or else its urgent one.
+  std::optional<JobId> job_on(size_t device);
 
  private:
   friend class TaskGroup;
 
-  void serve(size_t device, const std::stop_token& stop);
+  struct DeviceState {
+    int wrong_results = 0;
+    std::array<std::optional<JobId>, 2> jobs;  // Not urgent, and urgent.
+  };
 
-  std::mutex mutex_;  // Guards the scheduler and every group.
-  std::condition_variable_any task_added_;
-  std::condition_variable_any job_left_;
+  void serve(size_t device, Lane lane, const std::stop_token& stop);
+  // These two need the lock.
+  void retire_locked(size_t device, const std::string& why);
+  void throw_if_none_left() const;
+
+  const Milliseconds stall_limit_;
+  const Subscriber subscriber_;
+  std::mutex mutex_;  // Guards what follows, and every group.
+  std::condition_variable_any changed_;
   Scheduler scheduler_;
+  std::vector<DeviceState> devices_;
+  std::string last_loss_;
   std::vector<std::jthread> threads_;
 };
 
-// The tasks of one job. Once one of them fails or the job is stopped, no more are started.
+// The tasks of one job. Once one of them fails or the job is stopped, no more are started. A task
+// that fails with kDevice does not fail the job while another device is left to run it.
 class TaskGroup {
  public:
+  // A task that stalls is left running, and may outlive its job. So it must own what it uses, and
+  // it changes the job only by returning a Commit, which is called unless the task was given up.
   // The token is for a running task to see that it is no longer wanted.
-  using Task = std::function<void(size_t device, const std::stop_token&)>;
+  using Commit = std::function<void()>;
+  using Task = std::function<Commit(size_t device, const std::stop_token&)>;
 
   // Waits until the scheduler admits the job. Fails with kCancelled if it is stopped first.
   TaskGroup(Dispatcher& dispatcher, Rank rank, const std::stop_token& stop);
@@ -42,17 +73,32 @@ class TaskGroup {
   ~TaskGroup();
 
   // Both throw the first task's failure, if there has been one, or else kCancelled if stopped.
-  void submit(Task task);
+  void submit(Task task, std::optional<size_t> avoid_device = {});
   void wait();
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct RequestStop {
     std::stop_source source;
     void operator()() const { source.request_stop(); }
   };
 
-  void run(const Task& task, size_t device);
-  // These two need the dispatcher's lock.
+  struct Attempt {
+    Task task;
+    size_t device;
+    std::optional<Clock::time_point> deadline;
+    bool given_up = false;
+  };
+
+  // All of these need the dispatcher's lock.
+  Scheduler::Task scheduled(Task task, std::optional<size_t> avoid_device);
+  void run(Task task, size_t device);
+  void settle(Attempt& attempt, const std::exception_ptr& failure);
+  void give_up(Attempt& attempt, const std::string& why);
+  template <class Done>
+  void watch_until(std::unique_lock<std::mutex>& lock, const std::stop_token& stop,
+                   const Done& done);
   void throw_if_over() const;
   void leave();
 
@@ -60,9 +106,9 @@ class TaskGroup {
   Rank rank_;
   std::stop_source stop_;
   std::stop_callback<RequestStop> follow_job_;
-  std::condition_variable_any task_finished_;
   size_t unfinished_ = 0;
-  size_t running_ = 0;
+  std::list<Attempt*> running_;
+  uint64_t attempts_ = 0;
   std::exception_ptr failure_;
 };
 

@@ -1,8 +1,6 @@
 #include "engine/dispatcher.h"
 
 #include <future>
-#include <random>
-#include <set>
 
 #include "support/gate.h"
 #include "support/testing.h"
@@ -12,64 +10,37 @@ namespace {
 
 using testing::ElementsAre;
 
-TEST(Scheduler, AdmitsAFewOfEachPriorityAndNeverMakesAHigherOneWait) {
-  Scheduler scheduler(2);
-  const auto enter = [&](Priority priority, JobId job) {
-    scheduler.add({priority, job});
-    return scheduler.try_admit({priority, job});
+// A task with nothing to commit.
+TaskGroup::Task task_of(const std::function<void(size_t, const std::stop_token&)>& body) {
+  return [body](size_t device, const std::stop_token& stop) {
+    body(device, stop);
+    return nullptr;
   };
-  EXPECT_TRUE(enter(Priority::kNormal, 2));
-  EXPECT_TRUE(enter(Priority::kNormal, 3));
-  EXPECT_FALSE(enter(Priority::kNormal, 4));
-  EXPECT_FALSE(enter(Priority::kNormal, 1));
-  EXPECT_TRUE(enter(Priority::kHigh, 5));
-
-  scheduler.remove({Priority::kHigh, 5});
-  scheduler.remove({Priority::kNormal, 2});
-  EXPECT_FALSE(scheduler.try_admit({Priority::kNormal, 4}));
-  EXPECT_TRUE(scheduler.try_admit({Priority::kNormal, 1}));
 }
 
-TEST(Scheduler, GivesTasksByPriorityThenAgeWhateverTheOrderOfArrival) {
-  using Order = std::tuple<int, JobId, int>;  // Minus the priority, the job, the task's number.
-  std::mt19937 random(1);
-  Scheduler scheduler(1);
-  std::set<Order> waiting;
-  Order taken;
-  for (int step = 0; step < 5000; ++step) {
-    if (waiting.empty() || random() % 2 == 0) {
-      const JobId job = random() % 20;
-      const Rank rank{static_cast<Priority>(job % 4), job};
-      const Order order{-static_cast<int>(rank.priority), job, step};
-      scheduler.add(rank);
-      scheduler.add_task(rank, [&taken, order](size_t) { taken = order; });
-      waiting.insert(order);
-    } else {
-      scheduler.take_task()(0);
-      ASSERT_EQ(taken, waiting.extract(waiting.begin()).value());
-    }
-  }
+Dispatcher dispatcher_of(size_t devices) {
+  return {std::vector<Scheduler::Device>(devices), {}, [](const Event&) {}};
 }
 
 class Dispatching : public testing::Test {
  protected:
   // Returns once the device is in a task of the group's that lasts until `release_` opens.
   void occupy(TaskGroup& group) {
-    group.submit([this](size_t, const std::stop_token& stop) {
+    group.submit(task_of([this](size_t, const std::stop_token& stop) {
       occupied_.open();
       release_.wait(stop);
-    });
+    }));
     occupied_.wait();
   }
 
   TaskGroup::Task note(const char* name) {
-    return [this, name](size_t, const std::stop_token&) { ran_.emplace_back(name); };
+    return task_of([this, name](size_t, const std::stop_token&) { ran_.emplace_back(name); });
   }
 
   Gate occupied_;
   Gate release_;
   std::vector<std::string> ran_;
-  Dispatcher dispatcher_{1};
+  Dispatcher dispatcher_ = dispatcher_of(1);
 };
 
 TEST_F(Dispatching, AnUrgentJobTakesTheDeviceAtTheNextTask) {
@@ -89,13 +60,13 @@ TEST_F(Dispatching, AFailedTaskEndsItsJobAlone) {
   TaskGroup failing(dispatcher_, {Priority::kNormal, 1}, {});
   TaskGroup other(dispatcher_, {Priority::kNormal, 2}, {});
   occupy(other);
-  failing.submit([](size_t, const std::stop_token&) { fail(ErrorCode::kDevice, "it broke"); });
+  failing.submit(task_of([](size_t, const std::stop_token&) { fail(ErrorCode::kIo, "it broke"); }));
   failing.submit(note("failing"));
   other.submit(note("other"));
   release_.open();
   other.wait();
-  EXPECT_THAT([&] { failing.wait(); }, FailsWith(ErrorCode::kDevice, "it broke"));
-  EXPECT_THAT([&] { failing.submit(note("late")); }, FailsWith(ErrorCode::kDevice, "it broke"));
+  EXPECT_THAT([&] { failing.wait(); }, FailsWith(ErrorCode::kIo, "it broke"));
+  EXPECT_THAT([&] { failing.submit(note("late")); }, FailsWith(ErrorCode::kIo, "it broke"));
   EXPECT_THAT(ran_, ElementsAre("other"));
 }
 
@@ -119,11 +90,11 @@ TEST_F(Dispatching, AGroupStopsItsRunningTaskAndOutlivesIt) {
   bool saw_stop = false;
   {
     TaskGroup group(dispatcher_, {Priority::kNormal, 1}, {});
-    group.submit([&](size_t, const std::stop_token& stop) {
+    group.submit(task_of([&](size_t, const std::stop_token& stop) {
       occupied_.open();
       EXPECT_THAT([&] { release_.wait(stop); }, FailsWith(ErrorCode::kCancelled, "cancelled"));
       saw_stop = true;
-    });
+    }));
     occupied_.wait();
   }
   EXPECT_TRUE(saw_stop);
@@ -145,14 +116,14 @@ TEST_F(Dispatching, AJobWaitsForAPlaceUntilOneLeavesOrItIsStopped) {
 }
 
 TEST(Dispatcher, SpreadsOneJobOverItsDevices) {
-  Dispatcher dispatcher(2);
+  Dispatcher dispatcher = dispatcher_of(2);
   std::array<Gate, 2> busy;
   TaskGroup group(dispatcher, {Priority::kNormal, 1}, {});
   for (int task = 0; task < 2; ++task) {
-    group.submit([&](size_t device, const std::stop_token&) {
+    group.submit(task_of([&](size_t device, const std::stop_token&) {
       busy.at(device).open();
       busy.at(1 - device).wait();
-    });
+    }));
   }
   EXPECT_NO_THROW(group.wait());
 }

@@ -1,37 +1,67 @@
 // Turns requests into verified proofs, on whatever backends it is given.
 #pragma once
 
-#include <atomic>
+#include <future>
 
-#include "base/thread_pool.h"
-#include "engine/dispatcher.h"
-#include "engine/key_store.h"
+#include "engine/job_board.h"
+#include "engine/proof_run.h"
 
 namespace cuzk {
+
+struct EngineLimits {
+  BoardLimits board;
+  Milliseconds stall{};  // For one task on a device; zero means no limit.
+};
+
+struct EngineStatus {
+  struct Device {
+    DeviceReport report;
+    std::string name;
+    std::optional<JobBoard::Ticket> job;
+  };
+
+  std::vector<Device> devices;  // Those in service.
+  std::vector<KeyStatus> keys;
+  JobCounts jobs;
+  Milliseconds uptime;
+};
 
 // Any number of threads may call it at once. Every call must return before it is destroyed.
 class Engine {
  public:
   // The pool does the host's share of the work, and must outlive the engine.
   Engine(KeyOptions keys, std::vector<std::unique_ptr<Backend>> backends, ThreadPool& pool,
-         Subscriber subscriber);
+         Subscriber subscriber, const EngineLimits& limits = {});
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  // Cancels the jobs that were submitted, and waits for every task, even a stalled one.
+  ~Engine();
 
-  // Runs the job's host stages on the calling thread, and waits for the rest. Every failure is in
-  // the result; that of a stopped job has the code kCancelled.
+  // Both fail only if the board does not take the job. Every other failure is in the result.
   JobResult prove(Job job, const std::stop_token& stop = {});
+  JobBoard::Ticket submit(Job job);
 
-  // Loads a key ahead of its jobs, and says whether it was loaded already.
-  bool preload(CircuitId id, const std::stop_token& stop = {});
+  // Proves a sample that nobody is told of, so that the first real job finds the device's code
+  // loaded and its buffers made. Fails as that proof does.
+  void warm_up(CircuitId id, const std::stop_token& stop);
+
+  JobBoard& jobs() { return board_; }
+  KeyStore& keys() { return keys_; }
+  EngineStatus status();
 
  private:
-  class Run;
+  JobResult run(const JobBoard::Ticket& ticket, Job job);
 
-  std::vector<std::unique_ptr<Backend>> backends_;
+  const Stopwatch since_start_;
+  const std::vector<std::unique_ptr<Backend>> backends_;
   ThreadPool& pool_;
-  Subscriber subscriber_;
-  KeyStore keys_;
+  const Subscriber subscriber_;
   Dispatcher dispatcher_;
-  std::atomic<JobId> last_id_ = 0;
+  KeyStore keys_;
+  JobBoard board_;
+  std::mutex warm_up_mutex_;
+  std::mutex submitted_mutex_;
+  std::list<std::future<void>> submitted_;
 };
 
 }  // namespace cuzk

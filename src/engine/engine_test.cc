@@ -1,62 +1,12 @@
-#include "engine/engine.h"
-
-#include <future>
 #include <set>
 
-#include "filecoin/sample.h"
-#include "groth16/proof.h"
-#include "support/fake_backend.h"
-#include "support/gate.h"
-#include "support/testing.h"
+#include "support/engine_fixture.h"
 
 namespace cuzk {
 namespace {
 
 using testing::ElementsAre;
-using testing::HasSubstr;
-
-constexpr CircuitId kWindow{ProofKind::kWindow, SectorSize::k2KiB};
-constexpr CircuitId kFourPartitions{ProofKind::kSnap, SectorSize::k8MiB};
-
-class Proving : public testing::Test {
- protected:
-  Engine make_engine(size_t devices = 1) {
-    return {{folder_.path(), true},
-            fake_backends(behaviour_, devices),
-            pool_,
-            [this](const Event& event) { on_event_(event); }};
-  }
-
-  // Its key is written if it is not there yet.
-  Job job_for(CircuitId id, uint64_t seed = 1) {
-    if (!keys_.contains(id)) keys_[id] = write_fake_key(folder_.path(), id);
-    return {.name = "one name for all", .request = make_sample(id, {.seed = seed}, pool_)};
-  }
-
-  void expect_proof_of(const Job& job, const JobResult& result) {
-    ASSERT_FALSE(result.error) << result.error->what();
-    const Statement statement = read_statement(job.request, pool_);
-    ASSERT_EQ(result.proof.size(), statement.public_inputs.size() * sizeof(Proof));
-    for (size_t i = 0; i < statement.public_inputs.size(); ++i) {
-      Proof proof;
-      std::copy_n(&result.proof[i * proof.size()], proof.size(), proof.begin());
-      EXPECT_TRUE(verify_proof(keys_.at(statement.id), proof, statement.public_inputs[i], pool_));
-    }
-  }
-
-  static void expect_failure(const JobResult& result, ErrorCode code, const std::string& text) {
-    ASSERT_TRUE(result.error);
-    EXPECT_EQ(result.error->code(), code);
-    EXPECT_THAT(result.error->what(), HasSubstr(text));
-    EXPECT_TRUE(result.proof.empty());
-  }
-
-  TempDir folder_;
-  ThreadPool pool_{2};
-  FakeBehaviour behaviour_;
-  Subscriber on_event_ = [](const Event&) {};
-  std::map<CircuitId, VerifyingKey> keys_;
-};
+using Proving = EngineTest;
 
 TEST_F(Proving, EveryKindTakesTheSamePath) {
   Engine engine = make_engine();
@@ -168,21 +118,51 @@ TEST_F(Proving, ABadLastPartitionFailsTheJobWhileItsOthersRun) {
   expect_failure(make_engine().prove(job), ErrorCode::kInvalidInput, "vanilla_proofs[3]");
 }
 
-TEST_F(Proving, AWrongProofNeverLeaves) {
-  behaviour_.miscalculates = true;
-  expect_failure(make_engine().prove(job_for(kWindow)), ErrorCode::kInternal,
-                 "partition 0 does not verify");
+TEST_F(Proving, AWinningPostPassesATaskThatHoldsTheDevice) {
+  behaviour_.has_urgent_lane = true;
+  Engine engine = make_engine();
+  const Job slow = job_for(kWindow);
+  const Job urgent = job_for(kWinning);
+  Gate holding;
+  Gate release;
+  std::atomic<int> quotients = 0;
+  behaviour_.on_quotient = [&](const std::stop_token& stop) {
+    if (++quotients > 1) return;
+    holding.open();
+    release.wait(stop);
+  };
+  auto held = std::async(std::launch::async, [&] { return engine.prove(slow); });
+  holding.wait();
+  expect_proof_of(urgent, engine.prove(urgent));
+  release.open();
+  expect_proof_of(slow, held.get());
 }
 
-TEST_F(Proving, ADeviceErrorFailsOneJob) {
-  Engine engine = make_engine();
-  const Job job = job_for(kWindow);
-  behaviour_.on_sums = [](size_t) { fail(ErrorCode::kDevice, "it broke"); };
-  expect_failure(engine.prove(job), ErrorCode::kDevice, "it broke");
-  behaviour_.on_sums = [](size_t) { throw std::bad_alloc(); };
-  expect_failure(engine.prove(job), ErrorCode::kOutOfMemory, "host memory");
-  behaviour_.on_sums = nullptr;
-  expect_proof_of(job, engine.prove(job));
+TEST_F(Proving, ACrowdWithCancelledAndMalformedJobsIsAllAnswered) {
+  constexpr size_t kCallers = 16;
+  constexpr size_t kEach = 5;
+  behaviour_.room = 1;
+  Engine engine = make_engine(2);
+  const std::array jobs = {job_for(kWindow, 1), job_for(kWindow, 2),
+                           job_for({ProofKind::kWindow, SectorSize::k8MiB})};
+  ThreadPool(kCallers).for_each(kCallers * kEach, [&](size_t i) {
+    Job job = jobs[i % jobs.size()];
+    job.name = concat("job ", i);
+    const bool malformed = i % 7 == 0;
+    const bool cancelled = i % 5 == 0 && !malformed;
+    if (malformed) job.request.vanilla_proofs[0].resize(3);
+    const std::string handle = engine.submit(job).handle;
+    if (cancelled) engine.jobs().cancel(handle);
+    if (i % 11 == 0) engine.keys().evict(kWindow, {});
+    const JobResult result = engine.jobs().await(handle, {}, {}).value_or(JobResult{});
+    if (malformed) return expect_failure(result, ErrorCode::kInvalidInput, "vanilla_proofs[0]");
+    if (cancelled && result.error) return expect_failure(result, ErrorCode::kCancelled, "");
+    expect_proof_of(job, result);
+  });
+  const EngineStatus status = engine.status();
+  EXPECT_TRUE(status.jobs.unfinished.empty());
+  EXPECT_EQ(status.jobs.failed, divide_up(kCallers * kEach, 7));
+  for (const KeyStatus& key : status.keys) EXPECT_EQ(key.users, 0);
 }
 
 TEST_F(Proving, AStopReachesTheRunningTask) {

@@ -26,6 +26,12 @@ struct StageFinished {
   Milliseconds time;
 };
 
+// Its proof did not verify.
+struct PartitionRedone {
+  JobId id;
+  size_t partition;
+};
+
 // A job's last event, whether it succeeded or not.
 struct JobFinished {
   const JobResult& result;
@@ -49,8 +55,25 @@ struct KeyEvicted {
   CircuitId circuit;
 };
 
-using Event = std::variant<JobAccepted, JobNoted, StageFinished, JobFinished, KeyLoaded,
-                           PreparedKeyUnused, KeyEvicted>;
+// A caller has begun to wait for that.
+struct KeyDownloading {
+  CircuitId circuit;
+};
+
+struct PreloadFailed {
+  CircuitId circuit;
+  std::string_view why;
+};
+
+struct DeviceLost {
+  size_t device;
+  std::string_view why;
+  size_t devices_left;
+};
+
+using Event =
+    std::variant<JobAccepted, JobNoted, StageFinished, PartitionRedone, JobFinished, KeyLoaded,
+                 PreparedKeyUnused, KeyEvicted, KeyDownloading, PreloadFailed, DeviceLost>;
 
 // Called from any thread, several at once, and must neither block nor throw. What an event refers
 // to lasts only for the call.

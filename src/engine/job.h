@@ -10,7 +10,7 @@
 
 namespace cuzk {
 
-// Made by the engine, counting up from 1, so a lower id is an older job.
+// Made by the job board, counting up from 1, so a lower id is an older job.
 using JobId = uint64_t;
 
 enum class Priority : uint8_t { kLow, kNormal, kHigh, kCritical };

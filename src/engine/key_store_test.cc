@@ -14,7 +14,8 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 constexpr CircuitId kA{ProofKind::kWindow, SectorSize::k2KiB};
-constexpr CircuitId kB{ProofKind::kWinning, SectorSize::k2KiB};
+constexpr CircuitId kB{ProofKind::kWindow, SectorSize::k512MiB};
+constexpr CircuitId kUrgent{ProofKind::kWinning, SectorSize::k2KiB};
 constexpr CircuitId kC{ProofKind::kWindow, SectorSize::k8MiB};
 
 class Keys : public testing::Test {
@@ -35,7 +36,10 @@ class Keys : public testing::Test {
   FakeBehaviour behaviour_;
   std::vector<std::unique_ptr<Backend>> backends_ = fake_backends(behaviour_);
   std::vector<CircuitId> evicted_;
-  KeyStore store_{{folder_.path(), true}, backends_, [this](const Event& event) {
+  Gate waits_for_download_;
+  Dispatcher dispatcher_{std::vector<Scheduler::Device>(1), {}, [](const Event&) {}};
+  KeyStore store_{{folder_.path(), true}, backends_, dispatcher_, [this](const Event& event) {
+                    if (std::holds_alternative<KeyDownloading>(event)) waits_for_download_.open();
                     if (const auto* evicted = std::get_if<KeyEvicted>(&event)) {
                       evicted_.push_back(evicted->circuit);
                     }
@@ -43,7 +47,7 @@ class Keys : public testing::Test {
 };
 
 TEST_F(Keys, ATestKeyIsRefusedUnlessAllowed) {
-  KeyStore strict({.folder = folder_.path()}, backends_, [](const Event&) {});
+  KeyStore strict({.folder = folder_.path()}, backends_, dispatcher_, [](const Event&) {});
   const auto load = [&] { strict.acquire(kA, {}); };
   EXPECT_THAT(load, FailsWith(ErrorCode::kKey, key_stem(kA) + ".vk is not the published key"));
   EXPECT_THAT(load, FailsWith(ErrorCode::kKey, std::string(published_key(kA).vk_digest)));
@@ -112,6 +116,49 @@ TEST_F(Keys, ALoadIsSharedAndDoesNotHoldUpLoadedKeys) {
   EXPECT_TRUE(acquire(kA).was_loaded);
   finish.open();
   EXPECT_EQ(first.get().key.get(), second.get().key.get());
+}
+
+TEST_F(Keys, AWinningPostKeyNeitherWaitsForAnothersLoadNorGivesWay) {
+  write_fake_key(folder_.path(), kUrgent);
+  behaviour_.room = 1;
+  Gate started;
+  Gate finish;
+  std::atomic<int> loads = 0;
+  behaviour_.on_load = [&](const std::stop_token&) {
+    if (++loads > 1) return;
+    started.open();
+    finish.wait();
+  };
+  auto slow = acquire_later(kA);
+  started.wait();
+  acquire(kUrgent);
+  finish.open();
+  slow.get();
+  acquire(kB);
+  EXPECT_THAT(evicted_, ElementsAre(kA));
+}
+
+TEST_F(Keys, ADownloadHoldsUpOnlyItsOwnJobs) {
+  write_file(path_of(kA, ".params.aria2"), "");
+  resize_file(path_of(kA, ".params"), 5000);
+  auto waiting = acquire_later(kA);
+  waits_for_download_.wait();
+  EXPECT_FALSE(acquire(kB).was_loaded);
+  write_fake_key(folder_.path(), kA);
+  remove(path_of(kA, ".params.aria2"));
+  EXPECT_FALSE(waiting.get().was_loaded);
+}
+
+TEST_F(Keys, ADiscardedKeyOutlastsItsUsersAndIsThenLoadedAfresh) {
+  KeyStore::Lease held = acquire(kA);
+  store_.discard(kA);
+  auto next = acquire_later(kA);
+  EXPECT_THAT(evicted_, IsEmpty());
+  held.key.reset();
+  EXPECT_FALSE(next.get().was_loaded);
+  EXPECT_EQ(store_.evict(kA, {}), FakeBackend::kKeyBytes);
+  EXPECT_EQ(store_.evict(kA, {}), std::nullopt);
+  EXPECT_THAT(evicted_, ElementsAre(kA, kA));
 }
 
 TEST_F(Keys, AStoppedLoadIsTakenUpByTheNextJob) {

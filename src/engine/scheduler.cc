@@ -7,21 +7,30 @@ namespace cuzk {
 bool Scheduler::try_admit(Rank job) {
   const size_t in_the_way = std::count_if(jobs_.begin(), jobs_.end(), [&](const auto& other) {
     const auto& [rank, entry] = other;
-    return rank < job || (entry.admitted && rank.priority == job.priority);
+    return !rank.urgent && (rank < job || (entry.admitted && rank.priority == job.priority));
   });
   bool& admitted = jobs_.at(job).admitted;
-  admitted = admitted || in_the_way < width_;
+  admitted = admitted || job.urgent || in_the_way <= devices_in_service();
   return admitted;
 }
 
-Scheduler::Task Scheduler::take_task() {
+std::optional<Scheduler::Task> Scheduler::take_task(size_t device, Lane lane) {
+  if (!in_service(device)) return std::nullopt;
+  const bool is_last = devices_in_service() == 1;
   for (auto& [rank, entry] : jobs_) {
-    if (entry.tasks.empty()) continue;
-    Task task = std::move(entry.tasks.front());
-    entry.tasks.pop_front();
+    if ((rank.urgent && devices_[device].has_urgent_lane) != (lane == Lane::kUrgent)) continue;
+    const auto found = std::ranges::find_if(
+        entry.tasks, [&](const Task& task) { return is_last || task.avoid != device; });
+    if (found == entry.tasks.end()) continue;
+    Task task = std::move(*found);
+    entry.tasks.erase(found);
     return task;
   }
-  return {};
+  return std::nullopt;
+}
+
+size_t Scheduler::devices_in_service() const {
+  return std::ranges::count(devices_, true, &Device::in_service);
 }
 
 }  // namespace cuzk

@@ -23,6 +23,16 @@ struct Witness;
 class LoadedKey {
  public:
   virtual ~LoadedKey() = default;
+
+  uint64_t bytes = 0;    // On the device.
+  bool is_whole = true;  // Else each proof reads the rest from the file.
+};
+
+struct DeviceReport {
+  int ordinal = 0;
+  // Both are zero if they are not known.
+  uint64_t total_bytes = 0;
+  uint64_t free_bytes = 0;
 };
 
 // Over variables j with values w_j: the sums of w_j A_j, of w_j B_j and of w_j L_j.
@@ -77,8 +87,8 @@ class PointWorker {
   virtual void sparse_sums(const SparseSums& sums, std::span<G1Affine> out) = 0;
 };
 
-// A backend runs one task at a time. `load` and `has_room_for` may be called, and a key may be
-// destroyed, from another thread meanwhile.
+// A backend runs one task at a time in each of its lanes. Its other functions may be called, and a
+// key may be destroyed, from other threads meanwhile.
 class Backend {
  public:
   static constexpr size_t kMaxWitnesses = 16;
@@ -87,6 +97,9 @@ class Backend {
 
   // Such as "NVIDIA H100 80GB HBM3" or "CPU, 16 threads".
   virtual std::string name() const = 0;
+  virtual DeviceReport report() const { return {}; }
+  // Whether it can run a WinningPoSt's task beside another.
+  virtual bool has_urgent_lane() const { return false; }
 
   // Whether the circuit's key could be loaded now and be wholly resident. If not, destroying other
   // keys helps; `load` may succeed even so, and then reads the rest from the file for each proof.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/address.h"
+#include "base/timer.h"
 #include "filecoin/catalog.h"
 #include "server/log.h"
 
@@ -16,14 +17,17 @@ enum class BackendKind : uint8_t { kCuda, kCpu };
 
 struct Config {
   Address listen{.socket = "/run/curio/cuzk.sock"};
+  size_t queue_limit = 128;
+  Milliseconds shutdown_grace = std::chrono::seconds(80);  // systemd allows 90 by default.
   std::filesystem::path param_cache = "/data/zk/params";
   std::filesystem::path prepared_cache;  // If empty, param_cache.
   bool allow_test_keys = false;
   std::vector<CircuitId> preload;
   BackendKind backend = BackendKind::kCuda;
   std::vector<int> devices;
-  uint64_t memory_limit = 0;  // 0 means whatever is free.
-  size_t threads = 0;         // 0 means one for each core.
+  uint64_t memory_limit = 0;                // 0 means whatever is free.
+  std::optional<Milliseconds> stall_limit;  // If none, it depends on the backend.
+  size_t threads = 0;                       // 0 means one for each core.
   LogLevel log_level = LogLevel::kInfo;
 
   std::vector<std::string> ignored_keys;  // Those in the file that mean nothing here.
@@ -36,5 +40,7 @@ Config parse_config(std::string_view toml, const std::string& file_name);
 BackendKind parse_backend_kind(std::string_view name);
 // A number of bytes, or a number and a unit in either case, such as "1.5GiB" or "500 MB".
 uint64_t parse_size(std::string_view text);
+// A number and a unit, such as "80s" or "1.5 h".
+Milliseconds parse_duration(std::string_view text);
 
 }  // namespace cuzk

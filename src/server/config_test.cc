@@ -74,6 +74,18 @@ TEST(Config, ABadValueIsAnErrorThatNamesTheKey) {
   }
 }
 
+TEST(Duration, MeansWhatItSays) {
+  const Config config =
+      parse_config("daemon.shutdown_grace = '1.5 H'\ngpus.stall_limit = '2m'", "");
+  EXPECT_EQ(config.shutdown_grace.count(), 5'400'000);
+  EXPECT_EQ(config.stall_limit.value_or(Milliseconds()).count(), 120'000);
+  EXPECT_EQ(parse_duration("250ms").count(), 250);
+  for (const char* text : {"", "80", "s", "-1s", "nans", "infs", "9999h"}) {
+    EXPECT_THAT([&] { parse_duration(text); }, FailsWith(ErrorCode::kInvalidInput, "is not a time"))
+        << text;
+  }
+}
+
 TEST(Size, MeansWhatItSays) {
   EXPECT_EQ(parse_size("123"), 123);
   EXPECT_EQ(parse_size("2MB"), 2'000'000);

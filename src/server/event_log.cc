@@ -36,6 +36,11 @@ void write(const StageFinished& event) {
          time_field(kJobStageNames[static_cast<size_t>(event.stage)], event.time));
 }
 
+void write(const PartitionRedone& event) {
+  log_at(LogLevel::kError, "job ", event.id, ": the proof of partition ", event.partition,
+         " does not verify; doing it again");
+}
+
 void write(const JobFinished& event) {
   const auto& [id, circuit, proof, error, times] = event.result;
   const std::string summary =
@@ -66,7 +71,21 @@ void write(const PreparedKeyUnused& event) {
 }
 
 void write(const KeyEvicted& event) {
-  log_at(LogLevel::kInfo, "key ", name_of(event.circuit), " evicted to make room");
+  log_at(LogLevel::kInfo, "key ", name_of(event.circuit), " unloaded");
+}
+
+void write(const KeyDownloading& event) {
+  log_at(LogLevel::kWarn, "key ", name_of(event.circuit),
+         " is still downloading: waiting until no .aria2 file lies beside it");
+}
+
+void write(const PreloadFailed& event) {
+  log_at(LogLevel::kError, "cannot preload ", name_of(event.circuit), ": ", event.why);
+}
+
+void write(const DeviceLost& event) {
+  log_at(LogLevel::kError, "device ", event.device, " has left service: ", event.why, "; ",
+         event.devices_left, " left");
 }
 
 }  // namespace

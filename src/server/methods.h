@@ -1,4 +1,5 @@
-// The API's methods in terms of the engine, apart from how calls arrive.
+// The API's methods in terms of the engine, apart from how calls arrive. An Error fails the call;
+// what goes wrong with a job that was accepted is in its status instead.
 #pragma once
 
 #include "api/messages.h"
@@ -6,12 +7,19 @@
 
 namespace cuzk {
 
-// Takes the payload out of `submit`. Fails with kInvalidInput only if there is no job to speak of;
-// what goes wrong with a job is in its status.
-v1::ProveResponse serve_prove(Engine& engine, v1::SubmitProofRequest& submit,
-                              const std::stop_token& stop);
+struct CallContext {
+  Engine& engine;
+  std::stop_token stop;  // For when the caller has gone.
+};
 
-v1::PreloadSrsResponse serve_preload(Engine& engine, const v1::PreloadSrsRequest& request,
-                                     const std::stop_token& stop);
+// These two take the payload out of the request.
+v1::ProveResponse serve(const CallContext& call, v1::ProveRequest& request);
+v1::SubmitProofResponse serve(const CallContext& call, v1::SubmitProofRequest& request);
+
+v1::AwaitProofResponse serve(const CallContext& call, const v1::AwaitProofRequest& request);
+v1::CancelProofResponse serve(const CallContext& call, const v1::CancelProofRequest& request);
+v1::GetStatusResponse serve(const CallContext& call, const v1::GetStatusRequest& request);
+v1::PreloadSrsResponse serve(const CallContext& call, const v1::PreloadSrsRequest& request);
+v1::EvictSrsResponse serve(const CallContext& call, const v1::EvictSrsRequest& request);
 
 }  // namespace cuzk

@@ -14,10 +14,12 @@
 namespace cuzk {
 namespace {
 
-// The other methods answer UNIMPLEMENTED. Requests arrive unparsed, so that a large one is parsed
+// GetMetrics answers UNIMPLEMENTED. Requests arrive unparsed, so that a large one is parsed
 // on its call's thread and holds up no other.
 using Api = v1::ProvingEngine;
-using Service = Api::WithRawMethod_Prove<Api::WithRawMethod_PreloadSRS<Api::Service>>;
+using Service = Api::WithRawMethod_Prove<Api::WithRawMethod_SubmitProof<
+    Api::WithRawMethod_AwaitProof<Api::WithRawMethod_CancelProof<Api::WithRawMethod_GetStatus<
+        Api::WithRawMethod_PreloadSRS<Api::WithRawMethod_EvictSRS<Api::Service>>>>>>>;
 
 // Every tag in the queue points to one of these.
 using Handler = std::function<void(bool ok)>;
@@ -45,29 +47,55 @@ void merge(grpc::ByteBuffer& bytes, google::protobuf::Message& message) {
   bytes.Clear();
 }
 
-std::string prove(Engine& engine, grpc::ByteBuffer& bytes, const std::stop_token& stop) {
-  v1::ProveRequest request;
+template <class Message>
+std::string answer(const CallContext& call, grpc::ByteBuffer& bytes) {
+  Message request;
   // Protobuf reserves at most 50 MB for a field, and would copy a PoRep input again to grow it.
-  request.mutable_submit()->mutable_vanilla_proof()->reserve(bytes.Length());
+  if constexpr (std::is_same_v<Message, v1::ProveRequest>) {
+    request.mutable_submit()->mutable_vanilla_proof()->reserve(bytes.Length());
+  } else if constexpr (std::is_same_v<Message, v1::SubmitProofRequest>) {
+    request.mutable_vanilla_proof()->reserve(bytes.Length());
+  }
   merge(bytes, request);
-  return serve_prove(engine, *request.mutable_submit(), stop).SerializeAsString();
-}
-
-std::string preload(Engine& engine, grpc::ByteBuffer& bytes, const std::stop_token& stop) {
-  v1::PreloadSrsRequest request;
-  merge(bytes, request);
-  return serve_preload(engine, request, stop).SerializeAsString();
+  return serve(call, request).SerializeAsString();
 }
 
 struct Method {
   const char* name;
-  decltype(&Service::RequestProve) request;
-  decltype(&prove) serve;
-  grpc::StatusCode refusal;  // The status when `serve` fails.
+  void (Service::*request)(grpc::ServerContext*, grpc::ByteBuffer*,
+                           grpc::ServerAsyncResponseWriter<grpc::ByteBuffer>*,
+                           grpc::CompletionQueue*, grpc::ServerCompletionQueue*, void*);
+  std::string (*answer)(const CallContext&, grpc::ByteBuffer&);
+  grpc::StatusCode for_bad_input = grpc::INVALID_ARGUMENT;
 };
 
-constexpr Method kProve{"Prove", &Service::RequestProve, prove, grpc::INVALID_ARGUMENT};
-constexpr Method kPreload{"PreloadSRS", &Service::RequestPreloadSRS, preload, grpc::INTERNAL};
+constexpr std::array<Method, 7> kMethods = {{
+    {"Prove", &Service::RequestProve, answer<v1::ProveRequest>},
+    {"SubmitProof", &Service::RequestSubmitProof, answer<v1::SubmitProofRequest>},
+    {"AwaitProof", &Service::RequestAwaitProof, answer<v1::AwaitProofRequest>},
+    {"CancelProof", &Service::RequestCancelProof, answer<v1::CancelProofRequest>},
+    {"GetStatus", &Service::RequestGetStatus, answer<v1::GetStatusRequest>},
+    // That is what clients of the Rust daemon expect for an unknown id.
+    {"PreloadSRS", &Service::RequestPreloadSRS, answer<v1::PreloadSrsRequest>, grpc::INTERNAL},
+    {"EvictSRS", &Service::RequestEvictSRS, answer<v1::EvictSrsRequest>},
+}};
+
+grpc::StatusCode status_for(ErrorCode code, const Method& method) {
+  switch (code) {
+    case ErrorCode::kInvalidInput:
+      return method.for_bad_input;
+    case ErrorCode::kCancelled:
+      return grpc::CANCELLED;
+    case ErrorCode::kNotFound:
+      return grpc::NOT_FOUND;
+    case ErrorCode::kBusy:
+      return grpc::RESOURCE_EXHAUSTED;
+    case ErrorCode::kStopping:
+      return grpc::UNAVAILABLE;
+    default:
+      return grpc::INTERNAL;
+  }
+}
 
 // One call, which deletes itself. `serve` has a thread of its own; the rest runs on the queue's.
 class Call {
@@ -94,15 +122,18 @@ class Call {
 
   void serve(const std::stop_token& stop) {
     try {
-      const grpc::Slice answer(method_.serve(shared_.engine, request_, stop));
+      const grpc::Slice answer(method_.answer({shared_.engine, stop}, request_));
       writer_.Finish(grpc::ByteBuffer(&answer, 1), grpc::Status::OK, &on_answered_);
+    } catch (const Error& error) {
+      refuse(status_for(error.code(), method_), error.what());
     } catch (const std::exception& error) {
-      refuse(method_.refusal, error.what());
+      refuse(grpc::INTERNAL, error.what());
     }
   }
 
   void refuse(grpc::StatusCode code, std::string_view why) {
-    log_at(LogLevel::kWarn, method_.name, " failed: ", why);
+    log_at(code == grpc::CANCELLED ? LogLevel::kDebug : LogLevel::kWarn, method_.name,
+           " failed: ", why);
     writer_.FinishWithError({code, printable(why)}, &on_answered_);
   }
 
@@ -159,13 +190,13 @@ class Server::Listener {
             ": it is in use, forbidden, or not an address of this machine");
     if (!address.is_unix()) address.port = static_cast<uint16_t>(port);
 
-    Call::await(shared_, kProve);
-    Call::await(shared_, kPreload);
+    for (const Method& method : kMethods) Call::await(shared_, method);
     poller_ = std::jthread([this] { poll(); });
   }
 
   ~Listener() {
-    server_->Shutdown(std::chrono::system_clock::now());
+    // Time for the answers that are on their way.
+    server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
     shared_.leave_queue();
     poller_.join();
   }

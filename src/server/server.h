@@ -9,12 +9,12 @@ namespace cuzk {
 
 class Engine;
 
-// A call that its client drops, or whose deadline passes, stops its job.
+// A Prove call that its client drops, or whose deadline passes, stops its job.
 class Server {
  public:
   // Listens from now on. Fails with kIo if the address cannot be had. The engine must outlive it.
   Server(const Address& address, Engine& engine);
-  // Cancels the calls in progress, and waits for their jobs to stop.
+  // Gives the calls in progress a second, then cancels them and waits for their jobs to stop.
   ~Server();
 
   // With the port that the system chose, if port 0 was asked for.

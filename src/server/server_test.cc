@@ -40,10 +40,11 @@ class Serving : public testing::Test {
   Gate stalled_;
   Gate stopped_;
   Subscriber on_event_ = log_event;
-  Engine engine_{
-      {folder_.path(), true}, fake_backends(behaviour_), pool_, [this](const Event& event) {
-        on_event_(event);
-      }};
+  Engine engine_{{folder_.path(), true},
+                 fake_backends(behaviour_),
+                 pool_,
+                 [this](const Event& event) { on_event_(event); },
+                 {.board = {.jobs_of_a_kind = 3}}};
   const Address address_{.socket = folder_ / "new folder/100%.sock"};
   std::optional<Server> server_{std::in_place, address_, engine_};
   const Client client_{address_};
@@ -105,7 +106,7 @@ TEST_F(Serving, AMessageMayHaveUpTo256MiB) {
 }
 
 TEST_F(Serving, OddBytesStayTextInTheAnswerAndTheLog) {
-  behaviour_.on_sums = [](size_t) { fail(ErrorCode::kDevice, "a\n\xff"); };
+  behaviour_.on_sums = [](size_t) { fail(ErrorCode::kIo, "a\n\xff"); };
   v1::SubmitProofRequest request = sample();
   request.set_request_id("b\n\x1b" + std::string(1000, 'c'));
   testing::internal::CaptureStdout();
@@ -121,6 +122,68 @@ TEST_F(Serving, PreloadSaysWhetherTheKeyWasLoaded) {
   EXPECT_TRUE(client_.preload("wpost-2k").already_loaded());
   EXPECT_THAT([&] { client_.preload("wpost-8m"); }, FailsWith(ErrorCode::kIo, ".vk: No such file"));
   EXPECT_THAT([&] { client_.preload("wpost"); }, FailsWith(ErrorCode::kIo, "unknown circuit id"));
+}
+
+TEST_F(Serving, ASubmittedJobIsAwaitedBeforeDuringAndAfter) {
+  EXPECT_THAT([&] { client_.await("mine"); }, FailsWith(ErrorCode::kIo, "NOT_FOUND"));
+  Gate release;
+  behaviour_.on_quotient = [&](const std::stop_token& stop) { release.wait(stop); };
+  v1::SubmitProofRequest request = sample();
+  request.set_request_id("mine");
+  EXPECT_EQ(client_.submit(request).job_id(), "mine");
+  request.set_randomness("short");
+  const v1::SubmitProofResponse namesake = client_.submit(request);
+  EXPECT_EQ(namesake.queue_position(), 1);
+  EXPECT_EQ(client_.await(namesake.job_id()).status(), Answer::FAILED);
+
+  EXPECT_EQ(client_.await("mine", 1).status(), Answer::TIMEOUT);
+  const Client hurried(address_, std::chrono::milliseconds(50));
+  EXPECT_THAT([&] { hurried.await("mine"); }, FailsWith(ErrorCode::kIo, "DEADLINE_EXCEEDED"));
+  auto during = std::async(std::launch::async, [&] { return client_.await("mine", UINT64_MAX); });
+  release.open();
+  const Answer answer = during.get();
+  EXPECT_EQ(answer.status(), Answer::COMPLETED);
+  EXPECT_EQ(client_.await("mine", 1).proof(), answer.proof());
+  EXPECT_FALSE(client_.cancel("mine").was_running());
+}
+
+TEST_F(Serving, TheStatusShowsAFullQueueAndCancellingEmptiesIt) {
+  behaviour_.on_quotient = [&](const std::stop_token& stop) {
+    stalled_.open();
+    stopped_.wait(stop);
+  };
+  std::vector ids = {client_.submit(sample()).job_id()};
+  stalled_.wait();
+  ids.insert(ids.end(), {client_.submit(sample()).job_id(), client_.submit(sample()).job_id()});
+  EXPECT_THAT([&] { client_.prove(sample()); }, FailsWith(ErrorCode::kIo, "RESOURCE_EXHAUSTED"));
+
+  const v1::GetStatusResponse status = client_.status();
+  ASSERT_EQ(status.gpus_size(), 1);
+  EXPECT_EQ(status.gpus(0).current_job_id(), ids[0]);
+  EXPECT_EQ(status.gpus(0).current_proof_kind(), "window-post");
+  EXPECT_EQ(status.gpus(0).vram_free_bytes(), FakeBackend::kKeyBytes);
+  ASSERT_EQ(status.queues_size(), 1);
+  EXPECT_GE(status.queues(0).pending(), 1);
+  EXPECT_GE(status.queues(0).in_progress(), 1);
+  EXPECT_EQ(status.queues(0).pending() + status.queues(0).in_progress(), 3);
+  ASSERT_EQ(status.loaded_srs_size(), 1);
+  EXPECT_EQ(status.loaded_srs(0).circuit_id(), "wpost-2k");
+
+  for (const std::string& id : ids) {
+    EXPECT_TRUE(client_.cancel(id).was_running());
+    EXPECT_EQ(client_.await(id).status(), Answer::CANCELLED);
+  }
+  EXPECT_EQ(client_.status().queues_size(), 0);
+  EXPECT_EQ(client_.status().total_proofs_failed(), 0);
+}
+
+TEST_F(Serving, EvictingSaysWhatWasFreed) {
+  client_.prove(sample());
+  EXPECT_EQ(client_.status().total_proofs_completed(), 1);
+  EXPECT_EQ(client_.evict("wpost-2k").freed_bytes(), FakeBackend::kKeyBytes);
+  EXPECT_FALSE(client_.evict("wpost-2k").was_loaded());
+  EXPECT_EQ(client_.status().loaded_srs_size(), 0);
+  EXPECT_THAT([&] { client_.evict("wpost"); }, FailsWith(ErrorCode::kIo, "INVALID_ARGUMENT"));
 }
 
 TEST_F(Serving, APassedDeadlineStopsTheJob) {

@@ -83,7 +83,57 @@ test_preloads_what_it_can() {
   start_daemon
   await_log 'cannot preload porep-32g: .*\.vk'
   expect 0 'already loaded' bench preload -c wpost-2k
-  expect 0 'loaded in [0-9]+ ms' bench preload --circuit-id winning-2k
+  expect 0 'already loaded' bench preload --circuit-id winning-2k
+}
+
+test_starts_with_no_keys_and_finds_those_that_come() {
+  sed -i "s|$keys|$folder/later|" cuzk.toml
+  start_daemon
+  cp -r "$keys" copy && mv copy later
+  await_log 'key winning-2k loaded'
+  expect 0 'loaded in [0-9]+ ms' bench preload -c wpost-2k
+}
+
+test_a_damaged_key_fails_its_jobs_until_it_is_put_right() {
+  cp -r "$keys" own
+  sed -i "s|$keys|$folder/own|" cuzk.toml
+  local stem
+  stem=$(cuzk circuit window 2KiB | sed 's/.*"key_file":"\([^"]*\)".*/\1/')
+  # The first point of H takes the second's place: it is on the curve, but wrong.
+  local first=$(($(stat -c %s "own/${stem%.params}.vk") + 4))
+  dd if="$keys/$stem" of="own/$stem" bs=1 skip="$first" seek=$((first + 96)) count=96 conv=notrunc
+  start_daemon
+  cuzk-bench sample window 2KiB -o request.pb
+  expect 1 "FAILED: .*the same sums in two tries: .*$stem" bench single --request request.pb
+  cp "$keys/$stem" own
+  expect 0 COMPLETED bench single --request request.pb
+  expect 1 'wpost-2k .vk: WRONG' cuzk keys check --keys own
+}
+
+test_finishes_accepted_work_after_a_signal() {
+  echo 'synthesis.threads = 1' >> cuzk.toml
+  start_daemon
+  for kind in porep window winning; do cuzk-bench sample $kind 2KiB -o $kind.pb; done
+  bench single --request winning.pb &
+  local client=$!
+  await_log 'job 1 accepted'
+  kill -TERM "$daemon"
+  await_log 'stopping'
+  expect 1 'UNAVAILABLE: the daemon is stopping' bench single --request porep.pb
+  expect 0 COMPLETED bench single --request window.pb
+  wait "$client" || fail "the accepted job was lost"
+  wait "$daemon" || fail "it exited with $?"
+}
+
+test_exits_with_an_error_once_its_device_has_stalled() {
+  echo 'gpus.stall_limit = "1ms"' >> cuzk.toml
+  start_daemon
+  cuzk-bench sample winning 2KiB -o request.pb
+  expect 1 'FAILED: the last device has left service: a task stalled' \
+    bench single --request request.pb
+  local status=0
+  wait "$daemon" || status=$?
+  ((status == 1)) || fail "it exited with $status"
 }
 
 test_a_client_that_goes_away_cancels_its_job() {

@@ -38,19 +38,28 @@ inline VerifyingKey write_fake_key(const std::filesystem::path& folder, CircuitI
 struct FakeBehaviour {
   size_t room = 100;        // For this many keys.
   bool needs_room = false;  // Whether loading fails without it.
-  bool miscalculates = false;
+  bool has_urgent_lane = false;
   bool prefers_outline = false;
+  std::function<void(size_t device)> on_device;  // Before any of the next three.
   std::function<void(const std::stop_token&)> on_load;
   std::function<void(const std::stop_token&)> on_quotient;
   std::function<void(size_t witnesses)> on_sums;
+  std::function<uint64_t(size_t device)> quotient_error;  // In multiples of the generator.
 };
 
 class FakeBackend : public Backend {
  public:
+  static constexpr uint64_t kKeyBytes = 1000;
+
   // The behaviour may be changed between calls.
-  explicit FakeBackend(const FakeBehaviour& behaviour) : behaviour_(behaviour) {}
+  FakeBackend(const FakeBehaviour& behaviour, size_t device)
+      : behaviour_(behaviour), device_(device) {}
 
   std::string name() const override { return "fake"; }
+  DeviceReport report() const override {
+    return {static_cast<int>(device_), 2 * kKeyBytes, kKeyBytes};
+  }
+  bool has_urgent_lane() const override { return behaviour_.has_urgent_lane; }
 
   bool prefers_outline(const Circuit& /*circuit*/) const override {
     return behaviour_.prefers_outline;
@@ -62,6 +71,7 @@ class FakeBackend : public Backend {
 
   std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file,
                                   const std::stop_token& stop) override {
+    if (behaviour_.on_device) behaviour_.on_device(device_);
     if (behaviour_.on_load) behaviour_.on_load(stop);
     require(!behaviour_.needs_room || has_room_for(file->circuit()), ErrorCode::kOutOfMemory,
             "no room");
@@ -69,13 +79,16 @@ class FakeBackend : public Backend {
   }
 
   G1 quotient(const LoadedKey& key, const Witness& witness, TaskContext& context) override {
+    if (behaviour_.on_device) behaviour_.on_device(device_);
     if (behaviour_.on_quotient) behaviour_.on_quotient(context.stop);
     context.times[Stage::kNtt] += Milliseconds(1);
-    return behaviour_.miscalculates ? G1{} : half_of_c(key, witness);
+    const uint64_t error = behaviour_.quotient_error ? behaviour_.quotient_error(device_) : 0;
+    return half_of_c(key, witness) + multiply(generator<Fp>(), Fr::from(error));
   }
 
   std::vector<Sums> sums(const LoadedKey& key, std::span<const Witness* const> witnesses,
                          Range /*variables*/, TaskContext& /*context*/) override {
+    if (behaviour_.on_device) behaviour_.on_device(device_);
     if (behaviour_.on_sums) behaviour_.on_sums(witnesses.size());
     std::vector<Sums> all;
     for (const Witness* witness : witnesses) all.push_back({.l = half_of_c(key, *witness)});
@@ -87,7 +100,7 @@ class FakeBackend : public Backend {
 
  private:
   struct FakeKey : LoadedKey {
-    explicit FakeKey(std::shared_ptr<int> owner) : token(std::move(owner)) {}
+    explicit FakeKey(std::shared_ptr<int> owner) : token(std::move(owner)) { bytes = kKeyBytes; }
     std::shared_ptr<int> token;
   };
 
@@ -100,13 +113,14 @@ class FakeBackend : public Backend {
   }
 
   const FakeBehaviour& behaviour_;
+  size_t device_;
   std::shared_ptr<int> token_ = std::make_shared<int>();  // Each loaded key has a copy.
 };
 
 inline std::vector<std::unique_ptr<Backend>> fake_backends(const FakeBehaviour& behaviour,
                                                            size_t count = 1) {
   std::vector<std::unique_ptr<Backend>> backends(count);
-  for (auto& backend : backends) backend = std::make_unique<FakeBackend>(behaviour);
+  for (size_t i = 0; i < count; ++i) backends[i] = std::make_unique<FakeBackend>(behaviour, i);
   return backends;
 }
 

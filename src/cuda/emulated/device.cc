@@ -26,7 +26,7 @@ Card Card::open(int ordinal) {
 }
 
 void Card::select() const {}
-uint64_t Card::free_bytes() const { return uint64_t{4} << 30; }
+Card::Memory Card::memory() const { return {size_t{5} << 30, size_t{4} << 30}; }
 
 Handle allocate(size_t bytes) {
   constexpr size_t kAlignment = 256;

@@ -1,0 +1,69 @@
+#include "cuzk/key_check.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/thread_pool.h"
+
+namespace cuzk {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Expected {
+  std::string label;
+  fs::path path;
+  std::string_view digest;
+};
+
+// Empty if the file is right.
+std::string fault_of(const Expected& expected) try {
+  if (fs::exists(expected.path.string() + ".aria2")) return "it is still downloading";
+  const File file = File::open(expected.path);
+  Bytes buffer(size_t{1} << 22);
+  uint64_t offset = 0;
+  const auto hash = blake2b512_of_pieces([&, size = file.size()] {
+    const auto piece = std::span(buffer).first(std::min<uint64_t>(buffer.size(), size - offset));
+    file.read(offset, piece);
+    offset += piece.size();
+    return ByteView(piece);
+  });
+  const std::string digest = to_hex(ByteView(hash).first(expected.digest.size() / 2));
+  return digest == expected.digest ? ""
+                                   : concat("its digest is ", digest, ", not ", expected.digest);
+} catch (const std::exception& error) {
+  return error.what();
+}
+
+}  // namespace
+
+void check_key_folder(const fs::path& folder, std::span<const PublishedKey> keys,
+                      std::ostream& out) {
+  std::vector<Expected> files;
+  for (const PublishedKey& key : keys) {
+    for (const auto& [extension, digest] :
+         {std::pair(".vk", key.vk_digest), {".params", key.params_digest}}) {
+      const fs::path path = folder / (key_stem(key.id) + extension);
+      if (exists(symlink_status(path)))
+        files.push_back({name_of(key.id) + " " + extension, path, digest});
+    }
+  }
+  require(!files.empty(), ErrorCode::kKey, "there is no key file in ", folder.string());
+
+  std::mutex mutex;
+  size_t wrong = 0;
+  ThreadPool().for_each(files.size(), [&](size_t i) {
+    const std::string fault = fault_of(files[i]);
+    const std::lock_guard lock(mutex);
+    wrong += fault.empty() ? 0 : 1;
+    out << files[i].label << ": "
+        << (fault.empty() ? "ok" : concat("WRONG: ", files[i].path.string(), ": ", fault))
+        << std::endl;
+  });
+  require(wrong == 0, ErrorCode::kKey, wrong, " of ", files.size(),
+          " files are not the published ones");
+}
+
+}  // namespace cuzk

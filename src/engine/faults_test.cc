@@ -1,0 +1,133 @@
+// Faults that are injected through the Backend interface.
+#include "support/engine_fixture.h"
+
+namespace cuzk {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+class Faults : public EngineTest {
+ protected:
+  Faults() {
+    on_event_ = [this](const Event& event) {
+      if (const auto* lost = std::get_if<DeviceLost>(&event)) lost_.push_back(lost->device);
+    };
+  }
+
+  // The first device to take a task calls `fault`, and no other does.
+  void on_first_task(const std::function<void()>& fault) {
+    behaviour_.on_device = [this, fault](size_t device) {
+      if (struck_.exchange(true)) return;
+      victim_ = device;
+      fault();
+    };
+  }
+
+  const Job job_ = job_for(kWindow);
+  std::vector<size_t> lost_;
+  std::atomic<bool> struck_ = false;
+  std::atomic<size_t> victim_ = 0;
+};
+
+TEST_F(Faults, AWrongPartitionIsRedoneOnAnotherDevice) {
+  Engine engine = make_engine(2);
+  for (int round = 0; round < 2; ++round) {
+    std::vector<size_t> devices;
+    behaviour_.quotient_error = [&](size_t device) {
+      devices.push_back(device);
+      return devices.size() == 1 ? 1 : 0;
+    };
+    expect_proof_of(job_, engine.prove(job_));
+    EXPECT_THAT(devices, testing::UnorderedElementsAre(0, 1));
+  }
+  EXPECT_THAT(lost_, IsEmpty());
+}
+
+TEST_F(Faults, ADeviceThatKeepsErringLeavesAndNoWrongProofDoes) {
+  uint64_t calls = 0;
+  behaviour_.quotient_error = [&](size_t) { return ++calls; };
+  Engine engine = make_engine();
+  for (int round = 0; round < Dispatcher::kMostWrongResults; ++round) {
+    EXPECT_THAT(lost_, IsEmpty());
+    expect_failure(engine.prove(job_), ErrorCode::kDevice, "came out differently");
+  }
+  EXPECT_EQ(calls, 2 * Dispatcher::kMostWrongResults);
+  EXPECT_THAT(lost_, ElementsAre(0));
+  expect_failure(engine.prove(job_), ErrorCode::kDevice, "the last device has left service");
+}
+
+TEST_F(Faults, TheSameWrongSumsBlameTheKeyWhichIsLoadedAgain) {
+  int loads = 0;
+  constexpr int kBadLoads = Dispatcher::kMostWrongResults + 1;
+  behaviour_.on_load = [&](const std::stop_token&) { ++loads; };
+  behaviour_.quotient_error = [&](size_t) { return loads <= kBadLoads ? 1 : 0; };
+  Engine engine = make_engine();
+  for (int round = 0; round < kBadLoads; ++round) {
+    expect_failure(engine.prove(job_), ErrorCode::kKey, key_stem(kWindow) + ".params is damaged");
+  }
+  expect_proof_of(job_, engine.prove(job_));
+  EXPECT_THAT(lost_, IsEmpty());
+}
+
+TEST_F(Faults, AKeyThatChangesWhileInUseFailsOnlyItsJob) {
+  Engine engine = make_engine();
+  engine.keys().acquire(kWindow, {});
+  on_first_task([] { fail(ErrorCode::kKey, "it is cut short"); });
+  expect_failure(engine.prove(job_), ErrorCode::kKey, "it is cut short");
+  EXPECT_FALSE(engine.keys().acquire(kWindow, {}).was_loaded);
+  expect_proof_of(job_, engine.prove(job_));
+  EXPECT_THAT(lost_, IsEmpty());
+}
+
+TEST_F(Faults, ALackOfMemoryFailsOneJob) {
+  Engine engine = make_engine();
+  behaviour_.on_sums = [](size_t) { throw std::bad_alloc(); };
+  expect_failure(engine.prove(job_), ErrorCode::kOutOfMemory, "host memory");
+  behaviour_.on_sums = nullptr;
+  expect_proof_of(job_, engine.prove(job_));
+}
+
+TEST_F(Faults, TheWorkOfADeviceThatFailsMoves) {
+  for (const bool while_loading : {true, false}) {
+    lost_.clear();
+    behaviour_.on_device = nullptr;
+    Engine engine = make_engine(2);
+    if (!while_loading) engine.keys().acquire(kWindow, {});
+    struck_ = false;
+    on_first_task([] { fail(ErrorCode::kDevice, "it broke"); });
+    expect_proof_of(job_, engine.prove(job_));
+    EXPECT_THAT(lost_, ElementsAre(victim_.load()));
+    EXPECT_EQ(engine.status().devices.size(), 1);
+  }
+}
+
+TEST_F(Faults, WithNoDeviceLeftEveryJobIsAnswered) {
+  Engine engine = make_engine(2);
+  behaviour_.on_quotient = [](const std::stop_token&) { fail(ErrorCode::kDevice, "it broke"); };
+  ThreadPool(6).for_each(6, [&](size_t) {
+    expect_failure(engine.prove(job_), ErrorCode::kDevice, "left service: it broke");
+  });
+  EXPECT_THAT(lost_, testing::UnorderedElementsAre(0, 1));
+}
+
+TEST_F(Faults, AStalledTaskIsGivenUpAndMayEndAfterItsJob) {
+  for (const size_t devices : {1, 2}) {
+    lost_.clear();
+    behaviour_.on_device = nullptr;
+    Gate release;
+    Engine engine = make_engine(devices, {.stall = std::chrono::seconds(2)});
+    engine.keys().acquire(kWindow, {});
+    struck_ = false;
+    on_first_task([&] { release.wait(); });
+    const JobResult result = engine.prove(job_);
+    if (devices == 1) expect_failure(result, ErrorCode::kDevice, "stalled for 2 s");
+    if (devices == 2) expect_proof_of(job_, result);
+    EXPECT_THAT(lost_, ElementsAre(victim_.load()));
+    EXPECT_TRUE(engine.keys().evict(kWindow, {}));
+    release.open();
+  }
+}
+
+}  // namespace
+}  // namespace cuzk

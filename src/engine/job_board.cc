@@ -1,0 +1,126 @@
+#include "engine/job_board.h"
+
+#include "base/hash.h"
+#include "filecoin/quote.h"
+
+namespace cuzk {
+
+JobBoard::Ticket JobBoard::add(const Job& job, bool waits) {
+  const ProofKind kind = job.request.kind;
+  const bool is_post = kind == ProofKind::kWindow || kind == ProofKind::kWinning;
+  const std::lock_guard lock(mutex_);
+  require(intake_ == Intake::kAll || (intake_ == Intake::kPostsOnly && is_post),
+          ErrorCode::kStopping, "the daemon is stopping");
+  size_t of_its_kind = 0;
+  size_t ahead = 0;
+  for (const auto& [id, other] : unfinished_) {
+    of_its_kind += other->ticket.kind == kind ? 1 : 0;
+    ahead += other->priority >= job.priority ? 1 : 0;
+  }
+  require(of_its_kind < limits_.jobs_of_a_kind, ErrorCode::kBusy, "there are ", of_its_kind,
+          " unfinished ", name_of(kind), " jobs already, which is daemon.queue_limit");
+  expire();
+  const auto entry = std::make_shared<Entry>(
+      Entry{{++last_id_, handle_for(job.name), kind, ahead}, job.priority, false, waits});
+  by_handle_[entry->ticket.handle] = unfinished_[last_id_] = entry;
+  return entry->ticket;
+}
+
+// Made-up handles are random, so that one from before a restart finds nothing.
+std::string JobBoard::handle_for(const std::string& name) const {
+  const bool is_fit = !name.empty() && name.size() <= kLongestHandle;
+  if (is_fit) {
+    const auto holder = by_handle_.find(name);
+    if (holder == by_handle_.end() || (holder->second->result && holder->second->fetched)) {
+      return name;
+    }
+  }
+  std::array<uint8_t, 16> random{};
+  fill_from_system_random(random);
+  return (is_fit ? name + "#" : "") + to_hex(random);
+}
+
+void JobBoard::mark_started(JobId id) {
+  const std::lock_guard lock(mutex_);
+  unfinished_.at(id)->started = true;
+}
+
+void JobBoard::finish(const JobResult& result) {
+  const std::lock_guard lock(mutex_);
+  Entry& entry = *finished_.emplace_back(unfinished_.at(result.id));
+  unfinished_.erase(result.id);
+  entry.result = result;
+  entry.since_finished = {};
+  if (!result.error) ++totals_.completed;
+  if (result.error && result.error->code() != ErrorCode::kCancelled) ++totals_.failed;
+  expire();
+  job_finished_.notify_all();
+}
+
+void JobBoard::expire() {
+  while (
+      finished_.size() > limits_.results ||
+      (!finished_.empty() && finished_.front()->since_finished.elapsed() >= limits_.result_age)) {
+    const auto holder = by_handle_.find(finished_.front()->ticket.handle);
+    if (holder != by_handle_.end() && holder->second == finished_.front()) by_handle_.erase(holder);
+    finished_.pop_front();
+  }
+}
+
+std::optional<JobResult> JobBoard::await(const std::string& handle,
+                                         std::optional<Milliseconds> timeout,
+                                         const std::stop_token& stop) {
+  constexpr Milliseconds kForever = std::chrono::years(10);  // More would overflow the clock.
+  std::unique_lock lock(mutex_);
+  expire();
+  require(by_handle_.contains(handle), ErrorCode::kNotFound, "there is no job ", quote(handle),
+          ", or its result has expired");
+  const std::shared_ptr<Entry> entry = by_handle_.at(handle);
+  job_finished_.wait_for(lock, stop, std::min(timeout.value_or(kForever), kForever),
+                         [&] { return entry->result.has_value(); });
+  throw_if_stopped(stop);
+  if (entry->result) entry->fetched = true;
+  return entry->result;
+}
+
+bool JobBoard::cancel(const std::string& handle) {
+  std::unique_lock lock(mutex_);
+  const auto found = by_handle_.find(handle);
+  if (found == by_handle_.end() || found->second->result) return false;
+  found->second->fetched = true;
+  const std::stop_source stop = found->second->ticket.stop;
+  lock.unlock();
+  stop.request_stop();
+  return true;
+}
+
+void JobBoard::drain(Milliseconds grace) {
+  const auto is_empty = [this] { return unfinished_.empty(); };
+  std::unique_lock lock(mutex_);
+  intake_ = std::max(intake_, Intake::kPostsOnly);
+  job_finished_.wait_for(lock, grace, is_empty);
+  intake_ = Intake::kNone;
+  const auto left = unfinished_;
+  lock.unlock();
+  for (const auto& [id, entry] : left) entry->ticket.stop.request_stop();
+  lock.lock();
+  job_finished_.wait(lock, is_empty);
+}
+
+JobCounts JobBoard::counts() {
+  const std::lock_guard lock(mutex_);
+  JobCounts counts = totals_;
+  for (const auto& [id, entry] : unfinished_) {
+    JobCounts::Unfinished& of_kind = counts.unfinished[entry->ticket.kind];
+    ++(entry->started ? of_kind.started : of_kind.waiting);
+  }
+  return counts;
+}
+
+std::optional<JobBoard::Ticket> JobBoard::unfinished(JobId id) {
+  const std::lock_guard lock(mutex_);
+  if (!unfinished_.contains(id)) return std::nullopt;
+  return unfinished_.at(id)->ticket;
+}
+
+}  // namespace cuzk

@@ -1,0 +1,23 @@
+// One job on its way: request, statement, a witness for each partition, sums, verified proofs.
+#pragma once
+
+#include "base/thread_pool.h"
+#include "engine/dispatcher.h"
+#include "engine/key_store.h"
+
+namespace cuzk {
+
+struct RunContext {
+  std::span<const std::unique_ptr<Backend>> backends;
+  ThreadPool& pool;
+  KeyStore& keys;
+  Dispatcher& dispatcher;
+  const Subscriber& subscriber;
+  std::function<void()> on_start;  // Called when the job's turn has come.
+};
+
+// Runs the job's host stages on the calling thread, and waits for the rest. Every failure is in
+// the result; that of a stopped job has the code kCancelled.
+JobResult run_proof(const RunContext& context, JobId id, Job job, const std::stop_token& stop);
+
+}  // namespace cuzk
