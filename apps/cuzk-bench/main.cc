@@ -56,6 +56,22 @@ void add_single_command(CLI::App& app, const std::string& address) {
   command.callback([flags, &address] { prove_single(address, flags->request, flags->output); });
 }
 
+void add_batch_command(CLI::App& app, const std::string& address) {
+  struct Flags {
+    RequestFlags request;
+    size_t count = 3;
+    size_t concurrency = 1;
+  };
+  const auto flags = std::make_shared<Flags>();
+  CLI::App& command = *app.add_subcommand("batch", "Ask for the same proof several times");
+  add_request_flags(command, flags->request);
+  add_number(command, "-c,--count", flags->count, "How many; by default 3");
+  add_number(command, "-j,--concurrency", flags->concurrency, "How many at once; by default 1");
+  command.callback([flags, &address] {
+    prove_batch(address, flags->request, flags->count, flags->concurrency);
+  });
+}
+
 void add_preload_command(CLI::App& app, const std::string& address) {
   const auto id = std::make_shared<std::string>();
   CLI::App& command = *app.add_subcommand("preload", "Have the daemon load a key");
@@ -73,6 +89,13 @@ int main(int argc, char** argv) {
   app.require_subcommand(1);
   cuzk::add_sample_command(app);
   cuzk::add_single_command(app, address);
+  cuzk::add_batch_command(app, address);
+  app.add_subcommand("status", "Print the daemon's devices, keys and queues")->callback([&] {
+    cuzk::print_status(address);
+  });
+  app.add_subcommand("metrics", "Print the daemon's metrics")->callback([&] {
+    cuzk::print_metrics(address);
+  });
   cuzk::add_preload_command(app, address);
   return cuzk::run_command_line(app, argc, argv);
 }

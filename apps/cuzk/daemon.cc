@@ -7,12 +7,17 @@
 #include "cuzk/signals.h"
 #include "cuzk/version.h"
 #include "engine/preloader.h"
-#include "filecoin/quote.h"
 #include "server/event_log.h"
+#include "server/metrics.h"
 #include "server/server.h"
 
 namespace cuzk {
 namespace {
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
 
 // Installations whose unit names the default file need not have one.
 Config load_config(const DaemonFlags& flags) {
@@ -20,14 +25,22 @@ Config load_config(const DaemonFlags& flags) {
   Config config = absent ? Config{} : parse_config(read_file(flags.config), flags.config);
   if (flags.listen) config.listen = Address::parse(*flags.listen);
   if (flags.log_level) config.log_level = parse_log_level(*flags.log_level);
+  const std::string_view filter = environment("RUST_LOG");
+  if (!filter.empty()) config.log_level = parse_log_level(filter);
 
   set_log_level(config.log_level);
+  if (config.json_log) use_json_log();
   std::istringstream build(kBuildDescription);
   for (std::string line; std::getline(build, line);) log_at(LogLevel::kInfo, line);
   if (absent) log_at(LogLevel::kWarn, flags.config, " does not exist; using the defaults");
-  for (const std::string& key : config.ignored_keys) {
-    log_at(LogLevel::kWarn, flags.config, ": ignoring ", quote(key), ", which has no effect");
+  for (const std::string& text : config.warnings) log_at(LogLevel::kWarn, flags.config, ": ", text);
+  for (const std::string& text : config.notices) log_at(LogLevel::kInfo, flags.config, ": ", text);
+  for (const char* name : {"FIL_PROOFS_PARAMETER_CACHE", "CUZK_GPU_THREADS", "CUZK_DISABLE_PCE",
+                           "CUZK_DISABLE_SPLIT_PROVE", "CUZK_VALIDATE_PARTITIONS"}) {
+    if (!environment(name).empty())
+      log_at(LogLevel::kInfo, "the variable ", name, " has no effect");
   }
+  for (const std::string& line : describe(config)) log_at(LogLevel::kInfo, "setting ", line);
   return config;
 }
 
@@ -45,12 +58,6 @@ std::unique_ptr<Backend> make_backend(const Config& config, ThreadPool& pool) {
   return make_cuda_backend({.ordinal = ordinal, .memory_limit = config.memory_limit});
 }
 
-EngineLimits limits_of(const Config& config) {
-  // A task on the CPU may rightly take hours. One on a card may read a whole key from a slow disk.
-  const Milliseconds stall = std::chrono::minutes(config.backend == BackendKind::kCpu ? 0 : 10);
-  return {{.jobs_of_a_kind = config.queue_limit}, config.stall_limit.value_or(stall)};
-}
-
 // False if stopped.
 bool sleep_a_second(const std::stop_token& stop) {
   std::mutex mutex;
@@ -59,8 +66,9 @@ bool sleep_a_second(const std::stop_token& stop) {
   return !stop.stop_requested();
 }
 
-void serve_until_stopped(const Config& config, Engine& engine, const std::stop_token& stop) {
-  const Server server(config.listen, engine);
+void serve_until_stopped(const Config& config, Engine& engine, Metrics& metrics,
+                         const std::stop_token& stop) {
+  const Server server(config.listen, engine, metrics);
   Preloader preloader(engine, config.preload, config.backend == BackendKind::kCuda, log_event);
   preloader.poll(stop);
   if (!stop.stop_requested()) {
@@ -86,17 +94,21 @@ void run_daemon(const DaemonFlags& flags) {
   backends.push_back(make_backend(config, pool));
   log_at(LogLevel::kInfo, "proving on ", backends.front()->name(), " with the keys in ",
          config.param_cache.string());
+  Metrics metrics;
   std::atomic<bool> no_device_left = false;
   const auto on_event = [&](const Event& event) {
     log_event(event);
+    metrics.record(event);
     const auto* lost = std::get_if<DeviceLost>(&event);
     if (lost == nullptr || lost->devices_left > 0) return;
     no_device_left = true;
     stop.request_stop();
   };
-  Engine engine({config.param_cache, config.allow_test_keys, config.prepared_cache},
-                std::move(backends), pool, on_event, limits_of(config));
-  serve_until_stopped(config, engine, stop.get_token());
+  Engine engine(
+      {config.param_cache, config.allow_test_keys, config.prepared_cache}, std::move(backends),
+      pool, on_event,
+      {{.jobs_of_a_kind = config.queue_limit}, host_budget_of(config), stall_limit_of(config)});
+  serve_until_stopped(config, engine, metrics, stop.get_token());
   if (no_device_left) {
     log_at(LogLevel::kError, "exiting, since no device is left");
     std::_Exit(1);  // The destructors would wait for a stalled one.

@@ -75,6 +75,10 @@ v1::GetStatusResponse Client::status() const {
   return connection_->call(&Stub::GetStatus, v1::GetStatusRequest());
 }
 
+std::string Client::metrics() const {
+  return connection_->call(&Stub::GetMetrics, v1::GetMetricsRequest()).prometheus_text();
+}
+
 v1::EvictSrsResponse Client::evict(const std::string& circuit_id) const {
   v1::EvictSrsRequest request;
   request.set_circuit_id(circuit_id);

@@ -23,6 +23,7 @@ class Client {
   v1::AwaitProofResponse await(const std::string& job_id, uint64_t timeout_ms = 0) const;
   v1::CancelProofResponse cancel(const std::string& job_id) const;
   v1::GetStatusResponse status() const;
+  std::string metrics() const;
   v1::PreloadSrsResponse preload(const std::string& circuit_id) const;
   v1::EvictSrsResponse evict(const std::string& circuit_id) const;
 

@@ -32,6 +32,11 @@ Request take_request(v1::SubmitProofRequest& message) {
   };
 }
 
+const char* api_name_of(ProofKind kind) {
+  constexpr std::array kNames = {"porep-c2", "snap-update", "window-post", "winning-post"};
+  return kNames.at(static_cast<size_t>(kind) - 1);
+}
+
 v1::SubmitProofRequest to_message(Request request) {
   v1::SubmitProofRequest message;
   message.set_proof_kind(static_cast<v1::ProofKind>(request.kind));

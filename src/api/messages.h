@@ -12,6 +12,9 @@ constexpr int kMaxMessageBytes = 256 << 20;
 // Moves the payload out of the message. Fails with kInvalidInput if `proof_kind` names no kind.
 Request take_request(v1::SubmitProofRequest& message);
 
+// "porep-c2", "snap-update", "window-post" or "winning-post".
+const char* api_name_of(ProofKind kind);
+
 // Leaves `request_id` and `priority` unset.
 v1::SubmitProofRequest to_message(Request request);
 

@@ -1,10 +1,9 @@
 #include "cpu/cpu_backend.h"
 
-#include <unistd.h>
-
 #include <mutex>
 
 #include "base/error.h"
+#include "base/host_memory.h"
 #include "cpu/quotient.h"
 #include "groth16/key_file.h"
 #include "math/curve.h"
@@ -21,10 +20,6 @@ constexpr size_t kPointsAtATime = size_t{1} << 16;
 uint64_t resident_bytes(const Circuit& circuit) {
   const KeyLayout layout(circuit);
   return layout.params_bytes - layout[KeyVector::kB1].count * KeyLayout::kG1Bytes;
-}
-
-uint64_t machine_memory() {
-  return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
 }
 
 struct CpuKey : LoadedKey {
@@ -80,15 +75,15 @@ class CpuBackend : public Backend {
 
   // A proof needs about half as much again as its key, and the page cache wants its share.
   bool has_room_for(const Circuit& circuit) const override {
-    return key_bytes_ + resident_bytes(circuit) <= machine_memory() / 2;
+    return key_bytes_ + resident_bytes(circuit) <= host_memory() / 2;
   }
 
   std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file,
                                   const std::stop_token& stop) override {
     const uint64_t needed = key_bytes_ + resident_bytes(file->circuit()) * 3 / 2;
-    require(needed <= machine_memory(), ErrorCode::kOutOfMemory, "the CPU backend needs ",
-            format_bytes(needed), " for this key, but the machine has ",
-            format_bytes(machine_memory()));
+    require(needed <= host_memory(), ErrorCode::kOutOfMemory, "the CPU backend needs ",
+            format_bytes(needed), " for this key, but it may use only ",
+            format_bytes(host_memory()));
     auto key = std::make_unique<CpuKey>(std::move(file), key_bytes_);
     key->h = read<Fp>(*key->file, KeyVector::kH, stop);
     key->l = read<Fp>(*key->file, KeyVector::kL, stop);

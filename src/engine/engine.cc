@@ -25,6 +25,7 @@ Engine::Engine(KeyOptions keys, std::vector<std::unique_ptr<Backend>> backends, 
       subscriber_(std::move(subscriber)),
       dispatcher_(lanes_of(backends_), limits.stall, subscriber_),
       keys_(std::move(keys), backends_, dispatcher_, subscriber_),
+      budget_(limits.host_bytes),
       board_(limits.board) {}
 
 Engine::~Engine() { board_.drain({}); }
@@ -47,15 +48,16 @@ JobBoard::Ticket Engine::submit(Job job) {
         std::move(job)));
   } catch (const std::system_error& error) {
     const Error refusal(ErrorCode::kBusy, concat("cannot start a thread: ", error.what()));
-    board_.finish({.id = ticket.id, .error = refusal});
+    board_.finish({.id = ticket.id, .kind = ticket.kind, .error = refusal});
     throw Error(refusal);
   }
   return ticket;
 }
 
 JobResult Engine::run(const JobBoard::Ticket& ticket, Job job) {
-  const RunContext context{backends_,   pool_,       keys_,
-                           dispatcher_, subscriber_, [&] { board_.mark_started(ticket.id); }};
+  const RunContext context{backends_, pool_, keys_, dispatcher_, budget_, subscriber_, [&] {
+                             board_.mark_started(ticket.id);
+                           }};
   JobResult result = run_proof(context, ticket.id, std::move(job), ticket.stop.get_token());
   board_.finish(result);
   return result;
@@ -66,7 +68,7 @@ void Engine::warm_up(CircuitId id, const std::stop_token& stop) {
   const std::lock_guard lock(warm_up_mutex_);  // They share that id.
   const Subscriber nobody = [](const Event&) {};
   const JobResult result =
-      run_proof({backends_, pool_, keys_, dispatcher_, nobody, [] {}}, kNoJob,
+      run_proof({backends_, pool_, keys_, dispatcher_, budget_, nobody, [] {}}, kNoJob,
                 {.priority = Priority::kLow, .request = make_sample(id, {}, pool_)}, stop);
   if (result.error) throw Error(*result.error);
 }

@@ -10,6 +10,7 @@ namespace cuzk {
 
 struct EngineLimits {
   BoardLimits board;
+  uint64_t host_bytes = UINT64_MAX;
   Milliseconds stall{};  // For one task on a device; zero means no limit.
 };
 
@@ -58,6 +59,7 @@ class Engine {
   const Subscriber subscriber_;
   Dispatcher dispatcher_;
   KeyStore keys_;
+  HostBudget budget_;
   JobBoard board_;
   std::mutex warm_up_mutex_;
   std::mutex submitted_mutex_;

@@ -142,7 +142,7 @@ TEST_F(Proving, ACrowdWithCancelledAndMalformedJobsIsAllAnswered) {
   constexpr size_t kCallers = 16;
   constexpr size_t kEach = 5;
   behaviour_.room = 1;
-  Engine engine = make_engine(2);
+  Engine engine = make_engine(2, {.host_bytes = 4 << 20});
   const std::array jobs = {job_for(kWindow, 1), job_for(kWindow, 2),
                            job_for({ProofKind::kWindow, SectorSize::k8MiB})};
   ThreadPool(kCallers).for_each(kCallers * kEach, [&](size_t i) {

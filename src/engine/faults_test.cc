@@ -88,6 +88,11 @@ TEST_F(Faults, ALackOfMemoryFailsOneJob) {
   expect_proof_of(job_, engine.prove(job_));
 }
 
+TEST_F(Faults, ABudgetThatCanNeverHoldTheJobSaysWhatItNeeds) {
+  expect_failure(make_engine(1, {.host_bytes = 1 << 16}).prove(job_), ErrorCode::kOutOfMemory,
+                 "KiB of host memory, but memory.total_budget leaves its kind 64.0 KiB");
+}
+
 TEST_F(Faults, TheWorkOfADeviceThatFailsMoves) {
   for (const bool while_loading : {true, false}) {
     lost_.clear();

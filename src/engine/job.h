@@ -51,6 +51,7 @@ struct JobTimes {
 
 struct JobResult {
   JobId id = 0;
+  ProofKind kind = ProofKind::kPorep;
   std::optional<CircuitId> circuit;  // Unless the request could not be read.
   Bytes proof;                       // Every partition's, in order and verified; else empty.
   std::optional<Error> error;

@@ -11,10 +11,23 @@
 namespace cuzk {
 namespace {
 
+// More than the statement that is made of it takes.
+uint64_t payload_bytes(const Request& request) {
+  uint64_t bytes = request.vanilla_proof.size();
+  for (const std::string& element : request.vanilla_proofs) bytes += element.size();
+  return bytes;
+}
+
+uint64_t witness_bytes(const Circuit& circuit, WitnessForm form) {
+  const RankedSet& stored = form == WitnessForm::kWhole ? circuit.wide : circuit.in_outline;
+  return circuit.variables() / 8 + stored.size() * sizeof(Fr);
+}
+
 class Run {
  public:
-  Run(const RunContext& context, Rank rank, std::stop_token stop, JobResult& result)
-      : context_(context), rank_(rank), stop_(std::move(stop)), result_(result) {}
+  Run(const RunContext& context, Rank rank, HostBudget::Share& share, std::stop_token stop,
+      JobResult& result)
+      : context_(context), rank_(rank), share_(share), stop_(std::move(stop)), result_(result) {}
 
   void prove(Request request) {
     timed(JobStage::kRead, {}, [&] { read(std::move(request)); });
@@ -72,8 +85,11 @@ class Run {
 
   // A device starts on the first witness while the pool makes the others.
   void prove_partitions(WitnessForm form) {
+    const uint64_t bytes = partitions_.size() * witness_bytes(*key_->circuit, form);
+    share_.check_room(bytes);
     const Stopwatch waiting;
     TaskGroup tasks(context_.dispatcher, rank_, stop_);
+    share_.add_witnesses(bytes, stop_);
     const Milliseconds until_admitted = waiting.elapsed();
     context_.on_start();
     Indices all(partitions_.size());
@@ -206,6 +222,7 @@ class Run {
 
   const RunContext& context_;
   const Rank rank_;
+  HostBudget::Share& share_;
   const std::stop_token stop_;
   JobResult& result_;
   std::mutex times_mutex_;
@@ -220,10 +237,11 @@ JobResult run_proof(const RunContext& context, JobId id, Job job, const std::sto
   const Stopwatch stopwatch;
   const Rank rank{job.priority, id, job.request.kind == ProofKind::kWinning};
   const ThreadPool::Urgency urgency(rank.urgent);
-  JobResult result{.id = id};
+  JobResult result{.id = id, .kind = job.request.kind};
   context.subscriber(JobAccepted{id, job});
   try {
-    Run(context, rank, stop, result).prove(std::move(job.request));
+    HostBudget::Share share(context.budget, result.kind, rank, payload_bytes(job.request));
+    Run(context, rank, share, stop, result).prove(std::move(job.request));
   } catch (const Error& error) {
     result.error = error;
   } catch (const std::bad_alloc&) {

@@ -3,6 +3,7 @@
 
 #include "base/thread_pool.h"
 #include "engine/dispatcher.h"
+#include "engine/host_budget.h"
 #include "engine/key_store.h"
 
 namespace cuzk {
@@ -12,6 +13,7 @@ struct RunContext {
   ThreadPool& pool;
   KeyStore& keys;
   Dispatcher& dispatcher;
+  HostBudget& budget;
   const Subscriber& subscriber;
   std::function<void()> on_start;  // Called when the job's turn has come.
 };

@@ -1,5 +1,5 @@
-cuzk_layer(server SOURCES config.cc event_log.cc log.cc methods.cc server.cc socket_path.cc
-           USES cuzk_api cuzk_engine)
+cuzk_layer(server SOURCES config.cc event_log.cc log.cc methods.cc metrics.cc server.cc
+           socket_path.cc USES cuzk_api cuzk_engine)
 # spdlog and toml++ are header-only unless told otherwise, and this makes spdlog's fmt so too.
 target_compile_definitions(cuzk_server PRIVATE FMT_HEADER_ONLY)
 # Optimising those libraries would double the time to compile them, and gain nothing.

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <numeric>
+#include <utility>
 
 #include "base/error.h"
+#include "base/host_memory.h"
 #include "filecoin/quote.h"
 
 namespace cuzk {
@@ -23,12 +26,25 @@ T value_of(const Node& node, const char* wanted) {
 
 std::string text_of(const Node& node) { return value_of<std::string>(node, "a string"); }
 
-int count_of(const Node& node) {
+int count_from(int least, const Node& node) {
   constexpr int64_t kLargest = 4096;
   const auto value = value_of<int64_t>(node, "an integer");
-  require(value >= 0 && value <= kLargest, ErrorCode::kInvalidInput, "must be from 0 to ",
-          kLargest);
+  require(value >= least && value <= kLargest, ErrorCode::kInvalidInput, "must be from ", least,
+          " to ", kLargest);
   return static_cast<int>(value);
+}
+
+int count_of(const Node& node) { return count_from(0, node); }
+
+std::optional<uint64_t> budget_of(const Node& node) {
+  return text_of(node) == "auto" ? std::nullopt : std::optional(parse_size(text_of(node)));
+}
+
+bool is_json(const Node& node) {
+  const std::string format = text_of(node);
+  require(format == "json" || format == "text", ErrorCode::kInvalidInput, quote(format),
+          " is not a format: use text or json");
+  return format == "json";
 }
 
 CircuitId circuit_of(const Node& node) { return parse_circuit_id(text_of(node)); }
@@ -51,39 +67,119 @@ double quantity(std::string_view text, const std::map<std::string, double>& unit
   return units.contains(unit) ? number * units.at(unit) : -1;
 }
 
-// False if there is no such key.
-bool set(Config& config, std::string_view key, const Node& node) {
-  if (key == "daemon.listen") {
-    config.listen = Address::parse(text_of(node));
-  } else if (key == "daemon.queue_limit") {
-    config.queue_limit = count_of(node);
-    require(config.queue_limit > 0, ErrorCode::kInvalidInput, "must be at least 1");
-  } else if (key == "daemon.shutdown_grace") {
-    config.shutdown_grace = parse_duration(text_of(node));
-  } else if (key == "srs.param_cache") {
-    config.param_cache = text_of(node);
-  } else if (key == "srs.prepared_cache") {
-    config.prepared_cache = text_of(node);
-  } else if (key == "srs.allow_test_keys") {
-    config.allow_test_keys = value_of<bool>(node, "true or false");
-  } else if (key == "srs.preload") {
-    config.preload = list_of(node, circuit_of);
-  } else if (key == "gpus.backend") {
-    config.backend = parse_backend_kind(text_of(node));
-  } else if (key == "gpus.devices") {
-    config.devices = list_of(node, count_of);
-  } else if (key == "gpus.memory_limit") {
-    config.memory_limit = parse_size(text_of(node));
-  } else if (key == "gpus.stall_limit") {
-    config.stall_limit = parse_duration(text_of(node));
-  } else if (key == "synthesis.threads") {
-    config.threads = count_of(node);
-  } else if (key == "logging.level") {
-    config.log_level = parse_log_level(text_of(node));
-  } else {
-    return false;
+template <class List, class Show>
+std::string show_list(const List& list, const Show& show) {
+  std::string text;
+  for (const auto& element : list) text += concat(text.empty() ? "" : ", ", show(element));
+  return "[" + text + "]";
+}
+
+std::string show_time(Milliseconds time) { return concat(time.count() / 1000, " s"); }
+
+struct Setting {
+  std::string_view key;
+  void (*set)(Config&, const Node&);
+  std::string (*show)(const Config&);
+};
+
+constexpr std::array<Setting, 16> kSettings = {{
+    {"daemon.listen", [](Config& c, const Node& n) { c.listen = Address::parse(text_of(n)); },
+     [](const Config& c) { return c.listen.text(); }},
+    {"daemon.queue_limit", [](Config& c, const Node& n) { c.queue_limit = count_from(1, n); },
+     [](const Config& c) { return concat(c.queue_limit); }},
+    {"daemon.shutdown_grace",
+     [](Config& c, const Node& n) { c.shutdown_grace = parse_duration(text_of(n)); },
+     [](const Config& c) { return show_time(c.shutdown_grace); }},
+    {"srs.param_cache", [](Config& c, const Node& n) { c.param_cache = text_of(n); },
+     [](const Config& c) { return c.param_cache.string(); }},
+    {"srs.prepared_cache", [](Config& c, const Node& n) { c.prepared_cache = text_of(n); },
+     [](const Config& c) {
+       return (c.prepared_cache.empty() ? c.param_cache : c.prepared_cache).string();
+     }},
+    {"srs.allow_test_keys",
+     [](Config& c, const Node& n) { c.allow_test_keys = value_of<bool>(n, "true or false"); },
+     [](const Config& c) { return concat(std::boolalpha, c.allow_test_keys); }},
+    {"srs.preload", [](Config& c, const Node& n) { c.preload = list_of(n, circuit_of); },
+     [](const Config& c) {
+       return show_list(c.preload, [](CircuitId id) { return name_of(id); });
+     }},
+    {"memory.total_budget", [](Config& c, const Node& n) { c.total_budget = budget_of(n); },
+     [](const Config& c) { return format_bytes(host_budget_of(c)); }},
+    {"memory.safety_margin",
+     [](Config& c, const Node& n) { c.safety_margin = parse_size(text_of(n)); },
+     [](const Config& c) { return format_bytes(c.safety_margin); }},
+    {"gpus.backend", [](Config& c, const Node& n) { c.backend = parse_backend_kind(text_of(n)); },
+     [](const Config& c) { return concat(c.backend == BackendKind::kCpu ? "cpu" : "cuda"); }},
+    {"gpus.devices", [](Config& c, const Node& n) { c.devices = list_of(n, count_of); },
+     [](const Config& c) { return show_list(c.devices, std::identity()); }},
+    {"gpus.memory_limit", [](Config& c, const Node& n) { c.memory_limit = parse_size(text_of(n)); },
+     [](const Config& c) { return c.memory_limit == 0 ? "none" : format_bytes(c.memory_limit); }},
+    {"gpus.stall_limit",
+     [](Config& c, const Node& n) { c.stall_limit = parse_duration(text_of(n)); },
+     [](const Config& c) { return show_time(stall_limit_of(c)); }},
+    {"synthesis.threads", [](Config& c, const Node& n) { c.threads = count_of(n); },
+     [](const Config& c) { return concat(c.threads); }},
+    {"logging.level", [](Config& c, const Node& n) { c.log_level = parse_log_level(text_of(n)); },
+     [](const Config& c) { return concat(name_of(c.log_level)); }},
+    {"logging.format", [](Config& c, const Node& n) { c.json_log = is_json(n); },
+     [](const Config& c) { return concat(c.json_log ? "json" : "text"); }},
+}};
+
+// The Rust daemon's keys that have no job here, and why.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 16> kIdleKeys = {{
+    {"daemon.status_listen", "there is no status page; try cuzk-bench status"},
+    {"memory.eviction_min_idle", "an idle key is evicted only when another needs its room"},
+    {"memory.pinned_budget", "see memory.total_budget"},
+    {"memory.working_memory_budget", "see memory.total_budget"},
+    {"gpus.gpu_threads", "see synthesis.threads"},
+    {"gpus.gpu_workers_per_device", "one worker keeps a card busy"},
+    {"synthesis.partition_workers", "see synthesis.threads"},
+    {"scheduler.max_batch_size", "jobs are not batched"},
+    {"scheduler.max_batch_wait_ms", "jobs are not batched"},
+    {"scheduler.sort_by_type", "jobs go by priority, then age"},
+    {"pipeline.enabled", "witnesses are always made while the device works"},
+    {"pipeline.synthesis_concurrency", "see synthesis.threads"},
+    {"pipeline.max_parallel_synthesis", "see synthesis.threads"},
+    {"pipeline.max_gpu_queue_depth", "witnesses are made one job ahead"},
+    {"pipeline.synthesis_lookahead", "witnesses are made one job ahead"},
+    {"pipeline.slot_size", "witnesses are made one job ahead"},
+}};
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j < row.size(); ++j) {
+      const size_t best =
+          std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)});
+      diagonal = std::exchange(row[j], best);
+    }
   }
-  return true;
+  return row.back();
+}
+
+// A key in the wrong section counts as one letter off.
+std::string_view nearest_key(std::string_view key) {
+  const auto leaf = [](std::string_view name) { return name.substr(name.rfind('.') + 1); };
+  std::pair<size_t, std::string_view> best(SIZE_MAX, "");
+  const auto consider = [&](std::string_view known) {
+    best = std::min(best, {leaf(key) == leaf(known) ? 1 : edit_distance(key, known), known});
+  };
+  for (const Setting& setting : kSettings) consider(setting.key);
+  for (const auto& [idle, why] : kIdleKeys) consider(idle);
+  return best.second;
+}
+
+void set(Config& config, std::string_view key, const Node& node) {
+  for (const Setting& setting : kSettings) {
+    if (setting.key == key) return setting.set(config, node);
+  }
+  for (const auto& [idle, why] : kIdleKeys) {
+    if (idle == key) return config.notices.push_back(concat(key, " has no effect: ", why));
+  }
+  config.warnings.push_back(
+      concat("ignoring the unknown key ", quote(key), "; the nearest is ", nearest_key(key)));
 }
 
 void read_table(Config& config, const toml::table& table, const std::string& prefix,
@@ -95,7 +191,7 @@ void read_table(Config& config, const toml::table& table, const std::string& pre
       continue;
     }
     try {
-      if (!set(config, key, node)) config.ignored_keys.push_back(key);
+      set(config, key, node);
     } catch (const Error& error) {
       fail(ErrorCode::kInvalidInput, file_name, ":", node.source().begin.line, ": ", key, ": ",
            error.what());
@@ -116,6 +212,27 @@ Config parse_config(std::string_view toml, const std::string& file_name) {
   return config;
 }
 
+// A margin made for large machines must not take all of a small one.
+uint64_t host_budget_of(const Config& config) {
+  const uint64_t memory = host_memory();
+  return std::min(
+      memory, config.total_budget.value_or(memory - std::min(config.safety_margin, memory / 2)));
+}
+
+// A task on the CPU may rightly take hours. One on a card may read a whole key from a slow disk.
+Milliseconds stall_limit_of(const Config& config) {
+  return config.stall_limit.value_or(
+      std::chrono::minutes(config.backend == BackendKind::kCpu ? 0 : 10));
+}
+
+std::vector<std::string> describe(const Config& config) {
+  std::vector<std::string> lines;
+  lines.reserve(kSettings.size());
+  for (const Setting& setting : kSettings)
+    lines.push_back(concat(setting.key, " = ", setting.show(config)));
+  return lines;
+}
+
 BackendKind parse_backend_kind(std::string_view name) {
   require(name == "cuda" || name == "cpu", ErrorCode::kInvalidInput, quote(name),
           " is not a backend: use cuda or cpu");
@@ -133,7 +250,8 @@ uint64_t parse_size(std::string_view text) {
 }
 
 Milliseconds parse_duration(std::string_view text) {
-  const Milliseconds time(quantity(text, {{"ms", 1}, {"s", 1e3}, {"m", 60e3}, {"h", 3600e3}}));
+  const Milliseconds time(
+      quantity(text, {{"", 1e3}, {"ms", 1}, {"s", 1e3}, {"m", 60e3}, {"h", 3600e3}}));
   require(time.count() >= 0 && time.count() <= Milliseconds(std::chrono::days(365)).count(),
           ErrorCode::kInvalidInput, quote(text),
           " is not a time such as \"80s\" or \"10m\", of at most a year");

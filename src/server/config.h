@@ -23,15 +23,25 @@ struct Config {
   std::filesystem::path prepared_cache;  // If empty, param_cache.
   bool allow_test_keys = false;
   std::vector<CircuitId> preload;
+  std::optional<uint64_t> total_budget;  // If none, what the process may use, less the margin.
+  uint64_t safety_margin = uint64_t{5} << 30;
   BackendKind backend = BackendKind::kCuda;
   std::vector<int> devices;
   uint64_t memory_limit = 0;                // 0 means whatever is free.
   std::optional<Milliseconds> stall_limit;  // If none, it depends on the backend.
   size_t threads = 0;                       // 0 means one for each core.
   LogLevel log_level = LogLevel::kInfo;
+  bool json_log = false;
 
-  std::vector<std::string> ignored_keys;  // Those in the file that mean nothing here.
+  std::vector<std::string> notices;   // About keys in the file that have no job here.
+  std::vector<std::string> warnings;  // About unknown ones.
 };
+
+// The values in effect, where the setting's default depends on something else.
+uint64_t host_budget_of(const Config& config);
+Milliseconds stall_limit_of(const Config& config);
+// Each setting, as "key = value".
+std::vector<std::string> describe(const Config& config);
 
 // Each of these fails with kInvalidInput.
 
@@ -40,7 +50,7 @@ Config parse_config(std::string_view toml, const std::string& file_name);
 BackendKind parse_backend_kind(std::string_view name);
 // A number of bytes, or a number and a unit in either case, such as "1.5GiB" or "500 MB".
 uint64_t parse_size(std::string_view text);
-// A number and a unit, such as "80s" or "1.5 h".
+// A number of seconds, or a number and a unit, such as "10m" or "1.5 h".
 Milliseconds parse_duration(std::string_view text);
 
 }  // namespace cuzk

@@ -1,5 +1,6 @@
 #include "server/config.h"
 
+#include "base/host_memory.h"
 #include "support/testing.h"
 
 namespace cuzk {
@@ -43,12 +44,33 @@ TEST(Config, ReadsEveryKey) {
   EXPECT_EQ(config.memory_limit, uint64_t{10} << 30);
   EXPECT_EQ(config.threads, 3);
   EXPECT_EQ(config.log_level, LogLevel::kDebug);
-  EXPECT_TRUE(config.ignored_keys.empty());
+  EXPECT_TRUE(config.warnings.empty());
 }
 
-TEST(Config, ListsTheKeysItIgnores) {
-  EXPECT_THAT(parse_config("x = 1\n[pipeline]\nenabled = true\n[gpus.a]\nb = 1", "f").ignored_keys,
-              UnorderedElementsAre("x", "pipeline.enabled", "gpus.a"));
+TEST(Config, SaysWhichKeysHaveNoEffect) {
+  const Config config =
+      parse_config("listen = 1\n[pipeline]\nenabled = true\n[srs]\nparams_cahce = ''", "f");
+  EXPECT_THAT(config.notices, ElementsAre(testing::StartsWith("pipeline.enabled has no effect")));
+  EXPECT_THAT(config.warnings,
+              UnorderedElementsAre(testing::EndsWith("\"listen\"; the nearest is daemon.listen"),
+                                   testing::EndsWith("the nearest is srs.param_cache")));
+}
+
+TEST(Config, TheBudgetFitsTheMachine) {
+  const auto budget = [](const char* toml) { return host_budget_of(parse_config(toml, "f")); };
+  EXPECT_EQ(budget("memory = {total_budget = 'auto', safety_margin = '1MB'}"),
+            host_memory() - 1'000'000);
+  EXPECT_EQ(budget("memory.safety_margin = '999TiB'"), host_memory() - host_memory() / 2);
+  EXPECT_EQ(budget("memory.total_budget = '999TiB'"), host_memory());
+  EXPECT_THAT(describe(parse_config("memory.total_budget = '3MiB'", "f")),
+              testing::Contains("memory.total_budget = 3.0 MiB"));
+}
+
+TEST(Config, ALevelMayBeARustFilter) {
+  EXPECT_EQ(parse_log_level("WARN"), LogLevel::kWarn);
+  EXPECT_EQ(parse_log_level("h2=trace, error"), LogLevel::kError);
+  EXPECT_EQ(parse_log_level("cuzk_core::engine=debug,cuzk=warn,info"), LogLevel::kDebug);
+  EXPECT_EQ(parse_log_level("h2=trace"), LogLevel::kInfo);
 }
 
 TEST(Config, ReadsAFileSavedOnWindows) {
@@ -80,7 +102,8 @@ TEST(Duration, MeansWhatItSays) {
   EXPECT_EQ(config.shutdown_grace.count(), 5'400'000);
   EXPECT_EQ(config.stall_limit.value_or(Milliseconds()).count(), 120'000);
   EXPECT_EQ(parse_duration("250ms").count(), 250);
-  for (const char* text : {"", "80", "s", "-1s", "nans", "infs", "9999h"}) {
+  EXPECT_EQ(parse_duration("300").count(), 300'000);
+  for (const char* text : {"", "s", "-1s", "nans", "infs", "9999h"}) {
     EXPECT_THAT([&] { parse_duration(text); }, FailsWith(ErrorCode::kInvalidInput, "is not a time"))
         << text;
   }

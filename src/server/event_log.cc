@@ -42,7 +42,7 @@ void write(const PartitionRedone& event) {
 }
 
 void write(const JobFinished& event) {
-  const auto& [id, circuit, proof, error, times] = event.result;
+  const auto& [id, kind, circuit, proof, error, times] = event.result;
   const std::string summary =
       (circuit ? " circuit=" + name_of(*circuit) : "") + time_field("total", times.total);
   if (!error) {

@@ -1,8 +1,13 @@
 #include "server/log.h"
 
+#include <absl/strings/match.h>
 #include <spdlog/logger.h>
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/stdout_sinks.h>
+
+#include <atomic>
+#include <iomanip>
+#include <optional>
 
 #include "base/bytes.h"
 #include "filecoin/quote.h"
@@ -24,14 +29,36 @@ spdlog::logger& logger() {
   return *kLogger;
 }
 
-}  // namespace
+std::atomic<bool> writes_json = false;
 
-LogLevel parse_log_level(std::string_view name) {
+LogLevel level_named(std::string_view name) {
   for (size_t i = 0; i < kLevelNames.size(); ++i) {
-    if (name == kLevelNames[i]) return static_cast<LogLevel>(i);
+    if (absl::EqualsIgnoreCase(std::string(name), kLevelNames[i])) return static_cast<LogLevel>(i);
   }
   fail(ErrorCode::kInvalidInput, quote(name),
        " is not a log level: use trace, debug, info, warn, error or off");
+}
+
+}  // namespace
+
+const char* name_of(LogLevel level) { return kLevelNames.at(static_cast<size_t>(level)); }
+
+LogLevel parse_log_level(std::string_view filter) {
+  std::optional<LogLevel> lowest;
+  std::istringstream directives{std::string(filter)};
+  for (std::string directive; std::getline(directives >> std::ws, directive, ',');) {
+    const size_t equals = directive.find('=');
+    const LogLevel level = level_named(directive.substr(equals + 1));
+    if (equals != std::string::npos && !directive.starts_with("cuzk")) continue;
+    lowest = std::min(lowest.value_or(level), level);
+  }
+  return lowest.value_or(LogLevel::kInfo);
+}
+
+void use_json_log() {
+  logger().set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})",
+                       spdlog::pattern_time_type::utc);
+  writes_json = true;
 }
 
 void set_log_level(LogLevel level) { logger().set_level(kLevels[static_cast<size_t>(level)]); }
@@ -49,7 +76,8 @@ std::string printable(std::string_view text) {
 }
 
 void write_log_line(LogLevel level, std::string_view text) {
-  const std::string line = printable(text);
+  std::string line = printable(text);
+  if (writes_json) line = concat(std::quoted(line));
   logger().log(kLevels[static_cast<size_t>(level)], spdlog::string_view_t(line));
 }
 

@@ -10,8 +10,12 @@ namespace cuzk {
 
 enum class LogLevel : uint8_t { kTrace, kDebug, kInfo, kWarn, kError, kOff };
 
-// Fails with kInvalidInput.
-LogLevel parse_log_level(std::string_view name);
+// Fails with kInvalidInput. It may also be a filter such as "info,cuzk_core=debug,h2=off". Then it
+// is the lowest level that is given with no target or with one that starts with "cuzk".
+LogLevel parse_log_level(std::string_view filter);
+const char* name_of(LogLevel level);
+// From now on each line is an object with a time, a level and a message.
+void use_json_log();
 void set_log_level(LogLevel level);
 
 // Every byte that is not printable ASCII as \xNN, so that the text is one line of valid UTF-8.

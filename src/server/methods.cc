@@ -51,11 +51,6 @@ Job take_job(v1::SubmitProofRequest& submit) {
   return job;
 }
 
-const char* api_name_of(ProofKind kind) {
-  constexpr std::array kNames = {"porep-c2", "snap-update", "window-post", "winning-post"};
-  return kNames.at(static_cast<size_t>(kind) - 1);
-}
-
 }  // namespace
 
 v1::ProveResponse serve(const CallContext& call, v1::ProveRequest& request) {
@@ -120,6 +115,12 @@ v1::GetStatusResponse serve(const CallContext& call, const v1::GetStatusRequest&
   response.set_total_proofs_completed(status.jobs.completed);
   response.set_total_proofs_failed(status.jobs.failed);
   response.set_uptime_seconds(whole(status.uptime) / 1000);
+  return response;
+}
+
+v1::GetMetricsResponse serve(const CallContext& call, const v1::GetMetricsRequest& /*request*/) {
+  v1::GetMetricsResponse response;
+  response.set_prometheus_text(call.metrics.text(call.engine.status()));
   return response;
 }
 

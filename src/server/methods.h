@@ -3,12 +3,13 @@
 #pragma once
 
 #include "api/messages.h"
-#include "engine/engine.h"
+#include "server/metrics.h"
 
 namespace cuzk {
 
 struct CallContext {
   Engine& engine;
+  Metrics& metrics;
   std::stop_token stop;  // For when the caller has gone.
 };
 
@@ -19,6 +20,7 @@ v1::SubmitProofResponse serve(const CallContext& call, v1::SubmitProofRequest& r
 v1::AwaitProofResponse serve(const CallContext& call, const v1::AwaitProofRequest& request);
 v1::CancelProofResponse serve(const CallContext& call, const v1::CancelProofRequest& request);
 v1::GetStatusResponse serve(const CallContext& call, const v1::GetStatusRequest& request);
+v1::GetMetricsResponse serve(const CallContext& call, const v1::GetMetricsRequest& request);
 v1::PreloadSrsResponse serve(const CallContext& call, const v1::PreloadSrsRequest& request);
 v1::EvictSrsResponse serve(const CallContext& call, const v1::EvictSrsRequest& request);
 

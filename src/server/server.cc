@@ -14,18 +14,20 @@
 namespace cuzk {
 namespace {
 
-// GetMetrics answers UNIMPLEMENTED. Requests arrive unparsed, so that a large one is parsed
-// on its call's thread and holds up no other.
+// Requests arrive unparsed, so that a large one is parsed on its call's thread and holds up no
+// other.
 using Api = v1::ProvingEngine;
-using Service = Api::WithRawMethod_Prove<Api::WithRawMethod_SubmitProof<
-    Api::WithRawMethod_AwaitProof<Api::WithRawMethod_CancelProof<Api::WithRawMethod_GetStatus<
-        Api::WithRawMethod_PreloadSRS<Api::WithRawMethod_EvictSRS<Api::Service>>>>>>>;
+using JobMethods = Api::WithRawMethod_Prove<Api::WithRawMethod_SubmitProof<
+    Api::WithRawMethod_AwaitProof<Api::WithRawMethod_CancelProof<Api::Service>>>>;
+using Service = Api::WithRawMethod_GetStatus<Api::WithRawMethod_GetMetrics<
+    Api::WithRawMethod_PreloadSRS<Api::WithRawMethod_EvictSRS<JobMethods>>>>;
 
 // Every tag in the queue points to one of these.
 using Handler = std::function<void(bool ok)>;
 
 struct Shared {
   Engine& engine;
+  Metrics& metrics;
   Service service;
   std::unique_ptr<grpc::ServerCompletionQueue> queue;
   std::atomic<size_t> queue_users = 1;  // The server, and each call.
@@ -69,12 +71,13 @@ struct Method {
   grpc::StatusCode for_bad_input = grpc::INVALID_ARGUMENT;
 };
 
-constexpr std::array<Method, 7> kMethods = {{
+constexpr std::array<Method, 8> kMethods = {{
     {"Prove", &Service::RequestProve, answer<v1::ProveRequest>},
     {"SubmitProof", &Service::RequestSubmitProof, answer<v1::SubmitProofRequest>},
     {"AwaitProof", &Service::RequestAwaitProof, answer<v1::AwaitProofRequest>},
     {"CancelProof", &Service::RequestCancelProof, answer<v1::CancelProofRequest>},
     {"GetStatus", &Service::RequestGetStatus, answer<v1::GetStatusRequest>},
+    {"GetMetrics", &Service::RequestGetMetrics, answer<v1::GetMetricsRequest>},
     // That is what clients of the Rust daemon expect for an unknown id.
     {"PreloadSRS", &Service::RequestPreloadSRS, answer<v1::PreloadSrsRequest>, grpc::INTERNAL},
     {"EvictSRS", &Service::RequestEvictSRS, answer<v1::EvictSrsRequest>},
@@ -122,7 +125,7 @@ class Call {
 
   void serve(const std::stop_token& stop) {
     try {
-      const grpc::Slice answer(method_.answer({shared_.engine, stop}, request_));
+      const grpc::Slice answer(method_.answer({shared_.engine, shared_.metrics, stop}, request_));
       writer_.Finish(grpc::ByteBuffer(&answer, 1), grpc::Status::OK, &on_answered_);
     } catch (const Error& error) {
       refuse(status_for(error.code(), method_), error.what());
@@ -171,7 +174,8 @@ void log_from_grpc(gpr_log_func_args* entry) {
 
 class Server::Listener {
  public:
-  Listener(Address wanted, Engine& engine) : address(std::move(wanted)), shared_{engine} {
+  Listener(Address wanted, Engine& engine, Metrics& metrics)
+      : address(std::move(wanted)), shared_{engine, metrics} {
     gpr_set_log_function(log_from_grpc);
     // Protobuf's complaints about a request would bypass the log, and the caller is told anyway.
     google::protobuf::SetLogHandler(nullptr);
@@ -219,8 +223,8 @@ class Server::Listener {
   std::jthread poller_;
 };
 
-Server::Server(const Address& address, Engine& engine)
-    : listener_(std::make_unique<Listener>(address, engine)) {}
+Server::Server(const Address& address, Engine& engine, Metrics& metrics)
+    : listener_(std::make_unique<Listener>(address, engine, metrics)) {}
 
 Server::~Server() = default;
 

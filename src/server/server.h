@@ -8,12 +8,14 @@
 namespace cuzk {
 
 class Engine;
+class Metrics;
 
 // A Prove call that its client drops, or whose deadline passes, stops its job.
 class Server {
  public:
-  // Listens from now on. Fails with kIo if the address cannot be had. The engine must outlive it.
-  Server(const Address& address, Engine& engine);
+  // Listens from now on. Fails with kIo if the address cannot be had. It must not outlive the other
+  // two.
+  Server(const Address& address, Engine& engine, Metrics& metrics);
   // Gives the calls in progress a second, then cancels them and waits for their jobs to stop.
   ~Server();
 

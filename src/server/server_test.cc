@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "filecoin/sample.h"
 #include "server/event_log.h"
+#include "server/metrics.h"
 #include "support/fake_backend.h"
 #include "support/gate.h"
 #include "support/testing.h"
@@ -39,14 +40,18 @@ class Serving : public testing::Test {
   FakeBehaviour behaviour_;
   Gate stalled_;
   Gate stopped_;
-  Subscriber on_event_ = log_event;
+  Metrics metrics_;
+  Subscriber on_event_ = [this](const Event& event) {
+    log_event(event);
+    metrics_.record(event);
+  };
   Engine engine_{{folder_.path(), true},
                  fake_backends(behaviour_),
                  pool_,
                  [this](const Event& event) { on_event_(event); },
                  {.board = {.jobs_of_a_kind = 3}}};
   const Address address_{.socket = folder_ / "new folder/100%.sock"};
-  std::optional<Server> server_{std::in_place, address_, engine_};
+  std::optional<Server> server_{std::in_place, address_, engine_, metrics_};
   const Client client_{address_};
 };
 
@@ -177,6 +182,25 @@ TEST_F(Serving, TheStatusShowsAFullQueueAndCancellingEmptiesIt) {
   EXPECT_EQ(client_.status().total_proofs_failed(), 0);
 }
 
+TEST_F(Serving, MetricsCountByKindAndTimeByStage) {
+  v1::SubmitProofRequest request = sample();
+  client_.prove(request);
+  client_.prove(request);
+  request.set_proof_kind(v1::WINNING_POST);
+  client_.prove(request);
+  const std::string text = client_.metrics();
+  // The fake backend books a millisecond for each quotient.
+  for (const std::string line :
+       {"cuzk_proofs_completed_total 2", "cuzk_proofs_failed_total 1", "cuzk_gpu_workers 1",
+        R"(cuzk_proofs_completed{proof_kind="window_post"} 2)",
+        R"(cuzk_proofs_failed{proof_kind="winning_post"} 1)",
+        R"(cuzk_proof_duration_seconds_count{proof_kind="window_post"} 2)",
+        R"(cuzk_stage_duration_seconds_bucket{proof_kind="window_post",stage="ntt",le="0.01"} 2)",
+        R"(cuzk_stage_duration_seconds_sum{proof_kind="window_post",stage="ntt"} 0.002)"}) {
+    EXPECT_THAT(text, HasSubstr(concat('\n', line, '\n')));
+  }
+}
+
 TEST_F(Serving, EvictingSaysWhatWasFreed) {
   client_.prove(sample());
   EXPECT_EQ(client_.status().total_proofs_completed(), 1);
@@ -204,15 +228,16 @@ TEST_F(Serving, StoppingTheServerStopsItsJobs) {
 }
 
 TEST_F(Serving, AnAddressInUseIsNotTakenOver) {
-  EXPECT_THAT([&] { Server(address_, engine_); }, FailsWith(ErrorCode::kIo, "in use"));
+  EXPECT_THAT([&] { Server(address_, engine_, metrics_); }, FailsWith(ErrorCode::kIo, "in use"));
   EXPECT_FALSE(client_.preload("wpost-2k").already_loaded());
 
-  const Server tcp(Address::parse("127.0.0.1:0"), engine_);
-  EXPECT_THAT([&] { Server(tcp.address(), engine_); }, FailsWith(ErrorCode::kIo, "in use"));
+  const Server tcp(Address::parse("127.0.0.1:0"), engine_, metrics_);
+  EXPECT_THAT([&] { Server(tcp.address(), engine_, metrics_); },
+              FailsWith(ErrorCode::kIo, "in use"));
   EXPECT_TRUE(Client(tcp.address()).preload("wpost-2k").already_loaded());
 
   write_file(folder_ / "file", "kept");
-  EXPECT_THAT([&] { Server({.socket = folder_ / "file"}, engine_); },
+  EXPECT_THAT([&] { Server({.socket = folder_ / "file"}, engine_, metrics_); },
               FailsWith(ErrorCode::kIo, "not a socket"));
 }
 

@@ -71,6 +71,27 @@ test_bad_input_fails_and_the_daemon_goes_on() {
   expect 0 COMPLETED bench single --request request.pb
 }
 
+test_a_batch_shows_in_the_status_and_the_metrics() {
+  start_daemon
+  cuzk-bench sample window 2KiB -o request.pb
+  expect 0 'median +[0-9]+ ms' bench batch --request request.pb -c 2 -j 2
+  echo '["AAAA"]' > vanilla.json
+  expect 1 '3 of 3 proofs failed' bench batch -t wpost --vanilla vanilla.json
+  expect 0 '2 completed, 3 failed' bench status
+  expect 0 '^key wpost-2k: .* HOT, held by 0 jobs' bench status
+  expect 0 '^cuzk_proofs_completed\{proof_kind="window_post"\} 2$' bench metrics
+}
+
+test_takes_the_rust_daemons_settings() {
+  printf '%s\n' 'pipeline.slot_size = 0' 'logging.level = "off"' 'logging.format = "json"' \
+    '"a\"b" = 1' >> cuzk.toml
+  RUST_LOG=cuzk_core=info,h2=off CUZK_DISABLE_PCE=1 start_daemon
+  await_log 'pipeline.slot_size has no effect'
+  await_log 'CUZK_DISABLE_PCE has no effect'
+  await_log '^\{"time":"[^"]+","level":"info","message":"setting gpus.backend = cpu"\}$'
+  expect 1 '^0$' grep -cvE '^\{.*"message":"([^"\\]|\\["\\])*"\}$' daemon.log
+}
+
 test_refuses_test_keys_by_default() {
   sed -i /allow_test_keys/d cuzk.toml
   start_daemon

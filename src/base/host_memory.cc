@@ -1,0 +1,30 @@
+#include "base/host_memory.h"
+
+#include <unistd.h>
+
+#include <fstream>
+
+namespace cuzk {
+
+uint64_t host_memory(const std::filesystem::path& root) {
+  uint64_t least = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  std::ifstream groups(root / "proc/self/cgroup");
+  std::string number;
+  std::string controllers;
+  std::string path;
+  while (std::getline(groups, number, ':') && std::getline(groups, controllers, ':') &&
+         std::getline(groups, path)) {
+    const bool is_version_2 = controllers.empty();
+    if (!is_version_2 && ("," + controllers + ",").find(",memory,") == std::string::npos) continue;
+    // In a container the mount starts at its own group, so the deeper folders may not exist.
+    for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
+      std::ifstream file(root / "sys/fs/cgroup" / controllers / group /
+                         (is_version_2 ? "memory.max" : "memory.limit_in_bytes"));
+      if (uint64_t limit = 0; file >> limit) least = std::min(least, limit);
+      if (group.empty()) break;
+    }
+  }
+  return least;
+}
+
+}  // namespace cuzk

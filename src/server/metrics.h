@@ -1,0 +1,43 @@
+// Prometheus metrics, kept from the engine's events. docs/metrics.md lists them.
+#pragma once
+
+#include "engine/engine.h"
+
+namespace cuzk {
+
+// Any number of threads may call it at once.
+class Metrics {
+ public:
+  void record(const Event& event);
+  // In Prometheus's text format.
+  std::string text(const EngineStatus& status);
+
+ private:
+  static constexpr std::array kBounds = {0.01, 0.025, 0.05, 0.1,  0.25, 0.5,  1.0,
+                                         2.5,  5.0,   10.0, 30.0, 60.0, 300.0};
+
+  struct Histogram {
+    void add(Milliseconds time);
+    void write(std::ostream& out, std::string_view name, const std::string& labels) const;
+
+    std::array<uint64_t, kBounds.size()> at_most{};
+    uint64_t count = 0;
+    double seconds = 0;
+  };
+
+  // The times are of completed proofs only.
+  struct OfKind {
+    uint64_t failed = 0;
+    Histogram total;
+    std::map<std::string, Histogram> stages;
+  };
+
+  void write_kinds(std::ostream& out) const;
+
+  std::mutex mutex_;
+  std::map<ProofKind, OfKind> kinds_;
+  uint64_t redone_ = 0;
+  uint64_t devices_lost_ = 0;
+};
+
+}  // namespace cuzk
