@@ -37,13 +37,13 @@ lint:
 	cmake --build $(BUILD)/lint --target generated/api/cuzk.pb.h cuzk_version
 	CARGO_TARGET_DIR=$${CARGO_TARGET_DIR:-$(abspath $(BUILD))/conformance} scripts/lint $(BUILD)/lint
 
-# Left out: the full-size WindowPoSt witnesses, which would take minutes and much memory.
+# Left out: the largest circuits, which would take minutes and much memory.
 sanitize:
 	@scripts/setup build clang
 	CC=clang CXX=clang++ $(CONFIGURE) -B $(BUILD)/sanitize $(QUICK) -DCUZK_WERROR=OFF \
 	  -DCUZK_SANITIZE=address,undefined
 	cmake --build $(BUILD)/sanitize --target unit_tests
-	$(CTEST) --test-dir $(BUILD)/sanitize --exclude-regex '^e2e|Witness.*window_..GiB'
+	$(CTEST) --test-dir $(BUILD)/sanitize --exclude-regex '^e2e|/(porep|snap|window)_..GiB'
 	CC=clang CXX=clang++ $(CONFIGURE) -B $(BUILD)/threads $(QUICK) -DCUZK_WERROR=OFF \
 	  -DCUZK_SANITIZE=thread
 	cmake --build $(BUILD)/threads --target engine_test

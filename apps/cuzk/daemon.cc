@@ -1,6 +1,7 @@
 #include "cuzk/daemon.h"
 
 #include <csignal>
+#include <cstdio>
 
 #include "cpu/cpu_backend.h"
 #include "cuda/cuda_backend.h"
@@ -10,6 +11,7 @@
 #include "server/event_log.h"
 #include "server/metrics.h"
 #include "server/server.h"
+#include "server/timing_lines.h"
 
 namespace cuzk {
 namespace {
@@ -94,11 +96,13 @@ void run_daemon(const DaemonFlags& flags) {
   backends.push_back(make_backend(config, pool));
   log_at(LogLevel::kInfo, "proving on ", backends.front()->name(), " with the keys in ",
          config.param_cache.string());
+  const Stopwatch since_start;
   Metrics metrics;
   std::atomic<bool> no_device_left = false;
   const auto on_event = [&](const Event& event) {
     log_event(event);
     metrics.record(event);
+    static_cast<void>(std::fputs(timing_lines(event, since_start.elapsed()).c_str(), stderr));
     const auto* lost = std::get_if<DeviceLost>(&event);
     if (lost == nullptr || lost->devices_left > 0) return;
     no_device_left = true;

@@ -19,11 +19,19 @@ struct JobNoted {
   std::string_view note;
 };
 
-struct StageFinished {
+struct StageOfJob {
   JobId id;
   JobStage stage;
   std::optional<size_t> partition;
+  std::optional<size_t> device;  // If the stage is a task.
+};
+
+// Every stage but kQueue has one. A stage that fails does not finish.
+struct StageStarted : StageOfJob {};
+
+struct StageFinished : StageOfJob {
   Milliseconds time;
+  StageTimes backend;  // How a task's time divides.
 };
 
 // Its proof did not verify.
@@ -71,9 +79,9 @@ struct DeviceLost {
   size_t devices_left;
 };
 
-using Event =
-    std::variant<JobAccepted, JobNoted, StageFinished, PartitionRedone, JobFinished, KeyLoaded,
-                 PreparedKeyUnused, KeyEvicted, KeyDownloading, PreloadFailed, DeviceLost>;
+using Event = std::variant<JobAccepted, JobNoted, StageStarted, StageFinished, PartitionRedone,
+                           JobFinished, KeyLoaded, PreparedKeyUnused, KeyEvicted, KeyDownloading,
+                           PreloadFailed, DeviceLost>;
 
 // Called from any thread, several at once, and must neither block nor throw. What an event refers
 // to lasts only for the call.

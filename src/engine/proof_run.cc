@@ -141,7 +141,7 @@ class Run {
                           Backend& backend, const LoadedKey& key, TaskContext& context) {
       const Milliseconds for_a_device = waiting.elapsed();
       return [=, this, sum = backend.quotient(key, *witness, context)](size_t device) {
-        if (waited) record(JobStage::kQueue, {}, *waited + for_a_device);
+        if (waited) record({rank_.job, JobStage::kQueue}, *waited + for_a_device);
         partitions_[index].quotient = sum;
         partitions_[index].quotient_device = device;
       };
@@ -173,14 +173,17 @@ class Run {
   void submit(TaskGroup& tasks, JobStage stage, std::optional<size_t> partition,
               std::optional<size_t> avoid, const Work& work) {
     // Not the lease, so that a stalled task does not keep the key from being loaded again.
-    const auto task = [=, this, backends = context_.backends, key = key_->shared_from_this()](
-                          size_t device, const std::stop_token& stop) {
+    const auto task = [=, this, job = rank_.job, subscriber = context_.subscriber,
+                       backends = context_.backends,
+                       key = key_->shared_from_this()](size_t device, const std::stop_token& stop) {
+      const StageOfJob at{job, stage, partition, device};
+      subscriber(StageStarted{at});
       TaskContext context{.stop = stop};
       const Stopwatch stopwatch;
       const auto keep = work(*backends[device], *key->on_device[device], context);
       return [=, this, time = stopwatch.elapsed()] {
         keep(device);
-        record(stage, partition, time, context.times);
+        record(at, time, context.times);
       };
     };
     tasks.submit(task, avoid);
@@ -205,16 +208,17 @@ class Run {
   template <class Body>
   void timed(JobStage stage, std::optional<size_t> partition, const Body& body) {
     throw_if_stopped(stop_);
+    const StageOfJob at{rank_.job, stage, partition};
+    context_.subscriber(StageStarted{at});
     const Stopwatch stopwatch;
     body();
-    record(stage, partition, stopwatch.elapsed());
+    record(at, stopwatch.elapsed());
   }
 
-  void record(JobStage stage, std::optional<size_t> partition, Milliseconds time,
-              const StageTimes& backend = {}) {
-    context_.subscriber(StageFinished{rank_.job, stage, partition, time});
+  void record(const StageOfJob& at, Milliseconds time, const StageTimes& backend = {}) {
+    context_.subscriber(StageFinished{at, time, backend});
     const std::lock_guard lock(times_mutex_);
-    result_.times[stage] += time;
+    result_.times[at.stage] += time;
     for (size_t i = 0; i < kStageNames.size(); ++i) {
       result_.times.backend.by_stage[i] += backend.by_stage[i];
     }

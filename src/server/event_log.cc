@@ -30,6 +30,8 @@ void write(const JobAccepted& event) {
 
 void write(const JobNoted& event) { log_at(LogLevel::kInfo, "job ", event.id, ": ", event.note); }
 
+void write(const StageStarted& /*event*/) {}
+
 void write(const StageFinished& event) {
   log_at(LogLevel::kDebug, "job ", event.id, ":",
          event.partition ? concat(" partition=", *event.partition) : "",

@@ -47,6 +47,9 @@ test_proves_on_a_unix_socket() {
   expect 0 'client +[0-9]+ ms' bench single --request request.pb -o proof
   [[ $(stat -c %s proof) == 192 ]] || fail "a proof has 192 bytes"
   await_log 'job 1 completed: circuit=winning-2k total_ms=.* witness_ms=.* msm_h_ms='
+  await_log '^CUZK_TIMING: gpu_tid=0 job=1 partition=0 ntt_msm_h_ms=[1-9]'
+  sed -n 's/^TIMELINE,[0-9]*,\([A-Z_]*\),1,.*partition=0.*/\1/p' daemon.log | xargs > events
+  expect 0 '^SYNTH_START SYNTH_END GPU_QUEUE GPU_PICKUP GPU_START GPU_END$' cat events
 }
 
 test_proves_on_tcp_with_fresh_blinding() {
