@@ -1,6 +1,7 @@
 #include "engine/host_budget.h"
 
 #include <future>
+#include <thread>
 
 #include "support/testing.h"
 
