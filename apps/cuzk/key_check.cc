@@ -20,7 +20,7 @@ struct Expected {
 
 // Empty if the file is right.
 std::string fault_of(const Expected& expected) try {
-  if (fs::exists(expected.path.string() + ".aria2")) return "it is still downloading";
+  if (is_being_downloaded(expected.path)) return "it is still downloading";
   const File file = File::open(expected.path);
   Bytes buffer(size_t{1} << 22);
   uint64_t offset = 0;

@@ -20,15 +20,20 @@ auto own(T* object) {
 
 void check(int result) { require(result == 1, ErrorCode::kInternal, "an OpenSSL call failed"); }
 
-template <size_t Size>
-std::array<uint8_t, Size> digest(const EVP_MD* algorithm, std::initializer_list<ByteView> parts) {
+// feed(add) calls add on each piece of the message.
+template <size_t Size, class Feed>
+std::array<uint8_t, Size> digest_of(const EVP_MD* algorithm, const Feed& feed) {
   const auto context = own<EVP_MD_CTX_free>(EVP_MD_CTX_new());
   check(EVP_DigestInit_ex(context.get(), algorithm, nullptr));
-  for (const ByteView part : parts)
-    check(EVP_DigestUpdate(context.get(), part.data(), part.size()));
+  feed([&](ByteView piece) { check(EVP_DigestUpdate(context.get(), piece.data(), piece.size())); });
   std::array<uint8_t, Size> result{};
   check(EVP_DigestFinal_ex(context.get(), result.data(), nullptr));
   return result;
+}
+
+template <size_t Size>
+std::array<uint8_t, Size> digest(const EVP_MD* algorithm, std::initializer_list<ByteView> parts) {
+  return digest_of<Size>(algorithm, [&](const auto& add) { std::ranges::for_each(parts, add); });
 }
 
 }  // namespace
@@ -46,14 +51,9 @@ std::array<uint8_t, 64> blake2b512(std::initializer_list<ByteView> parts) {
 }
 
 std::array<uint8_t, 64> blake2b512_of_pieces(const std::function<ByteView()>& next) {
-  const auto context = own<EVP_MD_CTX_free>(EVP_MD_CTX_new());
-  check(EVP_DigestInit_ex(context.get(), EVP_blake2b512(), nullptr));
-  for (ByteView piece = next(); !piece.empty(); piece = next()) {
-    check(EVP_DigestUpdate(context.get(), piece.data(), piece.size()));
-  }
-  std::array<uint8_t, 64> result{};
-  check(EVP_DigestFinal_ex(context.get(), result.data(), nullptr));
-  return result;
+  return digest_of<64>(EVP_blake2b512(), [&](const auto& add) {
+    for (ByteView piece = next(); !piece.empty(); piece = next()) add(piece);
+  });
 }
 
 Bytes32 keyed_blake2b256(ByteView key, std::initializer_list<ByteView> parts) {

@@ -81,9 +81,9 @@ class CpuBackend : public Backend {
   std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file,
                                   const std::stop_token& stop) override {
     const uint64_t needed = key_bytes_ + resident_bytes(file->circuit()) * 3 / 2;
-    require(needed <= host_memory(), ErrorCode::kOutOfMemory, "the CPU backend needs ",
-            format_bytes(needed), " for this key, but it may use only ",
-            format_bytes(host_memory()));
+    const uint64_t memory = host_memory();
+    require(needed <= memory, ErrorCode::kOutOfMemory, "the CPU backend needs ",
+            format_bytes(needed), " for this key, but it may use only ", format_bytes(memory));
     auto key = std::make_unique<CpuKey>(std::move(file), key_bytes_);
     key->h = read<Fp>(*key->file, KeyVector::kH, stop);
     key->l = read<Fp>(*key->file, KeyVector::kL, stop);

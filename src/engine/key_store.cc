@@ -127,10 +127,7 @@ std::array<std::filesystem::path, 2> KeyStore::files_of(CircuitId id) const {
 }
 
 bool KeyStore::is_downloading(CircuitId id) const {
-  return std::ranges::any_of(files_of(id), [](const std::filesystem::path& path) {
-    std::error_code ignored;
-    return std::filesystem::exists(path.string() + ".aria2", ignored);
-  });
+  return std::ranges::any_of(files_of(id), is_being_downloaded);
 }
 
 std::shared_ptr<const Circuit> KeyStore::circuit_of(CircuitId id) {

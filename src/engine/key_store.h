@@ -60,7 +60,6 @@ class KeyStore {
   std::vector<KeyStatus> status();
   // The `.vk` and the `.params`.
   std::array<std::filesystem::path, 2> files_of(CircuitId id) const;
-  // Curio downloads a file in place, with an `.aria2` file beside it until it is whole.
   bool is_downloading(CircuitId id) const;
 
  private:

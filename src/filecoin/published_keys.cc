@@ -51,6 +51,11 @@ bool is_published_vk(CircuitId id, ByteView vk_bytes) {
   return key_digest(vk_bytes) == published_key(id).vk_digest;
 }
 
+bool is_being_downloaded(const std::filesystem::path& file) {
+  std::error_code ignored;
+  return std::filesystem::exists(file.string() + ".aria2", ignored);
+}
+
 bool is_any_published_vk(ByteView vk_bytes) {
   return std::ranges::count(kKeys, key_digest(vk_bytes), &PublishedKey::vk_digest) != 0;
 }

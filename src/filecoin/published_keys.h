@@ -1,6 +1,8 @@
 // The digests of the keys that the network's ceremony made.
 #pragma once
 
+#include <filesystem>
+
 #include "base/bytes.h"
 #include "filecoin/catalog.h"
 
@@ -21,5 +23,8 @@ std::string key_digest(ByteView file);
 
 bool is_published_vk(CircuitId id, ByteView vk_bytes);
 bool is_any_published_vk(ByteView vk_bytes);
+
+// Curio downloads a file in place, with an `.aria2` file beside it until it is whole.
+bool is_being_downloaded(const std::filesystem::path& file);
 
 }  // namespace cuzk
