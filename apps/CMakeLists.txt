@@ -17,18 +17,20 @@ add_custom_target(
   COMMENT "Hashing the sources"
   VERBATIM)
 
-cuzk_layer(commands SOURCES cuzk/daemon.cc cuzk/key_check.cc cuzk/key_commands.cc cuzk/key_folder.cc
-           cuzk/signals.cc "${version_source}" USES cuzk_server cuzk_cpu cuzk_cuda)
+cuzk_layer(commands SOURCES cuzk/daemon.cc cuzk/doctor.cc cuzk/key_check.cc cuzk/key_commands.cc
+           cuzk/key_folder.cc cuzk/setup.cc cuzk/signals.cc "${version_source}"
+           USES cuzk_server cuzk_cpu cuzk_cuda)
 add_executable(cuzk cuzk/main.cc)
 target_link_libraries(cuzk PRIVATE cuzk_commands)
 
-cuzk_layer(bench_commands SOURCES cuzk-bench/commands.cc cuzk-bench/request_flags.cc
+cuzk_layer(bench_commands SOURCES cuzk-bench/commands.cc cuzk-bench/compare.cc cuzk-bench/proving.cc
+           cuzk-bench/record.cc cuzk-bench/request_flags.cc cuzk-bench/soak.cc cuzk-bench/trace.cc
            USES cuzk_api cuzk_filecoin)
 add_executable(cuzk-bench cuzk-bench/main.cc)
 target_link_libraries(cuzk-bench PRIVATE cuzk_bench_commands)
 
-cuzk_test(apps SOURCES cuzk/key_check_test.cc cuzk/key_folder_test.cc cuzk-bench/request_flags_test.cc
-          USES cuzk_commands cuzk_bench_commands)
+cuzk_test(apps SOURCES cuzk/key_check_test.cc cuzk/key_folder_test.cc cuzk-bench/record_test.cc
+          cuzk-bench/request_flags_test.cc USES cuzk_commands cuzk_bench_commands)
 
 # Optimising CLI11 would double the time to compile it, and gain nothing.
 set_source_files_properties(cuzk/main.cc cuzk-bench/main.cc PROPERTIES COMPILE_OPTIONS -O0)

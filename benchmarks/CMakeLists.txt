@@ -5,3 +5,6 @@ endif()
 add_executable(cuzk-kernel-bench card_data.cu kernels.cc sppark_peer.cu)
 target_include_directories(cuzk-kernel-bench PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(cuzk-kernel-bench PRIVATE cuzk_cuda sppark)
+
+add_executable(cuzk-card-hog card_hog.cc)
+target_link_libraries(cuzk-card-hog PRIVATE cuzk_cuda)

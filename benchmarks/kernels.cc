@@ -23,7 +23,7 @@ class Benchmark {
  public:
   explicit Benchmark(const Options& options)
       : options_(options),
-        card_(Card::open(0)),
+        card_(Card::find(0)),
         stream_(card_),
         largest_(size_t{1} << std::ranges::max(options.sizes)),
         scalars_(make_scalars(stream_, largest_)) {}

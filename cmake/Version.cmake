@@ -7,7 +7,7 @@ if(NOT COMMIT)
 endif()
 
 file(GLOB_RECURSE sources RELATIVE "${ROOT}" "${ROOT}/src/*" "${ROOT}/apps/*" "${ROOT}/cmake/*")
-list(FILTER sources INCLUDE REGEX "/[^./][^/]*\\.(h|cc|cu|cuh|inc|in|proto|cmake|txt)$")
+list(FILTER sources INCLUDE REGEX "/[^./][^/]*\\.(h|cc|cu|cuh|html|in|proto|cmake|txt)$")
 list(FILTER sources EXCLUDE REGEX "_test\\.(cc|cu)$")
 set(listing "")
 foreach(source CMakeLists.txt third_party/Cargo.lock ${sources})

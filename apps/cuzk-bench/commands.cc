@@ -1,25 +1,16 @@
 #include "cuzk-bench/commands.h"
 
-#include <algorithm>
-#include <cmath>
-#include <iomanip>
+#include <absl/strings/str_join.h>
+
 #include <iostream>
 
 #include "api/client.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/timer.h"
+#include "cuzk-bench/compare.h"
 #include "filecoin/quote.h"
 
 namespace cuzk {
-namespace {
-
-void print_time(const char* stage, uint64_t milliseconds) {
-  std::cout << concat("  ", std::left, std::setw(10), stage, std::right, std::setw(8), milliseconds,
-                      " ms\n");
-}
-
-}  // namespace
 
 void write_sample(CircuitId id, const SampleOptions& options, const std::string& path) {
   ThreadPool pool;
@@ -31,62 +22,21 @@ void write_sample(CircuitId id, const SampleOptions& options, const std::string&
             << path << ".\n";
 }
 
-void prove_single(const std::string& address, const RequestFlags& flags,
-                  const std::string& proof_path) {
-  const Client client(Address::parse(address));
-  v1::SubmitProofRequest request = build_request(flags);
-  const Stopwatch stopwatch;
-  const v1::AwaitProofResponse answer = client.prove(std::move(request));
-  const Milliseconds at_client = stopwatch.elapsed();
-  require(answer.status() == v1::AwaitProofResponse::COMPLETED, ErrorCode::kInvalidInput,
-          v1::AwaitProofResponse::Status_Name(answer.status()), ": ", answer.error_message());
-
-  std::cout << "COMPLETED: a proof of " << answer.proof().size() << " bytes\n";
-  print_time("queue", answer.queue_wait_ms());
-  print_time("key", answer.srs_load_ms());
-  print_time("witness", answer.synthesis_ms());
-  print_time("device", answer.gpu_compute_ms());
-  print_time("daemon", answer.total_ms());
-  print_time("client", std::llround(at_client.count()));
-  if (!proof_path.empty()) write_file(proof_path, answer.proof());
-}
-
-void prove_batch(const std::string& address, const RequestFlags& flags, size_t count,
-                 size_t concurrency) {
-  constexpr size_t kMostAtOnce = 1024;
-  require(count > 0, ErrorCode::kInvalidInput, "--count must be at least 1");
-  require(concurrency > 0 && concurrency <= kMostAtOnce, ErrorCode::kInvalidInput,
-          "--concurrency must be from 1 to ", kMostAtOnce);
-  const Client client(Address::parse(address));
-  const v1::SubmitProofRequest request = build_request(flags);
-  std::mutex mutex;
-  std::vector<Milliseconds> times;
-  size_t answered = 0;
-  const Stopwatch whole;
-  ThreadPool(concurrency).for_each(count, [&](size_t /*i*/) {
-    const Stopwatch stopwatch;
-    const v1::AwaitProofResponse answer = client.prove(request);
-    const Milliseconds time = stopwatch.elapsed();
-    const std::lock_guard lock(mutex);
-    if (answer.status() == v1::AwaitProofResponse::COMPLETED) times.push_back(time);
-    std::cout << ++answered << '/' << count << ' '
-              << v1::AwaitProofResponse::Status_Name(answer.status()) << " in "
-              << std::llround(time.count()) << " ms" << (answer.error_message().empty() ? "" : ": ")
-              << answer.error_message() << std::endl;
-  });
-  require(times.size() == count, ErrorCode::kInvalidInput, count - times.size(), " of ", count,
-          " proofs failed");
-  std::ranges::sort(times);
-  print_time("fastest", std::llround(times.front().count()));
-  print_time("median", std::llround(times[count / 2].count()));
-  print_time("slowest", std::llround(times.back().count()));
-  print_time("interval", std::llround(whole.elapsed().count() / static_cast<double>(count)));
+void compare_files(const std::string& old_path, const std::string& new_path) {
+  const Record before = Record::parse(read_file(old_path), old_path);
+  const Record after = Record::parse(read_file(new_path), new_path);
+  const std::vector<std::string> regressed = compare_records(before, after, std::cout);
+  require(regressed.empty(), ErrorCode::kInvalidInput, "a regression in ",
+          absl::StrJoin(regressed, ", "));
+  std::cout << "No regression.\n";
 }
 
 void print_status(const std::string& address) {
   const v1::GetStatusResponse status = Client(Address::parse(address)).status();
   std::cout << "up for " << status.uptime_seconds() << " s: " << status.total_proofs_completed()
             << " completed, " << status.total_proofs_failed() << " failed\n";
+  for (const v1::Fact& fact : status.build())
+    std::cout << fact.name() << ": " << fact.value() << '\n';
   for (const v1::GPUStatus& gpu : status.gpus()) {
     std::cout << "device " << gpu.ordinal() << ": " << gpu.name();
     if (gpu.vram_total_bytes() != 0) {

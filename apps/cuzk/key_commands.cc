@@ -6,7 +6,7 @@
 #include "cuzk/key_folder.h"
 #include "cuzk/progress_bar.h"
 #include "cuzk/signals.h"
-#include "engine/key_store.h"
+#include "engine/open_key.h"
 #include "filecoin/published_keys.h"
 #include "groth16/prepare.h"
 
@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 std::unique_ptr<Backend> make_backend(std::optional<BackendKind> kind, ThreadPool& pool) {
   if (kind == BackendKind::kCpu) return make_cpu_backend(pool);
   const CudaCards cards = find_cuda_cards();
-  if (!cards.names.empty()) return make_cuda_backend({});
+  if (!cards.names.empty()) return start_cuda_backend();
   require(!kind, ErrorCode::kDevice,
           "--backend is cuda, but no card can be used: ", cards.why_none);
   std::cerr << "No card can be used: " << cards.why_none << ".\n";

@@ -2,6 +2,7 @@
 #include "circuits/report.h"
 #include "command_line.h"
 #include "cuzk/daemon.h"
+#include "cuzk/doctor.h"
 #include "cuzk/key_check.h"
 #include "cuzk/key_commands.h"
 #include "cuzk/version.h"
@@ -17,6 +18,12 @@ void add_daemon_flags(CLI::App& app) {
   app.callback([flags, &app] {
     if (app.get_subcommands().empty()) run_daemon(*flags);
   });
+
+  const auto proves = std::make_shared<bool>();
+  CLI::App& doctor = *app.add_subcommand("doctor", "Check the driver, cards, memory and keys");
+  doctor.add_option("-c,--config", flags->config, "The settings, in TOML")->capture_default_str();
+  doctor.add_flag("--prove", *proves, "Prove and verify a sample with each key on each card");
+  doctor.callback([=] { run_doctor(flags->config, *proves, std::cout); });
 }
 
 void add_circuit_command(CLI::App& app) {

@@ -18,7 +18,7 @@ enum class ErrorCode : uint8_t {
   kCancelled,
   kInternal,
   kNotFound,
-  kBusy,      // Too many jobs are waiting.
+  kBusy,      // Too many jobs are waiting, or memory is taken for now.
   kStopping,  // The daemon takes no more jobs like this one.
 };
 

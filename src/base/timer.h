@@ -2,10 +2,18 @@
 #pragma once
 
 #include <chrono>
+#include <cmath>
+#include <cstdint>
+#include <stop_token>
 
 namespace cuzk {
 
 using Milliseconds = std::chrono::duration<double, std::milli>;
+
+inline uint64_t whole_ms(Milliseconds time) { return std::llround(time.count()); }
+
+// False if it was stopped first.
+bool sleep_for(Milliseconds time, const std::stop_token& stop);
 
 class Stopwatch {
  public:

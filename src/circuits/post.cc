@@ -35,7 +35,7 @@ void fail_if_faulty(const PostInput& input, std::span<const std::string> faults)
   std::string list;
   for (const auto& entry : by_sector) list += concat(list.empty() ? "" : ", ", entry.first);
   const auto& [first, cause] = *by_sector.begin();
-  fail(ErrorCode::kInvalidInput, "faulty sectors: [", list, "]; in sector ", first, ", ", cause);
+  fail(ErrorCode::kInvalidInput, kFaultySectors, list, "]; in sector ", first, ", ", cause);
 }
 
 }  // namespace

@@ -24,13 +24,14 @@ uint64_t resident_bytes(const Circuit& circuit) {
 
 struct CpuKey : LoadedKey {
   CpuKey(std::shared_ptr<const KeyFile> key_file, std::atomic<uint64_t>& total)
-      : file(std::move(key_file)), bytes_in_use(total) {
-    bytes = resident_bytes(file->circuit());
+      : file(std::move(key_file)), bytes(resident_bytes(file->circuit())), bytes_in_use(total) {
     bytes_in_use += bytes;
   }
   ~CpuKey() override { bytes_in_use -= bytes; }
+  Residence residence() const override { return {bytes}; }
 
   std::shared_ptr<const KeyFile> file;
+  uint64_t bytes;
   std::atomic<uint64_t>& bytes_in_use;
   Buffer<G1Affine> h;
   Buffer<G1Affine> l;
@@ -78,12 +79,18 @@ class CpuBackend : public Backend {
     return key_bytes_ + resident_bytes(circuit) <= host_memory() / 2;
   }
 
-  std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file,
-                                  const std::stop_token& stop) override {
-    const uint64_t needed = key_bytes_ + resident_bytes(file->circuit()) * 3 / 2;
-    const uint64_t memory = host_memory();
-    require(needed <= memory, ErrorCode::kOutOfMemory, "the CPU backend needs ",
-            format_bytes(needed), " for this key, but it may use only ", format_bytes(memory));
+  Residence forecast(const KeyFile& file, KeyUse /*use*/) const override {
+    const uint64_t bytes = resident_bytes(file.circuit());
+    require(bytes * 3 / 2 <= host_memory(), ErrorCode::kOutOfMemory, "the CPU backend needs ",
+            format_bytes(bytes * 3 / 2), " for this key, but it may use only ",
+            format_bytes(host_memory()));
+    return {bytes};
+  }
+
+  std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
+                                  KeyUse use) override {
+    require(key_bytes_ + forecast(*file, use).bytes * 3 / 2 <= host_memory(), ErrorCode::kBusy,
+            "other keys fill the host's memory");
     auto key = std::make_unique<CpuKey>(std::move(file), key_bytes_);
     key->h = read<Fp>(*key->file, KeyVector::kH, stop);
     key->l = read<Fp>(*key->file, KeyVector::kL, stop);

@@ -118,8 +118,7 @@ std::vector<Point<F>> BucketAdder<F>::fold(Point<F>* buckets, size_t rows, uint3
   }
   std::vector<Point<F>> sums(rows * (bits + 1));
   launch(stream_, sums.size(), GatherFolds<F>{buckets, bits, staging});
-  stream_.copy(sums.data(), staging, sums.size());
-  stream_.wait();
+  stream_.download(sums.data(), staging, sums.size());
   return sums;
 }
 

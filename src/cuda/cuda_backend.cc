@@ -1,8 +1,7 @@
-// Divides a card's memory between the work arena and the keys, and runs tasks in the arena.
+// Runs tasks in a card's two lanes.
 #include "cuda/cuda_backend.h"
 
-#include <list>
-
+#include "cuda/card_memory.h"
 #include "cuda/key_making.h"
 #include "cuda/tasks.h"
 
@@ -10,36 +9,25 @@ namespace cuzk {
 namespace gpu {
 namespace {
 
-// Left for the driver, which loads kernels and their stacks as they are first used, for the
-// transfer buffers, and for the rounding of allocations.
-constexpr size_t kDriverShare = size_t{1} << 30;
-
-// What one key holds, and the arena that it counts on.
-struct Lease {
-  size_t tables = 0;
-  size_t points = 0;
-  size_t arena = 0;
-};
-
-size_t point_bytes(const Circuit& circuit) {
-  return (circuit.domain() + circuit.variables() + circuit.in_a.size()) * sizeof(G1Affine) +
-         circuit.in_b.size() * sizeof(G2Affine);
-}
-
 class CudaBackend : public Backend {
  public:
-  explicit CudaBackend(const CudaOptions& options)
-      : card_(Card::open(options.ordinal)), worker_(card_), loader_(card_) {
-    const uint64_t free = card_.memory().free;
-    budget_ = free - std::min<uint64_t>(free, kDriverShare);
-    if (options.memory_limit != 0) budget_ = std::min(budget_, options.memory_limit);
-  }
+  CudaBackend(int ordinal, CudaOptions options, std::shared_ptr<PinnedCache> pinned)
+      : card_(Card::find(ordinal)), options_(std::move(options)), pinned_(std::move(pinned)) {}
 
   std::string name() const override { return card_.name; }
+  bool has_urgent_lane() const override { return true; }
+
+  void start() override {
+    if (parts_) return;
+    busy_if_full([&] {
+      card_.start();
+      parts_ = std::make_unique<Parts>(card_, options_, *pinned_);
+    });
+  }
 
   DeviceReport report() const override {
     const Card::Memory memory = card_.memory();
-    return {card_.ordinal, memory.total, memory.free};
+    return {card_.ordinal, memory.total, memory.free, pinned_->used(), pinned_->limit(), driver_};
   }
 
   // A card fills all the paths at once, in about the time that a core takes for 2^20 values.
@@ -47,35 +35,28 @@ class CudaBackend : public Backend {
     return circuit.wide.size() - circuit.in_outline.size() > size_t{1} << 23;
   }
 
-  bool has_room_for(const Circuit& circuit) const override {
-    const ArenaNeeds needs = arena_needs(worker_.stream, circuit);
-    const std::scoped_lock lock(leases_mutex_);
-    const Lease others = total();
-    return others.tables + others.points + DeviceCircuit::bytes_for(circuit) +
-               point_bytes(circuit) + std::max(others.arena, needs.best) <=
-           budget_;
+  Residence forecast(const KeyFile& file, KeyUse use) const override {
+    return parts_->memory.forecast(file, use, arena_needs(parts_->main.stream, file));
   }
 
-  std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file,
-                                  const std::stop_token& stop) override {
+  std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
+                                  KeyUse use) override {
     card_.select();
-    auto key = std::make_unique<Key>(*this, file->circuit());
-    resize_arena();
-    key->contents.emplace(card_, loader_, std::move(file), key->lease->points, stop);
-    return key;
+    const ArenaNeeds needs = arena_needs(parts_->main.stream, *file);
+    return parts_->memory.load(std::move(file), use, needs, parts_->loader, stop);
   }
 
   G1 quotient(const LoadedKey& key, const Witness& witness, TaskContext& context) override {
-    card_.select();
-    const std::scoped_lock lock(arena_mutex_);
-    return run_quotient(worker_, Workspace(arena_), contents_of(key), witness, context);
+    return run(key, {0, 1}, context, [&](Worker& worker, Workspace arena, const DeviceKey& points) {
+      return run_quotient(worker, arena, points, witness, context);
+    });
   }
 
   std::vector<Sums> sums(const LoadedKey& key, std::span<const Witness* const> witnesses,
                          Range variables, TaskContext& context) override {
-    card_.select();
-    const std::scoped_lock lock(arena_mutex_);
-    return run_sums(worker_, Workspace(arena_), contents_of(key), witnesses, variables, context);
+    return run(key, {1, 4}, context, [&](Worker& worker, Workspace arena, const DeviceKey& points) {
+      return run_sums(worker, arena, points, witnesses, variables, context);
+    });
   }
 
   GeneratorMultiplier<Fp> g1_multiplier(size_t count) override {
@@ -87,89 +68,62 @@ class CudaBackend : public Backend {
   std::unique_ptr<PointWorker> point_worker() override { return make_point_worker(card_); }
 
  private:
-  struct Key : LoadedKey {
-    Key(CudaBackend& owner, const Circuit& circuit)
-        : backend(owner), lease(owner.grant_lease(circuit)) {
-      bytes = lease->tables + lease->points;
-      is_whole = lease->points == point_bytes(circuit);
-    }
-    Key(const Key&) = delete;
-    Key& operator=(const Key&) = delete;
-    ~Key() override {
-      contents.reset();
-      const std::scoped_lock lock(backend.leases_mutex_);
-      backend.leases_.erase(lease);
-    }
+  struct Parts {
+    Parts(const Card& card, const CudaOptions& options, PinnedCache& pinned)
+        : main(card, &way),
+          urgent(card, nullptr),
+          loader(card, &way),
+          memory(card, options, pinned) {}
 
-    CudaBackend& backend;
-    std::list<Lease>::iterator lease;
-    std::optional<DeviceKey> contents;
+    RightOfWay way;
+    Worker main;
+    Worker urgent;
+    Transfer loader;
+    CardMemory memory;
   };
 
-  static const DeviceKey& contents_of(const LoadedKey& key) {
-    const auto& contents = dynamic_cast<const Key&>(key).contents;
-    if (!contents) fail(ErrorCode::kInternal, "the key is not loaded");
-    return *contents;
-  }
-
-  Lease total() const {
-    Lease sum;
-    for (const Lease& lease : leases_) {
-      sum = {sum.tables + lease.tables, sum.points + lease.points,
-             std::max(sum.arena, lease.arena)};
+  // `vectors` are those of DeviceKey::vectors that the task reads.
+  template <class Body>
+  std::invoke_result_t<Body, Worker&, Workspace, const DeviceKey&> run(const LoadedKey& loaded,
+                                                                       Range vectors,
+                                                                       TaskContext& context,
+                                                                       const Body& body) {
+    card_.select();
+    const CardMemory::Loan loan = parts_->memory.lend(loaded, context.stop);
+    Worker& worker = loan.is_urgent ? parts_->urgent : parts_->main;
+    std::optional<RightOfWay::Hold> hold;
+    if (loan.is_urgent) hold.emplace(parts_->way);
+    const Stopwatch filling;
+    for (size_t v = vectors.begin; v < vectors.end; ++v) {
+      loan.key.vectors.at(v)->fill(worker.transfer, context.stop);
     }
-    return sum;
-  }
-
-  // A resident key gains more than a roomy arena, so the arena gives way first, down to its least.
-  std::list<Lease>::iterator grant_lease(const Circuit& circuit) {
-    const ArenaNeeds needs = arena_needs(worker_.stream, circuit);
-    const std::scoped_lock lock(leases_mutex_);
-    const Lease others = total();
-    Lease lease{.tables = DeviceCircuit::bytes_for(circuit)};
-    const size_t fixed = others.tables + others.points + lease.tables;
-    const size_t least = std::max(others.arena, needs.least);
-    require(fixed + least <= budget_, ErrorCode::kOutOfMemory, "this circuit needs ",
-            format_bytes(lease.tables + needs.least), " of GPU memory, but ", card_.name, " has ",
-            format_bytes(budget_ - others.tables - others.points), " to spare");
-    lease.points = std::min(point_bytes(circuit), budget_ - fixed - least);
-    lease.arena = std::min(needs.best, budget_ - fixed - lease.points);
-    return leases_.insert(leases_.end(), lease);
-  }
-
-  void resize_arena() {
-    const auto wanted = [&] {
-      const std::scoped_lock lock(leases_mutex_);
-      return total().arena;
-    };
-    const std::scoped_lock lock(arena_mutex_);
-    const size_t bytes = wanted();
-    const size_t old_bytes = arena_.size();
-    if (bytes == old_bytes) return;
-    arena_ = {};
+    context.times[Stage::kUpload] += filling.elapsed();
     try {
-      arena_ = Array<uint8_t>(bytes);
-    } catch (const Error&) {
-      arena_ = Array<uint8_t>(old_bytes);  // The other keys still need theirs.
+      return body(worker, loan.arena, loan.key);
+    } catch (...) {
+      worker.stream.wait();  // Its kernels still use the arena and the key.
       throw;
     }
   }
 
-  Card card_;
-  Worker worker_;
-  Transfer loader_;
-  uint64_t budget_ = 0;
-  mutable std::mutex leases_mutex_;
-  std::list<Lease> leases_;
-  std::mutex arena_mutex_;
-  Array<uint8_t> arena_;
+  const Card card_;
+  const std::string driver_ = find_cuda_cards().driver;
+  const CudaOptions options_;
+  const std::shared_ptr<PinnedCache> pinned_;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace
 }  // namespace gpu
 
-std::unique_ptr<Backend> make_cuda_backend(const CudaOptions& options) {
-  return std::make_unique<gpu::CudaBackend>(options);
+std::vector<std::unique_ptr<Backend>> make_cuda_backends(const CudaOptions& options) {
+  const auto pinned = std::make_shared<gpu::PinnedCache>(options.pinned_limit, options.min_idle);
+  std::vector<std::unique_ptr<Backend>> backends;
+  backends.reserve(options.ordinals.size());
+  for (const int ordinal : options.ordinals) {
+    backends.push_back(std::make_unique<gpu::CudaBackend>(ordinal, options, pinned));
+  }
+  return backends;
 }
 
 }  // namespace cuzk

@@ -13,16 +13,26 @@ namespace {
 void check(cudaError_t status, const char* what) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // Or the next launch would be blamed.
-  fail(status == cudaErrorMemoryAllocation ? ErrorCode::kOutOfMemory : ErrorCode::kDevice,
-       "the GPU could not ", what, ": ", cudaGetErrorString(status));
+  const bool is_full = status == cudaErrorMemoryAllocation || status == cudaErrorDevicesUnavailable;
+  fail(is_full ? ErrorCode::kOutOfMemory : ErrorCode::kDevice, "the GPU could not ", what, ": ",
+       cudaGetErrorString(status));
 }
 
 cudaStream_t native(const Stream& stream) { return static_cast<cudaStream_t>(stream.native()); }
 
-Handle make_stream(const Card& card) {
+// By default streams share eight queues, so an urgent one could wait behind another's work. The
+// driver reads this once, and it is set before there are threads.
+[[maybe_unused]] const int kQueuesSet = setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
+
+Handle make_stream(const Card& card, StreamPriority priority) {
   card.select();
+  int low = 0;
+  int high = 0;
+  check(cudaDeviceGetStreamPriorityRange(&low, &high), "describe itself");
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "make a stream");
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
+                                     low + (high - low) * static_cast<int>(priority) / 2),
+        "make a stream");
   return {stream, [](void* handle) { cudaStreamDestroy(static_cast<cudaStream_t>(handle)); }};
 }
 
@@ -36,20 +46,23 @@ __global__ void do_nothing() {}
 
 }  // namespace
 
-Card Card::open(int ordinal) {
+Card Card::find(int ordinal) {
   const CudaCards cards = find_cuda_cards();
   require(!cards.names.empty(), ErrorCode::kDevice, cards.why_none);
   require(ordinal >= 0 && ordinal < std::ssize(cards.names), ErrorCode::kDevice, "there is no GPU ",
           ordinal, ": this machine has ", cards.names.size());
   Card card{ordinal, cards.names[ordinal]};
-  card.select();
   int multiprocessors = 0;
   check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, ordinal),
         "describe itself");
   card.multiprocessors = multiprocessors;
+  return card;
+}
+
+void Card::start() const {
+  select();
   do_nothing<<<1, 1>>>();
   check(cudaGetLastError(), "run this build's code");
-  return card;
 }
 
 void Card::select() const { check(cudaSetDevice(ordinal), "start"); }
@@ -69,12 +82,15 @@ Handle allocate(size_t bytes) {
 
 Handle allocate_pinned(size_t bytes) {
   void* memory = nullptr;
-  check(cudaMallocHost(&memory, bytes), concat("pin ", format_bytes(bytes)).c_str());
+  check(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable),
+        concat("pin ", format_bytes(bytes)).c_str());
   return {memory, [](void* handle) { cudaFreeHost(handle); }};
 }
 
-Stream::Stream(const Card& card)
-    : handle_(make_stream(card)), multiprocessors_(card.multiprocessors) {}
+Stream::Stream(const Card& card, StreamPriority priority, const RightOfWay* yields_to)
+    : handle_(make_stream(card, priority)),
+      multiprocessors_(card.multiprocessors),
+      yields_to_(yields_to) {}
 
 void Stream::copy_bytes(void* to, const void* from, size_t bytes) const {
   if (bytes == 0) return;
@@ -127,14 +143,19 @@ void check_launch() { check(cudaGetLastError(), "launch a kernel"); }
 
 CudaCards find_cuda_cards() {
   CudaCards cards;
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  cards.driver = concat(driver / 1000, '.', driver % 1000 / 10);
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status != cudaSuccess || count == 0) {
     cudaGetLastError();
-    int driver = 0;
-    cudaDriverGetVersion(&driver);
     cards.why_none = driver == 0 ? "no NVIDIA driver is installed"
                                  : concat("no GPU can be used: ", cudaGetErrorString(status));
+    if (driver != 0 && driver / 1000 < CUDART_VERSION / 1000) {
+      cards.why_none = concat("the driver is for CUDA ", cards.driver,
+                              ", and this build needs one for CUDA ", CUDART_VERSION / 1000);
+    }
     return cards;
   }
   for (int ordinal = 0; ordinal < count; ++ordinal) {

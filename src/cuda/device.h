@@ -9,12 +9,15 @@
 #include <string>
 
 #include "base/timer.h"
+#include "cuda/right_of_way.h"
 
 namespace cuzk::gpu {
 
 struct Card {
-  // Fails if the card cannot run this build's kernels.
-  static Card open(int ordinal);
+  // Takes none of the card's memory.
+  static Card find(int ordinal);
+  // Fails if the card cannot run this build's kernels, and with kOutOfMemory if it is full.
+  void start() const;
   // Every thread calls this before it makes anything on the card or launches on it.
   void select() const;
   struct Memory {
@@ -34,12 +37,20 @@ using Handle = std::unique_ptr<void, void (*)(void*)>;
 Handle allocate(size_t bytes);
 Handle allocate_pinned(size_t bytes);
 
+// Whose blocks a card starts first.
+enum class StreamPriority : uint8_t { kLow, kMiddle, kHigh };
+
 // Work on a stream is done in order, some time after the call that adds it.
 class Stream {
  public:
-  explicit Stream(const Card& card);
+  // No work is added while another thread has `yields_to`.
+  explicit Stream(const Card& card, StreamPriority priority = StreamPriority::kLow,
+                  const RightOfWay* yields_to = nullptr);
 
-  void* native() const { return handle_.get(); }
+  void* native() const {
+    if (yields_to_ != nullptr) yields_to_->wait();
+    return handle_.get();
+  }
   uint32_t multiprocessors() const { return multiprocessors_; }
 
   // In any direction. Host memory that is not pinned may be reused as soon as this returns.
@@ -55,18 +66,25 @@ class Stream {
   void clear(T* to, size_t count) const {
     fill_bytes(to, 0, count * sizeof(T));
   }
-  // Waits for the stream.
+  // Both wait for the stream, and do so first: a copy to memory that is not pinned would wait
+  // inside the driver, where it can hold up other threads.
+  template <class T>
+  void download(T* to, const T* from, size_t count) const {
+    wait();
+    copy(to, from, count);
+    wait();
+  }
   template <class T>
   T fetch(const T* from) const {
     T value;
-    copy(&value, from, 1);
-    wait();
+    download(&value, from, 1);
     return value;
   }
 
  private:
   Handle handle_;
   uint32_t multiprocessors_;
+  const RightOfWay* yields_to_;
 };
 
 // The moment at which a stream got to it.

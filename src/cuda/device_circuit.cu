@@ -79,7 +79,38 @@ struct TemplateRows {
   std::vector<Range> long_rows;  // Of each template, among the sorted ones.
 };
 
+// Runs of placements whose rows are written over the witness together. Shorter ones would need less
+// lead, and more launches.
+std::vector<Range> batches_of(const Circuit& circuit) {
+  const std::vector<Placement>& all = circuit.placements;
+  std::vector<Range> batches;
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (i == 0 || all[i].first_row - all[batches.back().begin].first_row >= circuit.domain() / 64) {
+      batches.push_back({i, i});
+    }
+    ++batches.back().end;
+  }
+  return batches;
+}
+
 }  // namespace
+
+size_t DeviceCircuit::lead_of(const Circuit& circuit) {
+  size_t lead = 0;
+  size_t used = 0;  // The rows so far use only variables below this.
+  for (const Range batch : batches_of(circuit)) {
+    for (const Placement& placement :
+         std::span(circuit.placements).subspan(batch.begin, batch.size())) {
+      const Slots slots = circuit.slots_of(placement);
+      used = std::max<size_t>(
+          {used, *std::max_element(slots.bindings, slots.bindings + slots.inputs) + 1,
+           placement.first_variable + circuit.template_of(placement).variables});
+    }
+    const size_t wide = circuit.wide.rank(used);
+    lead = std::max(lead, wide - std::min<size_t>(wide, circuit.placements[batch.begin].first_row));
+  }
+  return lead;
+}
 
 size_t DeviceCircuit::bytes_for(const Circuit& circuit) {
   size_t bytes = 4 * circuit.wide.words().size() * (sizeof(uint64_t) + sizeof(uint32_t)) +
@@ -107,6 +138,8 @@ DeviceCircuit::DeviceCircuit(const Stream& stream, const Circuit& circuit)
   std::vector<uint32_t> index;
   std::vector<RowPiece> pieces;
   std::vector<RowPiece> short_pieces;
+  const std::vector<Range> batches = batches_of(circuit);
+  batch_starts_.emplace_back();
   for (const Placement& placement : circuit.placements) {
     const Template& shape = circuit.template_of(placement);
     const auto piece = [&](Range range) {
@@ -125,6 +158,9 @@ DeviceCircuit::DeviceCircuit(const Stream& stream, const Circuit& circuit)
     std::ranges::transform(split(long_rows, kRowsAtATime), std::back_inserter(pieces), piece);
     std::ranges::transform(split({long_rows.end, end}, kRowsAtATime),
                            std::back_inserter(short_pieces), piece);
+    if (placements.size() == batches[batch_starts_.size() - 1].end) {
+      batch_starts_.push_back({pieces.size(), short_pieces.size()});
+    }
   }
   long_pieces_ = pieces.size();
   pieces.insert(pieces.end(), short_pieces.begin(), short_pieces.end());
@@ -149,6 +185,20 @@ RowReader DeviceCircuit::read_rows(const Stream& stream, const WitnessView& witn
           placements_.data(),
           rows_.data(),
           values};
+}
+
+void DeviceCircuit::overwrite_witness(const Stream& stream, const WitnessView& witness,
+                                      RowValue what, Fr* values) const {
+  for (size_t end = batch_starts_.size() - 1; end > 0; --end) {
+    for (const size_t sort : {0, 1}) {
+      const size_t first = batch_starts_[end - 1][sort];
+      launch(stream, (batch_starts_[end][sort] - first) * kRowsAtATime,
+             ForRows<WriteValue>{pieces_.data() + sort * long_pieces_ + first,
+                                 sorted_rows_.data(),
+                                 {evaluator(witness), what, values}});
+    }
+  }
+  stream.clear(values + circuit_.rows, circuit_.domain() - circuit_.rows);
 }
 
 void DeviceCircuit::cross(const Stream& stream, const WitnessView& witness, Fr* x,

@@ -10,6 +10,8 @@ class DeviceCircuit {
  public:
   // At least what the constructor allocates.
   static size_t bytes_for(const Circuit& circuit);
+  // How many values ahead of the rows a witness's wide values must start, for overwrite_witness.
+  static size_t lead_of(const Circuit& circuit);
   DeviceCircuit(const Stream& stream, const Circuit& circuit);
 
   RankedSetView wide() const { return wide_.view(); }
@@ -22,6 +24,10 @@ class DeviceCircuit {
   // Writes the long rows to their places in `values`, which has one for each row of the domain.
   RowReader read_rows(const Stream& stream, const WitnessView& witness, RowValue what,
                       Fr* values) const;
+  // Writes all rows, and zeros for the rest of the domain, over the witness that they come from. A
+  // row uses only variables that were made before it, so the last rows are written first.
+  void overwrite_witness(const Stream& stream, const WitnessView& witness, RowValue what,
+                         Fr* values) const;
   // x becomes x b + y (shifted a), in each row of the domain.
   void cross(const Stream& stream, const WitnessView& witness, Fr* x, const Fr* y) const;
 
@@ -54,6 +60,8 @@ class DeviceCircuit {
   Array<TemplateRow> sorted_rows_;
   Array<RowPiece> pieces_;  // Of sorted rows; those of long ones come first.
   size_t long_pieces_ = 0;
+  // For each batch of placements and for the end: how many long and short pieces come before.
+  std::vector<std::array<size_t, 2>> batch_starts_;
 };
 
 }  // namespace cuzk::gpu

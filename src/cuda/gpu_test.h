@@ -20,7 +20,7 @@ class GpuTest : public testing::Test {
   void SetUp() override {
     const CudaCards cards = find_cuda_cards();
     if (cards.names.empty()) GTEST_SKIP() << cards.why_none;
-    stream_ = std::make_unique<Stream>(Card::open(0));
+    stream_ = std::make_unique<Stream>(Card::find(0));
   }
 
   const Stream& stream() const { return *stream_; }
@@ -28,8 +28,7 @@ class GpuTest : public testing::Test {
   template <class T>
   std::vector<T> download(const Array<T>& array) const {
     std::vector<T> values(array.size());
-    stream().copy(values.data(), array.data(), values.size());
-    stream().wait();
+    stream().download(values.data(), array.data(), values.size());
     return values;
   }
 

@@ -26,18 +26,16 @@ constexpr uint32_t blocks_at_once() {
   }
 }
 
-// How many threads of a kernel the card runs at once.
-template <class Kernel>
-size_t wave_of(const Stream& stream) {
-  return size_t{stream.multiprocessors()} * blocks_at_once<Kernel>() * kBlockThreads;
-}
-
 // How many threads should share `count` equal items, with at most `most` each. They fill whole
 // waves, since a last wave takes as long as any, however few threads it has.
+inline size_t threads_for(const Stream& stream, uint32_t blocks, size_t count, size_t most) {
+  const size_t wave = size_t{stream.multiprocessors()} * blocks * kBlockThreads;
+  return divide_up(count, wave * most) * wave;
+}
+
 template <class Kernel>
 size_t threads_for(const Stream& stream, size_t count, size_t most) {
-  const size_t wave = wave_of<Kernel>(stream);
-  return divide_up(count, wave * most) * wave;
+  return threads_for(stream, blocks_at_once<Kernel>(), count, most);
 }
 
 // Shares items among threads, a span to each block. Blocks that start together stay in step, and
@@ -50,8 +48,7 @@ class StaggeredShares {
   StaggeredShares(const Stream& stream, size_t count, size_t most)
       : count_(count),
         multiprocessors_(stream.multiprocessors()),
-        spans_(divide_up(count, size_t{multiprocessors_} * Blocks * kBlockThreads * most) *
-               multiprocessors_ * Blocks),
+        spans_(threads_for(stream, Blocks, count, most) / kBlockThreads),
         each_(divide_up(count, size_t{spans_} * kBlockThreads)),
         cut_spans_(spans_ > multiprocessors_ * Blocks ? multiprocessors_ * (Blocks - 1) : 0) {}
 

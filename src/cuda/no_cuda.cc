@@ -4,9 +4,9 @@
 
 namespace cuzk {
 
-CudaCards find_cuda_cards() { return {{}, "this program was built without CUDA"}; }
+CudaCards find_cuda_cards() { return {.why_none = "this program was built without CUDA"}; }
 
-std::unique_ptr<Backend> make_cuda_backend(const CudaOptions& /*options*/) {
+std::vector<std::unique_ptr<Backend>> make_cuda_backends(const CudaOptions& /*options*/) {
   fail(ErrorCode::kDevice, find_cuda_cards().why_none);
 }
 

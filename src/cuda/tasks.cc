@@ -32,8 +32,15 @@ class StageClock {
   std::vector<std::pair<Stage, Event>> ends_;
 };
 
-size_t witness_bytes(const Circuit& circuit) {
-  return circuit.variables() / 8 + circuit.wide.size() * sizeof(Fr) + 1024;
+// The arena in which a quotient keeps its witness beside both vectors.
+size_t roomy_bytes(const Circuit& circuit) {
+  return 2 * circuit.domain() * sizeof(Fr) + Witness::bytes_for(circuit) + kSlack;
+}
+
+// With less, the witness starts just ahead of one vector and is overwritten. They span this many
+// values, which also hold the outline that the witness is filled from.
+size_t shared_values(const Circuit& circuit, size_t lead) {
+  return std::max(lead + circuit.domain(), circuit.wide.size() + circuit.in_outline.size() + 64);
 }
 
 class Task {
@@ -46,13 +53,10 @@ class Task {
         context_(context),
         clock_(stream_) {
     throw_if_stopped(context.stop);
-    stream_.wait();  // A task that failed may have left work that still uses the arena.
   }
 
   G1 quotient(Workspace workspace, const Witness& witness) {
-    Fr* x = workspace.take<Fr>(circuit_.domain());
-    const ScalarVector scalars = key_.file->is_prepared() ? four_transforms(workspace, witness, x)
-                                                          : six_transforms(workspace, witness, x);
+    const ScalarVector scalars = transform(workspace, witness);
     const auto staging = key_.h.stage(workspace);
     const MsmProblem problem{.scalars = key_.h.size(), .longest_slice = staging.length};
     Msm<Fp> msm(stream_, workspace, Msm<Fp>::plan(stream_, problem, workspace.left()),
@@ -82,11 +86,14 @@ class Task {
   WitnessView upload(Workspace& workspace, const Witness& witness) {
     auto* bits = workspace.take<uint64_t>(witness.bits.size());
     Fr* wide = workspace.take<Fr>(circuit_.wide.size());
+    return upload(workspace, witness, bits, wide);
+  }
+
+  WitnessView upload(Workspace rest, const Witness& witness, uint64_t* bits, Fr* wide) {
     worker_.transfer.upload<uint64_t>(bits, witness.bits);
     if (witness.form == WitnessForm::kWhole) {
       worker_.transfer.upload<Fr>(wide, witness.wide);
     } else {
-      Workspace rest = workspace;
       Fr* given = rest.take<Fr>(witness.wide.size());
       worker_.transfer.upload<Fr>(given, witness.wide);
       key_.filler.fill(stream_, rest, key_.circuit, bits, given, wide);
@@ -101,6 +108,21 @@ class Task {
     const RowReader rows = key_.circuit.read_rows(stream_, witness, what, data);
     clock_.end(Stage::kRows);
     worker_.ntt.inverse(rows, data, circuit_.log_domain(), finish);
+  }
+
+  // Leaves the scalars in memory that it takes from the workspace.
+  ScalarVector transform(Workspace& workspace, const Witness& witness) {
+    if (!key_.file->is_prepared() && workspace.left() < roomy_bytes(circuit_)) {
+      return six_transforms_in_place(workspace, witness);
+    }
+    Fr* x = workspace.take<Fr>(circuit_.domain());
+    return key_.file->is_prepared() ? four_transforms(workspace, witness, x)
+                                    : six_transforms(workspace, witness, x);
+  }
+
+  ScalarVector coefficients_in(const Fr* x) const {
+    const Fr divisor = coset_shift().power(circuit_.domain()) - Fr::one();
+    return {x, (Fr::from(circuit_.domain()) * divisor).inverse(), circuit_.log_domain()};
   }
 
   // cpu/quotient.h explains both forms. They leave their result in x, and use one more vector.
@@ -119,7 +141,44 @@ class Task {
     interpolate(values, RowValue::kProduct, x,
                 {.combine = Finish::Combine::kSubtractFrom, .other = y});
     clock_.end(Stage::kNtt);
-    return {x, over_n * (coset_shift().power(circuit_.domain()) - Fr::one()).inverse(), log_n};
+    return coefficients_in(x);
+  }
+
+  // The same, when a witness as large as a vector has no room of its own: b and then a b are
+  // written over it, so it is uploaded twice.
+  ScalarVector six_transforms_in_place(Workspace& kept, const Witness& witness) {
+    const Ntt& ntt = worker_.ntt;
+    const uint32_t log_n = circuit_.log_domain();
+    const size_t lead = DeviceCircuit::lead_of(circuit_);
+    const size_t shared = shared_values(circuit_, lead);
+    Fr* wide = kept.take<Fr>(shared);
+    Fr* x = wide + lead;
+    Workspace after_wide(reinterpret_cast<uint8_t*>(wide), shared * sizeof(Fr));
+    after_wide.take<Fr>(circuit_.wide.size());
+    Workspace workspace = kept;
+    auto* bits = workspace.take<uint64_t>(witness.bits.size());
+    Fr* y = workspace.take<Fr>(circuit_.domain());
+    const auto overwrite = [&](const WitnessView& values, RowValue what, const Finish& finish) {
+      clock_.end(Stage::kNtt);
+      key_.circuit.overwrite_witness(stream_, values, what, x);
+      clock_.end(Stage::kRows);
+      ntt.inverse(x, log_n, finish);
+    };
+
+    const WitnessView values = upload(after_wide, witness, bits, wide);
+    const Finish to_coset =
+        ntt.powers(workspace, log_n, Fr::from(circuit_.domain()).inverse(), coset_shift());
+    interpolate(values, RowValue::kA, y, to_coset);
+    overwrite(values, RowValue::kB, to_coset);
+    ntt.forward(x, log_n);
+    ntt.forward(y, log_n, {.combine = Finish::Combine::kTimes, .other = x});
+    ntt.inverse(y, log_n, ntt.powers(workspace, log_n, Fr::one(), coset_shift().inverse()));
+    clock_.end(Stage::kNtt);
+    stream_.wait();
+    overwrite(upload(after_wide, witness, bits, wide), RowValue::kProduct,
+              {.combine = Finish::Combine::kSubtractFrom, .other = y});
+    clock_.end(Stage::kNtt);
+    return coefficients_in(x);
   }
 
   ScalarVector four_transforms(Workspace workspace, const Witness& witness, Fr* x) {
@@ -194,17 +253,23 @@ size_t best_msm_bytes(const Stream& stream, const MsmProblem& problem) {
 
 }  // namespace
 
-ArenaNeeds arena_needs(const Stream& stream, const Circuit& circuit) {
+ArenaNeeds arena_needs(const Stream& stream, const KeyFile& file) {
+  const Circuit& circuit = file.circuit();
   const size_t vector = circuit.domain() * sizeof(Fr);
-  const size_t witness = witness_bytes(circuit);
+  const size_t witness = Witness::bytes_for(circuit);
   // Circuits with large witnesses have one a job.
   const size_t batch = std::clamp<size_t>((size_t{2} << 30) / witness, 1, Backend::kMaxWitnesses);
   const MsmProblem sums{
       .scalars = circuit.wide.size(), .batch = batch, .bit_entries = circuit.variables()};
-  const size_t least = 2 * vector + witness + kSlack;
+  const size_t roomy = roomy_bytes(circuit);
+  const size_t in_place =
+      roomy +
+      (shared_values(circuit, DeviceCircuit::lead_of(circuit)) - circuit.domain()) * sizeof(Fr) -
+      circuit.wide.size() * sizeof(Fr);
   const size_t for_quotient = vector + best_msm_bytes<Fp>(stream, {.scalars = circuit.domain()});
   const size_t for_sums = batch * witness + best_msm_bytes<Fp2>(stream, sums);
-  return {least, std::max({least, for_quotient + kSlack, for_sums + kSlack})};
+  return {file.is_prepared() ? roomy : std::min(roomy, in_place),
+          std::max({roomy, for_quotient + kSlack, for_sums + kSlack})};
 }
 
 G1 run_quotient(Worker& worker, Workspace workspace, const DeviceKey& key, const Witness& witness,
@@ -216,8 +281,8 @@ std::vector<Sums> run_sums(Worker& worker, Workspace workspace, const DeviceKey&
                            std::span<const Witness* const> witnesses, Range variables,
                            TaskContext& context) {
   // The witnesses may take a third of the arena, and so may their bit sums' buckets.
-  size_t batch = std::clamp<size_t>(workspace.left() / 3 / witness_bytes(key.file->circuit()), 1,
-                                    Backend::kMaxWitnesses);
+  size_t batch = std::clamp<size_t>(workspace.left() / 3 / Witness::bytes_for(key.file->circuit()),
+                                    1, Backend::kMaxWitnesses);
   while (batch > 1 && sizeof(G2) << batch > workspace.left() / 3) --batch;
   std::vector<Sums> sums(witnesses.size());
   for (const Range group : split({0, witnesses.size()}, batch)) {

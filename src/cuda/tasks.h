@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/device_key.h"
+#include "cuda/memory_plan.h"
 #include "cuda/ntt.h"
 #include "groth16/backend.h"
 
@@ -9,19 +10,19 @@ namespace cuzk::gpu {
 
 // What a task has to itself while it runs.
 struct Worker {
-  explicit Worker(const Card& card) : stream(card), ntt(stream), transfer(card) {}
+  // An urgent one has nothing to yield to.
+  Worker(const Card& card, const RightOfWay* yields_to)
+      : stream(card, yields_to == nullptr ? StreamPriority::kHigh : StreamPriority::kLow,
+               yields_to),
+        ntt(stream),
+        transfer(card, yields_to) {}
 
   Stream stream;
   Ntt ntt;
   Transfer transfer;
 };
 
-// The arena in which a circuit's tasks can run at all, and the one past which they gain nothing.
-struct ArenaNeeds {
-  size_t least;
-  size_t best;
-};
-ArenaNeeds arena_needs(const Stream& stream, const Circuit& circuit);
+ArenaNeeds arena_needs(const Stream& stream, const KeyFile& file);
 
 G1 run_quotient(Worker& worker, Workspace workspace, const DeviceKey& key, const Witness& witness,
                 TaskContext& context);

@@ -2,7 +2,6 @@
 
 #include "cuda/launch.h"
 #include "cuda/transfer.h"
-#include "groth16/prepared_file.h"
 #include "math/point_encoding.h"
 
 namespace cuzk::gpu {
@@ -10,8 +9,7 @@ namespace {
 
 // One thread copies about 5 GB a second; this many keep PCIe and a fast disk busy.
 constexpr size_t kLanes = 8;
-// A block of a prepared key, so that its digest is checked as it passes.
-constexpr size_t kLaneBytes = PreparedLayout::kBlockPoints * sizeof(G1Affine);
+constexpr size_t kLaneBytes = PinnedCache::kBlockBytes;
 constexpr size_t kUploadStep = size_t{1} << 21;
 constexpr uint32_t kAllGood = ~0U;
 
@@ -32,10 +30,14 @@ struct DecodePoints {
 
 }  // namespace
 
-Transfer::Lane::Lane(const Card& card)
-    : stream(card), pinned(allocate_pinned(kLaneBytes)), on_card(kLaneBytes), first_bad(1) {}
+Transfer::Lane::Lane(const Card& card, const RightOfWay* yields_to)
+    : stream(card, yields_to == nullptr ? StreamPriority::kHigh : StreamPriority::kMiddle,
+             yields_to),
+      pinned(allocate_pinned(kLaneBytes)),
+      first_bad(1) {}
 
-Transfer::Transfer(const Card& card) : card_(card), pool_(kLanes) {}
+Transfer::Transfer(const Card& card, const RightOfWay* yields_to)
+    : card_(card), yields_to_(yields_to), pool_(kLanes) {}
 
 void Transfer::for_pieces(Range range, size_t step, const std::function<void(Lane&, Range)>& body) {
   if (range.size() == 0) return;
@@ -47,7 +49,7 @@ void Transfer::for_pieces(Range range, size_t step, const std::function<void(Lan
       lane = std::move(idle_.back());
       idle_.pop_back();
     }
-    if (!lane) lane = std::make_unique<Lane>(card_);
+    if (!lane) lane = std::make_unique<Lane>(card_, yields_to_);
     body(*lane,
          {std::max(range.begin, (first + i) * step), std::min(range.end, (first + i + 1) * step)});
     const std::scoped_lock lock(mutex_);
@@ -64,25 +66,59 @@ void Transfer::upload_bytes(void* to, const void* from, size_t bytes) {
   });
 }
 
+void Transfer::send_block(Lane& lane, const PointSource& source, Range points, size_t point_bytes,
+                          void* to) {
+  const size_t bytes = points.size() * point_bytes;
+  const size_t offset = points.begin * point_bytes;
+  std::shared_ptr<const uint8_t> kept;
+  if (source.shelf != nullptr) {
+    kept = source.shelf->block(offset / kLaneBytes, [&](size_t from, std::span<uint8_t> block) {
+      source.file.read(source.vector, from / point_bytes, block);
+    });
+  }
+  auto* own = static_cast<uint8_t*>(lane.pinned.get());
+  if (!kept) source.file.read(source.vector, points.begin, {own, bytes});
+  lane.stream.copy_bytes(to, kept ? kept.get() + offset % kLaneBytes : own, bytes);
+  lane.stream.wait();
+}
+
 template <class F>
-void Transfer::load(const KeyFile& file, KeyVector vector, Range points, Affine<F>* to,
+void Transfer::load(const PointSource& source, Range points, Affine<F>* to,
                     const std::stop_token& stop) {
   for_pieces(points, kLaneBytes / sizeof(Affine<F>), [&](Lane& lane, Range piece) {
     throw_if_stopped(stop);
-    const size_t bytes = piece.size() * sizeof(Affine<F>);
-    file.read(vector, piece.begin, {static_cast<uint8_t*>(lane.pinned.get()), bytes});
+    if (to == nullptr && lane.on_card.size() == 0) lane.on_card = Array<uint8_t>(kLaneBytes);
     Affine<F>* target = to != nullptr ? to + (piece.begin - points.begin)
                                       : reinterpret_cast<Affine<F>*>(lane.on_card.data());
-    lane.stream.copy_bytes(target, lane.pinned.get(), bytes);
-    lane.stream.fill_bytes(lane.first_bad.data(), 0xff, sizeof(uint32_t));
-    launch(lane.stream, piece.size(),
-           DecodePoints<F>{target, file.may_hold_identity(vector), lane.first_bad.data()});
-    const uint32_t bad = lane.stream.fetch(lane.first_bad.data());
-    if (bad != kAllGood) file.fail_on_point(vector, piece.begin + bad);
+    send_block(lane, source, piece, sizeof(Affine<F>), target);
+    decode(lane.stream, source, piece, target, lane.first_bad.data());
   });
 }
 
-template void Transfer::load(const KeyFile&, KeyVector, Range, G1Affine*, const std::stop_token&);
-template void Transfer::load(const KeyFile&, KeyVector, Range, G2Affine*, const std::stop_token&);
+template <class F>
+void Transfer::load_encoded(const PointSource& source, Range points, Affine<F>* to,
+                            const std::stop_token& stop) {
+  for_pieces(points, kLaneBytes / sizeof(Affine<F>), [&](Lane& lane, Range piece) {
+    throw_if_stopped(stop);
+    send_block(lane, source, piece, sizeof(Affine<F>), to + (piece.begin - points.begin));
+  });
+}
+
+template <class F>
+void Transfer::decode(const Stream& stream, const PointSource& source, Range points, Affine<F>* at,
+                      uint32_t* first_bad) {
+  stream.fill_bytes(first_bad, 0xff, sizeof(uint32_t));
+  launch(stream, points.size(),
+         DecodePoints<F>{at, source.file.may_hold_identity(source.vector), first_bad});
+  const uint32_t bad = stream.fetch(first_bad);
+  if (bad != kAllGood) source.file.fail_on_point(source.vector, points.begin + bad);
+}
+
+template void Transfer::load(const PointSource&, Range, G1Affine*, const std::stop_token&);
+template void Transfer::load(const PointSource&, Range, G2Affine*, const std::stop_token&);
+template void Transfer::load_encoded(const PointSource&, Range, G1Affine*, const std::stop_token&);
+template void Transfer::load_encoded(const PointSource&, Range, G2Affine*, const std::stop_token&);
+template void Transfer::decode(const Stream&, const PointSource&, Range, G1Affine*, uint32_t*);
+template void Transfer::decode(const Stream&, const PointSource&, Range, G2Affine*, uint32_t*);
 
 }  // namespace cuzk::gpu

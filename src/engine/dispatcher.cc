@@ -37,6 +37,36 @@ bool Dispatcher::in_service(size_t device) {
   return scheduler_.in_service(device);
 }
 
+bool Dispatcher::can_decide() {
+  const std::lock_guard lock(mutex_);
+  return scheduler_.devices_in_service() > 0 || devices_left() == 0;
+}
+
+void Dispatcher::join(size_t device) {
+  const std::lock_guard lock(mutex_);
+  scheduler_.set_in_service(device, !devices_.at(device).retired.stop_requested());
+  changed_.notify_all();
+}
+
+bool Dispatcher::suspend(size_t device) {
+  const std::lock_guard lock(mutex_);
+  if (scheduler_.in_service(device) && scheduler_.devices_in_service() == 1) return false;
+  scheduler_.set_in_service(device, false);
+  changed_.notify_all();
+  return true;
+}
+
+bool Dispatcher::wait_until_waiting(size_t device, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, stop, [&] { return !scheduler_.in_service(device); });
+  return !stop.stop_requested() && !devices_.at(device).retired.stop_requested();
+}
+
+size_t Dispatcher::devices_left() const {
+  return std::ranges::count_if(devices_,
+                               [](auto& device) { return !device.retired.stop_requested(); });
+}
+
 void Dispatcher::retire(size_t device, const std::string& why) {
   const std::lock_guard lock(mutex_);
   retire_locked(device, why);
@@ -60,16 +90,15 @@ std::optional<JobId> Dispatcher::job_on(size_t device) {
 }
 
 void Dispatcher::retire_locked(size_t device, const std::string& why) {
-  if (!scheduler_.in_service(device)) return;
-  scheduler_.retire(device);
+  if (!devices_.at(device).retired.request_stop()) return;
+  scheduler_.set_in_service(device, false);
   last_loss_ = why;
-  subscriber_(DeviceLost{device, why, scheduler_.devices_in_service()});
+  subscriber_(DeviceLost{device, why, devices_left()});
   changed_.notify_all();
 }
 
 void Dispatcher::throw_if_none_left() const {
-  require(scheduler_.devices_in_service() > 0, ErrorCode::kDevice,
-          "the last device has left service: ", last_loss_);
+  require(devices_left() > 0, ErrorCode::kDevice, "the last device has left service: ", last_loss_);
 }
 
 TaskGroup::TaskGroup(Dispatcher& dispatcher, Rank rank, const std::stop_token& stop)
@@ -121,9 +150,8 @@ void TaskGroup::submit(Task task, std::optional<size_t> avoid_device) {
 
 void TaskGroup::wait() {
   std::unique_lock lock(dispatcher_.mutex_);
-  watch_until(lock, stop_.get_token(), [this] {
-    return unfinished_ == 0 || dispatcher_.scheduler_.devices_in_service() == 0;
-  });
+  watch_until(lock, stop_.get_token(),
+              [this] { return unfinished_ == 0 || dispatcher_.devices_left() == 0; });
   throw_if_over();
   if (unfinished_ > 0) dispatcher_.throw_if_none_left();
 }

@@ -25,9 +25,21 @@ class Dispatcher {
              Subscriber subscriber);
 
   bool in_service(size_t device);
+  // False while every device is waiting to join, and one of them still may.
+  bool can_decide();
+  // A device that is neither in service nor retired is waiting to join.
+  void join(size_t device);
+  // Sends it back to waiting, unless it is the last in service. Gives whether it did.
+  bool suspend(size_t device);
+  // Blocks while the device is in service. False once it is retired, or if stopped.
+  bool wait_until_waiting(size_t device, const std::stop_token& stop);
+  // Stopped when the device is retired, which is for good.
+  std::stop_token retirement(size_t device) const {
+    return devices_.at(device).retired.get_token();
+  }
   void retire(size_t device, const std::string& why);
   void count_wrong_result(size_t device);
-  // Fails with kDevice if none is in service.
+  // Fails with kDevice if all are retired.
   void require_a_device();
   // The job that has the device's main lane, or else its urgent one.
   std::optional<JobId> job_on(size_t device);
@@ -36,12 +48,14 @@ class Dispatcher {
   friend class TaskGroup;
 
   struct DeviceState {
+    std::stop_source retired;
     int wrong_results = 0;
     std::array<std::optional<JobId>, 2> jobs;  // Not urgent, and urgent.
   };
 
   void serve(size_t device, Lane lane, const std::stop_token& stop);
-  // These two need the lock.
+  // These need the lock.
+  size_t devices_left() const;
   void retire_locked(size_t device, const std::string& why);
   void throw_if_none_left() const;
 

@@ -11,9 +11,18 @@ std::vector<Scheduler::Device> lanes_of(std::span<const std::unique_ptr<Backend>
   require(!backends.empty(), ErrorCode::kInternal, "the engine needs a backend");
   std::vector<Scheduler::Device> devices(backends.size());
   for (size_t i = 0; i < devices.size(); ++i) {
-    devices[i].has_urgent_lane = backends[i]->has_urgent_lane();
+    devices[i] = {.has_urgent_lane = backends[i]->has_urgent_lane(), .in_service = false};
   }
   return devices;
+}
+
+// A device that has failed is retired by its next task, not by a question.
+DeviceReport report_of(const Backend& backend) {
+  try {
+    return backend.report();
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 }  // namespace
@@ -26,7 +35,37 @@ Engine::Engine(KeyOptions keys, std::vector<std::unique_ptr<Backend>> backends, 
       dispatcher_(lanes_of(backends_), limits.stall, subscriber_),
       keys_(std::move(keys), backends_, dispatcher_, subscriber_),
       budget_(limits.host_bytes),
-      board_(limits.board) {}
+      board_(limits.board) {
+  ThreadPool(backends_.size()).for_each(backends_.size(), [this](size_t device) {
+    try_to_start(device, {});
+  });
+  for (size_t device = 0; device < backends_.size(); ++device) {
+    starters_.emplace_back([=, this](const std::stop_token& stop) { keep_trying(device, stop); });
+  }
+}
+
+std::optional<std::string> Engine::try_to_start(size_t device, const std::stop_token& stop) {
+  try {
+    backends_[device]->start();
+    keys_.bring_into_service(device, stop);
+    subscriber_(DeviceJoined{device, backends_[device]->name()});
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kBusy) return error.what();
+    if (error.code() != ErrorCode::kCancelled) dispatcher_.retire(device, error.what());
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+  return std::nullopt;
+}
+
+void Engine::keep_trying(size_t device, const std::stop_token& stop) {
+  for (bool told = false; dispatcher_.wait_until_waiting(device, stop);) {
+    const std::optional<std::string> why = try_to_start(device, stop);
+    if (why && !told) subscriber_(DeviceWaiting{device, *why});
+    told = why.has_value();
+    if (why) sleep_for(std::chrono::seconds(1), stop);
+  }
+}
 
 Engine::~Engine() { board_.drain({}); }
 
@@ -55,9 +94,8 @@ JobBoard::Ticket Engine::submit(Job job) {
 }
 
 JobResult Engine::run(const JobBoard::Ticket& ticket, Job job) {
-  const RunContext context{backends_, pool_, keys_, dispatcher_, budget_, subscriber_, [&] {
-                             board_.mark_started(ticket.id);
-                           }};
+  const RunContext context{backends_, pool_,       keys_,        dispatcher_,
+                           budget_,   subscriber_, since_start_, &board_};
   JobResult result = run_proof(context, ticket.id, std::move(job), ticket.stop.get_token());
   board_.finish(result);
   return result;
@@ -68,18 +106,30 @@ void Engine::warm_up(CircuitId id, const std::stop_token& stop) {
   const std::lock_guard lock(warm_up_mutex_);  // They share that id.
   const Subscriber nobody = [](const Event&) {};
   const JobResult result =
-      run_proof({backends_, pool_, keys_, dispatcher_, budget_, nobody, [] {}}, kNoJob,
-                {.priority = Priority::kLow, .request = make_sample(id, {}, pool_)}, stop);
+      run_proof({backends_, pool_, keys_, dispatcher_, budget_, nobody, since_start_, nullptr},
+                kNoJob, {.priority = Priority::kLow, .request = make_sample(id, {}, pool_)}, stop);
   if (result.error) throw Error(*result.error);
 }
 
+bool Engine::has_a_device() {
+  for (size_t device = 0; device < backends_.size(); ++device) {
+    if (dispatcher_.in_service(device)) return true;
+  }
+  return false;
+}
+
 EngineStatus Engine::status() {
-  EngineStatus status{{}, keys_.status(), board_.counts(), since_start_.elapsed()};
+  EngineStatus status{
+      {}, keys_.status(), board_.counts(), since_start_.elapsed(), budget_.used(), budget_.total()};
   for (size_t device = 0; device < backends_.size(); ++device) {
     if (!dispatcher_.in_service(device)) continue;
     const std::optional<JobId> job = dispatcher_.job_on(device);
-    status.devices.push_back({backends_[device]->report(), backends_[device]->name(),
-                              job ? board_.unfinished(*job) : std::nullopt});
+    status.devices.push_back({report_of(*backends_[device]), backends_[device]->name(),
+                              job ? board_.unfinished(*job) : std::nullopt, device});
+  }
+  if (!status.devices.empty()) {
+    status.host_bytes += status.devices[0].report.pinned_bytes;
+    status.host_limit += status.devices[0].report.pinned_limit;
   }
   return status;
 }

@@ -19,18 +19,23 @@ struct EngineStatus {
     DeviceReport report;
     std::string name;
     std::optional<JobBoard::Ticket> job;
+    size_t index = 0;  // Among the engine's backends.
   };
 
   std::vector<Device> devices;  // Those in service.
   std::vector<KeyStatus> keys;
   JobCounts jobs;
-  Milliseconds uptime;
+  Milliseconds uptime{};
+  // Of the host budget, with the devices' pinned memory.
+  uint64_t host_bytes = 0;
+  uint64_t host_limit = 0;
 };
 
 // Any number of threads may call it at once. Every call must return before it is destroyed.
 class Engine {
  public:
-  // The pool does the host's share of the work, and must outlive the engine.
+  // Starts the backends; one that is full is tried again meanwhile. The pool does the host's share
+  // of the work, and must outlive the engine.
   Engine(KeyOptions keys, std::vector<std::unique_ptr<Backend>> backends, ThreadPool& pool,
          Subscriber subscriber, const EngineLimits& limits = {});
   Engine(const Engine&) = delete;
@@ -48,9 +53,13 @@ class Engine {
 
   JobBoard& jobs() { return board_; }
   KeyStore& keys() { return keys_; }
+  bool has_a_device();
   EngineStatus status();
 
  private:
+  // Gives why the device must wait, or nothing if it is in service or retired.
+  std::optional<std::string> try_to_start(size_t device, const std::stop_token& stop);
+  void keep_trying(size_t device, const std::stop_token& stop);
   JobResult run(const JobBoard::Ticket& ticket, Job job);
 
   const Stopwatch since_start_;
@@ -64,6 +73,7 @@ class Engine {
   std::mutex warm_up_mutex_;
   std::mutex submitted_mutex_;
   std::list<std::future<void>> submitted_;
+  std::vector<std::jthread> starters_;
 };
 
 }  // namespace cuzk

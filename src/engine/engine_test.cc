@@ -77,6 +77,26 @@ TEST_F(Proving, JobsThatShareANameGetTheirOwnIdsAndProofs) {
   EXPECT_EQ(ids.size(), jobs.size());
 }
 
+TEST_F(Proving, EqualJobsFinishInTheOrderTheyCameHoweverSlowTheFirstIsToRead) {
+  constexpr JobId kJobs = 5;
+  std::mutex mutex;
+  std::vector<JobId> finished;
+  Gate last_has_its_key;
+  on_event_ = [&](const Event& event) {
+    const auto* stage = std::get_if<StageFinished>(&event);
+    if (stage != nullptr && stage->id == kJobs && stage->stage == JobStage::kKey)
+      last_has_its_key.open();
+    if (stage != nullptr && stage->id == 1) last_has_its_key.wait();
+    const std::lock_guard lock(mutex);
+    if (const auto* job = std::get_if<JobFinished>(&event)) finished.push_back(job->result.id);
+  };
+  const Job job = job_for(kWindow);
+  Engine engine = make_engine(3);
+  for (JobId id = 1; id <= kJobs; ++id) engine.submit(job);
+  engine.jobs().drain(std::chrono::minutes(1));
+  EXPECT_THAT(finished, ElementsAre(1, 2, 3, 4, 5));
+}
+
 TEST_F(Proving, BadInputNeverReachesTheDevice) {
   behaviour_.on_quotient = [](const std::stop_token&) { ADD_FAILURE(); };
   Engine engine = make_engine();

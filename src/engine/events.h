@@ -13,6 +13,11 @@ struct JobAccepted {
   const Job& job;
 };
 
+struct JobRead {
+  JobId id;
+  CircuitId circuit;
+};
+
 // Something odd about a request that does not stop its proof.
 struct JobNoted {
   JobId id;
@@ -68,8 +73,25 @@ struct KeyDownloading {
   CircuitId circuit;
 };
 
+// A load has begun to wait until other keys or programs free some memory.
+struct KeyWaitsForRoom {
+  CircuitId circuit;
+  std::string_view why;
+};
+
 struct PreloadFailed {
   CircuitId circuit;
+  std::string_view why;
+};
+
+struct DeviceJoined {
+  size_t device;
+  std::string_view name;
+};
+
+// Other programs fill it. It is tried again until it joins.
+struct DeviceWaiting {
+  size_t device;
   std::string_view why;
 };
 
@@ -79,9 +101,10 @@ struct DeviceLost {
   size_t devices_left;
 };
 
-using Event = std::variant<JobAccepted, JobNoted, StageStarted, StageFinished, PartitionRedone,
-                           JobFinished, KeyLoaded, PreparedKeyUnused, KeyEvicted, KeyDownloading,
-                           PreloadFailed, DeviceLost>;
+using Event =
+    std::variant<JobAccepted, JobRead, JobNoted, StageStarted, StageFinished, PartitionRedone,
+                 JobFinished, KeyLoaded, PreparedKeyUnused, KeyEvicted, KeyDownloading,
+                 KeyWaitsForRoom, PreloadFailed, DeviceJoined, DeviceWaiting, DeviceLost>;
 
 // Called from any thread, several at once, and must neither block nor throw. What an event refers
 // to lasts only for the call.

@@ -11,6 +11,8 @@ class Faults : public EngineTest {
  protected:
   Faults() {
     on_event_ = [this](const Event& event) {
+      if (std::holds_alternative<DeviceWaiting>(event)) waiting_.open();
+      if (std::holds_alternative<DeviceJoined>(event) && !full_) joined_.open();
       if (const auto* lost = std::get_if<DeviceLost>(&event)) lost_.push_back(lost->device);
     };
   }
@@ -28,6 +30,9 @@ class Faults : public EngineTest {
   std::vector<size_t> lost_;
   std::atomic<bool> struck_ = false;
   std::atomic<size_t> victim_ = 0;
+  std::atomic<bool> full_ = true;
+  Gate waiting_;
+  Gate joined_;
 };
 
 TEST_F(Faults, AWrongPartitionIsRedoneOnAnotherDevice) {
@@ -114,6 +119,69 @@ TEST_F(Faults, WithNoDeviceLeftEveryJobIsAnswered) {
     expect_failure(engine.prove(job_), ErrorCode::kDevice, "left service: it broke");
   });
   EXPECT_THAT(lost_, testing::UnorderedElementsAre(0, 1));
+}
+
+TEST_F(Faults, JobsWaitForACardThatIsFullAtTheStartOrAtALoad) {
+  for (auto* hook : {&behaviour_.on_start, &behaviour_.on_device}) {
+    Gate waiting;
+    on_event_ = [&](const Event& event) {
+      if (std::holds_alternative<DeviceWaiting>(event)) waiting.open();
+      if (std::holds_alternative<KeyWaitsForRoom>(event)) waiting.open();
+    };
+    full_ = true;
+    *hook = [&](size_t) { require(!full_, ErrorCode::kBusy, "it is full"); };
+    Engine engine = make_engine();
+    auto result = std::async(std::launch::async, [&] { return engine.prove(job_); });
+    waiting.wait();
+    full_ = false;
+    expect_proof_of(job_, result.get());
+    *hook = nullptr;
+  }
+}
+
+TEST_F(Faults, AFullCardHoldsUpNoOtherAndGetsTheKeysWhenItJoins) {
+  behaviour_.on_device = [&](size_t device) {
+    require(device == 0 || !full_, ErrorCode::kBusy, "it is full");
+    require(device == 1 || full_, ErrorCode::kDevice, "it broke");
+  };
+  Engine engine = make_engine(2);
+  expect_proof_of(job_, engine.prove(job_));
+  waiting_.wait();
+  EXPECT_EQ(engine.status().devices.size(), 1);
+  full_ = false;
+  expect_proof_of(job_, engine.prove(job_));
+  joined_.wait();
+  EXPECT_EQ(engine.status().keys.at(0).residence.bytes, 2 * FakeBackend::kKeyBytes);
+}
+
+TEST_F(Faults, ACardThatCannotStartIsLost) {
+  behaviour_.on_start = [](size_t device) { require(device == 0, ErrorCode::kDevice, "too old"); };
+  expect_proof_of(job_, make_engine(2).prove(job_));
+  EXPECT_THAT(lost_, ElementsAre(1));
+}
+
+TEST_F(Faults, ALoadDoesNotWaitForADeviceThatHasStalled) {
+  Gate release;
+  Gate stalled;
+  Engine engine = make_engine(2, {.stall = std::chrono::seconds(2)});
+  const Job other = job_for({ProofKind::kWindow, SectorSize::k8MiB});
+  engine.keys().acquire(kWindow, {});
+  static thread_local size_t own_device = 0;
+  behaviour_.on_device = [&](size_t device) { own_device = device; };
+  behaviour_.on_quotient = [&](const std::stop_token&) {
+    if (struck_.exchange(true)) return;
+    victim_ = own_device;
+    stalled.open();
+    release.wait();
+  };
+  behaviour_.on_load = [&](const std::stop_token& stop) {
+    if (own_device == victim_) release.wait(stop);
+  };
+  auto first = std::async(std::launch::async, [&] { return engine.prove(job_); });
+  stalled.wait();
+  expect_proof_of(other, engine.prove(other));
+  expect_proof_of(job_, first.get());
+  release.open();
 }
 
 TEST_F(Faults, AStalledTaskIsGivenUpAndMayEndAfterItsJob) {

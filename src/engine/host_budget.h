@@ -38,6 +38,12 @@ class HostBudget {
 
   explicit HostBudget(uint64_t total) : total_(total) {}
 
+  uint64_t total() const { return total_; }
+  uint64_t used() {
+    const std::lock_guard lock(mutex_);
+    return used_;
+  }
+
  private:
   struct Line {
     std::set<Rank> waiting;

@@ -49,6 +49,16 @@ struct JobTimes {
   Milliseconds operator[](JobStage stage) const { return by_stage[static_cast<size_t>(stage)]; }
 };
 
+// One stage that finished.
+struct JobSpan {
+  JobStage stage;
+  std::optional<size_t> partition;
+  std::optional<size_t> device;
+  Milliseconds start;  // Since the engine started.
+  Milliseconds time;
+  StageTimes backend;
+};
+
 struct JobResult {
   JobId id = 0;
   ProofKind kind = ProofKind::kPorep;
@@ -56,6 +66,7 @@ struct JobResult {
   Bytes proof;                       // Every partition's, in order and verified; else empty.
   std::optional<Error> error;
   JobTimes times;
+  std::vector<JobSpan> spans;
 };
 
 }  // namespace cuzk

@@ -1,5 +1,7 @@
 #include "engine/job_board.h"
 
+#include <algorithm>
+
 #include "base/hash.h"
 #include "filecoin/quote.h"
 
@@ -45,6 +47,40 @@ void JobBoard::mark_started(JobId id) {
   unfinished_.at(id)->started = true;
 }
 
+void JobBoard::mark_read(JobId id, CircuitId circuit) {
+  const std::lock_guard lock(mutex_);
+  unfinished_.at(id)->circuit = circuit;
+  changed_.notify_all();
+}
+
+void JobBoard::mark_queued(JobId id) {
+  const std::lock_guard lock(mutex_);
+  unfinished_.at(id)->queued = true;
+  changed_.notify_all();
+}
+
+bool JobBoard::has_older_equal(JobId id, bool counts_queued) const {
+  const auto own = unfinished_.find(id);
+  const Entry& job = *own->second;
+  return std::any_of(unfinished_.begin(), own, [&](const auto& item) {
+    const Entry& other = *item.second;
+    return other.priority == job.priority && other.ticket.kind == job.ticket.kind &&
+           (!other.circuit || other.circuit == job.circuit) && (counts_queued || !other.queued);
+  });
+}
+
+void JobBoard::wait_to_start(JobId id, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, stop, [&] { return !has_older_equal(id, /*counts_queued=*/false); });
+  throw_if_stopped(stop);
+}
+
+void JobBoard::wait_to_finish(JobId id, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, stop, std::chrono::seconds(1),
+                    [&] { return !has_older_equal(id, /*counts_queued=*/true); });
+}
+
 void JobBoard::finish(const JobResult& result) {
   const std::lock_guard lock(mutex_);
   Entry& entry = *finished_.emplace_back(unfinished_.at(result.id));
@@ -54,7 +90,7 @@ void JobBoard::finish(const JobResult& result) {
   if (!result.error) ++totals_.completed;
   if (result.error && result.error->code() != ErrorCode::kCancelled) ++totals_.failed;
   expire();
-  job_finished_.notify_all();
+  changed_.notify_all();
 }
 
 void JobBoard::expire() {
@@ -76,8 +112,8 @@ std::optional<JobResult> JobBoard::await(const std::string& handle,
   require(by_handle_.contains(handle), ErrorCode::kNotFound, "there is no job ", quote(handle),
           ", or its result has expired");
   const std::shared_ptr<Entry> entry = by_handle_.at(handle);
-  job_finished_.wait_for(lock, stop, std::min(timeout.value_or(kForever), kForever),
-                         [&] { return entry->result.has_value(); });
+  changed_.wait_for(lock, stop, std::min(timeout.value_or(kForever), kForever),
+                    [&] { return entry->result.has_value(); });
   throw_if_stopped(stop);
   if (entry->result) entry->fetched = true;
   return entry->result;
@@ -98,13 +134,13 @@ void JobBoard::drain(Milliseconds grace) {
   const auto is_empty = [this] { return unfinished_.empty(); };
   std::unique_lock lock(mutex_);
   intake_ = std::max(intake_, Intake::kPostsOnly);
-  job_finished_.wait_for(lock, grace, is_empty);
+  changed_.wait_for(lock, grace, is_empty);
   intake_ = Intake::kNone;
   const auto left = unfinished_;
   lock.unlock();
   for (const auto& [id, entry] : left) entry->ticket.stop.request_stop();
   lock.lock();
-  job_finished_.wait(lock, is_empty);
+  changed_.wait(lock, is_empty);
 }
 
 JobCounts JobBoard::counts() {

@@ -23,6 +23,12 @@ struct JobCounts {
     uint32_t started = 0;
   };
 
+  uint64_t waiting() const {
+    uint64_t total = 0;
+    for (const auto& [kind, jobs] : unfinished) total += jobs.waiting;
+    return total;
+  }
+
   std::map<ProofKind, Unfinished> unfinished;
   uint64_t completed = 0;
   uint64_t failed = 0;  // Not counting the cancelled.
@@ -47,7 +53,15 @@ class JobBoard {
   // Fails with kBusy past the limit, and with kStopping if the job comes too late. A job whose
   // caller `waits` for it is not fetched again.
   Ticket add(const Job& job, bool waits);
+  void mark_read(JobId id, CircuitId circuit);
   void mark_started(JobId id);
+  // All its tasks are with the scheduler.
+  void mark_queued(JobId id);
+  // These keep equal jobs in order: those of one circuit and priority. The first waits until the
+  // older ones are queued, and fails with kCancelled if stopped. The second waits for them to
+  // finish, but only for a second, since by then they are in trouble.
+  void wait_to_start(JobId id, const std::stop_token& stop);
+  void wait_to_finish(JobId id, const std::stop_token& stop);
   void finish(const JobResult& result);
 
   // Nothing if the time passes first. Fails with kNotFound, and with kCancelled if stopped.
@@ -73,15 +87,18 @@ class JobBoard {
     bool fetched = false;  // Or not wanted any more.
     std::optional<JobResult> result;
     Stopwatch since_finished;
+    std::optional<CircuitId> circuit;
+    bool queued = false;
   };
 
-  // Both need the lock.
+  // These need the lock. A job that has not been read yet may turn out to be equal.
+  bool has_older_equal(JobId id, bool counts_queued) const;
   void expire();
   std::string handle_for(const std::string& name) const;
 
   const BoardLimits limits_;
   std::mutex mutex_;
-  std::condition_variable_any job_finished_;
+  std::condition_variable_any changed_;
   Intake intake_ = Intake::kAll;
   JobId last_id_ = 0;
   JobCounts totals_;

@@ -5,21 +5,22 @@
 
 #include "circuits/circuits.h"
 #include "filecoin/published_keys.h"
-#include "groth16/prepared_file.h"
 
 namespace cuzk {
 namespace {
 
-constexpr auto kDownloadPoll = std::chrono::milliseconds(250);
+// For a download to end, a device to join, or memory to be freed.
+constexpr auto kPoll = std::chrono::milliseconds(250);
 
 bool is_winning(CircuitId id) { return id.kind == ProofKind::kWinning; }
 
 }  // namespace
 
-std::filesystem::path prepared_key_path(const std::filesystem::path& folder,
-                                        const std::filesystem::path& prepared_folder,
-                                        CircuitId id) {
-  return (prepared_folder.empty() ? folder : prepared_folder) / (key_stem(id) + ".prepared");
+const LoadedKey& Key::on(size_t device) const {
+  const Copy& copy = copies_.at(device);
+  if (copy.failure) std::rethrow_exception(copy.failure);
+  require(copy.loaded != nullptr, ErrorCode::kInternal, "the key is not on device ", device);
+  return *copy.loaded;
 }
 
 KeyStore::KeyStore(KeyOptions options, std::span<const std::unique_ptr<Backend>> backends,
@@ -33,17 +34,17 @@ KeyStore::Lease KeyStore::acquire(CircuitId id, const std::stop_token& stop) {
   bool told = false;
   const auto is_ready = [&] {
     if (entries_.contains(id)) return !entries_.at(id).discarded;
-    if (!is_downloading(id)) return !loading_[is_winning(id) ? 1 : 0];
+    if (!is_downloading(id)) return !loading_[is_winning(id) ? 1 : 0] && dispatcher_.can_decide();
     if (!std::exchange(told, true)) subscriber_(KeyDownloading{id});
     return false;
   };
   Lock lock(mutex_);
-  while (!changed_.wait_for(lock, stop, kDownloadPoll, is_ready)) throw_if_stopped(stop);
+  while (!changed_.wait_for(lock, stop, kPoll, is_ready)) throw_if_stopped(stop);
   throw_if_stopped(stop);
   const bool was_loaded = entries_.contains(id);
   if (!was_loaded) load_in_turn(lock, id, stop);
   Entry& entry = entries_.at(id);
-  ++entry.status.users;
+  ++entry.users;
   lock.unlock();
   return {lend(entry), was_loaded};
 }
@@ -52,7 +53,7 @@ void KeyStore::load_in_turn(Lock& lock, CircuitId id, const std::stop_token& sto
   bool& loading = loading_[is_winning(id) ? 1 : 0];
   loading = true;
   lock.unlock();
-  Entry entry{.status = {id}};
+  Entry entry{id};
   std::exception_ptr failure;
   try {
     entry.key = load(id, stop);
@@ -63,19 +64,56 @@ void KeyStore::load_in_turn(Lock& lock, CircuitId id, const std::stop_token& sto
   loading = false;
   changed_.notify_all();
   if (failure) std::rethrow_exception(failure);
-  for (const auto& loaded : entry.key->on_device) {
-    if (!loaded) continue;
-    entry.status.bytes += loaded->bytes;
-    entry.status.is_whole = entry.status.is_whole && loaded->is_whole;
-  }
   entries_[id] = std::move(entry);
+}
+
+// It has both turns to load, so that no key can be loaded elsewhere and be missed here.
+void KeyStore::bring_into_service(size_t device, const std::stop_token& stop) {
+  Lock lock(mutex_);
+  changed_.wait(lock, stop, [this] { return !loading_[0] && !loading_[1]; });
+  throw_if_stopped(stop);
+  loading_ = {true, true};
+  std::vector<CircuitId> ids;
+  ids.reserve(entries_.size());
+  for (const auto& [id, entry] : entries_) ids.push_back(id);
+  lock.unlock();
+  const std::shared_ptr<void> turns(nullptr, [this](void* /*nothing*/) {
+    const Lock again(mutex_);
+    loading_ = {};
+    changed_.notify_all();
+  });
+  for (const CircuitId id : ids) load_late(device, id, stop);
+  dispatcher_.join(device);
+}
+
+void KeyStore::load_late(size_t device, CircuitId id, const std::stop_token& stop) {
+  Lock lock(mutex_);
+  const auto found = entries_.find(id);
+  if (found == entries_.end() || !found->second.key) return;
+  Entry& entry = found->second;
+  Key::Copy& copy = entry.key->copies_[device];
+  if (copy.loaded || copy.failure) return;
+  ++entry.users;
+  lock.unlock();
+  const std::shared_ptr<const Key> key = lend(entry);
+  Key::Copy made;
+  try {
+    made.loaded = load_once(device, id, *key, stop);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kKey && error.code() != ErrorCode::kOutOfMemory) throw;
+    made.failure = std::current_exception();
+  }
+  const Lock again(mutex_);
+  copy = std::move(made);
+  if (copy.failure) entry.discarded = true;
 }
 
 std::shared_ptr<const Key> KeyStore::lend(Entry& entry) {
   const auto release = [this, &entry](const Key* /*key*/) {
     Lock lock(mutex_);
     entry.last_release = ++releases_;
-    if (--entry.status.users == 0 && entry.discarded) unload(lock, entry);
+    entry.since_release = {};
+    if (--entry.users == 0 && entry.discarded) unload(lock, entry);
     changed_.notify_all();
   };
   return {entry.key.get(), release};
@@ -87,9 +125,10 @@ void KeyStore::discard(CircuitId id) {
 }
 
 std::optional<uint64_t> KeyStore::evict(CircuitId id, const std::stop_token& stop) {
+  uint64_t bytes = 0;
+  for (const KeyStatus& key : status()) bytes += key.circuit == id ? key.residence.bytes : 0;
   Lock lock(mutex_);
   if (!entries_.contains(id)) return std::nullopt;
-  const uint64_t bytes = entries_.at(id).status.bytes;
   discard_entry(lock, entries_.at(id));
   changed_.wait(lock, stop, [&] { return !entries_.contains(id) || !entries_.at(id).discarded; });
   throw_if_stopped(stop);
@@ -97,33 +136,44 @@ std::optional<uint64_t> KeyStore::evict(CircuitId id, const std::stop_token& sto
 }
 
 void KeyStore::discard_entry(Lock& lock, Entry& entry) {
-  if (!std::exchange(entry.discarded, true) && entry.status.users == 0) unload(lock, entry);
+  if (!std::exchange(entry.discarded, true) && entry.users == 0) unload(lock, entry);
 }
 
 // Freeing a key takes long, so it happens outside the lock. The entry stays until then, so that the
 // key is not loaded again into less room than it will have.
 void KeyStore::unload(Lock& lock, Entry& entry) {
-  const CircuitId id = entry.status.circuit;
+  const CircuitId id = entry.id;
   std::shared_ptr<const Key> key = std::move(entry.key);
   lock.unlock();
   key.reset();
   subscriber_(KeyEvicted{id});
   lock.lock();
   entries_.erase(id);
-  ++unloads_;
   changed_.notify_all();
 }
 
 std::vector<KeyStatus> KeyStore::status() {
-  const Lock lock(mutex_);
   std::vector<KeyStatus> all;
-  all.reserve(entries_.size());
-  for (const auto& [id, entry] : entries_) all.push_back(entry.status);
+  std::vector<std::pair<size_t, Key::Copy>> copies;
+  Lock lock(mutex_);
+  for (const auto& [id, entry] : entries_) {
+    if (!entry.key) continue;
+    for (const Key::Copy& copy : entry.key->copies_) {
+      if (copy.loaded) copies.emplace_back(all.size(), copy);
+    }
+    all.push_back({id,
+                   {},
+                   entry.users,
+                   !entry.key->prepared_path.empty(),
+                   entry.users == 0 ? entry.since_release.elapsed() : Milliseconds()});
+  }
+  lock.unlock();  // A backend may take a while to answer.
+  for (const auto& [index, copy] : copies) {
+    const auto [bytes, tier] = copy.loaded->residence();
+    Residence& sum = all[index].residence;
+    sum = {sum.bytes + bytes, std::max(sum.tier, tier)};
+  }
   return all;
-}
-
-std::array<std::filesystem::path, 2> KeyStore::files_of(CircuitId id) const {
-  return {options_.folder / (key_stem(id) + ".vk"), options_.folder / (key_stem(id) + ".params")};
 }
 
 bool KeyStore::is_downloading(CircuitId id) const {
@@ -139,80 +189,73 @@ std::shared_ptr<const Circuit> KeyStore::circuit_of(CircuitId id) {
 }
 
 // Whatever is cheap to check comes first, so that a bad file evicts nothing.
-std::shared_ptr<const Key> KeyStore::load(CircuitId id, const std::stop_token& stop) {
+std::shared_ptr<Key> KeyStore::load(CircuitId id, const std::stop_token& stop) {
   const Stopwatch stopwatch;
-  const std::string vk_path = files_of(id)[0];
-  const std::string vk_bytes = read_vk_bytes(vk_path);
-  const bool published = is_published_vk(id, as_bytes(vk_bytes));
-  require(published || options_.allow_test_keys, ErrorCode::kKey, vk_path,
-          " is not the published key of ", name_of(id), ": its digest is ",
-          key_digest(as_bytes(vk_bytes)), ", not ", published_key(id).vk_digest,
-          ". Fetch it again or, for tests only, set srs.allow_test_keys = true");
-
+  const OpenKey files = open_key(options_, id, [&] { return circuit_of(id); });
+  if (!files.why_not_prepared.empty()) {
+    subscriber_(PreparedKeyUnused{id, files.why_not_prepared, files.prepared_is_missing});
+  }
   auto key = std::make_shared<Key>();
   key->params_path = files_of(id)[1];
-  key->vk = VerifyingKey::parse(as_bytes(vk_bytes), vk_path);
-  key->circuit = circuit_of(id);
-  const auto file = std::make_shared<const KeyFile>(key->params_path, key->circuit, key->vk);
-  const bool prepared = try_prepared(id, *key, stop);
-  if (!prepared) load_everywhere(*key, file, stop);
-  subscriber_(KeyLoaded{id, published, prepared, stopwatch.elapsed()});
+  key->vk = files.vk;
+  key->circuit = files.circuit;
+  try {
+    key->file_ = files.prepared ? files.prepared : files.plain;
+    load_everywhere(id, *key, stop);
+    if (files.prepared)
+      key->prepared_path = prepared_key_path(options_.folder, options_.prepared_folder, id);
+  } catch (const Error& error) {
+    if (!files.prepared || error.code() != ErrorCode::kKey) throw;
+    subscriber_(PreparedKeyUnused{id, error.what(), false});
+    key->file_ = files.plain;
+    load_everywhere(id, *key, stop);
+  }
+  subscriber_(KeyLoaded{id, files.is_published, !key->prepared_path.empty(), stopwatch.elapsed()});
   return key;
 }
 
-bool KeyStore::try_prepared(CircuitId id, Key& key, const std::stop_token& stop) {
-  const std::filesystem::path path =
-      prepared_key_path(options_.folder, options_.prepared_folder, id);
-  if (std::error_code unreadable; !exists(path, unreadable) && !unreadable) {
-    const bool would_gain = id.kind == ProofKind::kPorep || id.kind == ProofKind::kSnap;
-    if (would_gain) subscriber_(PreparedKeyUnused{id, "there is no " + path.string(), true});
-    return false;
-  }
-  try {
-    ThreadPool pool(kSides.size());
-    auto prepared = std::make_shared<const PreparedFile>(
-        path, *key.circuit, KeyIdentity::of(*key.circuit, key.vk, pool));
-    load_everywhere(
-        key, std::make_shared<KeyFile>(key.params_path, key.circuit, key.vk, std::move(prepared)),
-        stop);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kKey) throw;
-    subscriber_(PreparedKeyUnused{id, error.what(), false});
-    return false;
-  }
-  key.prepared_path = path;
-  return true;
-}
-
-void KeyStore::load_everywhere(Key& key, const std::shared_ptr<const KeyFile>& file,
-                               const std::stop_token& stop) {
-  key.on_device.clear();
-  key.on_device.resize(backends_.size());
-  for (size_t device = 0; device < backends_.size(); ++device) {
-    try {
-      if (dispatcher_.in_service(device))
-        key.on_device[device] = load_on(*backends_[device], file, stop);
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::kDevice) throw;
-      dispatcher_.retire(device, error.what());
-    }
-  }
+// All at once, so that a file which the page cache cannot hold is still read from the disk once.
+void KeyStore::load_everywhere(CircuitId id, Key& key, const std::stop_token& stop) {
+  key.copies_.assign(backends_.size(), {});
+  ThreadPool(backends_.size()).for_each(backends_.size(), [&](size_t device) {
+    key.copies_[device].loaded = load_on(device, id, key, stop);
+  });
   dispatcher_.require_a_device();
 }
 
-std::unique_ptr<LoadedKey> KeyStore::load_on(Backend& backend,
-                                             const std::shared_ptr<const KeyFile>& file,
+std::unique_ptr<LoadedKey> KeyStore::load_on(size_t device, CircuitId id, const Key& key,
                                              const std::stop_token& stop) {
-  for (;;) {
+  for (bool told = false; dispatcher_.in_service(device);) {
     throw_if_stopped(stop);
-    if (!backend.has_room_for(file->circuit()) && evict_idle_key()) continue;
+    if (!backends_[device]->has_room_for(*key.circuit) && evict_idle_key()) continue;
     try {
-      return backend.load(file, stop);
+      return load_once(device, id, key, stop);
     } catch (const Error& error) {
-      // Keys in use may be all that is in the way, and a busy daemon makes its callers wait.
-      if (error.code() != ErrorCode::kOutOfMemory || !wait_for_idle_key(stop)) throw;
-      evict_idle_key();
+      if (error.code() == ErrorCode::kDevice) {
+        dispatcher_.retire(device, error.what());
+      } else if (error.code() != ErrorCode::kBusy) {
+        throw;
+      } else if (!evict_idle_key() && !dispatcher_.suspend(device)) {
+        if (!std::exchange(told, true)) subscriber_(KeyWaitsForRoom{id, error.what()});
+        sleep_for(kPoll, stop);
+      }
     }
+  }
+  return nullptr;
+}
+
+// A load may wait for a task, so it is stopped if that task's stall retires the device.
+std::unique_ptr<LoadedKey> KeyStore::load_once(size_t device, CircuitId id, const Key& key,
+                                               const std::stop_token& stop) {
+  const std::stop_source either;
+  const auto stop_it = [&] { either.request_stop(); };
+  const std::stop_callback follow_caller(stop, stop_it);
+  const std::stop_callback follow_device(dispatcher_.retirement(device), stop_it);
+  try {
+    return backends_[device]->load(key.file_, either.get_token(), use_of(id));
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kCancelled || stop.stop_requested()) throw;
+    fail(ErrorCode::kDevice, "it left service while a key was loaded");
   }
 }
 
@@ -220,28 +263,11 @@ bool KeyStore::evict_idle_key() {
   Lock lock(mutex_);
   Entry* oldest = nullptr;
   for (auto& [id, entry] : entries_) {
-    if (is_winning(id) || entry.status.users > 0 || entry.discarded) continue;
+    if (is_winning(id) || entry.users > 0 || entry.discarded) continue;
     if (oldest == nullptr || entry.last_release < oldest->last_release) oldest = &entry;
   }
   if (oldest != nullptr) discard_entry(lock, *oldest);
   return oldest != nullptr;
-}
-
-// Or for one to be unloaded. False if there is no key that could make room.
-bool KeyStore::wait_for_idle_key(const std::stop_token& stop) {
-  Lock lock(mutex_);
-  const auto any_key = [this](const auto& is_so) {
-    return std::any_of(entries_.begin(), entries_.end(), [&](const auto& item) {
-      return !is_winning(item.first) && is_so(item.second);
-    });
-  };
-  if (!any_key([](const Entry&) { return true; })) return false;
-  changed_.wait(lock, stop, [&, seen = unloads_] {
-    return unloads_ != seen ||
-           any_key([](const Entry& entry) { return entry.status.users == 0 && !entry.discarded; });
-  });
-  throw_if_stopped(stop);
-  return true;
 }
 
 }  // namespace cuzk

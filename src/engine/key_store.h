@@ -8,34 +8,37 @@
 #include <mutex>
 
 #include "engine/dispatcher.h"
-#include "groth16/key_file.h"
+#include "engine/open_key.h"
 
 namespace cuzk {
-
-struct KeyOptions {
-  std::filesystem::path folder;
-  // Whether to use a key whose `.vk` is not the published one.
-  bool allow_test_keys = false;
-  std::filesystem::path prepared_folder;  // If empty, `folder`.
-};
-
-// In `prepared_folder`, or if that is empty, beside the key.
-std::filesystem::path prepared_key_path(const std::filesystem::path& folder,
-                                        const std::filesystem::path& prepared_folder, CircuitId id);
 
 struct Key : std::enable_shared_from_this<Key> {
   std::filesystem::path params_path;
   std::filesystem::path prepared_path;  // Empty unless it is in use.
   std::shared_ptr<const Circuit> circuit;
   VerifyingKey vk;
-  std::vector<std::unique_ptr<LoadedKey>> on_device;  // For each backend that is in service.
+
+  // For any device in service. Fails as the load did, if the device joined later and that failed.
+  const LoadedKey& on(size_t device) const;
+
+ private:
+  friend class KeyStore;
+
+  struct Copy {
+    std::shared_ptr<const LoadedKey> loaded;
+    std::exception_ptr failure;
+  };
+
+  std::shared_ptr<const KeyFile> file_;
+  std::vector<Copy> copies_;
 };
 
 struct KeyStatus {
   CircuitId circuit;
-  uint64_t bytes = 0;  // On all devices.
-  bool is_whole = true;
+  Residence residence;  // The bytes on all devices, and the slowest tier of any.
   size_t users = 0;
+  bool is_prepared = false;
+  Milliseconds idle{};
 };
 
 class KeyStore {
@@ -57,16 +60,23 @@ class KeyStore {
   // The same, and waits for it. Gives the bytes freed, or nothing if the key was not loaded.
   std::optional<uint64_t> evict(CircuitId id, const std::stop_token& stop);
 
+  // Loads every loaded key on a device that is waiting, and puts it in service. Fails with kBusy if
+  // it has no room now.
+  void bring_into_service(size_t device, const std::stop_token& stop);
+
   std::vector<KeyStatus> status();
-  // The `.vk` and the `.params`.
-  std::array<std::filesystem::path, 2> files_of(CircuitId id) const;
+  std::array<std::filesystem::path, 2> files_of(CircuitId id) const {
+    return key_files_of(options_, id);
+  }
   bool is_downloading(CircuitId id) const;
 
  private:
   struct Entry {
-    KeyStatus status;
-    std::shared_ptr<const Key> key;  // Null while it is being freed.
+    CircuitId id;
+    std::shared_ptr<Key> key;  // Null while it is being freed.
+    size_t users = 0;
     uint64_t last_release = 0;
+    Stopwatch since_release;
     bool discarded = false;
   };
   using Lock = std::unique_lock<std::mutex>;
@@ -75,15 +85,16 @@ class KeyStore {
   std::shared_ptr<const Key> lend(Entry& entry);
   void discard_entry(Lock& lock, Entry& entry);
   void unload(Lock& lock, Entry& entry);
-  std::shared_ptr<const Key> load(CircuitId id, const std::stop_token& stop);
+  std::shared_ptr<Key> load(CircuitId id, const std::stop_token& stop);
   std::shared_ptr<const Circuit> circuit_of(CircuitId id);
-  bool try_prepared(CircuitId id, Key& key, const std::stop_token& stop);
-  void load_everywhere(Key& key, const std::shared_ptr<const KeyFile>& file,
-                       const std::stop_token& stop);
-  std::unique_ptr<LoadedKey> load_on(Backend& backend, const std::shared_ptr<const KeyFile>& file,
+  void load_everywhere(CircuitId id, Key& key, const std::stop_token& stop);
+  // Null if the device has left service.
+  std::unique_ptr<LoadedKey> load_on(size_t device, CircuitId id, const Key& key,
                                      const std::stop_token& stop);
+  std::unique_ptr<LoadedKey> load_once(size_t device, CircuitId id, const Key& key,
+                                       const std::stop_token& stop);
+  void load_late(size_t device, CircuitId id, const std::stop_token& stop);
   bool evict_idle_key();
-  bool wait_for_idle_key(const std::stop_token& stop);
 
   KeyOptions options_;
   std::span<const std::unique_ptr<Backend>> backends_;
@@ -96,7 +107,6 @@ class KeyStore {
   std::map<CircuitId, Entry> entries_;
   std::array<bool, 2> loading_{};  // Other keys, and WinningPoSt's.
   uint64_t releases_ = 0;
-  uint64_t unloads_ = 0;
 };
 
 }  // namespace cuzk

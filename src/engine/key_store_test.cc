@@ -164,9 +164,10 @@ TEST_F(Keys, ADiscardedKeyOutlastsItsUsersAndIsThenLoadedAfresh) {
 TEST_F(Keys, AStoppedLoadIsTakenUpByTheNextJob) {
   Gate started;
   Gate never;
+  int loads = 0;
   behaviour_.on_load = [&](const std::stop_token& stop) {
     started.open();
-    if (stop.stop_possible()) never.wait(stop);
+    if (++loads == 1) never.wait(stop);
   };
   std::stop_source stop;
   auto stopped = acquire_later(kA, stop.get_token());

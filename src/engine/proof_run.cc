@@ -18,11 +18,6 @@ uint64_t payload_bytes(const Request& request) {
   return bytes;
 }
 
-uint64_t witness_bytes(const Circuit& circuit, WitnessForm form) {
-  const RankedSet& stored = form == WitnessForm::kWhole ? circuit.wide : circuit.in_outline;
-  return circuit.variables() / 8 + stored.size() * sizeof(Fr);
-}
-
 class Run {
  public:
   Run(const RunContext& context, Rank rank, HostBudget::Share& share, std::stop_token stop,
@@ -63,6 +58,8 @@ class Run {
     const Request taken = std::move(request);
     statement_ = read_statement(taken, context_.pool);
     result_.circuit = statement_.id;
+    if (board_ != nullptr) board_->mark_read(rank_.job, statement_.id);
+    context_.subscriber(JobRead{rank_.job, statement_.id});
     for (const std::string& note : statement_.notes) context_.subscriber(JobNoted{rank_.job, note});
     partitions_.resize(statement_.public_inputs.size());
   }
@@ -85,13 +82,14 @@ class Run {
 
   // A device starts on the first witness while the pool makes the others.
   void prove_partitions(WitnessForm form) {
-    const uint64_t bytes = partitions_.size() * witness_bytes(*key_->circuit, form);
+    const uint64_t bytes = partitions_.size() * Witness::bytes_for(*key_->circuit, form);
     share_.check_room(bytes);
     const Stopwatch waiting;
+    if (board_ != nullptr) board_->wait_to_start(rank_.job, stop_);
     TaskGroup tasks(context_.dispatcher, rank_, stop_);
     share_.add_witnesses(bytes, stop_);
     const Milliseconds until_admitted = waiting.elapsed();
-    context_.on_start();
+    if (board_ != nullptr) board_->mark_started(rank_.job);
     Indices all(partitions_.size());
     std::iota(all.begin(), all.end(), 0);
     for (const size_t index : all) {
@@ -102,6 +100,7 @@ class Run {
       submit_quotient(tasks, index, {}, index == 0 ? std::optional(until_admitted) : std::nullopt);
     }
     submit_sums(tasks, all, {});
+    if (board_ != nullptr) board_->mark_queued(rank_.job);
     tasks.wait();
     const Indices failed = verify(all);
     if (!failed.empty()) redo(tasks, failed);
@@ -141,7 +140,10 @@ class Run {
                           Backend& backend, const LoadedKey& key, TaskContext& context) {
       const Milliseconds for_a_device = waiting.elapsed();
       return [=, this, sum = backend.quotient(key, *witness, context)](size_t device) {
-        if (waited) record({rank_.job, JobStage::kQueue}, *waited + for_a_device);
+        if (waited) {
+          record({rank_.job, JobStage::kQueue}, *waited + for_a_device, {},
+                 waiting.elapsed() - for_a_device);
+        }
         partitions_[index].quotient = sum;
         partitions_[index].quotient_device = device;
       };
@@ -180,7 +182,7 @@ class Run {
       subscriber(StageStarted{at});
       TaskContext context{.stop = stop};
       const Stopwatch stopwatch;
-      const auto keep = work(*backends[device], *key->on_device[device], context);
+      const auto keep = work(*backends[device], key->on(device), context);
       return [=, this, time = stopwatch.elapsed()] {
         keep(device);
         record(at, time, context.times);
@@ -215,16 +217,20 @@ class Run {
     record(at, stopwatch.elapsed());
   }
 
-  void record(const StageOfJob& at, Milliseconds time, const StageTimes& backend = {}) {
+  void record(const StageOfJob& at, Milliseconds time, const StageTimes& backend = {},
+              Milliseconds ago = {}) {
+    const Milliseconds end = context_.since_start.elapsed() - ago;
     context_.subscriber(StageFinished{at, time, backend});
     const std::lock_guard lock(times_mutex_);
     result_.times[at.stage] += time;
+    result_.spans.push_back({at.stage, at.partition, at.device, end - time, time, backend});
     for (size_t i = 0; i < kStageNames.size(); ++i) {
       result_.times.backend.by_stage[i] += backend.by_stage[i];
     }
   }
 
   const RunContext& context_;
+  JobBoard* const board_ = context_.board;
   const Rank rank_;
   HostBudget::Share& share_;
   const std::stop_token stop_;
@@ -254,6 +260,7 @@ JobResult run_proof(const RunContext& context, JobId id, Job job, const std::sto
     result.error = Error(ErrorCode::kInternal, error.what());
   }
   if (result.error) result.proof.clear();
+  if (!result.error && context.board != nullptr) context.board->wait_to_finish(id, stop);
   result.times.total = stopwatch.elapsed();
   context.subscriber(JobFinished{result});
   return result;

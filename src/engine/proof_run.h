@@ -4,6 +4,7 @@
 #include "base/thread_pool.h"
 #include "engine/dispatcher.h"
 #include "engine/host_budget.h"
+#include "engine/job_board.h"
 #include "engine/key_store.h"
 
 namespace cuzk {
@@ -15,7 +16,8 @@ struct RunContext {
   Dispatcher& dispatcher;
   HostBudget& budget;
   const Subscriber& subscriber;
-  std::function<void()> on_start;  // Called when the job's turn has come.
+  const Stopwatch& since_start;
+  JobBoard* board;  // Null for a job that is not on it.
 };
 
 // Runs the job's host stages on the calling thread, and waits for the rest. Every failure is in

@@ -50,7 +50,7 @@ class Scheduler {
   void put_back(Rank job, Task task) { jobs_.at(job).tasks.push_front(std::move(task)); }
   std::optional<Task> take_task(size_t device, Lane lane);
 
-  void retire(size_t device) { devices_.at(device).in_service = false; }
+  void set_in_service(size_t device, bool is_so) { devices_.at(device).in_service = is_so; }
   bool in_service(size_t device) const { return devices_.at(device).in_service; }
   size_t devices_in_service() const;
 

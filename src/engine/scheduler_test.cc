@@ -46,8 +46,8 @@ class ModelledScheduler {
       scheduler_.remove(rank);
       std::erase_if(waiting_, [&](const Waiting& task) { return task.rank.job == job; });
     } else {
-      scheduler_.retire(device);
-      devices_[device].in_service = false;
+      devices_[device].in_service = !devices_[device].in_service;
+      scheduler_.set_in_service(device, devices_[device].in_service);
     }
   }
 

@@ -113,7 +113,7 @@ void refuse_if_all_faulty(const std::vector<Sector>& sectors) {
   std::string list;
   for (const auto& entry : defects) list += concat(list.empty() ? "" : ", ", entry.first);
   const auto& [first, cause] = *defects.begin();
-  refuse("faulty sectors: [", list, "]; in sector ", first, ", ", cause);
+  refuse(kFaultySectors, list, "]; in sector ", first, ", ", cause);
 }
 
 // The circuit's slots take the challenges in turn; those left over repeat the last sector.

@@ -40,6 +40,9 @@ struct PorepInput {
   std::vector<std::vector<PorepChallenge>> partitions;
 };
 
+// How the error of a PoSt with faulty sectors starts. Their numbers follow.
+inline constexpr std::string_view kFaultySectors = "faulty sectors: [";
+
 struct PostSlot {
   uint64_t sector_number = 0;
   Fr comm_r;

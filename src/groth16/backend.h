@@ -19,13 +19,25 @@ struct Circuit;
 struct SparseSums;
 struct Witness;
 
+// Where the slowest of a key's points are: on the device, in pinned host memory, or in the file.
+enum class Tier : uint8_t { kHot, kWarm, kCold };
+
+struct Residence {
+  uint64_t bytes = 0;  // On the device.
+  Tier tier = Tier::kHot;
+};
+
 // A proving key in the form that one backend wants. It must not outlive that backend.
 class LoadedKey {
  public:
   virtual ~LoadedKey() = default;
+  // It may change as other keys come and go. Any thread may ask.
+  virtual Residence residence() const = 0;
+};
 
-  uint64_t bytes = 0;    // On the device.
-  bool is_whole = true;  // Else each proof reads the rest from the file.
+struct KeyUse {
+  bool is_urgent = false;  // Its tasks come in the urgent lane, if the backend has one.
+  size_t partitions = 1;   // How often a job reads H.
 };
 
 struct DeviceReport {
@@ -33,6 +45,10 @@ struct DeviceReport {
   // Both are zero if they are not known.
   uint64_t total_bytes = 0;
   uint64_t free_bytes = 0;
+  // Host memory that holds points for it. Devices share that, so all give the same figures.
+  uint64_t pinned_bytes = 0;
+  uint64_t pinned_limit = 0;
+  std::string driver;
 };
 
 // Over variables j with values w_j: the sums of w_j A_j, of w_j B_j and of w_j L_j.
@@ -97,16 +113,22 @@ class Backend {
 
   // Such as "NVIDIA H100 80GB HBM3" or "CPU, 16 threads".
   virtual std::string name() const = 0;
+  // Comes before any call below but has_urgent_lane. It fails with kBusy while other programs fill
+  // the device, and may be called again.
+  virtual void start() {}
   virtual DeviceReport report() const { return {}; }
   // Whether it can run a WinningPoSt's task beside another.
   virtual bool has_urgent_lane() const { return false; }
 
-  // Whether the circuit's key could be loaded now and be wholly resident. If not, destroying other
-  // keys helps; `load` may succeed even so, and then reads the rest from the file for each proof.
-  virtual bool has_room_for(const Circuit& circuit) const = 0;
-  // Fails with kKey if a point is damaged, and with kOutOfMemory if the key cannot be used at all.
+  // How the key would lie if it were the only one, and no other program were in the way. Fails as
+  // `load` does if there can never be enough memory.
+  virtual Residence forecast(const KeyFile& file, KeyUse use) const = 0;
+  // False if idle keys had better be destroyed before this circuit's is loaded.
+  virtual bool has_room_for(const Circuit& /*circuit*/) const { return true; }
+  // Fails with kKey if a point is damaged, with kBusy while other keys or programs have the memory
+  // that it needs, and with kOutOfMemory if there can never be enough.
   virtual std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file,
-                                          const std::stop_token& stop) = 0;
+                                          const std::stop_token& stop, KeyUse use = {}) = 0;
 
   // Making an outline does not find the faults of Poseidon paths. A task whose outline breaks a row
   // fails at once, with kInvalidInput.

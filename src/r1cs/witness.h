@@ -47,9 +47,15 @@ struct Witness {
   // All zero.
   Witness(const Circuit& circuit, WitnessForm its_form)
       : form(its_form),
-        bits(circuit.variables() / 64 + 1),
+        bits(bit_words(circuit)),
         wide(stored(circuit).size()),
         publics(circuit.publics) {}
+
+  static size_t bit_words(const Circuit& circuit) { return circuit.variables() / 64 + 1; }
+  static size_t bytes_for(const Circuit& circuit, WitnessForm its_form = WitnessForm::kWhole) {
+    const RankedSet& kept = its_form == WitnessForm::kWhole ? circuit.wide : circuit.in_outline;
+    return bit_words(circuit) * sizeof(uint64_t) + kept.size() * sizeof(Fr);
+  }
 
   // The variables that have an entry in `wide`.
   const RankedSet& stored(const Circuit& circuit) const {
@@ -58,7 +64,6 @@ struct Witness {
 
   // Without the leading one.
   std::span<const Fr> public_inputs() const { return {wide.data(), publics - 1}; }
-  size_t bytes() const { return bits.size() * sizeof(uint64_t) + wide.size() * sizeof(Fr); }
   // Of a whole witness.
   WitnessView view(const Circuit& circuit) const {
     return {bits.data(), wide.data(), circuit.wide.view()};

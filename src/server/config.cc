@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <utility>
@@ -47,6 +48,12 @@ bool is_json(const Node& node) {
   return format == "json";
 }
 
+std::optional<Address> address_if_any(const Node& node) {
+  return text_of(node).empty() ? std::nullopt : std::optional(Address::parse(text_of(node)));
+}
+
+AddressRange range_of(const Node& node) { return AddressRange::parse(text_of(node)); }
+
 CircuitId circuit_of(const Node& node) { return parse_circuit_id(text_of(node)); }
 
 template <class T>
@@ -82,16 +89,28 @@ struct Setting {
   std::string (*show)(const Config&);
 };
 
-constexpr std::array<Setting, 16> kSettings = {{
+template <std::filesystem::path Config::*Path>
+constexpr Setting path_setting(std::string_view key) {
+  return {key, [](Config& c, const Node& n) { c.*Path = text_of(n); },
+          [](const Config& c) { return (c.*Path).empty() ? "none" : (c.*Path).string(); }};
+}
+
+constexpr std::array<Setting, 23> kSettings = {{
     {"daemon.listen", [](Config& c, const Node& n) { c.listen = Address::parse(text_of(n)); },
      [](const Config& c) { return c.listen.text(); }},
+    {"daemon.status_listen", [](Config& c, const Node& n) { c.status_listen = address_if_any(n); },
+     [](const Config& c) { return c.status_listen ? c.status_listen->text() : "none"; }},
+    {"daemon.allow", [](Config& c, const Node& n) { c.allow = list_of(n, range_of); },
+     [](const Config& c) { return show_list(c.allow, std::mem_fn(&AddressRange::text)); }},
+    path_setting<&Config::tls_cert>("daemon.tls_cert"),
+    path_setting<&Config::tls_key>("daemon.tls_key"),
+    path_setting<&Config::tls_client_ca>("daemon.tls_client_ca"),
     {"daemon.queue_limit", [](Config& c, const Node& n) { c.queue_limit = count_from(1, n); },
      [](const Config& c) { return concat(c.queue_limit); }},
     {"daemon.shutdown_grace",
      [](Config& c, const Node& n) { c.shutdown_grace = parse_duration(text_of(n)); },
      [](const Config& c) { return show_time(c.shutdown_grace); }},
-    {"srs.param_cache", [](Config& c, const Node& n) { c.param_cache = text_of(n); },
-     [](const Config& c) { return c.param_cache.string(); }},
+    path_setting<&Config::param_cache>("srs.param_cache"),
     {"srs.prepared_cache", [](Config& c, const Node& n) { c.prepared_cache = text_of(n); },
      [](const Config& c) {
        return (c.prepared_cache.empty() ? c.param_cache : c.prepared_cache).string();
@@ -108,12 +127,17 @@ constexpr std::array<Setting, 16> kSettings = {{
     {"memory.safety_margin",
      [](Config& c, const Node& n) { c.safety_margin = parse_size(text_of(n)); },
      [](const Config& c) { return format_bytes(c.safety_margin); }},
+    {"memory.eviction_min_idle",
+     [](Config& c, const Node& n) { c.eviction_min_idle = parse_duration(text_of(n)); },
+     [](const Config& c) { return show_time(c.eviction_min_idle); }},
     {"gpus.backend", [](Config& c, const Node& n) { c.backend = parse_backend_kind(text_of(n)); },
      [](const Config& c) { return concat(c.backend == BackendKind::kCpu ? "cpu" : "cuda"); }},
     {"gpus.devices", [](Config& c, const Node& n) { c.devices = list_of(n, count_of); },
      [](const Config& c) { return show_list(c.devices, std::identity()); }},
     {"gpus.memory_limit", [](Config& c, const Node& n) { c.memory_limit = parse_size(text_of(n)); },
      [](const Config& c) { return c.memory_limit == 0 ? "none" : format_bytes(c.memory_limit); }},
+    {"gpus.reserve", [](Config& c, const Node& n) { c.reserve = budget_of(n); },
+     [](const Config& c) { return c.reserve ? format_bytes(*c.reserve) : "auto"; }},
     {"gpus.stall_limit",
      [](Config& c, const Node& n) { c.stall_limit = parse_duration(text_of(n)); },
      [](const Config& c) { return show_time(stall_limit_of(c)); }},
@@ -126,9 +150,7 @@ constexpr std::array<Setting, 16> kSettings = {{
 }};
 
 // The Rust daemon's keys that have no job here, and why.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 16> kIdleKeys = {{
-    {"daemon.status_listen", "there is no status page; try cuzk-bench status"},
-    {"memory.eviction_min_idle", "an idle key is evicted only when another needs its room"},
+constexpr std::array<std::pair<std::string_view, std::string_view>, 14> kIdleKeys = {{
     {"memory.pinned_budget", "see memory.total_budget"},
     {"memory.working_memory_budget", "see memory.total_budget"},
     {"gpus.gpu_threads", "see synthesis.threads"},
@@ -209,6 +231,10 @@ Config parse_config(std::string_view toml, const std::string& file_name) {
     fail(ErrorCode::kInvalidInput, file_name, ":", error.source().begin.line, ": ",
          error.description());
   }
+  require(config.tls_cert.empty() == config.tls_key.empty() &&
+              config.tls_cert.empty() == config.tls_client_ca.empty(),
+          ErrorCode::kInvalidInput, file_name,
+          ": daemon.tls_cert, daemon.tls_key and daemon.tls_client_ca go together");
   return config;
 }
 
@@ -219,17 +245,22 @@ uint64_t host_budget_of(const Config& config) {
       memory, config.total_budget.value_or(memory - std::min(config.safety_margin, memory / 2)));
 }
 
+uint64_t pinned_limit_of(const Config& config) {
+  const uint64_t budget = host_budget_of(config);
+  const uint64_t for_jobs = std::max(budget / 4, std::min(budget, uint64_t{4} << 30));
+  return config.backend == BackendKind::kCpu ? 0 : budget - for_jobs;
+}
+
 // A task on the CPU may rightly take hours. One on a card may read a whole key from a slow disk.
 Milliseconds stall_limit_of(const Config& config) {
   return config.stall_limit.value_or(
       std::chrono::minutes(config.backend == BackendKind::kCpu ? 0 : 10));
 }
 
-std::vector<std::string> describe(const Config& config) {
-  std::vector<std::string> lines;
+std::vector<std::pair<std::string, std::string>> describe(const Config& config) {
+  std::vector<std::pair<std::string, std::string>> lines;
   lines.reserve(kSettings.size());
-  for (const Setting& setting : kSettings)
-    lines.push_back(concat(setting.key, " = ", setting.show(config)));
+  for (const Setting& setting : kSettings) lines.emplace_back(setting.key, setting.show(config));
   return lines;
 }
 

@@ -7,6 +7,7 @@
 #include "api/address.h"
 #include "base/timer.h"
 #include "filecoin/catalog.h"
+#include "server/address_range.h"
 #include "server/log.h"
 
 namespace cuzk {
@@ -17,6 +18,12 @@ enum class BackendKind : uint8_t { kCuda, kCpu };
 
 struct Config {
   Address listen{.socket = "/run/curio/cuzk.sock"};
+  std::optional<Address> status_listen;
+  std::vector<AddressRange> allow;
+  // All three or none.
+  std::filesystem::path tls_cert;
+  std::filesystem::path tls_key;
+  std::filesystem::path tls_client_ca;
   size_t queue_limit = 128;
   Milliseconds shutdown_grace = std::chrono::seconds(80);  // systemd allows 90 by default.
   std::filesystem::path param_cache = "/data/zk/params";
@@ -25,9 +32,11 @@ struct Config {
   std::vector<CircuitId> preload;
   std::optional<uint64_t> total_budget;  // If none, what the process may use, less the margin.
   uint64_t safety_margin = uint64_t{5} << 30;
+  Milliseconds eviction_min_idle = std::chrono::minutes(5);
   BackendKind backend = BackendKind::kCuda;
   std::vector<int> devices;
   uint64_t memory_limit = 0;                // 0 means whatever is free.
+  std::optional<uint64_t> reserve;          // If none, it depends on the card.
   std::optional<Milliseconds> stall_limit;  // If none, it depends on the backend.
   size_t threads = 0;                       // 0 means one for each core.
   LogLevel log_level = LogLevel::kInfo;
@@ -39,9 +48,11 @@ struct Config {
 
 // The values in effect, where the setting's default depends on something else.
 uint64_t host_budget_of(const Config& config);
+// The part of that budget which may hold points for the cards. Jobs have the rest.
+uint64_t pinned_limit_of(const Config& config);
 Milliseconds stall_limit_of(const Config& config);
-// Each setting, as "key = value".
-std::vector<std::string> describe(const Config& config);
+// Each setting's key and value.
+std::vector<std::pair<std::string, std::string>> describe(const Config& config);
 
 // Each of these fails with kInvalidInput.
 

@@ -63,7 +63,18 @@ TEST(Config, TheBudgetFitsTheMachine) {
   EXPECT_EQ(budget("memory.safety_margin = '999TiB'"), host_memory() - host_memory() / 2);
   EXPECT_EQ(budget("memory.total_budget = '999TiB'"), host_memory());
   EXPECT_THAT(describe(parse_config("memory.total_budget = '3MiB'", "f")),
-              testing::Contains("memory.total_budget = 3.0 MiB"));
+              testing::Contains(testing::Pair("memory.total_budget", "3.0 MiB")));
+}
+
+TEST(Config, PinnedPointsLeaveJobsEnoughOfTheBudget) {
+  for (const uint64_t gib : {1, 4, 6, 16, 64}) {
+    Config config{.total_budget = gib << 30};
+    const uint64_t budget = host_budget_of(config);
+    EXPECT_GE(budget - pinned_limit_of(config), std::min(budget, uint64_t{4} << 30));
+    EXPECT_EQ(pinned_limit_of(config) > 0, budget > uint64_t{4} << 30);
+    config.backend = BackendKind::kCpu;
+    EXPECT_EQ(pinned_limit_of(config), 0);
+  }
 }
 
 TEST(Config, ALevelMayBeARustFilter) {

@@ -28,6 +28,8 @@ void write(const JobAccepted& event) {
          " request_id=", quote(job.name));
 }
 
+void write(const JobRead& /*event*/) {}
+
 void write(const JobNoted& event) { log_at(LogLevel::kInfo, "job ", event.id, ": ", event.note); }
 
 void write(const StageStarted& /*event*/) {}
@@ -44,7 +46,7 @@ void write(const PartitionRedone& event) {
 }
 
 void write(const JobFinished& event) {
-  const auto& [id, kind, circuit, proof, error, times] = event.result;
+  const auto& [id, kind, circuit, proof, error, times, spans] = event.result;
   const std::string summary =
       (circuit ? " circuit=" + name_of(*circuit) : "") + time_field("total", times.total);
   if (!error) {
@@ -79,6 +81,19 @@ void write(const KeyEvicted& event) {
 void write(const KeyDownloading& event) {
   log_at(LogLevel::kWarn, "key ", name_of(event.circuit),
          " is still downloading: waiting until no .aria2 file lies beside it");
+}
+
+void write(const KeyWaitsForRoom& event) {
+  log_at(LogLevel::kWarn, "key ", name_of(event.circuit), " waits for memory: ", event.why);
+}
+
+void write(const DeviceJoined& event) {
+  log_at(LogLevel::kInfo, "device ", event.device, " is in service: ", event.name);
+}
+
+void write(const DeviceWaiting& event) {
+  log_at(LogLevel::kWarn, "device ", event.device,
+         " is full, and will be tried again: ", event.why);
 }
 
 void write(const PreloadFailed& event) {

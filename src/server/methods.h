@@ -2,14 +2,16 @@
 // what goes wrong with a job that was accepted is in its status instead.
 #pragma once
 
+#include "api/health.pb.h"
 #include "api/messages.h"
-#include "server/metrics.h"
+#include "server/daemon_state.h"
 
 namespace cuzk {
 
 struct CallContext {
-  Engine& engine;
-  Metrics& metrics;
+  Engine& engine() const { return state.engine(stop); }
+
+  DaemonState& state;
   std::stop_token stop;  // For when the caller has gone.
 };
 
@@ -23,5 +25,7 @@ v1::GetStatusResponse serve(const CallContext& call, const v1::GetStatusRequest&
 v1::GetMetricsResponse serve(const CallContext& call, const v1::GetMetricsRequest& request);
 v1::PreloadSrsResponse serve(const CallContext& call, const v1::PreloadSrsRequest& request);
 v1::EvictSrsResponse serve(const CallContext& call, const v1::EvictSrsRequest& request);
+grpc::health::v1::HealthCheckResponse serve(const CallContext& call,
+                                            const grpc::health::v1::HealthCheckRequest& request);
 
 }  // namespace cuzk

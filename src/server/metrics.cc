@@ -4,6 +4,7 @@
 #include <iomanip>
 
 #include "api/messages.h"
+#include "filecoin/statement.h"
 
 namespace cuzk {
 namespace {
@@ -54,6 +55,7 @@ void Metrics::record(const Event& event) {
   OfKind& kind = kinds_[result.kind];
   if (result.error) {
     kind.failed += result.error->code() == ErrorCode::kCancelled ? 0 : 1;
+    if (std::string_view(result.error->what()).starts_with(kFaultySectors)) ++with_faulty_sectors_;
     return;
   }
   kind.total.add(result.times.total);
@@ -66,8 +68,6 @@ void Metrics::record(const Event& event) {
 }
 
 std::string Metrics::text(const EngineStatus& status) {
-  uint64_t waiting = 0;
-  for (const auto& [kind, jobs] : status.jobs.unfinished) waiting += jobs.waiting;
   const auto busy =
       std::ranges::count_if(status.devices, [](auto& device) { return device.job.has_value(); });
   std::ostringstream out;
@@ -77,10 +77,20 @@ std::string Metrics::text(const EngineStatus& status) {
   write_one(out, "cuzk_proofs_failed_total", "counter", "Jobs that failed.", status.jobs.failed);
   write_one(out, "cuzk_uptime_seconds", "gauge", "Time since the start.",
             status.uptime.count() / 1000);
-  write_one(out, "cuzk_queue_depth", "gauge", "Jobs waiting for their turn.", waiting);
+  write_one(out, "cuzk_queue_depth", "gauge", "Jobs waiting for their turn.",
+            status.jobs.waiting());
   write_one(out, "cuzk_running_jobs", "gauge", "Devices that are running a task.", busy);
   write_one(out, "cuzk_gpu_workers", "gauge", "Devices in service.", status.devices.size());
+  write_one(out, "cuzk_host_memory_used_bytes", "gauge", "Of the host budget.", status.host_bytes);
+  write_one(out, "cuzk_host_memory_budget_bytes", "gauge", "The host budget.", status.host_limit);
+  declare(out, "cuzk_key_resident_bytes", "gauge", "A loaded key's bytes on all devices.");
+  for (const KeyStatus& key : status.keys) {
+    out << "cuzk_key_resident_bytes{circuit_id=\"" << name_of(key.circuit) << "\"} "
+        << key.residence.bytes << '\n';
+  }
   const std::lock_guard lock(mutex_);
+  write_one(out, "cuzk_faulty_sector_errors_total", "counter",
+            "PoSts that failed because of faulty sectors.", with_faulty_sectors_);
   write_one(out, "cuzk_partitions_redone_total", "counter",
             "Partitions whose first proof did not verify.", redone_);
   write_one(out, "cuzk_devices_lost_total", "counter", "Devices that left service.", devices_lost_);

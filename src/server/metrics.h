@@ -8,6 +8,11 @@ namespace cuzk {
 // Any number of threads may call it at once.
 class Metrics {
  public:
+  // Every kind is listed from the start, or Prometheus would not see its first failure as a rise.
+  Metrics() {
+    for (const ProofKind kind : kProofKinds) kinds_[kind] = {};
+  }
+
   void record(const Event& event);
   // In Prometheus's text format.
   std::string text(const EngineStatus& status);
@@ -38,6 +43,7 @@ class Metrics {
   std::map<ProofKind, OfKind> kinds_;
   uint64_t redone_ = 0;
   uint64_t devices_lost_ = 0;
+  uint64_t with_faulty_sectors_ = 0;
 };
 
 }  // namespace cuzk

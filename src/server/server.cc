@@ -3,13 +3,15 @@
 #include "server/server.h"
 
 #include <grpc/support/log.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/support/proto_buffer_reader.h>
 
 #include "api/cuzk.grpc.pb.h"
+#include "api/health.grpc.pb.h"
+#include "server/connections.h"
 #include "server/log.h"
 #include "server/methods.h"
-#include "server/socket_path.h"
 
 namespace cuzk {
 namespace {
@@ -21,14 +23,15 @@ using JobMethods = Api::WithRawMethod_Prove<Api::WithRawMethod_SubmitProof<
     Api::WithRawMethod_AwaitProof<Api::WithRawMethod_CancelProof<Api::Service>>>>;
 using Service = Api::WithRawMethod_GetStatus<Api::WithRawMethod_GetMetrics<
     Api::WithRawMethod_PreloadSRS<Api::WithRawMethod_EvictSRS<JobMethods>>>>;
+using Health = grpc::health::v1::Health::WithRawMethod_Check<grpc::health::v1::Health::Service>;
 
 // Every tag in the queue points to one of these.
 using Handler = std::function<void(bool ok)>;
 
 struct Shared {
-  Engine& engine;
-  Metrics& metrics;
+  DaemonState& state;
   Service service;
+  Health health;
   std::unique_ptr<grpc::ServerCompletionQueue> queue;
   std::atomic<size_t> queue_users = 1;  // The server, and each call.
 
@@ -62,25 +65,34 @@ std::string answer(const CallContext& call, grpc::ByteBuffer& bytes) {
   return serve(call, request).SerializeAsString();
 }
 
+using Writer = grpc::ServerAsyncResponseWriter<grpc::ByteBuffer>;
+
+// Asks gRPC for the method's next call.
+template <auto Request, auto Of = &Shared::service>
+void ask(Shared& shared, grpc::ServerContext* context, grpc::ByteBuffer* bytes, Writer* writer,
+         Handler* tag) {
+  (shared.*Of.*Request)(context, bytes, writer, shared.queue.get(), shared.queue.get(), tag);
+}
+
 struct Method {
   const char* name;
-  void (Service::*request)(grpc::ServerContext*, grpc::ByteBuffer*,
-                           grpc::ServerAsyncResponseWriter<grpc::ByteBuffer>*,
-                           grpc::CompletionQueue*, grpc::ServerCompletionQueue*, void*);
+  void (*request)(Shared&, grpc::ServerContext*, grpc::ByteBuffer*, Writer*, Handler*);
   std::string (*answer)(const CallContext&, grpc::ByteBuffer&);
   grpc::StatusCode for_bad_input = grpc::INVALID_ARGUMENT;
 };
 
-constexpr std::array<Method, 8> kMethods = {{
-    {"Prove", &Service::RequestProve, answer<v1::ProveRequest>},
-    {"SubmitProof", &Service::RequestSubmitProof, answer<v1::SubmitProofRequest>},
-    {"AwaitProof", &Service::RequestAwaitProof, answer<v1::AwaitProofRequest>},
-    {"CancelProof", &Service::RequestCancelProof, answer<v1::CancelProofRequest>},
-    {"GetStatus", &Service::RequestGetStatus, answer<v1::GetStatusRequest>},
-    {"GetMetrics", &Service::RequestGetMetrics, answer<v1::GetMetricsRequest>},
+constexpr std::array<Method, 9> kMethods = {{
+    {"Prove", ask<&Service::RequestProve>, answer<v1::ProveRequest>},
+    {"SubmitProof", ask<&Service::RequestSubmitProof>, answer<v1::SubmitProofRequest>},
+    {"AwaitProof", ask<&Service::RequestAwaitProof>, answer<v1::AwaitProofRequest>},
+    {"CancelProof", ask<&Service::RequestCancelProof>, answer<v1::CancelProofRequest>},
+    {"GetStatus", ask<&Service::RequestGetStatus>, answer<v1::GetStatusRequest>},
+    {"GetMetrics", ask<&Service::RequestGetMetrics>, answer<v1::GetMetricsRequest>},
     // That is what clients of the Rust daemon expect for an unknown id.
-    {"PreloadSRS", &Service::RequestPreloadSRS, answer<v1::PreloadSrsRequest>, grpc::INTERNAL},
-    {"EvictSRS", &Service::RequestEvictSRS, answer<v1::EvictSrsRequest>},
+    {"PreloadSRS", ask<&Service::RequestPreloadSRS>, answer<v1::PreloadSrsRequest>, grpc::INTERNAL},
+    {"EvictSRS", ask<&Service::RequestEvictSRS>, answer<v1::EvictSrsRequest>},
+    {"Check", ask<&Health::RequestCheck, &Shared::health>,
+     answer<grpc::health::v1::HealthCheckRequest>},
 }};
 
 grpc::StatusCode status_for(ErrorCode code, const Method& method) {
@@ -107,8 +119,7 @@ class Call {
     auto* call = new Call(shared, method);
     ++shared.queue_users;
     call->context_.AsyncNotifyWhenDone(&call->on_closed_);
-    (shared.service.*method.request)(&call->context_, &call->request_, &call->writer_,
-                                     shared.queue.get(), shared.queue.get(), &call->on_arrived_);
+    method.request(shared, &call->context_, &call->request_, &call->writer_, &call->on_arrived_);
   }
 
  private:
@@ -125,7 +136,7 @@ class Call {
 
   void serve(const std::stop_token& stop) {
     try {
-      const grpc::Slice answer(method_.answer({shared_.engine, shared_.metrics, stop}, request_));
+      const grpc::Slice answer(method_.answer({shared_.state, stop}, request_));
       writer_.Finish(grpc::ByteBuffer(&answer, 1), grpc::Status::OK, &on_answered_);
     } catch (const Error& error) {
       refuse(status_for(error.code(), method_), error.what());
@@ -155,7 +166,7 @@ class Call {
   const Method& method_;
   grpc::ServerContext context_;
   grpc::ByteBuffer request_;
-  grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> writer_{&context_};
+  Writer writer_{&context_};
   Handler on_arrived_ = [this](bool ok) { ok ? start() : end(); };
   Handler on_answered_ = [this](bool /*ok*/) { settle(); };
   Handler on_closed_ = [this](bool /*ok*/) { settle(); };
@@ -170,42 +181,68 @@ void log_from_grpc(gpr_log_func_args* entry) {
          "gRPC: ", std::string_view(entry->message).substr(0, kLongest));
 }
 
+std::shared_ptr<grpc::ServerCredentials> credentials_for(const std::optional<MutualTls>& tls) {
+  if (!tls) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options(
+      GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.pem_root_certs = tls->client_authority;
+  options.pem_key_cert_pairs = {{tls->key, tls->certificate}};
+  return grpc::SslServerCredentials(options);
+}
+
 }  // namespace
 
-class Server::Listener {
+// gRPC is handed each connection, since it can neither check a peer's address first nor listen on a
+// socket that it did not make.
+class Server::Parts {
  public:
-  Listener(Address wanted, Engine& engine, Metrics& metrics)
-      : address(std::move(wanted)), shared_{engine, metrics} {
+  Parts(Sockets sockets, const Access& access, DaemonState& state)
+      : shared_{state}, is_plain_(!access.tls) {
     gpr_set_log_function(log_from_grpc);
     // Protobuf's complaints about a request would bypass the log, and the caller is told anyway.
     google::protobuf::SetLogHandler(nullptr);
-    if (address.is_unix()) prepare_socket_path(address.socket);
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
-    int port = 0;
-    builder.AddListeningPort(address.grpc_target(), grpc::InsecureServerCredentials(), &port);
-    // Else a second daemon on the same port would quietly get half the calls.
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+        credentials_for(access.tls));
     builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
     builder.SetMaxSendMessageSize(kMaxMessageBytes);
     builder.RegisterService(&shared_.service);
+    builder.RegisterService(&shared_.health);
     shared_.queue = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();
-    require(server_ != nullptr, ErrorCode::kIo, "cannot listen on ", address.text(),
-            ": it is in use, forbidden, or not an address of this machine");
-    if (!address.is_unix()) address.port = static_cast<uint16_t>(port);
+    require(server_ != nullptr, ErrorCode::kIo, "gRPC did not start",
+            access.tls ? ": check daemon.tls_cert, daemon.tls_key and daemon.tls_client_ca" : "");
 
     for (const Method& method : kMethods) Call::await(shared_, method);
     poller_ = std::jthread([this] { poll(); });
+    listener_.emplace(std::move(sockets), access.allowed, [this](Descriptor connection) {
+      connections_.add(connection.get());
+      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
+      parameters.fd = connection.release();
+      acceptor_->HandleNewConnection(&parameters);
+    });
   }
 
-  ~Listener() {
+  ~Parts() {
+    listener_.reset();
     // Time for the answers that are on their way.
     server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
     shared_.leave_queue();
     poller_.join();
   }
 
-  Address address;
+  void hand_over(Milliseconds limit) {
+    constexpr auto kPause = std::chrono::milliseconds(100);
+    const Stopwatch stopwatch;
+    listener_.reset();
+    if (!is_plain_) return;
+    std::this_thread::sleep_for(kPause);  // gRPC's first frame must be the first on a connection.
+    connections_.send_away();
+    while (connections_.any_is_open() && stopwatch.elapsed() < limit)
+      std::this_thread::sleep_for(kPause);
+  }
 
  private:
   void poll() const {
@@ -219,15 +256,19 @@ class Server::Listener {
   }
 
   Shared shared_;
+  const bool is_plain_;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
   std::unique_ptr<grpc::Server> server_;
   std::jthread poller_;
+  Connections connections_;
+  std::optional<Listener> listener_;
 };
 
-Server::Server(const Address& address, Engine& engine, Metrics& metrics)
-    : listener_(std::make_unique<Listener>(address, engine, metrics)) {}
+Server::Server(Sockets sockets, const Access& access, DaemonState& state)
+    : parts_(std::make_unique<Parts>(std::move(sockets), access, state)) {}
 
 Server::~Server() = default;
 
-const Address& Server::address() const { return listener_->address; }
+void Server::hand_over(Milliseconds limit) { parts_->hand_over(limit); }
 
 }  // namespace cuzk

@@ -1,30 +1,43 @@
-// Serves an engine over gRPC. This header keeps gRPC's out of its users.
+// Serves the daemon's state over gRPC. This header keeps gRPC's out of its users.
 #pragma once
 
 #include <memory>
+#include <optional>
 
-#include "api/address.h"
+#include "base/timer.h"
+#include "server/listener.h"
 
 namespace cuzk {
 
-class Engine;
-class Metrics;
+class DaemonState;
+
+// In PEM.
+struct MutualTls {
+  std::string certificate;
+  std::string key;
+  std::string client_authority;
+};
+
+struct Access {
+  std::vector<AddressRange> allowed;
+  std::optional<MutualTls> tls;
+};
 
 // A Prove call that its client drops, or whose deadline passes, stops its job.
 class Server {
  public:
-  // Listens from now on. Fails with kIo if the address cannot be had. It must not outlive the other
-  // two.
-  Server(const Address& address, Engine& engine, Metrics& metrics);
+  // Serves from now on. It must not outlive the state, or the state's engine.
+  Server(Sockets sockets, const Access& access, DaemonState& state);
   // Gives the calls in progress a second, then cancels them and waits for their jobs to stop.
   ~Server();
 
-  // With the port that the system chose, if port 0 was asked for.
-  const Address& address() const;
+  // For sockets that outlast this process. Leaves new connections and calls to the next one, and
+  // waits until the clients have left, for at most `limit`. Over TLS they cannot be told to.
+  void hand_over(Milliseconds limit);
 
  private:
-  class Listener;
-  std::unique_ptr<Listener> listener_;
+  class Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace cuzk

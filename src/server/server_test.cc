@@ -1,15 +1,6 @@
-#include "server/server.h"
-
 #include <future>
 
-#include "api/client.h"
-#include "engine/engine.h"
-#include "filecoin/sample.h"
-#include "server/event_log.h"
-#include "server/metrics.h"
-#include "support/fake_backend.h"
-#include "support/gate.h"
-#include "support/testing.h"
+#include "support/serving_fixture.h"
 
 namespace cuzk {
 namespace {
@@ -17,43 +8,6 @@ namespace {
 using Answer = v1::AwaitProofResponse;
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-constexpr CircuitId kWindow{ProofKind::kWindow, SectorSize::k2KiB};
-
-class Serving : public testing::Test {
- protected:
-  Serving() { write_fake_key(folder_.path(), kWindow); }
-
-  v1::SubmitProofRequest sample() { return to_message(make_sample(kWindow, {}, pool_)); }
-
-  // The next job stays on the device until it is stopped.
-  void stall_device() {
-    behaviour_.on_quotient = [this](const std::stop_token& stop) {
-      const std::stop_callback tell(stop, [this] { stopped_.open(); });
-      stalled_.open();
-      stopped_.wait();
-    };
-  }
-
-  TempDir folder_;
-  ThreadPool pool_{2};
-  FakeBehaviour behaviour_;
-  Gate stalled_;
-  Gate stopped_;
-  Metrics metrics_;
-  Subscriber on_event_ = [this](const Event& event) {
-    log_event(event);
-    metrics_.record(event);
-  };
-  Engine engine_{{folder_.path(), true},
-                 fake_backends(behaviour_),
-                 pool_,
-                 [this](const Event& event) { on_event_(event); },
-                 {.board = {.jobs_of_a_kind = 3}}};
-  const Address address_{.socket = folder_ / "new folder/100%.sock"};
-  std::optional<Server> server_{std::in_place, address_, engine_, metrics_};
-  const Client client_{address_};
-};
 
 TEST_F(Serving, TheAnswerBearsTheCallersIdOrElseTheJobs) {
   v1::SubmitProofRequest request = sample();
@@ -227,18 +181,31 @@ TEST_F(Serving, StoppingTheServerStopsItsJobs) {
   EXPECT_THROW(call.get(), Error);
 }
 
-TEST_F(Serving, AnAddressInUseIsNotTakenOver) {
-  EXPECT_THAT([&] { Server(address_, engine_, metrics_); }, FailsWith(ErrorCode::kIo, "in use"));
-  EXPECT_FALSE(client_.preload("wpost-2k").already_loaded());
+TEST_F(Serving, ACallThatComesBeforeTheEngineWaitsForIt) {
+  DaemonState early;
+  const Address address{.socket = folder_ / "early.sock"};
+  const Server server(Sockets::bind(address), {}, early);
+  const Client client(address);
+  auto call = std::async(std::launch::async, [&] { return client.prove(sample()); });
+  EXPECT_THAT(client.metrics(), HasSubstr("\ncuzk_gpu_workers 0\n"));
+  EXPECT_EQ(early.why_unready(), "starting");
+  early.attach(engine_);
+  EXPECT_EQ(call.get().status(), Answer::COMPLETED);
+}
 
-  const Server tcp(Address::parse("127.0.0.1:0"), engine_, metrics_);
-  EXPECT_THAT([&] { Server(tcp.address(), engine_, metrics_); },
-              FailsWith(ErrorCode::kIo, "in use"));
-  EXPECT_TRUE(Client(tcp.address()).preload("wpost-2k").already_loaded());
-
-  write_file(folder_ / "file", "kept");
-  EXPECT_THAT([&] { Server({.socket = folder_ / "file"}, engine_, metrics_); },
-              FailsWith(ErrorCode::kIo, "not a socket"));
+TEST_F(Serving, AnAnswerCarriesItsStagesAndWhenEachRan) {
+  const Answer answer = client_.prove(sample());
+  EXPECT_EQ(answer.circuit_id(), "wpost-2k");
+  std::map<std::string, double> sums;
+  for (const v1::Span& span : answer.spans()) {
+    EXPECT_EQ(span.has_device(), span.name() == "quotient" || span.name() == "sums");
+    EXPECT_LE(span.start_ms() + span.ms() - answer.spans(0).start_ms(), answer.total_ms() + 1);
+    sums[span.name()] += span.ms();
+    for (const v1::StageTime& part : span.parts()) sums[part.name()] += part.ms();
+  }
+  ASSERT_EQ(answer.stages_size(), kJobStageNames.size() + kStageNames.size());
+  for (const v1::StageTime& stage : answer.stages()) EXPECT_EQ(stage.ms(), sums.at(stage.name()));
+  EXPECT_EQ(sums.at("ntt"), 1);
 }
 
 }  // namespace

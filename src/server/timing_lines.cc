@@ -1,12 +1,10 @@
 #include "server/timing_lines.h"
 
-#include <cmath>
-
 namespace cuzk {
 namespace {
 
-std::string whole_ms(const char* name, Milliseconds time) {
-  return concat(name, "_ms=", std::llround(time.count()));
+std::string ms_field(const char* name, Milliseconds time) {
+  return concat(name, "_ms=", whole_ms(time));
 }
 
 std::string timeline(Milliseconds now, const char* name, const StageOfJob& at,
@@ -16,13 +14,13 @@ std::string timeline(Milliseconds now, const char* name, const StageOfJob& at,
                                   at.partition ? concat("partition=", *at.partition) : "", more}) {
     if (!part.empty()) detail += (detail.empty() ? "" : ",") + part;
   }
-  return concat("TIMELINE,", std::llround(now.count()), ',', name, ',', at.id, ',', detail, '\n');
+  return concat("TIMELINE,", whole_ms(now), ',', name, ',', at.id, ',', detail, '\n');
 }
 
 std::string task_times(const StageFinished& task) {
   StageTimes times = task.backend;
   std::string line = concat("CUZK_TIMING: gpu_tid=", task.device.value_or(0), " job=", task.id);
-  const auto add = [&](const char* name, Milliseconds time) { line += ' ' + whole_ms(name, time); };
+  const auto add = [&](const char* name, Milliseconds time) { line += ' ' + ms_field(name, time); };
   if (task.partition) {
     line += concat(" partition=", *task.partition);
     add("ntt_msm_h", times[Stage::kRows] + times[Stage::kNtt] + times[Stage::kMsmH]);
@@ -46,11 +44,11 @@ std::string timing_lines(const Event& event, Milliseconds now) {
   }
   if (const auto* finished = std::get_if<StageFinished>(&event)) {
     if (finished->stage == JobStage::kWitness) {
-      return timeline(now, "SYNTH_END", *finished, whole_ms("synth", finished->time)) +
+      return timeline(now, "SYNTH_END", *finished, ms_field("synth", finished->time)) +
              timeline(now, "GPU_QUEUE", *finished);
     }
     if (finished->device) {
-      return timeline(now, "GPU_END", *finished, whole_ms("gpu", finished->time)) +
+      return timeline(now, "GPU_END", *finished, ms_field("gpu", finished->time)) +
              task_times(*finished);
     }
   }

@@ -44,7 +44,7 @@ test_uses_a_prepared_key_only_while_it_is_sound() {
 test_proves_on_a_unix_socket() {
   start_daemon
   cuzk-bench sample winning 2KiB -o request.pb
-  expect 0 'client +[0-9]+ ms' bench single --request request.pb -o proof
+  expect 0 'client +[0-9.]+ ms' bench single --request request.pb -o proof
   [[ $(stat -c %s proof) == 192 ]] || fail "a proof has 192 bytes"
   await_log 'job 1 completed: circuit=winning-2k total_ms=.* witness_ms=.* msm_h_ms='
   await_log '^CUZK_TIMING: gpu_tid=0 job=1 partition=0 ntt_msm_h_ms=[1-9]'
@@ -77,7 +77,7 @@ test_bad_input_fails_and_the_daemon_goes_on() {
 test_a_batch_shows_in_the_status_and_the_metrics() {
   start_daemon
   cuzk-bench sample window 2KiB -o request.pb
-  expect 0 'median +[0-9]+ ms' bench batch --request request.pb -c 2 -j 2
+  expect 0 '^  ntt( +[0-9.]+ ms){3}$' bench batch --request request.pb -c 2 -j 2
   echo '["AAAA"]' > vanilla.json
   expect 1 '3 of 3 proofs failed' bench batch -t wpost --vanilla vanilla.json
   expect 0 '2 completed, 3 failed' bench status

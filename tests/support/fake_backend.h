@@ -40,6 +40,7 @@ struct FakeBehaviour {
   bool needs_room = false;  // Whether loading fails without it.
   bool has_urgent_lane = false;
   bool prefers_outline = false;
+  std::function<void(size_t device)> on_start;
   std::function<void(size_t device)> on_device;  // Before any of the next three.
   std::function<void(const std::stop_token&)> on_load;
   std::function<void(const std::stop_token&)> on_quotient;
@@ -56,6 +57,9 @@ class FakeBackend : public Backend {
       : behaviour_(behaviour), device_(device) {}
 
   std::string name() const override { return "fake"; }
+  void start() override {
+    if (behaviour_.on_start) behaviour_.on_start(device_);
+  }
   DeviceReport report() const override {
     return {static_cast<int>(device_), 2 * kKeyBytes, kKeyBytes};
   }
@@ -65,16 +69,18 @@ class FakeBackend : public Backend {
     return behaviour_.prefers_outline;
   }
 
+  Residence forecast(const KeyFile& /*file*/, KeyUse /*use*/) const override { return {kKeyBytes}; }
+
   bool has_room_for(const Circuit& /*circuit*/) const override {
     return static_cast<size_t>(token_.use_count()) <= behaviour_.room;
   }
 
-  std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file,
-                                  const std::stop_token& stop) override {
+  std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
+                                  KeyUse /*use*/) override {
     if (behaviour_.on_device) behaviour_.on_device(device_);
     if (behaviour_.on_load) behaviour_.on_load(stop);
-    require(!behaviour_.needs_room || has_room_for(file->circuit()), ErrorCode::kOutOfMemory,
-            "no room");
+    require(!behaviour_.needs_room || has_room_for(file->circuit()),
+            behaviour_.room == 0 ? ErrorCode::kOutOfMemory : ErrorCode::kBusy, "no room");
     return std::make_unique<FakeKey>(token_);
   }
 
@@ -100,7 +106,8 @@ class FakeBackend : public Backend {
 
  private:
   struct FakeKey : LoadedKey {
-    explicit FakeKey(std::shared_ptr<int> owner) : token(std::move(owner)) { bytes = kKeyBytes; }
+    explicit FakeKey(std::shared_ptr<int> owner) : token(std::move(owner)) {}
+    Residence residence() const override { return {kKeyBytes}; }
     std::shared_ptr<int> token;
   };
 

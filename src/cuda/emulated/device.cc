@@ -2,6 +2,7 @@
 #include "cuda/device.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <numeric>
@@ -18,30 +19,49 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr size_t kTotalBytes = size_t{5} << 30;
+// A block's first bytes hold its size.
+constexpr size_t kAlignment = 256;
+
+std::atomic<size_t> allocated = 0;
+
+void* allocate_aligned(size_t bytes) {
+  void* memory = std::aligned_alloc(kAlignment, divide_up(bytes + 1, kAlignment) * kAlignment);
+  require(memory != nullptr, ErrorCode::kOutOfMemory, "the host is out of memory");
+  // As on a card, nothing may count on new memory being zero.
+  return std::memset(memory, 0xa5, std::min<size_t>(bytes, size_t{1} << 23));
+}
+
 }  // namespace
 
-Card Card::open(int ordinal) {
+Card Card::find(int ordinal) {
   require(ordinal == 0, ErrorCode::kDevice, "there is no GPU ", ordinal);
   return {0, find_cuda_cards().names[0], 1};
 }
 
-void Card::select() const {}
-Card::Memory Card::memory() const { return {size_t{5} << 30, size_t{4} << 30}; }
-
-Handle allocate(size_t bytes) {
-  constexpr size_t kAlignment = 256;
-  Handle memory(std::aligned_alloc(kAlignment, divide_up(bytes + 1, kAlignment) * kAlignment),
-                std::free);
-  require(memory != nullptr, ErrorCode::kOutOfMemory, "the emulated GPU is out of memory");
-  // As on a card, nothing may count on new memory being zero.
-  std::memset(memory.get(), 0xa5, std::min<size_t>(bytes, size_t{1} << 26));
-  return memory;
+void Card::start() const {
+  require(memory().free >= size_t{1} << 28, ErrorCode::kOutOfMemory, "the emulated GPU is full");
 }
 
-Handle allocate_pinned(size_t bytes) { return allocate(bytes); }
+void Card::select() const {}
+Card::Memory Card::memory() const { return {kTotalBytes, kTotalBytes - allocated}; }
 
-Stream::Stream(const Card& card)
-    : handle_(nullptr, std::free), multiprocessors_(card.multiprocessors) {}
+Handle allocate(size_t bytes) {
+  require(bytes <= kTotalBytes - allocated, ErrorCode::kOutOfMemory, "the emulated GPU is full");
+  auto* block = static_cast<uint8_t*>(allocate_aligned(kAlignment + bytes));
+  std::memcpy(block, &bytes, sizeof(bytes));
+  allocated += bytes;
+  return {block + kAlignment, [](void* memory) {
+            void* start = static_cast<uint8_t*>(memory) - kAlignment;
+            allocated -= *static_cast<size_t*>(start);
+            std::free(start);
+          }};
+}
+
+Handle allocate_pinned(size_t bytes) { return {allocate_aligned(bytes), std::free}; }
+
+Stream::Stream(const Card& card, StreamPriority /*priority*/, const RightOfWay* yields_to)
+    : handle_(nullptr, std::free), multiprocessors_(card.multiprocessors), yields_to_(yields_to) {}
 
 void Stream::copy_bytes(void* to, const void* from, size_t bytes) const {
   if (bytes != 0) std::memcpy(to, from, bytes);
@@ -51,7 +71,7 @@ void Stream::fill_bytes(void* to, uint8_t value, size_t bytes) const {
   if (bytes != 0) std::memset(to, value, bytes);
 }
 
-void Stream::wait() const {}
+void Stream::wait() const { native(); }
 
 Event::Event(const Stream& /*stream*/)
     : handle_(new Clock::time_point(Clock::now()),
@@ -84,6 +104,6 @@ void check_launch() {}
 
 }  // namespace gpu
 
-CudaCards find_cuda_cards() { return {{"emulated GPU"}, {}}; }
+CudaCards find_cuda_cards() { return {{"emulated GPU"}, "none"}; }
 
 }  // namespace cuzk

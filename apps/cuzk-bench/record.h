@@ -1,0 +1,38 @@
+// The times of some proofs, with what they were measured on. docs/slowdowns.md has the file's
+// format.
+#pragma once
+
+#include <iosfwd>
+#include <span>
+
+#include "api/messages.h"
+#include "base/timer.h"
+
+namespace cuzk {
+
+struct TimedAnswer {
+  v1::AwaitProofResponse answer;
+  Milliseconds at_client;
+};
+
+struct Record {
+  static constexpr unsigned kVersion = 1;
+  template <class Value>
+  using Named = std::vector<std::pair<std::string, Value>>;
+
+  // The answers are completed ones to one request, and the status was taken after them.
+  static Record of(std::span<const TimedAnswer> answers, size_t concurrency,
+                   const v1::GetStatusResponse& status);
+  // Fails with kInvalidInput and a message that names the file.
+  static Record parse(const std::string& json, const std::string& file_name);
+  std::string json() const;
+  void print_table(std::ostream& out) const;
+
+  std::string time;
+  Named<Named<std::string>> facts;    // By section: workload, build, devices and settings.
+  Named<std::vector<double>> stages;  // Milliseconds, one for each proof.
+};
+
+double median_of(std::vector<double> values);
+
+}  // namespace cuzk

@@ -1,0 +1,184 @@
+#include "cuzk/doctor.h"
+
+#include <algorithm>
+#include <iomanip>
+
+#include "base/host_memory.h"
+#include "circuits/circuits.h"
+#include "cuzk/setup.h"
+#include "filecoin/published_keys.h"
+#include "filecoin/sample.h"
+
+namespace cuzk {
+namespace {
+
+constexpr const char* kCuriosKeys = "/var/tmp/filecoin-proof-parameters";
+
+std::vector<CircuitId> circuits_with_a_key(const std::filesystem::path& folder) {
+  std::vector<CircuitId> ids;
+  for (const PublishedKey& key : published_keys()) {
+    std::error_code unreadable;
+    if (exists(symlink_status(folder / (key_stem(key.id) + ".params"), unreadable)))
+      ids.push_back(key.id);
+  }
+  return ids;
+}
+
+class Doctor {
+ public:
+  Doctor(Config config, std::ostream& out)
+      : config_(std::move(config)), out_(out), pool_(config_.threads) {}
+
+  void examine(bool proves) {
+    out_ << "Settings\n";
+    for (const std::string& text : config_.warnings) warn(text);
+    for (const std::string& text : config_.notices) ok(text);
+    attempt("", [&] { check_access(); });
+    out_ << "Memory\n";
+    ok(format_bytes(host_memory()), " may be used; the budget is ",
+       format_bytes(host_budget_of(config_)), ", of which ", format_bytes(pinned_limit_of(config_)),
+       " may hold points that do not fit a card");
+    out_ << "Devices\n";
+    attempt("", [&] { start_devices(); });
+    out_ << "Keys in " << config_.param_cache.string() << '\n';
+    check_keys();
+    if (proves) out_ << "Proofs\n";
+    for (size_t i = 0; proves && i < devices_.size(); ++i) prove_on(i);
+    require(faults_ == 0, ErrorCode::kInvalidInput, faults_,
+            faults_ == 1 ? " thing needs" : " things need", " fixing");
+    out_ << "Nothing needs fixing.\n";
+  }
+
+ private:
+  struct Device {
+    std::string label;
+    std::unique_ptr<Backend> backend;
+  };
+
+  void say(const char* verdict, const std::string& text) {
+    out_ << "  " << std::left << std::setw(6) << verdict << printable(text) << std::endl;
+  }
+  void ok(const auto&... parts) { say("ok", concat(parts...)); }
+  void warn(const auto&... parts) { say("note", concat(parts...)); }
+  void fault(const auto&... parts) {
+    ++faults_;
+    say("FIX", concat(parts...));
+  }
+  void attempt(const std::string& subject, const std::function<void()>& body) try {
+    body();
+  } catch (const std::exception& error) {
+    fault(subject, subject.empty() ? "" : ": ", error.what());
+  }
+
+  void check_access() {
+    const Access access = access_of(config_);
+    ok("it will listen on ", config_.listen.text(), access.tls ? " with mutual TLS" : "");
+  }
+
+  void start_devices() {
+    std::vector<std::unique_ptr<Backend>> backends = make_backends(config_, pool_);
+    if (config_.backend == BackendKind::kCuda)
+      ok("the driver is for CUDA ", find_cuda_cards().driver);
+    for (size_t i = 0; i < backends.size(); ++i) {
+      const std::string label = concat("device ", i);
+      attempt(label + ", " + backends[i]->name(), [&] {
+        backends[i]->start();
+        const DeviceReport report = backends[i]->report();
+        ok(label, ": ", backends[i]->name(),
+           report.total_bytes == 0 ? ""
+                                   : concat(", ", format_bytes(report.free_bytes), " free of ",
+                                            format_bytes(report.total_bytes)));
+        devices_.push_back({label, std::move(backends[i])});
+      });
+    }
+  }
+
+  void check_keys() {
+    const std::vector<CircuitId> ids = circuits_with_a_key(config_.param_cache);
+    if (ids.empty()) {
+      const bool curio_has_some = !circuits_with_a_key(kCuriosKeys).empty();
+      fault(
+          "there is no .params file that can be read; set srs.param_cache to the folder that Curio "
+          "downloads to",
+          curio_has_some ? concat(", ", kCuriosKeys) : "");
+    }
+    for (const CircuitId id : config_.preload) {
+      if (std::ranges::count(ids, id) == 0)
+        fault("srs.preload names ", name_of(id), ", whose key is not there");
+    }
+    for (const CircuitId id : ids) attempt(name_of(id), [&] { check_key(id); });
+  }
+
+  void check_key(CircuitId id) {
+    const std::string name = name_of(id);
+    const KeyOptions options = key_options_of(config_);
+    if (std::ranges::any_of(key_files_of(options, id), is_being_downloaded)) {
+      return warn(name, ": it is still downloading");
+    }
+    const OpenKey key =
+        open_key(options, id, [&] { return std::make_shared<Circuit>(record_circuit(id)); });
+    if (!key.is_published) warn(name, ": it is a test key, whose proofs the network rejects");
+    if (!key.why_not_prepared.empty()) {
+      warn(name, ": ", key.why_not_prepared, "; `cuzk keys prepare ", name_of(id.kind), ' ',
+           name_of(id.size), " --keys ", config_.param_cache.string(), "` makes it faster");
+    }
+    const KeyFile& file = key.prepared ? *key.prepared : *key.plain;
+    for (const Device& device : devices_) {
+      const auto [bytes, tier] = device.backend->forecast(file, use_of(id));
+      ok(name, key.prepared ? ", prepared" : "", ": alone on ", device.label, ", ",
+         format_bytes(bytes), " will be resident",
+         tier == Tier::kHot ? ", which is all of it" : "; each proof reads the rest from the host");
+    }
+    sound_.push_back(id);
+  }
+
+  // Where a daemon would wait for memory, this says so and goes on.
+  void prove_on(size_t index) {
+    std::stop_source stop;
+    std::string waits_for;
+    const auto on_event = [&](const Event& event) {
+      if (const auto* waiting = std::get_if<KeyWaitsForRoom>(&event)) {
+        waits_for = waiting->why;
+        stop.request_stop();
+      }
+      if (const auto* unused = std::get_if<PreparedKeyUnused>(&event);
+          unused != nullptr && !unused->is_missing) {
+        warn(unused->reason);
+      }
+    };
+    std::vector<std::unique_ptr<Backend>> one;
+    one.push_back(std::move(devices_[index].backend));
+    Engine engine(key_options_of(config_), std::move(one), pool_, on_event,
+                  engine_limits_of(config_));
+    for (const CircuitId id : sound_) {
+      attempt(name_of(id) + " on " + devices_[index].label, [&] {
+        stop = {};
+        const JobResult result =
+            engine.prove({.request = make_sample(id, {}, pool_)}, stop.get_token());
+        engine.keys().evict(id, {});
+        require(!stop.stop_requested(), ErrorCode::kBusy, "not tried: ", waits_for,
+                "; stop what fills the card");
+        if (result.error) throw Error(*result.error);
+        const Milliseconds loading = result.times[JobStage::kKey];
+        ok(name_of(id), " on ", devices_[index].label, ": proved and verified in ",
+           whole_ms(result.times.total - loading), " ms, after ", whole_ms(loading),
+           " ms for the key");
+      });
+    }
+  }
+
+  const Config config_;
+  std::ostream& out_;
+  ThreadPool pool_;
+  std::vector<Device> devices_;
+  std::vector<CircuitId> sound_;
+  size_t faults_ = 0;
+};
+
+}  // namespace
+
+void run_doctor(const std::string& config_path, bool proves, std::ostream& out) {
+  Doctor(read_config(config_path), out).examine(proves);
+}
+
+}  // namespace cuzk

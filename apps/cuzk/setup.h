@@ -1,0 +1,26 @@
+// From flags and settings to the parts of a daemon. `cuzk` and `cuzk doctor` share it.
+#pragma once
+
+#include "cuda/cuda_backend.h"
+#include "server/config.h"
+#include "server/daemon_state.h"
+#include "server/server.h"
+
+namespace cuzk {
+
+// Installations whose unit names the default file need not have one. That adds a warning.
+Config read_config(const std::string& path);
+
+// The version, the commit, a hash of the sources, the compiler and CUDA.
+Facts build_facts();
+
+// Reads the files of daemon.tls_*. Fails with a message that names the key.
+Access access_of(const Config& config);
+
+// Not started yet. Fails if the settings ask for a card that is not there.
+std::vector<std::unique_ptr<Backend>> make_backends(const Config& config, ThreadPool& pool);
+
+KeyOptions key_options_of(const Config& config);
+EngineLimits engine_limits_of(const Config& config);
+
+}  // namespace cuzk

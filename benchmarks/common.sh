@@ -1,0 +1,101 @@
+# What the benchmarks of whole proofs share. They set `bin`, `reference`, `keys` and `backend`.
+# shellcheck shell=bash disable=SC2154
+
+die() {
+  echo "${0##*/}: $*" >&2
+  exit 2
+}
+
+# read_options NAMES ARGUMENT...: sets the variable of each --name that NAMES lists, and `rest`.
+read_options() {
+  local names=" $1 " name
+  shift
+  rest=()
+  while (($# > 0)); do
+    name=${1#--}
+    if [[ $1 != -* ]]; then
+      rest+=("$1")
+    elif [[ $names == *" $name "* ]]; then
+      [[ -n ${2:-} ]] || die "$1 needs a value"
+      printf -v "${name//-/_}" %s "$2"
+      shift
+    else
+      usage >&2 && exit 2
+    fi
+    shift
+  done
+  [[ -x $reference ]] || die "--reference must name the program that tests/conformance builds"
+}
+
+work=$(mktemp -d)
+address=unix://$work/cuzk.sock
+daemon=''
+clean_up() {
+  local child
+  for child in $(jobs -pr); do kill -KILL "$child" 2> /dev/null || true; done
+  wait
+  rm -rf "$work"
+}
+trap clean_up EXIT
+
+bench() { "$bin/cuzk-bench" -a "$address" "$@"; }
+
+# circuit_id KIND SIZE
+circuit_id() {
+  local short=${2/iB/}
+  echo "${1/window/wpost}-${short,,}"
+}
+
+# stem_of KIND SIZE: the name of the key's files, without the extension.
+stem_of() {
+  [[ $("$bin/cuzk" circuit "$1" "$2" --rows 1) =~ \"key_file\":\"([^\"]+)\.params\" ]] || die "no circuit"
+  echo "${BASH_REMATCH[1]}"
+}
+
+# ensure_key KIND SIZE [PREPARED_DIR]: generates what is not there.
+ensure_key() {
+  local stem generate=("$bin/cuzk" keys generate "$1" "$2" --keys "$keys" --backend "$backend")
+  stem=$(stem_of "$1" "$2")
+  {
+    [[ -f $keys/$stem.vk ]] || "${generate[@]}"
+    [[ -z ${3:-} || -f $3/$stem.prepared ]] || "${generate[@]}" --prepared --prepared-dir "$3"
+  } 2>&1 | sed '/^\[/d; s|/[^ ]*/v28-[^.]*||'
+}
+
+# start_daemon CORES PREPARED_DIR [SETTING...]
+start_daemon() {
+  printf '%s\n' "daemon.listen = '$address'" "srs.param_cache = '''$keys'''" \
+    "srs.prepared_cache = '''$2'''" "srs.allow_test_keys = true" "gpus.backend = '$backend'" \
+    "${@:3}" > "$work/cuzk.toml"
+  : > "$work/log"
+  taskset --cpu-list "0-$(($1 - 1))" "$bin/cuzk" --config "$work/cuzk.toml" >> "$work/log" 2>&1 &
+  daemon=$!
+  until grep -q 'cuzk-daemon ready' "$work/log"; do
+    kill -0 "$daemon" 2> /dev/null || die "the daemon stopped: $(< "$work/log")"
+    sleep 0.05
+  done
+}
+
+stop_daemon() {
+  sed -n 's/^VmHWM:\s*/peak resident memory: /p' "/proc/$daemon/status"
+  grep -E ' (ERROR|error) |waits for memory|is full' "$work/log" || true
+  kill "$daemon"
+  wait "$daemon"
+}
+
+last_stages() { grep ' completed: ' "$work/log" | tail -n 1 | grep -o 'total_ms=.*'; }
+
+# timed_proof REQUEST PROOF: prints the milliseconds at the client.
+timed_proof() {
+  local report
+  report=$(bench single --request "$1" -o "$2" 2>&1) || die "$report"
+  awk '$1 == "client" { print $2 }' <<< "$report"
+}
+
+# judge REQUEST PROOF...
+judge() {
+  printf '%s\0' "${@:2}" |
+    xargs -0 -P "$(nproc)" -I '{}' "$reference" verify "$1" '{}' --keys "$keys" > /dev/null ||
+    die "the official verifier refused a proof"
+  echo "the official verifier accepted all $(($# - 1)) of ${1##*/}"
+}

@@ -1,0 +1,46 @@
+// Lets an urgent task have a card to itself: other threads add no work while it runs.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+
+namespace cuzk::gpu {
+
+class RightOfWay {
+ public:
+  // One thread at a time has one.
+  class Hold {
+   public:
+    explicit Hold(RightOfWay& way) : way_(way) { way_.hold_until(Clock::time_point::max()); }
+    Hold(const Hold&) = delete;
+    Hold& operator=(const Hold&) = delete;
+    // Lasts a little longer, since the job's next task follows at once.
+    ~Hold() { way_.hold_until(Clock::now() + std::chrono::milliseconds(2)); }
+
+   private:
+    RightOfWay& way_;
+  };
+
+  void wait() const {
+    std::unique_lock lock(mutex_);
+    for (auto now = Clock::now(); now < held_until_; now = Clock::now()) {
+      changed_.wait_until(lock, std::min(held_until_, now + std::chrono::hours(1)));
+    }
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void hold_until(Clock::time_point end) {
+    const std::lock_guard lock(mutex_);
+    held_until_ = end;
+    changed_.notify_all();
+  }
+
+  mutable std::mutex mutex_;
+  mutable std::condition_variable changed_;
+  Clock::time_point held_until_;
+};
+
+}  // namespace cuzk::gpu

@@ -1,0 +1,89 @@
+// Where the daemon listens, and who may connect.
+#include <unistd.h>
+
+#include <future>
+
+#include "support/serving_fixture.h"
+
+namespace cuzk {
+namespace {
+
+using Listening = Serving;
+
+Address any_port() { return Address::parse("127.0.0.1:0"); }
+
+TEST(AddressRanges, HoldWhatTheirPrefixSays) {
+  const auto holds = [](const char* range, const char* address) {
+    return AddressRange::parse(range).contains(AddressRange::parse(address));
+  };
+  EXPECT_TRUE(holds("10.1.0.0/17", "10.1.127.255"));
+  EXPECT_FALSE(holds("10.1.0.0/17", "10.1.128.0"));
+  EXPECT_TRUE(holds("10.1.2.3/8", "::ffff:10.9.9.9"));
+  EXPECT_TRUE(holds("fd00::/8", "fdff::1"));
+  EXPECT_FALSE(holds("0.0.0.0/0", "::1"));
+  EXPECT_FALSE(holds("10.0.0.1", "10.0.0.0"));
+  for (const char* text : {"10.0.0.0/8", "10.0.0.1", "fd00::/8", "::1", "::/0"}) {
+    EXPECT_EQ(AddressRange::parse(text).text(), text);
+  }
+  for (const char* text :
+       {"", "host", "10.0.0", "10.0.0.0/", "10.0.0.0/33", "::/129", "::/-1", "::/8x"}) {
+    EXPECT_THAT([&] { AddressRange::parse(text); }, FailsWith(ErrorCode::kInvalidInput, "range"));
+  }
+}
+
+TEST_F(Listening, AnAddressInUseIsNotTakenOver) {
+  EXPECT_THAT([&] { Sockets::bind(address_); }, FailsWith(ErrorCode::kIo, "in use"));
+  EXPECT_FALSE(client_.preload("wpost-2k").already_loaded());
+  const Sockets tcp = Sockets::bind(any_port());
+  EXPECT_TRUE(tcp.is_local);
+  EXPECT_THAT([&] { Sockets::bind(tcp.address); }, FailsWith(ErrorCode::kIo, "in use"));
+  write_file(folder_ / "file", "kept");
+  EXPECT_THAT([&] { Sockets::bind({.socket = folder_ / "file"}); },
+              FailsWith(ErrorCode::kIo, "not a socket"));
+}
+
+TEST_F(Listening, TheUnixSocketIsForItsOwnerAndGroup) {
+  EXPECT_EQ(std::filesystem::status(address_.socket).permissions(), std::filesystem::perms(0660));
+  server_.reset();
+  EXPECT_FALSE(std::filesystem::exists(address_.socket));
+}
+
+TEST_F(Listening, OnlyAnAllowedPeerIsServed) {
+  for (const std::string range : {"127.0.0.0/8", "127.0.0.2"}) {
+    Sockets sockets = Sockets::bind(any_port());
+    const Client client(sockets.address);
+    const Server server(std::move(sockets), {{AddressRange::parse(range)}}, state_);
+    if (range == "127.0.0.2") {
+      EXPECT_THAT([&] { client.status(); }, FailsWith(ErrorCode::kIo, "UNAVAILABLE"));
+    } else {
+      EXPECT_EQ(client.status().gpus_size(), 1);
+    }
+  }
+}
+
+TEST_F(Listening, ServersThatHandOverOneSocketFailNoCall) {
+  const Sockets kept = Sockets::bind(any_port());
+  const auto share = [&] {
+    Sockets sockets{.address = kept.address, .is_inherited = true};
+    sockets.descriptors.emplace_back(dup(kept.descriptors[0].get()));
+    return sockets;
+  };
+  const Client client(kept.address);
+  std::atomic<bool> done = false;
+  std::atomic<int> calls = 0;
+  std::optional<Server> server(std::in_place, share(), Access{}, state_);
+  auto callers = std::async(std::launch::async, [&] {
+    ThreadPool(4).for_each(4, [&](size_t) {
+      for (; !done; ++calls) EXPECT_NO_THROW(client.status());
+    });
+  });
+  for (int restart = 0; restart < 5; ++restart) {
+    for (const int seen = calls; calls < seen + 20;) std::this_thread::yield();
+    server->hand_over(std::chrono::minutes(1));
+    server.emplace(share(), Access{}, state_);
+  }
+  done = true;
+}
+
+}  // namespace
+}  // namespace cuzk

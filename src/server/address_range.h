@@ -1,0 +1,34 @@
+// Ranges of IP addresses, for daemon.allow.
+#pragma once
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace cuzk {
+
+// IPv4 is held as IPv6 maps it, so a range means the same on either kind of socket.
+class AddressRange {
+ public:
+  // Such as "10.0.0.0/8", "fd00::/8" or one address. Fails with kInvalidInput.
+  static AddressRange parse(const std::string& text);
+  // The one address; nothing for a Unix socket's.
+  static std::optional<AddressRange> of(const sockaddr_storage& address);
+
+  bool contains(const AddressRange& other) const;
+  bool is_loopback() const;
+  std::string text() const;
+
+ private:
+  static constexpr uint32_t kMappedBits = 96;
+
+  bool is_ipv4() const;
+
+  std::array<uint8_t, 16> bytes_ = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
+  uint32_t bits_ = 128;
+};
+
+}  // namespace cuzk

@@ -1,0 +1,55 @@
+// A fixture with a server and its client, over real circuits and a fake backend.
+#pragma once
+
+#include "api/client.h"
+#include "filecoin/sample.h"
+#include "server/daemon_state.h"
+#include "server/event_log.h"
+#include "server/server.h"
+#include "support/fake_backend.h"
+#include "support/gate.h"
+#include "support/testing.h"
+
+namespace cuzk {
+
+class Serving : public testing::Test {
+ protected:
+  static constexpr CircuitId kWindow{ProofKind::kWindow, SectorSize::k2KiB};
+
+  Serving() {
+    write_fake_key(folder_.path(), kWindow);
+    state_.attach(engine_);
+  }
+
+  v1::SubmitProofRequest sample() { return to_message(make_sample(kWindow, {}, pool_)); }
+
+  // The next job stays on the device until it is stopped.
+  void stall_device() {
+    behaviour_.on_quotient = [this](const std::stop_token& stop) {
+      const std::stop_callback tell(stop, [this] { stopped_.open(); });
+      stalled_.open();
+      stopped_.wait();
+    };
+  }
+
+  TempDir folder_;
+  ThreadPool pool_{2};
+  FakeBehaviour behaviour_;
+  Gate stalled_;
+  Gate stopped_;
+  DaemonState state_;
+  Subscriber on_event_ = [this](const Event& event) {
+    log_event(event);
+    state_.record(event);
+  };
+  Engine engine_{{folder_.path(), true},
+                 fake_backends(behaviour_),
+                 pool_,
+                 [this](const Event& event) { on_event_(event); },
+                 {.board = {.jobs_of_a_kind = 3}}};
+  const Address address_{.socket = folder_ / "new folder/100%.sock"};
+  std::optional<Server> server_{std::in_place, Sockets::bind(address_), Access{}, state_};
+  const Client client_{address_};
+};
+
+}  // namespace cuzk
