@@ -16,5 +16,6 @@ foreach(layer base math r1cs gadgets filecoin circuits groth16 cpu cuda engine a
   add_subdirectory(src/${layer})
 endforeach()
 add_subdirectory(apps)
+add_subdirectory(deploy)
 add_subdirectory(tests)
 add_subdirectory(benchmarks)

@@ -5,6 +5,11 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 KIND ?= porep
 SIZE ?=
+PREFIX ?= /usr/local
+# OFF makes a package without CUDA.
+CUDA ?= ON
+# Turing, A100, RTX 30, RTX 40 and L40, H100, B200, RTX 50, and PTX for later cards.
+EVERY_CARD = 75-real;80-real;86-real;89-real;90-real;100-real;120
 
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 # The kernels are still compiled, as plain C++. See also cmake/Unity.cmake.
@@ -12,7 +17,7 @@ QUICK = -DCUZK_CUDA=OFF -DCMAKE_UNITY_BUILD=ON
 CTEST = ctest --output-on-failure --no-tests=error --timeout 1200 -j "$$(nproc)"
 export CUZK_BIN = $(abspath $(BUILD))/bin
 
-.PHONY: programs configure test demo lint sanitize conformance fuzz gpu-check cuda clean
+.PHONY: programs configure install package test demo lint sanitize conformance fuzz gpu-check cuda clean
 .NOTPARALLEL:
 
 programs: configure
@@ -21,6 +26,17 @@ programs: configure
 configure:
 	@scripts/setup build
 	$(CONFIGURE) -B $(BUILD)
+
+install: programs
+	cmake --install $(BUILD) --prefix $(PREFIX) --strip
+	@[ -n "$(DESTDIR)" ] || CUZK_PREFIX=$(PREFIX) deploy/after-install
+
+package:
+	@scripts/setup build package
+	$(CONFIGURE) -B $(BUILD)/package -DCUZK_TESTS=OFF -DCUZK_CUDA=$(CUDA) -DCUZK_CUDA_REQUIRED=$(CUDA) \
+	  '-DCUZK_CUDA_ARCHITECTURES=$(EVERY_CARD)'
+	cmake --build $(BUILD)/package
+	scripts/package $(BUILD)/package $(if $(filter OFF,$(CUDA)),--any-cuda)
 
 test: configure
 	cmake --build $(BUILD)

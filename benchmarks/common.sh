@@ -48,8 +48,8 @@ circuit_id() {
 
 # stem_of KIND SIZE: the name of the key's files, without the extension.
 stem_of() {
-  [[ $("$bin/cuzk" circuit "$1" "$2" --rows 1) =~ \"key_file\":\"([^\"]+)\.params\" ]] || die "no circuit"
-  echo "${BASH_REMATCH[1]}"
+  grep -oP "\"kind\":\"$1\",\"size\":\"$2\".*\"key_file\":\"\K[^.]+" \
+    "$(dirname "$0")/../tests/expected/circuits.txt" || die "there is no circuit $1 $2"
 }
 
 # ensure_key KIND SIZE [PREPARED_DIR]: generates what is not there.

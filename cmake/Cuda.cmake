@@ -1,12 +1,17 @@
 # Finds nvcc and sets CUZK_HAVE_CUDA. Without nvcc the programs get the CPU backend alone.
 
 option(CUZK_CUDA "Build the CUDA backend if nvcc is found" ON)
+option(CUZK_CUDA_REQUIRED "Fail without an nvcc that knows every supported card" OFF)
 set(CUZK_CUDA_ARCHITECTURES "" CACHE STRING "Such as 90; empty means Turing and later, with PTX")
 
 set(CUZK_HAVE_CUDA OFF)
 if(CUZK_CUDA)
   find_program(CUZK_NVCC nvcc HINTS "$ENV{CUDA_HOME}/bin" "$ENV{CUDA_PATH}/bin"
                PATHS /usr/local/cuda/bin "$ENV{HOME}/.cache/cuzk/cuda/bin")
+endif()
+if(CUZK_CUDA_REQUIRED AND NOT CUZK_NVCC)
+  message(FATAL_ERROR "There is no nvcc. Run `make cuda` first, or `make package CUDA=OFF` for a "
+                      "package that cannot use a GPU.")
 endif()
 if(NOT CUZK_CUDA OR NOT CUZK_NVCC)
   message(STATUS "Building without CUDA")
@@ -19,6 +24,10 @@ set(CUZK_CUDA_VERSION "${CMAKE_MATCH_1}")
 if(CUZK_CUDA_VERSION VERSION_LESS 12)
   message(FATAL_ERROR "${CUZK_NVCC} is CUDA ${CUZK_CUDA_VERSION}; cuzk needs 12 or 13. "
                       "Pass -DCUZK_NVCC=<a newer nvcc>, or -DCUZK_CUDA=OFF.")
+endif()
+
+if(CUZK_CUDA_REQUIRED AND CUZK_CUDA_VERSION VERSION_LESS 12.8)
+  message(FATAL_ERROR "${CUZK_NVCC} is CUDA ${CUZK_CUDA_VERSION}; the RTX 50 series needs 12.8.")
 endif()
 
 if(CUZK_CUDA_ARCHITECTURES)

@@ -82,7 +82,8 @@ class Daemon {
     log_at(LogLevel::kInfo, "stopping: finishing the accepted jobs, for at most ",
            config_.shutdown_grace.count() / 1000, " s");
     const Stopwatch stopping;
-    if (hands_over) server.hand_over(config_.shutdown_grace);
+    if (!no_device_left_) sleep_for(std::min(config_.shutdown_delay, config_.shutdown_grace), {});
+    if (hands_over) server.hand_over(config_.shutdown_grace - stopping.elapsed());
     engine.jobs().drain(config_.shutdown_grace - stopping.elapsed());
     return !no_device_left_;
   }

@@ -6,9 +6,7 @@ namespace cuzk::gpu {
 namespace {
 
 constexpr size_t kMiB = size_t{1} << 20;
-// What the driver takes at the start, at most.
-constexpr size_t kContextBytes = 768 * kMiB;
-// What it takes later, as kernels are first used, and the transfer buffers.
+// What the driver takes after the start, as kernels are first used, and the transfer buffers.
 constexpr size_t kGrowthBytes = 512 * kMiB;
 // A smaller change in the free memory is not worth reading points again for.
 constexpr size_t kSteadyBytes = 384 * kMiB;
@@ -33,10 +31,12 @@ bool fits(const Body& body) {
 size_t cap_of(const Card& card, const CudaOptions& options) {
   const size_t total = card.memory().total;
   const size_t reserve = options.reserve.value_or(total >= 20'000'000'000 ? 8192 * kMiB : 0);
-  const size_t driver = reserve == 0 ? kGrowthBytes : kContextBytes + kGrowthBytes;
+  const size_t driver = reserve == 0 ? kGrowthBytes : CardMemory::kContextBytes + kGrowthBytes;
   const size_t share =
       less(total, reserve + driver) / std::ranges::count(options.ordinals, card.ordinal);
-  return options.memory_limit == 0 ? share : std::min<size_t>(share, options.memory_limit);
+  return options.memory_limit == 0
+             ? share
+             : std::min(share, less(options.memory_limit, CardMemory::kContextBytes));
 }
 
 KeyDemand demand_of(const KeyFile& file, KeyUse use, ArenaNeeds needs) {

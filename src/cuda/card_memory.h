@@ -28,6 +28,9 @@ void busy_if_full(const Body& body) {
 // Any thread that has selected the card may call it.
 class CardMemory {
  public:
+  // What the driver takes for itself, at most. A memory limit covers it.
+  static constexpr size_t kContextBytes = size_t{768} << 20;
+
   // A task's hold on its lane. Vectors that it reads must be filled first.
   struct Loan {
     Turns::Turn turn;

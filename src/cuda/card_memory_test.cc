@@ -92,7 +92,8 @@ TEST_F(Sharing, PinnedMemoryMovesOnlyFromAShelfThatIsIdle) {
 }
 
 TEST_F(Sharing, AnUrgentKeyIsWholeAndRunsBesideAnotherOnAFullBudget) {
-  const auto cuda = start_cuda_backend({.memory_limit = 2 * limit_for(*toy.open(), 6 * h_bytes)});
+  const auto cuda = start_cuda_backend(
+      {.memory_limit = 2 * limit_for(*toy.open(), 6 * h_bytes) - CardMemory::kContextBytes});
   const auto usual = cuda->load(toy.open(), {}, kSealing);
   const auto urgent = cuda->load(toy.open(), {}, kUrgent);
   EXPECT_EQ(urgent->residence().tier, Tier::kHot);

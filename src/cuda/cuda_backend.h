@@ -20,7 +20,7 @@ CudaCards find_cuda_cards();
 struct CudaOptions {
   // A device for each. Those that name the same card have equal shares of it.
   std::vector<int> ordinals = {0};
-  // The most that a device takes for its keys and arenas, in bytes; 0 means no limit.
+  // The most that a device takes of its card, in bytes; 0 means no limit.
   uint64_t memory_limit = 0;
   // What a card leaves to other programs. By default 8 GiB if it has 20 GB or more, else nothing.
   std::optional<uint64_t> reserve;

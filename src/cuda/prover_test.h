@@ -1,6 +1,7 @@
 // The base of tests that prove toy circuits on a card.
 #pragma once
 
+#include "cuda/card_memory.h"
 #include "cuda/gpu_test.h"
 #include "cuda/tasks.h"
 #include "support/toy_key.h"
@@ -35,7 +36,7 @@ class ProverTest : public GpuTest {
   size_t limit_for(const KeyFile& file, size_t room = 0) const {
     const size_t least =
         arena_needs(stream(), file).least + DeviceCircuit::bytes_for(file.circuit());
-    return room == 0 ? least : (least + room) * 16 / 15;
+    return CardMemory::kContextBytes + (room == 0 ? least : (least + room) * 16 / 15);
   }
 };
 

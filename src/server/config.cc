@@ -95,7 +95,13 @@ constexpr Setting path_setting(std::string_view key) {
           [](const Config& c) { return (c.*Path).empty() ? "none" : (c.*Path).string(); }};
 }
 
-constexpr std::array<Setting, 23> kSettings = {{
+template <Milliseconds Config::*Time>
+constexpr Setting time_setting(std::string_view key) {
+  return {key, [](Config& c, const Node& n) { c.*Time = parse_duration(text_of(n)); },
+          [](const Config& c) { return show_time(c.*Time); }};
+}
+
+constexpr std::array<Setting, 24> kSettings = {{
     {"daemon.listen", [](Config& c, const Node& n) { c.listen = Address::parse(text_of(n)); },
      [](const Config& c) { return c.listen.text(); }},
     {"daemon.status_listen", [](Config& c, const Node& n) { c.status_listen = address_if_any(n); },
@@ -107,9 +113,8 @@ constexpr std::array<Setting, 23> kSettings = {{
     path_setting<&Config::tls_client_ca>("daemon.tls_client_ca"),
     {"daemon.queue_limit", [](Config& c, const Node& n) { c.queue_limit = count_from(1, n); },
      [](const Config& c) { return concat(c.queue_limit); }},
-    {"daemon.shutdown_grace",
-     [](Config& c, const Node& n) { c.shutdown_grace = parse_duration(text_of(n)); },
-     [](const Config& c) { return show_time(c.shutdown_grace); }},
+    time_setting<&Config::shutdown_delay>("daemon.shutdown_delay"),
+    time_setting<&Config::shutdown_grace>("daemon.shutdown_grace"),
     path_setting<&Config::param_cache>("srs.param_cache"),
     {"srs.prepared_cache", [](Config& c, const Node& n) { c.prepared_cache = text_of(n); },
      [](const Config& c) {
@@ -127,9 +132,7 @@ constexpr std::array<Setting, 23> kSettings = {{
     {"memory.safety_margin",
      [](Config& c, const Node& n) { c.safety_margin = parse_size(text_of(n)); },
      [](const Config& c) { return format_bytes(c.safety_margin); }},
-    {"memory.eviction_min_idle",
-     [](Config& c, const Node& n) { c.eviction_min_idle = parse_duration(text_of(n)); },
-     [](const Config& c) { return show_time(c.eviction_min_idle); }},
+    time_setting<&Config::eviction_min_idle>("memory.eviction_min_idle"),
     {"gpus.backend", [](Config& c, const Node& n) { c.backend = parse_backend_kind(text_of(n)); },
      [](const Config& c) { return concat(c.backend == BackendKind::kCpu ? "cpu" : "cuda"); }},
     {"gpus.devices", [](Config& c, const Node& n) { c.devices = list_of(n, count_of); },

@@ -25,6 +25,7 @@ struct Config {
   std::filesystem::path tls_key;
   std::filesystem::path tls_client_ca;
   size_t queue_limit = 128;
+  Milliseconds shutdown_delay{};
   Milliseconds shutdown_grace = std::chrono::seconds(80);  // systemd allows 90 by default.
   std::filesystem::path param_cache = "/data/zk/params";
   std::filesystem::path prepared_cache;  // If empty, param_cache.

@@ -1,0 +1,39 @@
+# Prometheus alert rules. They expect the daemons to be scraped as the job "cuzk".
+groups:
+  - name: cuzk
+    rules:
+      - alert: CuzkWinningPostLate
+        expr: >
+          increase(cuzk_proof_duration_seconds_count{proof_kind="winning_post"}[10m])
+          > ignoring (le)
+          increase(cuzk_proof_duration_seconds_bucket{proof_kind="winning_post",le="2.5"}[10m])
+        labels: {severity: critical}
+        annotations:
+          summary: A WinningPoSt took over 2.5 s. Look at its stages in the log.
+      - alert: CuzkPostFailed
+        expr: increase(cuzk_proofs_failed{proof_kind=~"winning_post|window_post"}[10m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A PoSt failed. The status page has the cause.
+      - alert: CuzkFaultySectors
+        expr: increase(cuzk_faulty_sector_errors_total[30m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A PoSt had faulty sectors. The log and the status page list them.
+      - alert: CuzkVerificationFailed
+        expr: increase(cuzk_partitions_redone_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A partition's proof did not verify. A key is damaged, or a card makes errors.
+      - alert: CuzkDeviceLost
+        expr: cuzk_devices_lost_total > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A device has left service until the daemon is restarted.
+      # The daemon exits when it loses its last device, perhaps before it is scraped again.
+      - alert: CuzkNoDevice
+        expr: up{job="cuzk"} == 0 or cuzk_gpu_workers == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The daemon is down, or has no device in service.

@@ -1,0 +1,25 @@
+# For `promtool test rules`: nothing fires on a healthy daemon, and each rule fires on its fault.
+rule_files: [../../deploy/alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - series: cuzk_proof_duration_seconds_count{proof_kind="winning_post"}
+        values: 0 1 2 3 4 5 6
+      - series: cuzk_proof_duration_seconds_bucket{proof_kind="winning_post",le="2.5"}
+        values: 0 1 2 3 3 4 5
+      - {series: 'cuzk_proofs_failed{proof_kind="window_post"}', values: 0 0 0 0 1 1 1}
+      - {series: cuzk_faulty_sector_errors_total, values: 0 0 0 0 1 1 1}
+      - {series: cuzk_partitions_redone_total, values: 0 0 0 0 1 1 1}
+      - {series: cuzk_devices_lost_total, values: 0 0 0 0 1 1 1}
+      - {series: 'up{job="cuzk"}', values: 1 1 1 1 0 0 0}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 3m, exp_samples: []}
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{alertname="CuzkWinningPostLate"}', value: 1}
+          - {labels: '{alertname="CuzkPostFailed"}', value: 1}
+          - {labels: '{alertname="CuzkFaultySectors"}', value: 1}
+          - {labels: '{alertname="CuzkVerificationFailed"}', value: 1}
+          - {labels: '{alertname="CuzkDeviceLost"}', value: 1}
+          - {labels: '{alertname="CuzkNoDevice"}', value: 1}

@@ -1,0 +1,122 @@
+# The files of deploy/, with the real tools. `run` has the helpers and sets the variables.
+# shellcheck shell=bash disable=SC2154
+
+# The example settings, with nothing changed but what would touch this machine.
+test_the_example_settings_start_the_daemon() {
+  sed "s|/run/curio|$folder|; s|:9821|:0|; s|/var/tmp/.*\"|$keys\"|" "$root/deploy/cuzk.toml" > cuzk.toml
+  echo 'backend = "cpu"' >> cuzk.toml
+  start_daemon
+  expect 1 '^0$' grep -cE 'unknown key|no effect' daemon.log
+}
+
+test_a_restart_under_socket_activation_fails_no_call() {
+  needs systemd-socket-activate
+  # This shell holds the socket as systemd would, and starts a daemon each time that one exits.
+  # shellcheck disable=SC2016
+  systemd-socket-activate --listen "$folder/kept.sock" --setenv PATH bash -c \
+    'while (echo $BASHPID > pid && LISTEN_PID=$BASHPID exec cuzk --config cuzk.toml); do :; done' \
+    > daemon.log 2>&1 &
+  eventually test -S kept.sock
+  address=unix://$folder/kept.sock
+  cuzk-bench sample window 2KiB -o request.pb
+  bench batch --request request.pb -c 16 -j 2 > answers &
+  local client=$! round
+  for round in 1 2; do
+    eventually has_lines "$round" 'job 2 accepted' daemon.log
+    kill "$(< pid)"
+  done
+  wait "$client" || fail "a call failed: $(< answers)"
+  expect 0 '^3$' grep -c 'listening on .* (from systemd)' daemon.log
+}
+
+test_a_tunnel_with_mutual_tls_admits_only_its_own_client() {
+  needs haproxy openssl
+  for name in ours theirs; do "$root/deploy/make-certificates" $name 2> /dev/null; done
+  printf 'daemon.tls_%s\n' 'cert = "ours/server.pem"' 'key = "ours/ca.pem"' \
+    'client_ca = "ours/ca.pem"' >> cuzk.toml
+  expect 1 'daemon.tls_key: ours/ca.pem does not hold' cuzk --config cuzk.toml
+  sed -i '/tls_key/s/ca.pem/server.pem/' cuzk.toml
+  start_daemon --listen 127.0.0.1:0
+  expect 1 UNAVAILABLE bench status
+  cuzk-bench sample window 2KiB -o request.pb
+  local client
+  for client in ours theirs none; do
+    sed "s|/run/curio/cuzk|$folder/$client|; s|192.0.2.1:9820|$address|; s|/etc/cuzk/ca|ours/ca|
+      s|/etc/cuzk/client|$client/client|; s|crt none.*||" "$root/deploy/tunnel.cfg" > $client.cfg
+    haproxy -db -f $client.cfg &
+    eventually test -S $client.sock
+  done
+  expect 0 COMPLETED cuzk-bench -a "unix://$folder/ours.sock" single --request request.pb
+  for client in theirs none; do expect 1 UNAVAILABLE cuzk-bench -a "unix://$folder/$client.sock" status; done
+}
+
+# Three daemons, whose logs are one.log and so on, behind deploy/haproxy.cfg at `address`.
+start_fleet() {
+  needs haproxy
+  echo 'daemon.shutdown_delay = "4s"' >> cuzk.toml
+  sed "s|bind 127.0.0.1:9820|bind unix@$folder/front.sock|" "$root/deploy/haproxy.cfg" > haproxy.cfg
+  declare -gA fleet
+  local name
+  for name in one two three; do
+    start_daemon_with_page --listen 127.0.0.1:0
+    fleet[$name]=$daemon
+    mv daemon.log $name.log
+    sed -i "s|server $name .*|server $name $address port ${page#*:}|" haproxy.cfg
+  done
+  haproxy -db -f haproxy.cfg > daemon.log 2>&1 &
+  eventually test -S front.sock
+  address=unix://$folder/front.sock
+  cuzk-bench sample window 2KiB -o request.pb
+  # As large as a real PoRep: 52 MiB in field 10, which a PoSt does not read.
+  { cat request.pb && printf '\122\200\200\200\032' && head -c 52M /dev/zero; } > large.pb
+}
+
+test_haproxy_spreads_work_and_a_drained_daemon_loses_none() {
+  start_fleet
+  expect 0 'A proof every' bench batch --request large.pb -c 3 -j 3
+  for name in one two three; do expect 0 '^1$' grep -c ' completed: ' $name.log; done
+  bench batch --request request.pb -c 18 -j 3 > answers &
+  local client=$!
+  eventually has_lines 2 accepted two.log
+  kill "${fleet[two]}"
+  wait "${fleet[two]}" || fail "it exited with $?"
+  wait "$client" || fail "a call failed: $(< answers)"
+}
+
+test_haproxy_gives_every_caller_a_proof_after_a_daemon_is_killed() {
+  start_fleet
+  local callers=() caller
+  for caller in 1 2 3 4 5 6; do
+    (for _ in 1 2 3; do bench single --request large.pb -o "proof$caller" && break; done) &
+    callers+=($!)
+  done
+  eventually grep -q GPU_START two.log
+  kill -KILL "${fleet[two]}"
+  for caller in "${callers[@]}"; do wait "$caller" || fail "a caller failed three times"; done
+  [[ $(cat proof? | wc -c) == $((6 * 192)) ]] || fail "a proof is missing"
+}
+
+test_haproxy_itself_resends_a_winning_post_whose_daemon_is_killed() {
+  start_fleet
+  cuzk-bench sample winning 2KiB -o winning.pb
+  # As large as one of 64 GiB.
+  { printf '\122\200\200\010' && head -c 128K /dev/zero; } >> winning.pb
+  bench single --request winning.pb &
+  local client=$!
+  eventually grep -q GPU_START one.log two.log three.log
+  kill -KILL "${fleet[$(grep -l GPU_START one.log two.log three.log | cut -d. -f1)]}"
+  wait "$client" || fail "the call failed"
+}
+
+test_haproxy_holds_a_call_that_lasts_minutes() {
+  cp -r "$keys" own
+  sed -i "s|$keys|$folder/own|" cuzk.toml
+  touch "$(echo own/*-0170db1f*.params).aria2"
+  start_fleet
+  bench single --request large.pb &
+  local client=$!
+  sleep 125
+  kill -0 "$client" || fail "the call ended early"
+  rm own/*.aria2
+  wait "$client" || fail "the call failed"
+}

@@ -1,0 +1,155 @@
+# The status port, and the tools for finding faults. `run` has the helpers and sets the variables.
+# shellcheck shell=bash disable=SC2154
+
+get() { curl --silent --noproxy '*' --max-time 30 "${@:2}" "http://$page$1"; }
+
+# call_raw METHOD BYTES: a gRPC call with one short message, in printf's escapes. Prints the answer.
+call_raw() {
+  # shellcheck disable=SC2059
+  printf "\\0\\0\\0\\0\\$(printf %o "$(printf "$2" | wc -c)")$2" |
+    curl --silent --noproxy '*' --max-time 30 --http2-prior-knowledge --data-binary @- \
+      -H 'content-type: application/grpc' -H 'te: trailers' "http://$address/$1"
+}
+
+test_serves_its_routes() {
+  needs curl
+  start_daemon_with_page
+  expect 0 '^ok$' get /healthz
+  expect 0 '^Access-Control-Allow-Origin: \*' get '/status.json?x=1' --include
+  expect 0 '"gpu_workers": \[' get /status
+  expect 0 '^cuzk_proofs_failed\{proof_kind="winning_post"\} 0$' get /metrics
+  expect 0 '^HTTP/1.1 404' get /absent --include
+  expect 0 '^HTTP/1.1 405' get /status --include -X POST
+  expect 0 '^HTTP/1.1 400' get /status --include -X 'NOT HTTP'
+  for _ in {1..80}; do exec {idle}<> "/dev/tcp/${page/://}"; done
+  expect 0 '^ok$' get /healthz --max-time 5
+  exec {idle}>&-
+}
+
+test_is_unhealthy_while_it_stops_and_takes_all_work_during_the_delay() {
+  needs curl
+  echo 'daemon.shutdown_delay = "1m"' >> cuzk.toml
+  start_daemon_with_page --listen 127.0.0.1:0
+  expect 0 ' 08 01$' od -An -tx1 <(call_raw grpc.health.v1.Health/Check '')
+  kill "$daemon"
+  await_log 'stopping'
+  expect 0 '^HTTP/1.1 503' get /healthz --include
+  expect 0 ' 08 02$' od -An -tx1 <(call_raw grpc.health.v1.Health/Check '')
+  cuzk-bench sample porep 2KiB -o request.pb
+  expect 1 'FAILED: .*\.vk' bench single --request request.pb
+}
+
+test_lists_its_services_by_reflection() {
+  needs curl
+  start_daemon --listen 127.0.0.1:0
+  call_raw grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo '\072\0' > answer
+  expect 0 . grep -ao cuzk.v1.ProvingEngine answer
+  expect 0 . grep -ao grpc.health.v1.Health answer
+}
+
+test_a_busy_status_port_is_tried_again() {
+  needs curl
+  start_daemon_with_page
+  local first=$daemon
+  sed -i "s/127.0.0.1:0/$page/" cuzk.toml
+  mv daemon.log first.log
+  start_daemon --listen "unix://$folder/second.sock"
+  await_log 'daemon.status_listen: .* in use'
+  kill "$first"
+  await_log "status page on $page"
+  expect 0 '^ok$' get /healthz
+}
+
+test_the_allow_list_guards_both_ports() {
+  needs curl
+  echo 'daemon.allow = ["127.0.0.2"]' >> cuzk.toml
+  start_daemon_with_page --listen 127.0.0.1:0
+  expect 1 UNAVAILABLE bench status
+  await_log 'refused 127.0.0.1, which is not in daemon.allow'
+  ! get /healthz || fail "the status port served a stranger"
+  expect 0 '^ok$' get /healthz --interface 127.0.0.2
+}
+
+test_warns_when_anyone_may_connect() {
+  start_daemon --listen 127.0.0.1:0
+  expect 1 '^0$' grep -c 'anyone who can reach' daemon.log
+  kill "$daemon" && wait "$daemon"
+  start_daemon --listen 0.0.0.0:0
+  await_log 'anyone who can reach 0.0.0.0:[0-9]+ can send work'
+}
+
+test_the_metrics_and_the_alert_rules_pass_promtool() {
+  needs curl promtool
+  start_daemon_with_page
+  cuzk-bench sample winning 2KiB -o request.pb
+  expect 0 COMPLETED bench single --request request.pb
+  get /metrics > metrics
+  promtool check metrics < metrics
+  promtool test rules "$root/tests/e2e/alerts_test.yml"
+  grep -oE 'cuzk_[a-z_]+' "$root/deploy/alerts.yml" | while read -r name; do
+    grep -qE "^${name}[{ ]" metrics || fail "a rule names $name, which is no metric"
+  done
+  expect 0 . grep 'proof_duration_seconds_bucket{proof_kind="winning_post",le="2.5"}' metrics
+}
+
+test_the_page_shows_the_daemon_and_a_callers_markup_as_text() {
+  needs chromium
+  start_daemon_with_page
+  cuzk-bench sample window 2KiB -o request.pb
+  expect 0 COMPLETED bench single --request request.pb
+  printf '\n\010<b>x</b>\020\003' > markup.pb
+  expect 1 FAILED bench single --request markup.pb
+  chromium --headless --no-sandbox --no-proxy-server --disable-background-networking \
+    --user-data-dir=profile --virtual-time-budget=500 --dump-dom "http://$page/" 2> /dev/null |
+    sed '/<script>/,$d' > dom
+  for part in 'class="ready">ready<' '1 completed, 1 failed' 'class="task" data-kind="window-post"' \
+    'data-state="done"' '<td>wpost-2k</td>' 'Host budget' '&lt;b&gt;x&lt;/b&gt;'; do
+    grep -qF -- "$part" dom || fail "the page lacks $part: $(< dom)"
+  done
+  expect 1 '^0$' grep -c '<b>' dom
+}
+
+test_records_compares_and_traces() {
+  start_daemon
+  cuzk-bench sample window 2KiB -o request.pb
+  expect 0 'A proof every' bench --log-level debug batch --request request.pb --record old --trace trace
+  expect 0 '"name": "quotient 0"' cat trace
+  expect 0 '"gpus.backend": "cpu"' cat old
+  expect 0 'No regression' cuzk-bench compare old old
+  # The same record, from another commit whose every quotient is far slower.
+  sed -E '/"quotient": \[/,/\]/s/[0-9.]+/90000/; s/("commit": )"[^"]*"/\1"other"/' old > new
+  expect 1 'a regression in quotient$' cuzk-bench compare old new
+  expect 1 '"commit": .* -> "other"' cuzk-bench compare old new
+  expect 1 'request.pb is not a record' cuzk-bench compare old request.pb
+  expect 1 'use .cuzk-bench sample' cuzk-bench gen-vanilla window-post --sealed file
+}
+
+test_a_soak_is_answered() {
+  start_daemon
+  cuzk-bench sample window 2KiB -o request.pb
+  expect 0 '^malformed and FAILED: 1$' bench soak --request request.pb -c 8 -j 8 --proofs proofs
+  [[ $(stat -c %s proofs/0-0.proof) == 192 ]] || fail "the proofs were not kept"
+  cuzk-bench sample window 8MiB -o keyless.pb
+  expect 1 '2 of 2 calls got the wrong answer' bench soak --request keyless.pb -c 2
+}
+
+test_the_doctor_proves_beside_a_live_daemon() {
+  start_daemon
+  expect 0 'ok +wpost-2k on device 0: proved and verified' cuzk doctor --config cuzk.toml --prove
+  mv output report
+  expect 0 'winning-2k: alone on device 0, .* MiB will be resident' cat report
+  expect 0 '0 completed, 0 failed' bench status
+}
+
+test_the_doctor_says_what_to_fix() {
+  cp -r "$keys" own
+  truncate -s 5000 own/*-0170db1f*.params
+  sed -i "s|$keys|$folder/own|; /gpus.backend/d" cuzk.toml
+  printf '%s\n' 'srs.preload = ["porep-32g"]' 'srs.prelaod = 1' >> cuzk.toml
+  expect 1 '3 things need fixing' cuzk doctor -c cuzk.toml
+  mv output report
+  for line in 'FIX .*no card can be used' 'FIX .*wpost-2k: .*params has 5000 bytes' \
+    'FIX .*porep-32g, whose key is not there' 'note .*the nearest is srs.preload'; do
+    expect 0 "$line" cat report
+  done
+}
