@@ -1,12 +1,12 @@
-// Stands in for another program on card 0: takes and frees some gibibytes, again and again.
+// Stands in for another program on card 0: takes and frees some memory, again and again.
 #include <iostream>
 
 #include "cuda/memory.h"
 
 int main(int argc, char** argv) try {
   using namespace cuzk;
-  require(argc == 3, ErrorCode::kInvalidInput, "usage: cuzk-card-hog GIB ROUNDS");
-  const auto bytes = static_cast<size_t>(std::stod(argv[1]) * (1U << 30));
+  require(argc == 4, ErrorCode::kInvalidInput, "usage: cuzk-card-hog MIB ROUNDS SECONDS_HELD");
+  const size_t bytes = std::stoul(argv[1]) << 20;
   const gpu::Card card = gpu::Card::find(0);
   card.start();
   size_t least_free = SIZE_MAX;
@@ -14,7 +14,7 @@ int main(int argc, char** argv) try {
     {
       const gpu::Array<uint8_t> taken(bytes);
       least_free = std::min(least_free, card.memory().free);
-      sleep_for(std::chrono::milliseconds(700), {});
+      sleep_for(Milliseconds(1000 * std::stod(argv[3])), {});
     }
     sleep_for(std::chrono::milliseconds(300), {});
   }

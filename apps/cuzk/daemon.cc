@@ -1,5 +1,7 @@
 #include "cuzk/daemon.h"
 
+#include <malloc.h>
+
 #include <csignal>
 #include <cstdio>
 
@@ -76,7 +78,11 @@ class Daemon {
       state_.set_phase(DaemonState::Phase::kReady);
       log_at(LogLevel::kInfo, "cuzk-daemon ready on ", where);
     }
-    while (sleep_for(std::chrono::seconds(1), stop)) preloader.poll(stop);
+    while (sleep_for(std::chrono::seconds(1), stop)) {
+      preloader.poll(stop);
+      // Or the allocator would keep, for each of its arenas, all that the largest crowd needed.
+      if (engine.jobs().counts().unfinished.empty() && has_garbage_.exchange(false)) malloc_trim(0);
+    }
 
     state_.set_phase(DaemonState::Phase::kStopping);
     log_at(LogLevel::kInfo, "stopping: finishing the accepted jobs, for at most ",
@@ -93,6 +99,7 @@ class Daemon {
     log_event(event);
     state_.record(event);
     static_cast<void>(std::fputs(timing_lines(event, since_start_.elapsed()).c_str(), stderr));
+    if (std::holds_alternative<JobFinished>(event)) has_garbage_ = true;
     const auto* lost = std::get_if<DeviceLost>(&event);
     if (lost == nullptr || lost->devices_left > 0) return;
     no_device_left_ = true;
@@ -103,6 +110,7 @@ class Daemon {
   const Stopwatch since_start_;
   const std::stop_source stop_;
   std::atomic<bool> no_device_left_ = false;
+  std::atomic<bool> has_garbage_ = false;
   ThreadPool pool_;
   DaemonState state_;
   std::optional<Engine> engine_;
