@@ -44,6 +44,7 @@ CLI::Option* add_number(CLI::App& command, const std::string& name, Number& numb
 inline int run_command_line(CLI::App& app, int argc, const char* const* argv) {
   try {
     app.parse(argc, argv);
+    if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
     return 0;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;

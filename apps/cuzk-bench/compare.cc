@@ -67,11 +67,14 @@ std::vector<std::string> compare_records(const Record& before, const Record& aft
   };
   row("ms", "old", "new", "change", "noise", "");
   const std::vector<double> whole = value_of(before.stages, "client");
-  const double least_that_matters = whole.empty() ? 0 : median_of(whole) / 100;
+  const double least_that_matters = median_of(whole) / 100;
   std::vector<std::string> regressed;
   for (const auto& [name, old_times] : before.stages) {
     const std::vector<double> new_times = value_of(after.stages, name);
-    if (new_times.empty()) continue;
+    if (new_times.empty()) {
+      out << "  " << quote(name) << " is only in the old record\n";
+      continue;
+    }
     const double old_median = median_of(old_times);
     const double change = median_of(new_times) - old_median;
     const double noise =
@@ -84,6 +87,10 @@ std::vector<std::string> compare_records(const Record& before, const Record& aft
                                             : "slower";
     if (change > noise && counts) regressed.push_back(name);
     row(name, old_median, old_median + change, change, noise, verdict);
+  }
+  for (const auto& [name, times] : after.stages) {
+    if (value_of(before.stages, name).empty())
+      out << "  " << quote(name) << " is only in the new record: " << median_of(times) << " ms\n";
   }
   if (whole.size() < kRunsForASpread || value_of(after.stages, "client").size() < kRunsForASpread) {
     out << "With under " << kRunsForASpread

@@ -1,5 +1,7 @@
 #include "cuzk-bench/proving.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <iostream>
 #include <utility>
@@ -31,6 +33,27 @@ void show_progress(const Client& client, const std::string& name, const std::sto
 } catch (const Error&) {  // The proof's own call will say what is wrong.
 }
 
+// One refused call must not cost a long run its other results.
+v1::AwaitProofResponse answer_or_failure(const Client& client, v1::SubmitProofRequest request) try {
+  return client.prove(std::move(request));
+} catch (const Error& error) {
+  v1::AwaitProofResponse failure;
+  failure.set_status(v1::AwaitProofResponse::FAILED);
+  failure.set_error_message(error.what());
+  return failure;
+}
+
+void report(const Client& client, const ProvingFlags& flags,
+            std::span<const TimedAnswer> completed) {
+  if (!flags.proof_path.empty()) write_file(flags.proof_path, completed.back().answer.proof());
+  if (!flags.trace_path.empty()) write_file(flags.trace_path, trace_json(completed));
+  const Record record =
+      Record::of(completed, flags.concurrency,
+                 flags.record_path.empty() ? v1::GetStatusResponse() : client.status());
+  record.print_table(std::cout);
+  if (!flags.record_path.empty()) write_file(flags.record_path, record.json());
+}
+
 }  // namespace
 
 void check_load(size_t count, size_t concurrency) {
@@ -42,6 +65,11 @@ void check_load(size_t count, size_t concurrency) {
 
 void prove_and_report(const Client& client, const ProvingFlags& flags) {
   check_load(flags.count, flags.concurrency);
+  for (const std::filesystem::path path : {flags.proof_path, flags.record_path, flags.trace_path}) {
+    const std::filesystem::path place = exists(path) ? path : "." / path.parent_path() / ".";
+    require(path.empty() || (access(place.c_str(), W_OK) == 0 && !is_directory(path)),
+            ErrorCode::kIo, "cannot write ", path.string());
+  }
   const v1::SubmitProofRequest request = build_request(flags.request);
   std::mutex mutex;
   std::vector<TimedAnswer> completed;
@@ -52,7 +80,7 @@ void prove_and_report(const Client& client, const ProvingFlags& flags) {
   ThreadPool(flags.concurrency).for_each(flags.count, [&](size_t /*i*/) {
     v1::SubmitProofRequest copy = request;
     const Stopwatch stopwatch;
-    const TimedAnswer timed{client.prove(std::move(copy)), stopwatch.elapsed()};
+    const TimedAnswer timed{answer_or_failure(client, std::move(copy)), stopwatch.elapsed()};
     const v1::AwaitProofResponse& answer = timed.answer;
     const bool is_proof = answer.status() == v1::AwaitProofResponse::COMPLETED;
     const std::lock_guard lock(mutex);
@@ -66,17 +94,10 @@ void prove_and_report(const Client& client, const ProvingFlags& flags) {
   });
   const Milliseconds interval = whole.elapsed() / flags.count;
   progress = {};
+  if (!completed.empty()) report(client, flags, completed);
   require(completed.size() == flags.count, ErrorCode::kInvalidInput, flags.count - completed.size(),
           " of ", flags.count, " proofs failed");
-
-  const Record record =
-      Record::of(completed, flags.concurrency,
-                 flags.record_path.empty() ? v1::GetStatusResponse() : client.status());
-  record.print_table(std::cout);
   if (flags.count > 1) std::cout << "A proof every " << whole_ms(interval) << " ms.\n";
-  if (!flags.proof_path.empty()) write_file(flags.proof_path, completed.back().answer.proof());
-  if (!flags.record_path.empty()) write_file(flags.record_path, record.json());
-  if (!flags.trace_path.empty()) write_file(flags.trace_path, trace_json(completed));
 }
 
 }  // namespace cuzk

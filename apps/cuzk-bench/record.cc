@@ -128,6 +128,7 @@ Record Record::parse(const std::string& json, const std::string& file_name) {
     auto& times = record.stages.emplace_back(stage.name.GetString(), std::vector<double>()).second;
     for (const Value& ms : stage.value.GetArray()) times.push_back(ms.GetDouble());
   }
+  check(document["stages_ms"].HasMember("client"), " is damaged: it lacks the times at the client");
   return record;
 }
 

@@ -54,6 +54,15 @@ TEST_F(Comparing, OnlyAChangePastTheNoiseThatMattersIsARegression) {
   EXPECT_THAT(regressed_with("ntt", {1600, 1610, 5000}), ElementsAre("ntt"));
 }
 
+TEST_F(Comparing, NamesTheStagesThatOnlyOneRecordHas) {
+  const Record before = Record::parse(kFirstVersion, "old");
+  Record after = before;
+  after.stages[1].first = "fft";
+  compare_records(before, after, out_);
+  EXPECT_THAT(out_.str(), HasSubstr(R"("ntt" is only in the old record)"));
+  EXPECT_THAT(out_.str(), HasSubstr(R"("fft" is only in the new record: 1500 ms)"));
+}
+
 TEST_F(Comparing, FindsTheStageThatWasSlowedAndTheBuildThatDidIt) {
   state_.build = {{"commit", "aaa"}, {"compiler", "the same"}};
   const Record before = record("old");
@@ -95,6 +104,7 @@ TEST(Records, ComeBackWholeOrSayWhatIsWrong) {
            {"\"version\": 1", "\"version\": 2", "unknown format version 2"},
            {"\"devices\"", "\"cards\"", "it lacks devices"},
            {"\"aaa\"", "1", "\"commit\" is not text"},
+           {"client", "other", "it lacks the times at the client"},
            {"[20.5]", "[]", "\"read\" is not a list of times"},
            {"[20.5]", "[\"1\"]", "\"read\" is not a list of times"}}) {
     const std::string text =

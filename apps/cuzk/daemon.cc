@@ -22,16 +22,27 @@ std::string_view environment(const char* name) {
 
 Config load_config(const DaemonFlags& flags) {
   Config config = read_config(flags.config);
-  if (flags.listen) config.listen = Address::parse(*flags.listen);
-  if (flags.log_level) config.log_level = parse_log_level(*flags.log_level);
-  const std::string_view filter = environment("RUST_LOG");
-  if (!filter.empty()) config.log_level = parse_log_level(filter);
+  if (flags.listen)
+    config.listen = naming("--listen", [&] { return Address::parse(*flags.listen); });
+  if (flags.log_level)
+    config.log_level = naming("--log-level", [&] { return parse_log_level(*flags.log_level); });
+  // Rust's filters have more forms than this reads, and a unit that sets one must still start.
+  std::string unread_filter;
+  try {
+    const std::string_view filter = environment("RUST_LOG");
+    if (!filter.empty()) config.log_level = parse_log_level(filter);
+  } catch (const Error& error) {
+    unread_filter = error.what();
+  }
 
   set_log_level(config.log_level);
   if (config.json_log) use_json_log();
   for (const auto& [name, value] : build_facts()) log_at(LogLevel::kInfo, name, ": ", value);
   for (const std::string& text : config.warnings) log_at(LogLevel::kWarn, flags.config, ": ", text);
   for (const std::string& text : config.notices) log_at(LogLevel::kInfo, flags.config, ": ", text);
+  if (!unread_filter.empty()) log_at(LogLevel::kWarn, "ignoring RUST_LOG: ", unread_filter);
+  if (circuits_with_a_key(config.param_cache).empty())
+    log_at(LogLevel::kWarn, advice_without_keys(config));
   for (const char* name : {"FIL_PROOFS_PARAMETER_CACHE", "CUZK_GPU_THREADS", "CUZK_DISABLE_PCE",
                            "CUZK_DISABLE_SPLIT_PROVE", "CUZK_VALIDATE_PARTITIONS"}) {
     if (!environment(name).empty())

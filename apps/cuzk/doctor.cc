@@ -12,18 +12,6 @@
 namespace cuzk {
 namespace {
 
-constexpr const char* kCuriosKeys = "/var/tmp/filecoin-proof-parameters";
-
-std::vector<CircuitId> circuits_with_a_key(const std::filesystem::path& folder) {
-  std::vector<CircuitId> ids;
-  for (const PublishedKey& key : published_keys()) {
-    std::error_code unreadable;
-    if (exists(symlink_status(folder / (key_stem(key.id) + ".params"), unreadable)))
-      ids.push_back(key.id);
-  }
-  return ids;
-}
-
 class Doctor {
  public:
   Doctor(Config config, std::ostream& out)
@@ -72,7 +60,11 @@ class Doctor {
 
   void check_access() {
     const Access access = access_of(config_);
-    ok("it will listen on ", config_.listen.text(), access.tls ? " with mutual TLS" : "");
+    std::filesystem::path folder = std::filesystem::path(config_.listen.socket).parent_path();
+    while (folder.has_relative_path() && !exists(folder)) folder = folder.parent_path();
+    require(folder.empty() || is_directory(folder), ErrorCode::kInvalidInput,
+            "daemon.listen: ", folder.string(), " is not a folder");
+    ok("it is set to listen on ", config_.listen.text(), access.tls ? " with mutual TLS" : "");
   }
 
   void start_devices() {
@@ -95,13 +87,7 @@ class Doctor {
 
   void check_keys() {
     const std::vector<CircuitId> ids = circuits_with_a_key(config_.param_cache);
-    if (ids.empty()) {
-      const bool curio_has_some = !circuits_with_a_key(kCuriosKeys).empty();
-      fault(
-          "there is no .params file that can be read; set srs.param_cache to the folder that Curio "
-          "downloads to",
-          curio_has_some ? concat(", ", kCuriosKeys) : "");
-    }
+    if (ids.empty()) fault(advice_without_keys(config_));
     for (const CircuitId id : config_.preload) {
       if (std::ranges::count(ids, id) == 0)
         fault("srs.preload names ", name_of(id), ", whose key is not there");
@@ -123,7 +109,12 @@ class Doctor {
            name_of(id.size), " --keys ", config_.param_cache.string(), "` makes it faster");
     }
     const KeyFile& file = key.prepared ? *key.prepared : *key.plain;
+    HostBudget budget(engine_limits_of(config_).host_bytes);
     for (const Device& device : devices_) {
+      const WitnessForm form = device.backend->prefers_outline(*key.circuit) ? WitnessForm::kOutline
+                                                                             : WitnessForm::kWhole;
+      HostBudget::Share(budget, id.kind, {}, 0)
+          .check_room(shape_of(id).partitions * Witness::bytes_for(*key.circuit, form));
       const auto [bytes, tier] = device.backend->forecast(file, use_of(id));
       ok(name, key.prepared ? ", prepared" : "", ": alone on ", device.label, ", ",
          format_bytes(bytes), " will be resident",

@@ -14,8 +14,19 @@ Config read_config(const std::string& path);
 // The version, the commit, a hash of the sources, the compiler and CUDA.
 Facts build_facts();
 
+// Calls body(), and starts the message of any Error with the name of the input that it reads.
+template <class Body>
+auto naming(std::string_view input, const Body& body) try {
+  return body();
+} catch (const Error& error) {
+  fail(error.code(), input, ": ", error.what());
+}
+
 // Reads the files of daemon.tls_*. Fails with a message that names the key.
 Access access_of(const Config& config);
+
+std::vector<CircuitId> circuits_with_a_key(const std::filesystem::path& folder);
+std::string advice_without_keys(const Config& config);
 
 // Not started yet. Fails if the settings ask for a card that is not there.
 std::vector<std::unique_ptr<Backend>> make_backends(const Config& config, ThreadPool& pool);

@@ -1,8 +1,11 @@
 #include "cuzk/signals.h"
 
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <thread>
+
+#include "base/timer.h"
 
 namespace cuzk {
 
@@ -17,7 +20,12 @@ std::stop_token stop_on_signal() {
     int number = 0;
     sigwait(&signals, &number);
     source.request_stop();
-    sigwait(&signals, &number);
+    // A supervisor may send one signal twice: to the process, and to its group.
+    const Stopwatch since_first;
+    do {
+      sigwait(&signals, &number);
+    } while (since_first.elapsed() < std::chrono::milliseconds(20));
+    static_cast<void>(std::fputs("cuzk: exiting at once after a second signal\n", stderr));
     std::_Exit(128 + number);
   }).detach();
   return source.get_token();

@@ -114,10 +114,12 @@ std::unique_ptr<LoadedKey> CardMemory::load(std::shared_ptr<const KeyFile> file,
         card_, file, demand.rereads_h ? pinned_.shelf_of(file.get(), demand.whole[0]) : nullptr);
   };
   admit(*tenant, make_tables, stop);
-  for (HotPoints* vector : tenant->key->vectors) {
-    vector->fill(transfer, stop);
-    vector->check_the_rest(transfer, stop);
-  }
+  busy_if_full([&] {
+    for (HotPoints* vector : tenant->key->vectors) {
+      vector->fill(transfer, stop);
+      vector->check_the_rest(transfer, stop);
+    }
+  });
   const std::lock_guard lock(mutex_);
   tenant->is_loading = false;
   tenant->since_used = {};

@@ -38,10 +38,13 @@ std::optional<MemoryPlan> plan_memory(size_t budget, size_t spare,
   for_vectors(kActive, [&](const KeyDemand& key, size_t v, size_t& hot) {
     if (v == 0 && key.rereads_h) hot = take(key.whole[v]);
   });
-  plan.arena += take(best_arena - std::min(best_arena, plan.arena));
+  // The arena's last quarter gains less than keeping a key whole does.
+  const size_t arena_wants = best_arena - std::min(best_arena, plan.arena);
+  plan.arena += take(arena_wants - arena_wants / 4);
   for_vectors(kActive, [&](const KeyDemand& key, size_t v, size_t& hot) {
     if (v != 0 || !key.rereads_h) hot = take(key.whole[v]);
   });
+  plan.arena += take(arena_wants / 4);
   for_vectors(kIdle, [&](const KeyDemand& key, size_t v, size_t& hot) {
     if (key.hot[v] <= left) hot = take(key.hot[v]);
   });

@@ -33,8 +33,9 @@ TEST(MemoryPlans, GiveHThenTheArenaThenTheRest) {
   EXPECT_THAT(units(8, {sealing()}), ElementsAre(0));
   EXPECT_THAT(units(15, {sealing()}), ElementsAre(8, 6, 0, 0, 0));
   EXPECT_THAT(units(23, {sealing()}), ElementsAre(10, 12, 0, 0, 0));
-  EXPECT_THAT(units(45, {sealing()}), ElementsAre(16, 12, 12, 4, 0));
-  EXPECT_THAT(units(45, {sealing(), sealing()}), ElementsAre(16, 12, 3, 0, 0, 12, 0, 0, 0));
+  EXPECT_THAT(units(45, {sealing()}), ElementsAre(14, 12, 12, 6, 0));
+  EXPECT_THAT(units(58, {sealing()}), ElementsAre(15, 12, 12, 12, 6));
+  EXPECT_THAT(units(45, {sealing(), sealing()}), ElementsAre(14, 12, 5, 0, 0, 12, 0, 0, 0));
 }
 
 TEST(MemoryPlans, StayWithinTheBudgetAndAreSteady) {

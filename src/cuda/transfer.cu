@@ -37,7 +37,10 @@ Transfer::Lane::Lane(const Card& card, const RightOfWay* yields_to)
       first_bad(1) {}
 
 Transfer::Transfer(const Card& card, const RightOfWay* yields_to)
-    : card_(card), yields_to_(yields_to), pool_(kLanes) {}
+    : card_(card), yields_to_(yields_to), pool_(kLanes) {
+  // Now, so that a task needs nothing of a card that other programs may fill.
+  while (idle_.size() < kLanes) idle_.push_back(std::make_unique<Lane>(card, yields_to));
+}
 
 void Transfer::for_pieces(Range range, size_t step, const std::function<void(Lane&, Range)>& body) {
   if (range.size() == 0) return;
@@ -50,10 +53,12 @@ void Transfer::for_pieces(Range range, size_t step, const std::function<void(Lan
       idle_.pop_back();
     }
     if (!lane) lane = std::make_unique<Lane>(card_, yields_to_);
+    const std::shared_ptr<void> on_leaving(nullptr, [&](void* /*nothing*/) {
+      const std::scoped_lock lock(mutex_);
+      idle_.push_back(std::move(lane));
+    });
     body(*lane,
          {std::max(range.begin, (first + i) * step), std::min(range.end, (first + i + 1) * step)});
-    const std::scoped_lock lock(mutex_);
-    idle_.push_back(std::move(lane));
   });
 }
 

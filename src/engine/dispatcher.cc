@@ -1,6 +1,7 @@
 #include "engine/dispatcher.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/thread_pool.h"
 
@@ -37,6 +38,11 @@ bool Dispatcher::in_service(size_t device) {
   return scheduler_.in_service(device);
 }
 
+bool Dispatcher::is_retired(size_t device) {
+  const std::lock_guard lock(mutex_);
+  return devices_.at(device).retired;
+}
+
 bool Dispatcher::can_decide() {
   const std::lock_guard lock(mutex_);
   return scheduler_.devices_in_service() > 0 || devices_left() == 0;
@@ -44,7 +50,7 @@ bool Dispatcher::can_decide() {
 
 void Dispatcher::join(size_t device) {
   const std::lock_guard lock(mutex_);
-  scheduler_.set_in_service(device, !devices_.at(device).retired.stop_requested());
+  scheduler_.set_in_service(device, !devices_.at(device).retired);
   changed_.notify_all();
 }
 
@@ -59,12 +65,11 @@ bool Dispatcher::suspend(size_t device) {
 bool Dispatcher::wait_until_waiting(size_t device, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, stop, [&] { return !scheduler_.in_service(device); });
-  return !stop.stop_requested() && !devices_.at(device).retired.stop_requested();
+  return !stop.stop_requested() && !devices_.at(device).retired;
 }
 
 size_t Dispatcher::devices_left() const {
-  return std::ranges::count_if(devices_,
-                               [](auto& device) { return !device.retired.stop_requested(); });
+  return std::ranges::count_if(devices_, [](auto& device) { return !device.retired; });
 }
 
 void Dispatcher::retire(size_t device, const std::string& why) {
@@ -90,7 +95,7 @@ std::optional<JobId> Dispatcher::job_on(size_t device) {
 }
 
 void Dispatcher::retire_locked(size_t device, const std::string& why) {
-  if (!devices_.at(device).retired.request_stop()) return;
+  if (std::exchange(devices_.at(device).retired, true)) return;
   scheduler_.set_in_service(device, false);
   last_loss_ = why;
   subscriber_(DeviceLost{device, why, devices_left()});

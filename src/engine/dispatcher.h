@@ -33,10 +33,8 @@ class Dispatcher {
   bool suspend(size_t device);
   // Blocks while the device is in service. False once it is retired, or if stopped.
   bool wait_until_waiting(size_t device, const std::stop_token& stop);
-  // Stopped when the device is retired, which is for good.
-  std::stop_token retirement(size_t device) const {
-    return devices_.at(device).retired.get_token();
-  }
+  // That is for good.
+  bool is_retired(size_t device);
   void retire(size_t device, const std::string& why);
   void count_wrong_result(size_t device);
   // Fails with kDevice if all are retired.
@@ -48,7 +46,7 @@ class Dispatcher {
   friend class TaskGroup;
 
   struct DeviceState {
-    std::stop_source retired;
+    bool retired = false;
     int wrong_results = 0;
     std::array<std::optional<JobId>, 2> jobs;  // Not urgent, and urgent.
   };

@@ -40,6 +40,8 @@ Engine::Engine(KeyOptions keys, std::vector<std::unique_ptr<Backend>> backends, 
     try_to_start(device, {});
   });
   for (size_t device = 0; device < backends_.size(); ++device) {
+    if (dispatcher_.in_service(device))
+      subscriber_(DeviceJoined{device, backends_[device]->name()});
     starters_.emplace_back([=, this](const std::stop_token& stop) { keep_trying(device, stop); });
   }
 }
@@ -48,7 +50,6 @@ std::optional<std::string> Engine::try_to_start(size_t device, const std::stop_t
   try {
     backends_[device]->start();
     keys_.bring_into_service(device, stop);
-    subscriber_(DeviceJoined{device, backends_[device]->name()});
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kBusy) return error.what();
     if (error.code() != ErrorCode::kCancelled) dispatcher_.retire(device, error.what());
@@ -62,6 +63,9 @@ void Engine::keep_trying(size_t device, const std::stop_token& stop) {
   for (bool told = false; dispatcher_.wait_until_waiting(device, stop);) {
     const std::optional<std::string> why = try_to_start(device, stop);
     if (why && !told) subscriber_(DeviceWaiting{device, *why});
+    if (!why && told && dispatcher_.in_service(device)) {
+      subscriber_(DeviceJoined{device, backends_[device]->name()});
+    }
     told = why.has_value();
     if (why) sleep_for(std::chrono::seconds(1), stop);
   }

@@ -81,12 +81,11 @@ TEST_F(Proving, EqualJobsFinishInTheOrderTheyCameHoweverSlowTheFirstIsToRead) {
   constexpr JobId kJobs = 5;
   std::mutex mutex;
   std::vector<JobId> finished;
-  Gate last_has_its_key;
+  Gate last_is_read;
   on_event_ = [&](const Event& event) {
     const auto* stage = std::get_if<StageFinished>(&event);
-    if (stage != nullptr && stage->id == kJobs && stage->stage == JobStage::kKey)
-      last_has_its_key.open();
-    if (stage != nullptr && stage->id == 1) last_has_its_key.wait();
+    if (stage != nullptr && stage->id == kJobs) last_is_read.open();
+    if (stage != nullptr && stage->id == 1) last_is_read.wait();
     const std::lock_guard lock(mutex);
     if (const auto* job = std::get_if<JobFinished>(&event)) finished.push_back(job->result.id);
   };
@@ -95,6 +94,30 @@ TEST_F(Proving, EqualJobsFinishInTheOrderTheyCameHoweverSlowTheFirstIsToRead) {
   for (JobId id = 1; id <= kJobs; ++id) engine.submit(job);
   engine.jobs().drain(std::chrono::minutes(1));
   EXPECT_THAT(finished, ElementsAre(1, 2, 3, 4, 5));
+}
+
+TEST_F(Proving, AJobThatWaitsForAnOlderOneDoesNotHoldTheKeyThatItNeeds) {
+  Gate second_is_read;
+  Gate evicted;
+  on_event_ = [&](const Event& event) {
+    const auto* stage = std::get_if<StageFinished>(&event);
+    if (stage != nullptr && stage->id == 2) second_is_read.open();
+    if (stage != nullptr && stage->id == 1) evicted.wait();
+  };
+  const Job job = job_for(kWindow);
+  Engine engine = make_engine();
+  engine.keys().acquire(kWindow, {});
+  const std::array tickets = {engine.submit(job), engine.submit(job)};
+  second_is_read.wait();
+  sleep_for(std::chrono::milliseconds(50), {});
+  EXPECT_EQ(engine.keys().status().at(0).users, 0);
+  engine.keys().discard(kWindow);
+  evicted.open();
+  for (const JobBoard::Ticket& ticket : tickets) {
+    expect_proof_of(
+        job,
+        engine.jobs().await(ticket.handle, std::chrono::seconds(30), {}).value_or(JobResult{}));
+  }
 }
 
 TEST_F(Proving, BadInputNeverReachesTheDevice) {

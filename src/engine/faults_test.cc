@@ -154,6 +154,24 @@ TEST_F(Faults, AFullCardHoldsUpNoOtherAndGetsTheKeysWhenItJoins) {
   EXPECT_EQ(engine.status().keys.at(0).residence.bytes, 2 * FakeBackend::kKeyBytes);
 }
 
+TEST_F(Faults, AJobThatWaitsForTwoFullCardsTakesWhicheverIsFreed) {
+  for (const size_t freed : {0, 1}) {
+    Gate waiting;
+    on_event_ = [&](const Event& event) {
+      if (std::holds_alternative<KeyWaitsForRoom>(event)) waiting.open();
+    };
+    full_ = true;
+    behaviour_.on_device = [&](size_t device) {
+      require(device == freed && !full_, ErrorCode::kBusy, "it is full");
+    };
+    Engine engine = make_engine(2);
+    auto result = std::async(std::launch::async, [&] { return engine.prove(job_); });
+    waiting.wait();
+    full_ = false;
+    expect_proof_of(job_, result.get());
+  }
+}
+
 TEST_F(Faults, ACardThatCannotStartIsLost) {
   behaviour_.on_start = [](size_t device) { require(device == 0, ErrorCode::kDevice, "too old"); };
   expect_proof_of(job_, make_engine(2).prove(job_));
@@ -174,8 +192,8 @@ TEST_F(Faults, ALoadDoesNotWaitForADeviceThatHasStalled) {
     stalled.open();
     release.wait();
   };
-  behaviour_.on_load = [&](const std::stop_token& stop) {
-    if (own_device == victim_) release.wait(stop);
+  behaviour_.on_load = [&](const std::stop_token&) {
+    if (own_device == victim_) release.wait();
   };
   auto first = std::async(std::launch::async, [&] { return engine.prove(job_); });
   stalled.wait();

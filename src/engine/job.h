@@ -16,6 +16,10 @@ using JobId = uint64_t;
 enum class Priority : uint8_t { kLow, kNormal, kHigh, kCritical };
 inline constexpr std::array kPriorityNames = {"low", "normal", "high", "critical"};
 
+constexpr bool is_post(ProofKind kind) {
+  return kind == ProofKind::kWindow || kind == ProofKind::kWinning;
+}
+
 constexpr Priority default_priority(ProofKind kind) {
   if (kind == ProofKind::kWinning) return Priority::kCritical;
   return kind == ProofKind::kWindow ? Priority::kHigh : Priority::kNormal;

@@ -9,9 +9,8 @@ namespace cuzk {
 
 JobBoard::Ticket JobBoard::add(const Job& job, bool waits) {
   const ProofKind kind = job.request.kind;
-  const bool is_post = kind == ProofKind::kWindow || kind == ProofKind::kWinning;
   const std::lock_guard lock(mutex_);
-  require(intake_ == Intake::kAll || (intake_ == Intake::kPostsOnly && is_post),
+  require(intake_ == Intake::kAll || (intake_ == Intake::kPostsOnly && is_post(kind)),
           ErrorCode::kStopping, "the daemon is stopping");
   size_t of_its_kind = 0;
   size_t ahead = 0;

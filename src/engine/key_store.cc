@@ -34,71 +34,84 @@ KeyStore::Lease KeyStore::acquire(CircuitId id, const std::stop_token& stop) {
   bool told = false;
   const auto is_ready = [&] {
     if (entries_.contains(id)) return !entries_.at(id).discarded;
-    if (!is_downloading(id)) return !loading_[is_winning(id) ? 1 : 0] && dispatcher_.can_decide();
+    if (!is_downloading(id)) {
+      return !loading_.contains(id) && (is_post(id.kind) || posts_claim_.expired()) &&
+             dispatcher_.can_decide();
+    }
     if (!std::exchange(told, true)) subscriber_(KeyDownloading{id});
     return false;
   };
+  Attempts attempts;
   Lock lock(mutex_);
-  while (!changed_.wait_for(lock, stop, kPoll, is_ready)) throw_if_stopped(stop);
-  throw_if_stopped(stop);
-  const bool was_loaded = entries_.contains(id);
-  if (!was_loaded) load_in_turn(lock, id, stop);
+  bool was_loaded = false;
+  do {
+    while (!changed_.wait_for(lock, stop, kPoll, is_ready)) throw_if_stopped(stop);
+    throw_if_stopped(stop);
+    was_loaded = entries_.contains(id);
+  } while (!was_loaded && !try_to_load(lock, id, attempts, stop));
   Entry& entry = entries_.at(id);
   ++entry.users;
   lock.unlock();
   return {lend(entry), was_loaded};
 }
 
-void KeyStore::load_in_turn(Lock& lock, CircuitId id, const std::stop_token& stop) {
-  bool& loading = loading_[is_winning(id) ? 1 : 0];
-  loading = true;
-  lock.unlock();
-  Entry entry{id};
-  std::exception_ptr failure;
-  try {
-    entry.key = load(id, stop);
-  } catch (...) {
-    failure = std::current_exception();
-  }
-  lock.lock();
-  loading = false;
-  changed_.notify_all();
-  if (failure) std::rethrow_exception(failure);
-  entries_[id] = std::move(entry);
-}
-
-// It has both turns to load, so that no key can be loaded elsewhere and be missed here.
-void KeyStore::bring_into_service(size_t device, const std::stop_token& stop) {
-  Lock lock(mutex_);
-  changed_.wait(lock, stop, [this] { return !loading_[0] && !loading_[1]; });
-  throw_if_stopped(stop);
-  loading_ = {true, true};
-  std::vector<CircuitId> ids;
-  ids.reserve(entries_.size());
-  for (const auto& [id, entry] : entries_) ids.push_back(id);
-  lock.unlock();
-  const std::shared_ptr<void> turns(nullptr, [this](void* /*nothing*/) {
-    const Lock again(mutex_);
-    loading_ = {};
+bool KeyStore::try_to_load(Lock& lock, CircuitId id, Attempts& attempts,
+                           const std::stop_token& stop) {
+  loading_.insert(id);
+  const auto end_turn = [&] {
+    lock.lock();
+    loading_.erase(id);
     changed_.notify_all();
-  });
-  for (const CircuitId id : ids) load_late(device, id, stop);
-  dispatcher_.join(device);
+  };
+  lock.unlock();
+  try {
+    std::shared_ptr<Key> key = load(id, attempts.files, stop);
+    end_turn();
+    entries_[id] = {id, std::move(key)};
+    return true;
+  } catch (const Error& error) {
+    end_turn();
+    if (error.code() != ErrorCode::kBusy) throw;
+    if (!std::exchange(attempts.has_waited, true)) subscriber_(KeyWaitsForRoom{id, error.what()});
+  } catch (...) {
+    end_turn();
+    throw;
+  }
+  // A stream of sealing jobs would never leave their key idle.
+  if (is_post(id.kind) && !(attempts.claim = posts_claim_.lock())) {
+    posts_claim_ = attempts.claim = std::make_shared<bool>();
+  }
+  lock.unlock();
+  if (is_post(id.kind)) evict_one(/*in_use=*/true);
+  sleep_for(kPoll, stop);
+  lock.lock();
+  return false;
 }
 
-void KeyStore::load_late(size_t device, CircuitId id, const std::stop_token& stop) {
-  Lock lock(mutex_);
-  const auto found = entries_.find(id);
-  if (found == entries_.end() || !found->second.key) return;
-  Entry& entry = found->second;
+// It joins at a moment when no key lacks it and none is being loaded without it.
+void KeyStore::bring_into_service(size_t device, const std::stop_token& stop) {
+  const auto lacks_it = [&](const auto& item) {
+    const Key* key = item.second.key.get();
+    return key != nullptr && !key->copies_[device].loaded && !key->copies_[device].failure;
+  };
+  for (;;) {
+    Lock lock(mutex_);
+    changed_.wait(lock, stop, [this] { return loading_.empty(); });
+    throw_if_stopped(stop);
+    const auto next = std::ranges::find_if(entries_, lacks_it);
+    if (next == entries_.end()) return dispatcher_.join(device);
+    load_late(lock, device, next->second, stop);
+  }
+}
+
+void KeyStore::load_late(Lock& lock, size_t device, Entry& entry, const std::stop_token& stop) {
   Key::Copy& copy = entry.key->copies_[device];
-  if (copy.loaded || copy.failure) return;
   ++entry.users;
   lock.unlock();
   const std::shared_ptr<const Key> key = lend(entry);
   Key::Copy made;
   try {
-    made.loaded = load_once(device, id, *key, stop);
+    made.loaded = loader_.load(device, entry.id, key->file_, stop);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kKey && error.code() != ErrorCode::kOutOfMemory) throw;
     made.failure = std::current_exception();
@@ -145,6 +158,9 @@ void KeyStore::unload(Lock& lock, Entry& entry) {
   const CircuitId id = entry.id;
   std::shared_ptr<const Key> key = std::move(entry.key);
   lock.unlock();
+  for (size_t device = 0; device < backends_.size(); ++device) {
+    loader_.before_freeing(device, key->copies_[device].loaded);
+  }
   key.reset();
   subscriber_(KeyEvicted{id});
   lock.lock();
@@ -189,10 +205,13 @@ std::shared_ptr<const Circuit> KeyStore::circuit_of(CircuitId id) {
 }
 
 // Whatever is cheap to check comes first, so that a bad file evicts nothing.
-std::shared_ptr<Key> KeyStore::load(CircuitId id, const std::stop_token& stop) {
+std::shared_ptr<Key> KeyStore::load(CircuitId id, std::optional<OpenKey>& opened,
+                                    const std::stop_token& stop) {
   const Stopwatch stopwatch;
-  const OpenKey files = open_key(options_, id, [&] { return circuit_of(id); });
-  if (!files.why_not_prepared.empty()) {
+  const bool is_first_try = !opened;
+  const OpenKey& files =
+      opened ? *opened : opened.emplace(open_key(options_, id, [&] { return circuit_of(id); }));
+  if (is_first_try && !files.why_not_prepared.empty()) {
     subscriber_(PreparedKeyUnused{id, files.why_not_prepared, files.prepared_is_missing});
   }
   auto key = std::make_shared<Key>();
@@ -225,45 +244,29 @@ void KeyStore::load_everywhere(CircuitId id, Key& key, const std::stop_token& st
 
 std::unique_ptr<LoadedKey> KeyStore::load_on(size_t device, CircuitId id, const Key& key,
                                              const std::stop_token& stop) {
-  for (bool told = false; dispatcher_.in_service(device);) {
+  while (dispatcher_.in_service(device)) {
     throw_if_stopped(stop);
-    if (!backends_[device]->has_room_for(*key.circuit) && evict_idle_key()) continue;
+    if (!backends_[device]->has_room_for(*key.circuit) && evict_one()) continue;
     try {
-      return load_once(device, id, key, stop);
+      return loader_.load(device, id, key.file_, stop);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kDevice) {
         dispatcher_.retire(device, error.what());
-      } else if (error.code() != ErrorCode::kBusy) {
+      } else if (error.code() != ErrorCode::kBusy ||
+                 (!evict_one() && !dispatcher_.suspend(device))) {
         throw;
-      } else if (!evict_idle_key() && !dispatcher_.suspend(device)) {
-        if (!std::exchange(told, true)) subscriber_(KeyWaitsForRoom{id, error.what()});
-        sleep_for(kPoll, stop);
       }
     }
   }
   return nullptr;
 }
 
-// A load may wait for a task, so it is stopped if that task's stall retires the device.
-std::unique_ptr<LoadedKey> KeyStore::load_once(size_t device, CircuitId id, const Key& key,
-                                               const std::stop_token& stop) {
-  const std::stop_source either;
-  const auto stop_it = [&] { either.request_stop(); };
-  const std::stop_callback follow_caller(stop, stop_it);
-  const std::stop_callback follow_device(dispatcher_.retirement(device), stop_it);
-  try {
-    return backends_[device]->load(key.file_, either.get_token(), use_of(id));
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kCancelled || stop.stop_requested()) throw;
-    fail(ErrorCode::kDevice, "it left service while a key was loaded");
-  }
-}
-
-bool KeyStore::evict_idle_key() {
+bool KeyStore::evict_one(bool in_use) {
   Lock lock(mutex_);
   Entry* oldest = nullptr;
   for (auto& [id, entry] : entries_) {
-    if (is_winning(id) || entry.users > 0 || entry.discarded) continue;
+    if (entry.discarded || (in_use ? is_post(id.kind) : is_winning(id) || entry.users > 0))
+      continue;
     if (oldest == nullptr || entry.last_release < oldest->last_release) oldest = &entry;
   }
   if (oldest != nullptr) discard_entry(lock, *oldest);

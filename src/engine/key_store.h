@@ -6,8 +6,9 @@
 #include <filesystem>
 #include <map>
 #include <mutex>
+#include <set>
 
-#include "engine/dispatcher.h"
+#include "engine/device_loader.h"
 #include "engine/open_key.h"
 
 namespace cuzk {
@@ -51,9 +52,8 @@ class KeyStore {
   KeyStore(KeyOptions options, std::span<const std::unique_ptr<Backend>> backends,
            Dispatcher& dispatcher, Subscriber subscriber);
 
-  // Loads the key if need be, once it has been downloaded. Loads take turns, those of WinningPoSt
-  // keys among themselves, but a loaded key is had at once. A failure is not remembered, so the
-  // next call tries again.
+  // Loads the key if need be, once it has been downloaded. Different keys load side by side. A
+  // failure is not remembered, so the next call tries again.
   Lease acquire(CircuitId id, const std::stop_token& stop);
   // Unloads the key once its present users are done. Later ones wait, and load it afresh.
   void discard(CircuitId id);
@@ -81,31 +81,42 @@ class KeyStore {
   };
   using Lock = std::unique_lock<std::mutex>;
 
-  void load_in_turn(Lock& lock, CircuitId id, const std::stop_token& stop);
+  // What a caller keeps while it waits for room.
+  struct Attempts {
+    std::optional<OpenKey> files;
+    std::shared_ptr<void> claim;  // For as long as a PoSt's lasts, no sealing key starts to load.
+    bool has_waited = false;
+  };
+
+  // False if there is no room yet.
+  bool try_to_load(Lock& lock, CircuitId id, Attempts& attempts, const std::stop_token& stop);
   std::shared_ptr<const Key> lend(Entry& entry);
   void discard_entry(Lock& lock, Entry& entry);
   void unload(Lock& lock, Entry& entry);
-  std::shared_ptr<Key> load(CircuitId id, const std::stop_token& stop);
+  std::shared_ptr<Key> load(CircuitId id, std::optional<OpenKey>& opened,
+                            const std::stop_token& stop);
   std::shared_ptr<const Circuit> circuit_of(CircuitId id);
   void load_everywhere(CircuitId id, Key& key, const std::stop_token& stop);
   // Null if the device has left service.
   std::unique_ptr<LoadedKey> load_on(size_t device, CircuitId id, const Key& key,
                                      const std::stop_token& stop);
-  std::unique_ptr<LoadedKey> load_once(size_t device, CircuitId id, const Key& key,
-                                       const std::stop_token& stop);
-  void load_late(size_t device, CircuitId id, const std::stop_token& stop);
-  bool evict_idle_key();
+  // Leaves the lock released.
+  void load_late(Lock& lock, size_t device, Entry& entry, const std::stop_token& stop);
+  // Discards the key that has been idle longest, or with `in_use` a sealing key that is not idle.
+  bool evict_one(bool in_use = false);
 
   KeyOptions options_;
   std::span<const std::unique_ptr<Backend>> backends_;
   Dispatcher& dispatcher_;
   Subscriber subscriber_;
+  DeviceLoader loader_{backends_, dispatcher_};
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::map<CircuitId, std::shared_ptr<const Circuit>> circuits_;  // Each is recorded once and kept.
   std::map<CircuitId, Entry> entries_;
-  std::array<bool, 2> loading_{};  // Other keys, and WinningPoSt's.
+  std::set<CircuitId> loading_;
+  std::weak_ptr<void> posts_claim_;
   uint64_t releases_ = 0;
 };
 

@@ -97,16 +97,42 @@ TEST_F(Keys, ALoadThatNeedsTheRoomWaitsForIt) {
   EXPECT_THAT(evicted_, ElementsAre(kA));
 }
 
+TEST_F(Keys, SealingThatNeverPausesStillMakesRoomForAPost) {
+  constexpr CircuitId kSealing{ProofKind::kSnap, SectorSize::k2KiB};
+  write_fake_key(folder_.path(), kSealing);
+  behaviour_ = {.room = 1, .needs_room = true};
+  KeyStore::Lease held = acquire(kSealing);
+  auto post = acquire_later(kA);
+  // Each job takes the key before the one before it lets go, for as long as it is let.
+  for (int job = 0; job < 200; ++job) {
+    auto next = acquire_later(kSealing);
+    if (next.wait_for(std::chrono::milliseconds(300)) == std::future_status::ready) {
+      held = next.get();
+      sleep_for(std::chrono::milliseconds(10), {});
+      continue;
+    }
+    held.key.reset();
+    EXPECT_FALSE(post.get().was_loaded);
+    EXPECT_FALSE(next.get().was_loaded);
+    EXPECT_THAT(evicted_, ElementsAre(kSealing, kA));
+    return;
+  }
+  ADD_FAILURE() << "the PoSt never got its turn";
+  held.key.reset();
+}
+
 TEST_F(Keys, OneThatCanNeverFitFails) {
   behaviour_ = {.room = 0, .needs_room = true};
   EXPECT_THAT([&] { acquire(kA); }, FailsWith(ErrorCode::kOutOfMemory, "no room"));
 }
 
-TEST_F(Keys, ALoadIsSharedAndDoesNotHoldUpLoadedKeys) {
+TEST_F(Keys, ALoadIsSharedAndHoldsUpNoOtherKey) {
   acquire(kA);
   Gate started;
   Gate finish;
+  std::atomic<int> loads = 0;
   behaviour_.on_load = [&](const std::stop_token&) {
+    if (++loads > 1) return;
     started.open();
     finish.wait();
   };
@@ -114,6 +140,7 @@ TEST_F(Keys, ALoadIsSharedAndDoesNotHoldUpLoadedKeys) {
   started.wait();
   auto second = acquire_later(kB);
   EXPECT_TRUE(acquire(kA).was_loaded);
+  EXPECT_FALSE(acquire(kC).was_loaded);
   finish.open();
   EXPECT_EQ(first.get().key.get(), second.get().key.get());
 }

@@ -26,6 +26,10 @@ class Run {
 
   void prove(Request request) {
     timed(JobStage::kRead, {}, [&] { read(std::move(request)); });
+    // Before the key is held: an older job may have to wait until that has been unloaded.
+    const Stopwatch waiting;
+    if (board_ != nullptr) board_->wait_to_start(rank_.job, stop_);
+    behind_older_jobs_ = waiting.elapsed();
     timed(JobStage::kKey, {}, [&] { key_ = context_.keys.acquire(statement_.id, stop_).key; });
     try {
       prove_or_name_the_fault();
@@ -85,10 +89,9 @@ class Run {
     const uint64_t bytes = partitions_.size() * Witness::bytes_for(*key_->circuit, form);
     share_.check_room(bytes);
     const Stopwatch waiting;
-    if (board_ != nullptr) board_->wait_to_start(rank_.job, stop_);
     TaskGroup tasks(context_.dispatcher, rank_, stop_);
     share_.add_witnesses(bytes, stop_);
-    const Milliseconds until_admitted = waiting.elapsed();
+    const Milliseconds until_admitted = behind_older_jobs_ + waiting.elapsed();
     if (board_ != nullptr) board_->mark_started(rank_.job);
     Indices all(partitions_.size());
     std::iota(all.begin(), all.end(), 0);
@@ -236,6 +239,7 @@ class Run {
   const std::stop_token stop_;
   JobResult& result_;
   std::mutex times_mutex_;
+  Milliseconds behind_older_jobs_{};
   Statement statement_;
   std::shared_ptr<const Key> key_;
   std::vector<Partition> partitions_;

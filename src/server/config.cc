@@ -41,11 +41,13 @@ std::optional<uint64_t> budget_of(const Node& node) {
   return text_of(node) == "auto" ? std::nullopt : std::optional(parse_size(text_of(node)));
 }
 
-bool is_json(const Node& node) {
+// The Rust daemon took any text, so another is no error.
+void set_format(Config& config, const Node& node) {
   const std::string format = text_of(node);
-  require(format == "json" || format == "text", ErrorCode::kInvalidInput, quote(format),
-          " is not a format: use text or json");
-  return format == "json";
+  config.json_log = format == "json";
+  if (config.json_log || format == "text") return;
+  config.warnings.push_back("logging.format: " + quote(format) +
+                            " is neither text nor json; using text");
 }
 
 std::optional<Address> address_if_any(const Node& node) {
@@ -148,21 +150,28 @@ constexpr std::array<Setting, 24> kSettings = {{
      [](const Config& c) { return concat(c.threads); }},
     {"logging.level", [](Config& c, const Node& n) { c.log_level = parse_log_level(text_of(n)); },
      [](const Config& c) { return concat(name_of(c.log_level)); }},
-    {"logging.format", [](Config& c, const Node& n) { c.json_log = is_json(n); },
+    {"logging.format", set_format,
      [](const Config& c) { return concat(c.json_log ? "json" : "text"); }},
 }};
 
-// The Rust daemon's keys that have no job here, and why.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 14> kIdleKeys = {{
-    {"memory.pinned_budget", "see memory.total_budget"},
-    {"memory.working_memory_budget", "see memory.total_budget"},
+// One of the Rust daemon's that has no job here.
+struct IdleKey {
+  std::string_view key;
+  std::string_view why;
+  toml::node_type type = toml::node_type::integer;
+};
+
+constexpr std::array<IdleKey, 14> kIdleKeys = {{
+    {"memory.pinned_budget", "see memory.total_budget", toml::node_type::string},
+    {"memory.working_memory_budget", "see memory.total_budget", toml::node_type::string},
     {"gpus.gpu_threads", "see synthesis.threads"},
     {"gpus.gpu_workers_per_device", "one worker keeps a card busy"},
     {"synthesis.partition_workers", "see synthesis.threads"},
     {"scheduler.max_batch_size", "jobs are not batched"},
     {"scheduler.max_batch_wait_ms", "jobs are not batched"},
-    {"scheduler.sort_by_type", "jobs go by priority, then age"},
-    {"pipeline.enabled", "witnesses are always made while the device works"},
+    {"scheduler.sort_by_type", "jobs go by priority, then age", toml::node_type::boolean},
+    {"pipeline.enabled", "witnesses are always made while the device works",
+     toml::node_type::boolean},
     {"pipeline.synthesis_concurrency", "see synthesis.threads"},
     {"pipeline.max_parallel_synthesis", "see synthesis.threads"},
     {"pipeline.max_gpu_queue_depth", "witnesses are made one job ahead"},
@@ -192,7 +201,7 @@ std::string_view nearest_key(std::string_view key) {
     best = std::min(best, {leaf(key) == leaf(known) ? 1 : edit_distance(key, known), known});
   };
   for (const Setting& setting : kSettings) consider(setting.key);
-  for (const auto& [idle, why] : kIdleKeys) consider(idle);
+  for (const IdleKey& idle : kIdleKeys) consider(idle.key);
   return best.second;
 }
 
@@ -200,9 +209,16 @@ void set(Config& config, std::string_view key, const Node& node) {
   for (const Setting& setting : kSettings) {
     if (setting.key == key) return setting.set(config, node);
   }
-  for (const auto& [idle, why] : kIdleKeys) {
-    if (idle == key) return config.notices.push_back(concat(key, " has no effect: ", why));
+  for (const IdleKey& idle : kIdleKeys) {
+    if (idle.key != key) continue;
+    require(node.type() == idle.type, ErrorCode::kInvalidInput, "must be of the type ", idle.type);
+    return config.notices.push_back(concat(key, " has no effect: ", idle.why));
   }
+  const auto is_inside = [&](const Setting& setting) {
+    return setting.key.starts_with(concat(key, '.'));
+  };
+  require(std::ranges::none_of(kSettings, is_inside), ErrorCode::kInvalidInput,
+          "must be a section");
   config.warnings.push_back(
       concat("ignoring the unknown key ", quote(key), "; the nearest is ", nearest_key(key)));
 }
@@ -238,6 +254,10 @@ Config parse_config(std::string_view toml, const std::string& file_name) {
               config.tls_cert.empty() == config.tls_client_ca.empty(),
           ErrorCode::kInvalidInput, file_name,
           ": daemon.tls_cert, daemon.tls_key and daemon.tls_client_ca go together");
+  if (config.total_budget > host_memory()) {
+    config.warnings.push_back("memory.total_budget is more than this process may use, so it is " +
+                              format_bytes(host_memory()));
+  }
   return config;
 }
 

@@ -81,7 +81,14 @@ TEST(Config, ALevelMayBeARustFilter) {
   EXPECT_EQ(parse_log_level("WARN"), LogLevel::kWarn);
   EXPECT_EQ(parse_log_level("h2=trace, error"), LogLevel::kError);
   EXPECT_EQ(parse_log_level("cuzk_core::engine=debug,cuzk=warn,info"), LogLevel::kDebug);
+  EXPECT_EQ(parse_log_level("cuzk_daemon,info"), LogLevel::kTrace);
   EXPECT_EQ(parse_log_level("h2=trace"), LogLevel::kInfo);
+}
+
+TEST(Config, WarnsOfValuesThatItCannotHonour) {
+  EXPECT_THAT(
+      parse_config("logging.format = 'pretty'\nmemory.total_budget = '999TiB'", "f").warnings,
+      ElementsAre(testing::HasSubstr("using text"), testing::HasSubstr("is more than")));
 }
 
 TEST(Config, ReadsAFileSavedOnWindows) {
@@ -100,6 +107,9 @@ TEST(Config, ABadValueIsAnErrorThatNamesTheKey) {
       {"gpus.memory_limit = 'lots'", "gpus.memory_limit: \"lots\" is not a size"},
       {"synthesis.threads = 1.5", "synthesis.threads: must be an integer"},
       {"logging.level = 'loud'", "logging.level: \"loud\" is not a log level"},
+      {"pipeline.enabled = 'yes'", "pipeline.enabled: must be of the type boolean"},
+      {"daemon.allow = ['10.0.0.0/40']", "daemon.allow: \"10.0.0.0/40\" is neither"},
+      {"memory = 3", "memory: must be a section"},
       {"[unclosed", ""}};
   for (const auto& bad : cases) {
     EXPECT_THAT([&] { parse_config("\n" + bad.first, "f"); },

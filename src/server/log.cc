@@ -47,6 +47,8 @@ LogLevel parse_log_level(std::string_view filter) {
   std::optional<LogLevel> lowest;
   std::istringstream directives{std::string(filter)};
   for (std::string directive; std::getline(directives >> std::ws, directive, ',');) {
+    if (directive.starts_with("cuzk") && directive.find('=') == std::string::npos)
+      directive += "=trace";
     const size_t equals = directive.find('=');
     const LogLevel level = level_named(directive.substr(equals + 1));
     if (equals != std::string::npos && !directive.starts_with("cuzk")) continue;

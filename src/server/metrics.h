@@ -1,4 +1,4 @@
-// Prometheus metrics, kept from the engine's events. docs/metrics.md lists them.
+// Prometheus metrics, kept from the engine's events. docs/watching.md lists them.
 #pragma once
 
 #include "engine/engine.h"

@@ -112,7 +112,9 @@ test_preloads_what_it_can() {
 
 test_starts_with_no_keys_and_finds_those_that_come() {
   sed -i "s|$keys|$folder/later|" cuzk.toml
-  start_daemon
+  RUST_LOG=info/pattern start_daemon
+  await_log 'warning there is no .params file in .*/later'
+  await_log 'warning ignoring RUST_LOG'
   cp -r "$keys" copy && mv copy later
   await_log 'key winning-2k loaded'
   expect 0 'loaded in [0-9]+ ms' bench preload -c wpost-2k
@@ -147,6 +149,18 @@ test_finishes_accepted_work_after_a_signal() {
   expect 0 COMPLETED bench single --request window.pb
   wait "$client" || fail "the accepted job was lost"
   wait "$daemon" || fail "it exited with $?"
+}
+
+test_only_a_deliberate_second_signal_ends_it_at_once() {
+  echo 'daemon.shutdown_delay = "1m"' >> cuzk.toml
+  start_daemon
+  kill -TERM "$daemon" && kill -INT "$daemon"
+  await_log 'stopping'
+  sleep 0.1
+  kill -TERM "$daemon"
+  local status=0
+  wait "$daemon" || status=$?
+  ((status == 143)) || fail "it exited with $status"
 }
 
 test_exits_with_an_error_once_its_device_has_stalled() {
@@ -189,6 +203,7 @@ test_never_falls_back_to_the_cpu() {
 }
 
 test_names_what_is_wrong_with_a_command() {
+  expect 1 '--listen: "nowhere"' cuzk --config cuzk.toml --listen nowhere
   expect 1 'cannot open absent.toml' cuzk --config absent.toml
   echo 'gpus.memory_limit = "much"' >> cuzk.toml
   expect 1 'cuzk.toml:5: gpus.memory_limit' cuzk --config cuzk.toml

@@ -35,7 +35,9 @@ test_a_tunnel_with_mutual_tls_admits_only_its_own_client() {
   printf 'daemon.tls_%s\n' 'cert = "ours/server.pem"' 'key = "ours/ca.pem"' \
     'client_ca = "ours/ca.pem"' >> cuzk.toml
   expect 1 'daemon.tls_key: ours/ca.pem does not hold' cuzk --config cuzk.toml
-  sed -i '/tls_key/s/ca.pem/server.pem/' cuzk.toml
+  sed -i '/tls_key/s/ca.pem/client.pem/' cuzk.toml
+  expect 1 'daemon.tls_key is not the key of daemon.tls_cert' cuzk --config cuzk.toml
+  sed -i '/tls_key/s/client.pem/server.pem/' cuzk.toml
   start_daemon --listen 127.0.0.1:0
   expect 1 UNAVAILABLE bench status
   cuzk-bench sample window 2KiB -o request.pb

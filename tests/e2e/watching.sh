@@ -124,6 +124,17 @@ test_records_compares_and_traces() {
   expect 1 'use .cuzk-bench sample' cuzk-bench gen-vanilla window-post --sealed file
 }
 
+test_a_run_keeps_the_results_that_it_has() {
+  echo 'daemon.queue_limit = 1' >> cuzk.toml
+  start_daemon
+  cuzk-bench sample winning 2KiB -o request.pb
+  expect 1 'cannot write absent/record' bench single --request request.pb --record absent/record
+  expect 0 '0 completed' bench status
+  expect 1 '1 of 2 proofs failed' bench batch --request request.pb -c 2 -j 2 --record record
+  expect 0 'No regression' cuzk-bench compare record record
+  ! bench metrics > /dev/full || fail "a full disk went unnoticed"
+}
+
 test_a_soak_is_answered() {
   start_daemon
   cuzk-bench sample window 2KiB -o request.pb
@@ -146,6 +157,10 @@ test_the_doctor_says_what_to_fix() {
   truncate -s 5000 own/*-0170db1f*.params
   sed -i "s|$keys|$folder/own|; /gpus.backend/d" cuzk.toml
   printf '%s\n' 'srs.preload = ["porep-32g"]' 'srs.prelaod = 1' >> cuzk.toml
+  printf '%s\n' 'gpus.backend = "cpu"' 'memory.total_budget = "64"' > small.toml
+  sed "s|/run/cuzk.sock|/cuzk.toml/cuzk.sock|" cuzk.toml >> small.toml
+  expect 1 'FIX .*winning-2k: .* memory.total_budget leaves its kind 64 B' cuzk doctor -c small.toml
+  expect 1 'FIX .*cuzk.toml is not a folder' cuzk doctor -c small.toml
   expect 1 '3 things need fixing' cuzk doctor -c cuzk.toml
   mv output report
   for line in 'FIX .*no card can be used' 'FIX .*wpost-2k: .*params has 5000 bytes' \
