@@ -1,4 +1,5 @@
 // A client of the daemon: makes requests, sends them and times them.
+#include "base/error.h"
 #include "command_line.h"
 #include "cuzk-bench/commands.h"
 #include "cuzk-bench/proving.h"
@@ -97,7 +98,7 @@ void add_retired_commands(CLI::App& app) {
     CLI::App& command = *app.add_subcommand(name)->group("")->prefix_command();
     command.set_help_flag();
     command.callback(
-        [text = name + " is gone; use " + instead] { throw std::runtime_error(text); });
+        [text = concat(name, " is gone; use ", instead)] { throw std::runtime_error(text); });
   }
 }
 

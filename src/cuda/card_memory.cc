@@ -91,7 +91,7 @@ void CardMemory::require_room(size_t needed, size_t most) const {
           format_bytes(most), " for it, given gpus.memory_limit and gpus.reserve");
 }
 
-size_t CardMemory::urgent_room() const { return std::min(cap_ / 16, 1280 * kMiB); }
+size_t CardMemory::urgent_room() const { return std::min(cap_ / 10, 1280 * kMiB); }
 
 Residence CardMemory::forecast(const KeyFile& file, KeyUse use, ArenaNeeds needs) const {
   KeyDemand demand = demand_of(file, use, needs);
@@ -146,7 +146,9 @@ void CardMemory::admit(Tenant& tenant, const std::function<void()>& make_tables,
         !moves_others || (tenant.is_urgent ? rearrange(nullptr) : rearrange(&tenant, make_tables));
     require(has_plan && (tenant.is_urgent || main_.arena.size() >= tenant.demand.arena.least),
             ErrorCode::kBusy, "this circuit needs ", format_bytes(needed), " of card ",
-            card_.ordinal, ", where ", format_bytes(card_.memory().free), " is free");
+            card_.ordinal, ", where ", format_bytes(card_.memory().free),
+            " is free and other keys hold ", format_bytes(held()), " of at most ",
+            format_bytes(cap_));
     if (!tenant.is_urgent) return;
     make_tables();
     for (HotPoints* vector : tenant.key->vectors) vector->resize(vector->whole_bytes());

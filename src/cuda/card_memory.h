@@ -58,7 +58,8 @@ class CardMemory {
   void admit(Tenant& tenant, const std::function<void()>& make_tables, const std::stop_token& stop);
   void release(Tenant& tenant);
   void require_room(size_t needed, size_t most) const;
-  // What is kept for an urgent key, whether it has come or not.
+  // What is kept for an urgent key, whether it has come or not. What that leaves lets a key load
+  // while another, which cannot give up its points, is still loading.
   size_t urgent_room() const;
 
   // These need the lock.

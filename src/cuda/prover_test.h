@@ -31,12 +31,12 @@ class ProverTest : public GpuTest {
               toy.cpu->quotient(*theirs, witnesses[0], context));
   }
 
-  // The least memory limit for the key, or one that leaves about `room` for its points. A sixteenth
+  // The least memory limit for the key, or one that leaves about `room` for its points. A tenth
   // of that is kept for an urgent key.
   size_t limit_for(const KeyFile& file, size_t room = 0) const {
     const size_t least =
         arena_needs(stream(), file).least + DeviceCircuit::bytes_for(file.circuit());
-    return CardMemory::kContextBytes + (room == 0 ? least : (least + room) * 16 / 15);
+    return CardMemory::kContextBytes + (room == 0 ? least : (least + room) * 10 / 9);
   }
 };
 

@@ -76,7 +76,7 @@ class Activity {
   ActivityView::Job* unfinished(JobId id);
   void advance();
 
-  const Stopwatch clock_;
+  const Stopwatch clock_{};
   std::mutex mutex_;
   ActivityView view_;
   std::deque<JobId> finished_;  // Oldest first.

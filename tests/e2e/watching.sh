@@ -83,13 +83,13 @@ test_the_metrics_and_the_alert_rules_pass_promtool() {
   start_daemon_with_page
   cuzk-bench sample winning 2KiB -o request.pb
   expect 0 COMPLETED bench single --request request.pb
-  get /metrics > metrics
-  promtool check metrics < metrics
+  get /metrics > scraped
+  get /metrics | promtool check metrics
   promtool test rules "$root/tests/e2e/alerts_test.yml"
   grep -oE 'cuzk_[a-z_]+' "$root/deploy/alerts.yml" | while read -r name; do
-    grep -qE "^${name}[{ ]" metrics || fail "a rule names $name, which is no metric"
+    grep -qE "^${name}[{ ]" scraped || fail "a rule names $name, which is no metric"
   done
-  expect 0 . grep 'proof_duration_seconds_bucket{proof_kind="winning_post",le="2.5"}' metrics
+  expect 0 . grep 'proof_duration_seconds_bucket{proof_kind="winning_post",le="2.5"}' scraped
 }
 
 test_the_page_shows_the_daemon_and_a_callers_markup_as_text() {
