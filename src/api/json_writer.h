@@ -45,7 +45,7 @@ class JsonWriter {
   // The same for a list of pairs.
   template <class Pairs>
   auto map(const Pairs& pairs) {
-    return map(pairs, [this](const auto& pair) { field(pair.first, pair.second); });
+    return map(pairs, [this](const auto& pair) { this->field(pair.first, pair.second); });
   }
 
   template <class T>

@@ -5,8 +5,8 @@ file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/server/status_page.inc"
      CONTENT "R\"page(@page@)page\"\n" @ONLY)
 
 cuzk_layer(server SOURCES activity.cc address_range.cc config.cc connections.cc daemon_state.cc
-           event_log.cc http_server.cc listener.cc log.cc methods.cc metrics.cc server.cc
-           status_json.cc status_port.cc timing_lines.cc USES cuzk_api cuzk_engine)
+           event_log.cc http_server.cc listener.cc log.cc methods.cc metrics.cc quantity.cc
+           server.cc status_json.cc status_port.cc timing_lines.cc USES cuzk_api cuzk_engine)
 # spdlog and toml++ are header-only unless told otherwise, and this makes spdlog's fmt so too.
 target_compile_definitions(cuzk_server PRIVATE FMT_HEADER_ONLY)
 # Optimising those libraries and Boost would double the time to compile them, and gain nothing.

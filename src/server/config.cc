@@ -1,11 +1,10 @@
 #include "server/config.h"
 
+#include <absl/strings/match.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <charconv>
 #include <functional>
-#include <map>
 #include <numeric>
 #include <utility>
 
@@ -38,7 +37,8 @@ int count_from(int least, const Node& node) {
 int count_of(const Node& node) { return count_from(0, node); }
 
 std::optional<uint64_t> budget_of(const Node& node) {
-  return text_of(node) == "auto" ? std::nullopt : std::optional(parse_size(text_of(node)));
+  return absl::EqualsIgnoreCase(text_of(node), "auto") ? std::nullopt
+                                                       : std::optional(parse_size(text_of(node)));
 }
 
 // The Rust daemon took any text, so another is no error.
@@ -64,16 +64,6 @@ std::vector<T> list_of(const Node& node, T (*read_element)(const Node&)) {
   std::vector<T> list;
   for (const Node& element : *node.as_array()) list.push_back(read_element(element));
   return list;
-}
-
-// A number times its unit, which may be in either case. Negative if the text is not that.
-double quantity(std::string_view text, const std::map<std::string, double>& units) {
-  double number = -1;
-  const char* end = text.data() + text.size();
-  const char* rest = std::from_chars(text.data(), end, number, std::chars_format::fixed).ptr;
-  std::string unit(std::find_if(rest, end, [](char c) { return c != ' '; }), end);
-  for (char& c : unit) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return units.contains(unit) ? number * units.at(unit) : -1;
 }
 
 template <class List, class Show>
@@ -291,25 +281,6 @@ BackendKind parse_backend_kind(std::string_view name) {
   require(name == "cuda" || name == "cpu", ErrorCode::kInvalidInput, quote(name),
           " is not a backend: use cuda or cpu");
   return name == "cuda" ? BackendKind::kCuda : BackendKind::kCpu;
-}
-
-uint64_t parse_size(std::string_view text) {
-  static const std::map<std::string, double> kUnits = {
-      {"", 1},         {"b", 1},    {"kb", 1e3},     {"kib", 0x1p10}, {"mb", 1e6},
-      {"mib", 0x1p20}, {"gb", 1e9}, {"gib", 0x1p30}, {"tb", 1e12},    {"tib", 0x1p40}};
-  const double bytes = quantity(text, kUnits);
-  require(bytes >= 0 && bytes < 0x1p63, ErrorCode::kInvalidInput, quote(text),
-          " is not a size such as \"16GiB\"");
-  return static_cast<uint64_t>(bytes);
-}
-
-Milliseconds parse_duration(std::string_view text) {
-  const Milliseconds time(
-      quantity(text, {{"", 1e3}, {"ms", 1}, {"s", 1e3}, {"m", 60e3}, {"h", 3600e3}}));
-  require(time.count() >= 0 && time.count() <= Milliseconds(std::chrono::days(365)).count(),
-          ErrorCode::kInvalidInput, quote(text),
-          " is not a time such as \"80s\" or \"10m\", of at most a year");
-  return time;
 }
 
 }  // namespace cuzk

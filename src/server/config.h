@@ -9,6 +9,7 @@
 #include "filecoin/catalog.h"
 #include "server/address_range.h"
 #include "server/log.h"
+#include "server/quantity.h"
 
 namespace cuzk {
 
@@ -60,9 +61,5 @@ std::vector<std::pair<std::string, std::string>> describe(const Config& config);
 // The message of a failure names the file, the line and the key.
 Config parse_config(std::string_view toml, const std::string& file_name);
 BackendKind parse_backend_kind(std::string_view name);
-// A number of bytes, or a number and a unit in either case, such as "1.5GiB" or "500 MB".
-uint64_t parse_size(std::string_view text);
-// A number of seconds, or a number and a unit, such as "10m" or "1.5 h".
-Milliseconds parse_duration(std::string_view text);
 
 }  // namespace cuzk

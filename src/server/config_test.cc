@@ -58,7 +58,7 @@ TEST(Config, SaysWhichKeysHaveNoEffect) {
 
 TEST(Config, TheBudgetFitsTheMachine) {
   const auto budget = [](const char* toml) { return host_budget_of(parse_config(toml, "f")); };
-  EXPECT_EQ(budget("memory = {total_budget = 'auto', safety_margin = '1MB'}"),
+  EXPECT_EQ(budget("memory = {total_budget = 'Auto', safety_margin = '1MB'}"),
             host_memory() - 1'000'000);
   EXPECT_EQ(budget("memory.safety_margin = '999TiB'"), host_memory() - host_memory() / 2);
   EXPECT_EQ(budget("memory.total_budget = '999TiB'"), host_memory());
