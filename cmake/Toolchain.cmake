@@ -37,6 +37,8 @@ endif()
 if(CUZK_SANITIZE)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${CUZK_SANITIZE};-fno-sanitize-recover=all>"
                       "$<$<COMPILE_LANGUAGE:CXX>:-O1;-g1;-D_GLIBCXX_ASSERTIONS>")
+  add_compile_options(
+    "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/sanitizer-ignores.txt>")
   add_link_options("-fsanitize=${CUZK_SANITIZE}")
 endif()
 
