@@ -27,7 +27,8 @@ configure:
 	@scripts/setup build
 	$(CONFIGURE) -B $(BUILD)
 
-install: programs
+# Under sudo it installs what has been built, since root would find neither cargo nor nvcc.
+install: $(if $(and $(SUDO_USER),$(wildcard $(BUILD)/bin/cuzk)),,programs)
 	cmake --install $(BUILD) --prefix $(PREFIX) --strip
 	@[ -n "$(DESTDIR)" ] || CUZK_PREFIX=$(PREFIX) deploy/after-install
 
