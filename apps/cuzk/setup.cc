@@ -69,7 +69,7 @@ std::vector<CircuitId> circuits_with_a_key(const std::filesystem::path& folder) 
   std::vector<CircuitId> ids;
   for (const PublishedKey& key : published_keys()) {
     std::error_code unreadable;
-    if (exists(symlink_status(folder / (key_stem(key.id) + ".params"), unreadable)))
+    if (exists(symlink_status(key_files_of({folder}, key.id)[1], unreadable)))
       ids.push_back(key.id);
   }
   return ids;

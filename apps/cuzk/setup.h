@@ -14,14 +14,6 @@ Config read_config(const std::string& path);
 // The version, the commit, a hash of the sources, the compiler and CUDA.
 Facts build_facts();
 
-// Calls body(), and starts the message of any Error with the name of the input that it reads.
-template <class Body>
-auto naming(std::string_view input, const Body& body) try {
-  return body();
-} catch (const Error& error) {
-  fail(error.code(), input, ": ", error.what());
-}
-
 // Reads the files of daemon.tls_*. Fails with a message that names the key.
 Access access_of(const Config& config);
 

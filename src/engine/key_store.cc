@@ -124,8 +124,7 @@ void KeyStore::load_late(Lock& lock, size_t device, Entry& entry, const std::sto
 std::shared_ptr<const Key> KeyStore::lend(Entry& entry) {
   const auto release = [this, &entry](const Key* /*key*/) {
     Lock lock(mutex_);
-    entry.last_release = ++releases_;
-    entry.since_release = {};
+    entry.last_release = Clock::now();
     if (--entry.users == 0 && entry.discarded) unload(lock, entry);
     changed_.notify_all();
   };
@@ -177,11 +176,12 @@ std::vector<KeyStatus> KeyStore::status() {
     for (const Key::Copy& copy : entry.key->copies_) {
       if (copy.loaded) copies.emplace_back(all.size(), copy);
     }
-    all.push_back({id,
-                   {},
-                   entry.users,
-                   !entry.key->prepared_path.empty(),
-                   entry.users == 0 ? entry.since_release.elapsed() : Milliseconds()});
+    all.push_back(
+        {id,
+         {},
+         entry.users,
+         !entry.key->prepared_path.empty(),
+         entry.users == 0 ? Milliseconds(Clock::now() - entry.last_release) : Milliseconds()});
   }
   lock.unlock();  // A backend may take a while to answer.
   for (const auto& [index, copy] : copies) {

@@ -71,12 +71,13 @@ class KeyStore {
   bool is_downloading(CircuitId id) const;
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Entry {
     CircuitId id;
     std::shared_ptr<Key> key;  // Null while it is being freed.
     size_t users = 0;
-    uint64_t last_release = 0;
-    Stopwatch since_release;
+    Clock::time_point last_release;
     bool discarded = false;
   };
   using Lock = std::unique_lock<std::mutex>;
@@ -117,7 +118,6 @@ class KeyStore {
   std::map<CircuitId, Entry> entries_;
   std::set<CircuitId> loading_;
   std::weak_ptr<void> posts_claim_;
-  uint64_t releases_ = 0;
 };
 
 }  // namespace cuzk

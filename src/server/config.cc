@@ -221,12 +221,9 @@ void read_table(Config& config, const toml::table& table, const std::string& pre
       read_table(config, *node.as_table(), key + ".", file_name);
       continue;
     }
-    try {
-      set(config, key, node);
-    } catch (const Error& error) {
-      fail(ErrorCode::kInvalidInput, file_name, ":", node.source().begin.line, ": ", key, ": ",
-           error.what());
-    }
+    const Node& value = node;  // Clang 14 lets no lambda capture a structured binding.
+    naming(concat(file_name, ':', value.source().begin.line, ": ", key),
+           [&] { set(config, key, value); });
   }
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/address.h"
+#include "base/error.h"
 #include "base/timer.h"
 #include "filecoin/catalog.h"
 #include "server/address_range.h"
@@ -55,6 +56,14 @@ uint64_t pinned_limit_of(const Config& config);
 Milliseconds stall_limit_of(const Config& config);
 // Each setting's key and value.
 std::vector<std::pair<std::string, std::string>> describe(const Config& config);
+
+// Calls body(), and starts the message of any Error with the name of the input that it reads.
+template <class Body>
+auto naming(std::string_view input, const Body& body) try {
+  return body();
+} catch (const Error& error) {
+  fail(error.code(), input, ": ", error.what());
+}
 
 // Each of these fails with kInvalidInput.
 
