@@ -93,6 +93,10 @@ void CardMemory::require_room(size_t needed, size_t most) const {
 
 size_t CardMemory::urgent_room() const { return std::min(cap_ / 10, 1280 * kMiB); }
 
+size_t CardMemory::urgent_arena_for(ArenaNeeds needs) const {
+  return std::clamp(std::min(cap_ / 40, 1024 * kMiB), needs.least, needs.best);
+}
+
 Residence CardMemory::forecast(const KeyFile& file, KeyUse use, ArenaNeeds needs) const {
   KeyDemand demand = demand_of(file, use, needs);
   if (use.is_urgent) {
@@ -134,8 +138,7 @@ void CardMemory::admit(Tenant& tenant, const std::function<void()>& make_tables,
   const size_t needed = tenant.fixed_bytes() + tenant.demand.arena.least;
   require_room(needed, less(cap_, tenant.is_urgent ? 0 : urgent_bytes()));
   measure(/*exactly=*/false);
-  const size_t more = tenant.fixed_bytes() + std::max(tenant.demand.arena.least, cap_ / 40);
-  const bool moves_others = !tenant.is_urgent || held() + more > budget_;
+  const bool moves_others = !tenant.is_urgent || held() + tenant.fixed_bytes() + urgent_arena_for(tenant.demand.arena) > budget_;
   lock.unlock();
   if (moves_others) main_turn = main_.turns.take(stop);
   const Turns::Turn urgent_turn = tenant.is_urgent ? urgent_.turns.take(stop) : Turns::none();
@@ -206,9 +209,7 @@ size_t CardMemory::held() const {
 size_t CardMemory::urgent_arena() const {
   size_t bytes = 0;
   for (const Tenant* tenant : tenants_) {
-    const auto [least, best] = tenant->demand.arena;
-    if (tenant->is_urgent)
-      bytes = std::max(bytes, std::clamp(std::min(cap_ / 40, 1024 * kMiB), least, best));
+    if (tenant->is_urgent) bytes = std::max(bytes, urgent_arena_for(tenant->demand.arena));
   }
   return bytes;
 }

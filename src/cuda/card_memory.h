@@ -61,6 +61,7 @@ class CardMemory {
   // What is kept for an urgent key, whether it has come or not. What that leaves lets a key load
   // while another, which cannot give up its points, is still loading.
   size_t urgent_room() const;
+  size_t urgent_arena_for(ArenaNeeds needs) const;
 
   // These need the lock.
   void measure(bool exactly);

@@ -125,19 +125,28 @@ class Task {
     return {x, (Fr::from(circuit_.domain()) * divisor).inverse(), circuit_.log_domain()};
   }
 
-  // cpu/quotient.h explains both forms. They leave their result in x, and use one more vector.
-  ScalarVector six_transforms(Workspace workspace, const Witness& witness, Fr* x) {
+  Finish shift_to_coset(Workspace& workspace) const {
+    return worker_.ntt.powers(workspace, circuit_.log_domain(),
+                              Fr::from(circuit_.domain()).inverse(), coset_shift());
+  }
+
+  // Takes two shifted polynomials, and leaves in y the one that has their products on the coset.
+  void multiply_on_coset(Workspace& workspace, Fr* x, Fr* y) const {
     const Ntt& ntt = worker_.ntt;
     const uint32_t log_n = circuit_.log_domain();
-    const Fr over_n = Fr::from(circuit_.domain()).inverse();
-    const WitnessView values = upload(workspace, witness);
-    Fr* y = workspace.take<Fr>(circuit_.domain());
-    const Finish to_coset = ntt.powers(workspace, log_n, over_n, coset_shift());
-    interpolate(values, RowValue::kA, x, to_coset);
     ntt.forward(x, log_n);
-    interpolate(values, RowValue::kB, y, to_coset);
     ntt.forward(y, log_n, {.combine = Finish::Combine::kTimes, .other = x});
     ntt.inverse(y, log_n, ntt.powers(workspace, log_n, Fr::one(), coset_shift().inverse()));
+  }
+
+  // cpu/quotient.h explains both forms. They leave their result in x, and use one more vector.
+  ScalarVector six_transforms(Workspace workspace, const Witness& witness, Fr* x) {
+    const WitnessView values = upload(workspace, witness);
+    Fr* y = workspace.take<Fr>(circuit_.domain());
+    const Finish to_coset = shift_to_coset(workspace);
+    interpolate(values, RowValue::kA, x, to_coset);
+    interpolate(values, RowValue::kB, y, to_coset);
+    multiply_on_coset(workspace, x, y);
     interpolate(values, RowValue::kProduct, x,
                 {.combine = Finish::Combine::kSubtractFrom, .other = y});
     clock_.end(Stage::kNtt);
@@ -147,8 +156,6 @@ class Task {
   // The same, when a witness as large as a vector has no room of its own: b and then a b are
   // written over it, so it is uploaded twice.
   ScalarVector six_transforms_in_place(Workspace& kept, const Witness& witness) {
-    const Ntt& ntt = worker_.ntt;
-    const uint32_t log_n = circuit_.log_domain();
     const size_t lead = DeviceCircuit::lead_of(circuit_);
     const size_t shared = shared_values(circuit_, lead);
     Fr* wide = kept.take<Fr>(shared);
@@ -162,17 +169,14 @@ class Task {
       clock_.end(Stage::kNtt);
       key_.circuit.overwrite_witness(stream_, values, what, x);
       clock_.end(Stage::kRows);
-      ntt.inverse(x, log_n, finish);
+      worker_.ntt.inverse(x, circuit_.log_domain(), finish);
     };
 
     const WitnessView values = upload(after_wide, witness, bits, wide);
-    const Finish to_coset =
-        ntt.powers(workspace, log_n, Fr::from(circuit_.domain()).inverse(), coset_shift());
+    const Finish to_coset = shift_to_coset(workspace);
     interpolate(values, RowValue::kA, y, to_coset);
     overwrite(values, RowValue::kB, to_coset);
-    ntt.forward(x, log_n);
-    ntt.forward(y, log_n, {.combine = Finish::Combine::kTimes, .other = x});
-    ntt.inverse(y, log_n, ntt.powers(workspace, log_n, Fr::one(), coset_shift().inverse()));
+    multiply_on_coset(workspace, x, y);
     clock_.end(Stage::kNtt);
     stream_.wait();
     overwrite(upload(after_wide, witness, bits, wide), RowValue::kProduct,
