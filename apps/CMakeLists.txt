@@ -29,8 +29,9 @@ cuzk_layer(bench_commands SOURCES cuzk-bench/commands.cc cuzk-bench/compare.cc c
 add_executable(cuzk-bench cuzk-bench/main.cc)
 target_link_libraries(cuzk-bench PRIVATE cuzk_bench_commands)
 
-cuzk_test(apps SOURCES cuzk/key_check_test.cc cuzk/key_folder_test.cc cuzk-bench/record_test.cc
-          cuzk-bench/request_flags_test.cc USES cuzk_commands cuzk_bench_commands)
+cuzk_test(apps SOURCES cuzk/key_check_test.cc cuzk/key_folder_test.cc cuzk/signals_test.cc
+          cuzk-bench/record_test.cc cuzk-bench/request_flags_test.cc
+          USES cuzk_commands cuzk_bench_commands)
 
 # Optimising CLI11 would double the time to compile it, and gain nothing.
 set_source_files_properties(cuzk/main.cc cuzk-bench/main.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -15,6 +15,16 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: A PoSt failed. The status page has the cause.
+      - alert: CuzkPostAbandoned
+        expr: increase(cuzk_proofs_cancelled_total{proof_kind=~"winning_post|window_post"}[10m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A PoSt's caller stopped waiting for it. The log says how long it had taken.
+      - alert: CuzkKeyNotLoaded
+        expr: cuzk_key_preload_failed > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A WinningPoSt key, or one of srs.preload, cannot be loaded. The log says why.
       - alert: CuzkFaultySectors
         expr: increase(cuzk_faulty_sector_errors_total[30m]) > 0
         labels: {severity: critical}

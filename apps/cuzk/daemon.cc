@@ -63,8 +63,10 @@ class Daemon {
 
   void request_stop() const { stop_.request_stop(); }
 
-  // False if it stopped because no device is left.
-  bool serve() {
+  void serve() {
+    const std::stop_callback bound_the_stop(stop_.get_token(), [this] {
+      exit_after(config_.shutdown_grace + kCancelTime, "a device or a disk does not answer");
+    });
     const Access access = access_of(config_);
     std::optional<Sockets> inherited = Sockets::inherit();
     const bool hands_over = inherited.has_value();
@@ -82,18 +84,7 @@ class Daemon {
         key_options_of(config_), make_backends(config_, pool_), pool_,
         [this](const Event& event) { on_event(event); }, engine_limits_of(config_));
     state_.attach(engine);
-    const std::stop_token stop = stop_.get_token();
-    Preloader preloader(engine, config_.preload, config_.backend == BackendKind::kCuda, log_event);
-    preloader.poll(stop);
-    if (!stop.stop_requested()) {
-      state_.set_phase(DaemonState::Phase::kReady);
-      log_at(LogLevel::kInfo, "cuzk-daemon ready on ", where);
-    }
-    while (sleep_for(std::chrono::seconds(1), stop)) {
-      preloader.poll(stop);
-      // Or the allocator would keep, for each of its arenas, all that the largest crowd needed.
-      if (engine.jobs().counts().unfinished.empty() && has_garbage_.exchange(false)) malloc_trim(0);
-    }
+    keep_keys_loaded(engine, where);
 
     state_.set_phase(DaemonState::Phase::kStopping);
     log_at(LogLevel::kInfo, "stopping: finishing the accepted jobs, for at most ",
@@ -102,17 +93,53 @@ class Daemon {
     if (!no_device_left_) sleep_for(std::min(config_.shutdown_delay, config_.shutdown_grace), {});
     if (hands_over) server.hand_over(config_.shutdown_grace - stopping.elapsed());
     engine.jobs().drain(config_.shutdown_grace - stopping.elapsed());
-    return !no_device_left_;
   }
 
+  bool has_lost_a_device() const { return has_lost_a_device_; }
+  bool has_no_device_left() const { return no_device_left_; }
+
  private:
+  // What cancelled jobs get to end in. With the default grace that is still under systemd's limit.
+  static constexpr std::chrono::seconds kCancelTime{8};
+
+  // Until it is stopped. A listed key may wait long for memory, so those have their own thread.
+  void keep_keys_loaded(Engine& engine, const std::string& where) {
+    constexpr std::chrono::seconds kPause{1};
+    const std::stop_token stop = stop_.get_token();
+    const auto preloader_of = [&](std::vector<Preloader::Wish> wishes) {
+      return Preloader(engine, std::move(wishes), config_.backend == BackendKind::kCuda,
+                       [this](const Event& event) { on_event(event); });
+    };
+    Preloader winning = preloader_of(Preloader::winning_keys(config_.preload));
+    const auto look_at_folder = [&] {
+      winning.poll(stop);
+      state_.set_has_keys(!circuits_with_a_key(config_.param_cache).empty());
+    };
+    look_at_folder();
+    const std::jthread listed([&] {
+      Preloader others = preloader_of(Preloader::other_keys(config_.preload));
+      others.poll(stop);
+      if (stop.stop_requested()) return;
+      state_.set_phase(DaemonState::Phase::kReady);
+      log_at(LogLevel::kInfo, "cuzk-daemon ready on ", where);
+      while (sleep_for(kPause, stop)) others.poll(stop);
+    });
+    while (sleep_for(kPause, stop)) {
+      look_at_folder();
+      // Or the allocator would keep, for each of its arenas, all that the largest crowd needed.
+      if (engine.jobs().counts().unfinished.empty() && has_garbage_.exchange(false)) malloc_trim(0);
+    }
+  }
+
   void on_event(const Event& event) {
     log_event(event);
     state_.record(event);
     static_cast<void>(std::fputs(timing_lines(event, since_start_.elapsed()).c_str(), stderr));
     if (std::holds_alternative<JobFinished>(event)) has_garbage_ = true;
     const auto* lost = std::get_if<DeviceLost>(&event);
-    if (lost == nullptr || lost->devices_left > 0) return;
+    if (lost == nullptr) return;
+    has_lost_a_device_ = true;
+    if (lost->devices_left > 0) return;
     no_device_left_ = true;
     request_stop();
   }
@@ -120,6 +147,7 @@ class Daemon {
   const Config config_;
   const Stopwatch since_start_;
   const std::stop_source stop_;
+  std::atomic<bool> has_lost_a_device_ = false;
   std::atomic<bool> no_device_left_ = false;
   std::atomic<bool> has_garbage_ = false;
   ThreadPool pool_;
@@ -135,9 +163,10 @@ void run_daemon(const DaemonFlags& flags) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   Daemon daemon(load_config(flags));
   const std::stop_callback follow_signal(signalled, [&] { daemon.request_stop(); });
-  if (daemon.serve()) return;
-  log_at(LogLevel::kError, "exiting, since no device is left");
-  std::_Exit(1);  // The destructors would wait for a stalled one.
+  daemon.serve();
+  if (daemon.has_no_device_left()) log_at(LogLevel::kError, "exiting, since no device is left");
+  // The destructors would wait for a stalled one.
+  if (daemon.has_lost_a_device()) std::_Exit(daemon.has_no_device_left() ? 1 : 0);
 }
 
 }  // namespace cuzk

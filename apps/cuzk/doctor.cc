@@ -12,6 +12,12 @@
 namespace cuzk {
 namespace {
 
+// By its text, since the doctor opens no socket.
+bool looks_local(const Address& address) {
+  return address.is_unix() || address.host.starts_with("127.") || address.host == "[::1]" ||
+         address.host == "localhost";
+}
+
 class Doctor {
  public:
   Doctor(Config config, std::ostream& out)
@@ -29,7 +35,7 @@ class Doctor {
     out_ << "Devices\n";
     attempt("", [&] { start_devices(); });
     out_ << "Keys in " << config_.param_cache.string() << '\n';
-    check_keys();
+    check_keys(proves);
     if (proves) out_ << "Proofs\n";
     for (size_t i = 0; proves && i < devices_.size(); ++i) prove_on(i);
     require(faults_ == 0, ErrorCode::kInvalidInput, faults_,
@@ -65,6 +71,9 @@ class Doctor {
     require(folder.empty() || is_directory(folder), ErrorCode::kInvalidInput,
             "daemon.listen: ", folder.string(), " is not a folder");
     ok("it is set to listen on ", config_.listen.text(), access.tls ? " with mutual TLS" : "");
+    if (!looks_local(config_.listen) && access.allowed.empty() && !access.tls) {
+      warn("anyone who can reach it can send work; set daemon.allow");
+    }
   }
 
   void start_devices() {
@@ -85,20 +94,25 @@ class Doctor {
     }
   }
 
-  void check_keys() {
+  void check_keys(bool proves) {
     const std::vector<CircuitId> ids = circuits_with_a_key(config_.param_cache);
     if (ids.empty()) fault(advice_without_keys(config_));
     for (const CircuitId id : config_.preload) {
       if (std::ranges::count(ids, id) == 0)
         fault("srs.preload names ", name_of(id), ", whose key is not there");
     }
-    for (const CircuitId id : ids) attempt(name_of(id), [&] { check_key(id); });
+    for (const ProofKind kind : kProofKinds) {
+      if (!ids.empty() && std::ranges::count(ids, kind, &CircuitId::kind) == 0)
+        warn("there is no ", name_of(kind), " key, so that kind cannot be proved");
+    }
+    for (const CircuitId id : ids) attempt(name_of(id), [&] { check_key(id, proves); });
   }
 
-  void check_key(CircuitId id) {
+  void check_key(CircuitId id, bool proves) {
     const std::string name = name_of(id);
     const KeyOptions options = key_options_of(config_);
     if (std::ranges::any_of(key_files_of(options, id), is_being_downloaded)) {
+      require(!proves, ErrorCode::kKey, "it is still downloading; try again when it is whole");
       return warn(name, ": it is still downloading");
     }
     const OpenKey key =

@@ -5,8 +5,6 @@
 #include <cstdlib>
 #include <thread>
 
-#include "base/timer.h"
-
 namespace cuzk {
 
 std::stop_token stop_on_signal() {
@@ -29,6 +27,14 @@ std::stop_token stop_on_signal() {
     std::_Exit(128 + number);
   }).detach();
   return source.get_token();
+}
+
+void exit_after(Milliseconds time, std::string why) {
+  std::thread([time, line = "cuzk: exiting at once, since " + std::move(why) + '\n'] {
+    sleep_for(time, {});
+    static_cast<void>(std::fputs(line.c_str(), stderr));
+    std::_Exit(1);
+  }).detach();
 }
 
 }  // namespace cuzk

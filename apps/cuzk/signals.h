@@ -1,12 +1,18 @@
-// Turns SIGINT and SIGTERM into a stop request.
+// How the process ends.
 #pragma once
 
 #include <stop_token>
+#include <string>
+
+#include "base/timer.h"
 
 namespace cuzk {
 
-// The first signal stops the token, and a second ends the process at once. Call it once, before
+// The first SIGINT or SIGTERM stops the token, and a second ends the process at once. Call it once, before
 // any thread is started, because threads inherit their blocked signals.
 std::stop_token stop_on_signal();
+
+// Ends the process with status 1 if it is still there by then.
+void exit_after(Milliseconds time, std::string why);
 
 }  // namespace cuzk

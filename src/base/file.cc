@@ -26,6 +26,11 @@ struct stat status_of(int descriptor, const std::filesystem::path& path) {
   return status;
 }
 
+std::chrono::nanoseconds modified_at(const struct stat& status) {
+  return std::chrono::seconds(status.st_mtim.tv_sec) +
+         std::chrono::nanoseconds(status.st_mtim.tv_nsec);
+}
+
 }  // namespace
 
 File::File(std::filesystem::path path, int flags)
@@ -35,8 +40,10 @@ File::File(std::filesystem::path path, int flags)
 
 File File::open(const std::filesystem::path& path) {
   File file(path, O_RDONLY | O_NONBLOCK);
-  require(S_ISREG(status_of(file.descriptor_, path).st_mode), ErrorCode::kIo, "cannot read ",
-          path.string(), ": it is not a regular file");
+  const struct stat status = status_of(file.descriptor_, path);
+  require(S_ISREG(status.st_mode), ErrorCode::kIo, "cannot read ", path.string(),
+          ": it is not a regular file");
+  file.modified_ = modified_at(status);
   return file;
 }
 
@@ -45,13 +52,15 @@ File File::create(const std::filesystem::path& path) { return {path, O_RDWR | O_
 File File::open_or_create(const std::filesystem::path& path) { return {path, O_RDWR | O_CREAT}; }
 
 File::File(File&& other) noexcept
-    : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+    : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)), modified_(other.modified_) {}
 
 File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
 uint64_t File::size() const { return status_of(descriptor_, path_).st_size; }
+
+bool File::is_altered() const { return modified_at(status_of(descriptor_, path_)) != modified_; }
 
 void File::read(uint64_t offset, std::span<uint8_t> bytes) const {
   while (!bytes.empty()) {

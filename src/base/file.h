@@ -1,6 +1,7 @@
 // Files. Every failure is an Error with code kIo that names the path.
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 
 #include "base/bytes.h"
@@ -23,6 +24,8 @@ class File {
 
   const std::filesystem::path& path() const { return path_; }
   uint64_t size() const;
+  // Whether it has been written to since `open`. Deleting or renaming it is no change.
+  bool is_altered() const;
   // Both move all the bytes or fail.
   void read(uint64_t offset, std::span<uint8_t> bytes) const;
   void write(uint64_t offset, ByteView bytes) const;
@@ -37,6 +40,7 @@ class File {
 
   std::filesystem::path path_;
   int descriptor_;
+  std::chrono::nanoseconds modified_{};
 };
 
 // A file that gets its name only once it is whole, and never replaces another. Until then it is

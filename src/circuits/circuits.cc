@@ -6,9 +6,9 @@
 
 namespace cuzk {
 
-Circuit record_circuit(CircuitId id) {
+Circuit record_circuit(CircuitId id, const std::stop_token& stop) {
   const Shape& shape = shape_of(id);
-  Recorder recorder;
+  Recorder recorder(/*use_templates=*/true, stop);
   switch (id.kind) {
     case ProofKind::kPorep:
       synthesize(recorder, shape, blank_porep(shape), 0);

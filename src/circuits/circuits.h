@@ -10,7 +10,7 @@
 
 namespace cuzk {
 
-Circuit record_circuit(CircuitId id);
+Circuit record_circuit(CircuitId id, const std::stop_token& stop = {});
 
 // The witness of one partition. Making it recomputes every hash, so it is also the check of the
 // vanilla proofs: a bad one fails with kInvalidInput and a message that says where. For a PoSt

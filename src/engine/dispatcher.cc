@@ -121,15 +121,16 @@ template <class Done>
 void TaskGroup::watch_until(std::unique_lock<std::mutex>& lock, const std::stop_token& stop,
                             const Done& done) {
   while (!done() && !stop.stop_requested()) {
-    const auto oldest =
-        std::ranges::find_if(running_, [](auto* a) { return a->deadline.has_value(); });
     const Clock::time_point now = Clock::now();
-    const Clock::time_point hence = now + std::chrono::hours(1);
-    const Clock::time_point deadline =
-        oldest == running_.end() ? hence : (*oldest)->deadline.value_or(hence);
-    if (deadline <= now) {
-      give_up(**oldest,
-              concat("a task stalled for ", dispatcher_.stall_limit_.count() / 1000, " s"));
+    Clock::time_point deadline = now + std::chrono::hours(1);
+    Attempt* first_due = nullptr;
+    for (Attempt* attempt : running_) {
+      if (!attempt->deadline || *attempt->deadline >= deadline) continue;
+      deadline = *attempt->deadline;
+      first_due = attempt;
+    }
+    if (first_due != nullptr && deadline <= now) {
+      give_up_stalled(*first_due);
       continue;
     }
     dispatcher_.changed_.wait_until(lock, stop, deadline,
@@ -162,17 +163,22 @@ void TaskGroup::wait() {
 }
 
 Scheduler::Task TaskGroup::scheduled(Task task, std::optional<size_t> avoid_device) {
-  return {[this, task = std::move(task)](size_t device) { run(task, device); }, avoid_device};
+  return {[=, this, task = std::move(task)](size_t device) { run(task, device, !avoid_device); }, avoid_device};
 }
 
 // Entered and left with the dispatcher's lock held, so that the group cannot go away between a
 // task's being taken and its being counted as running.
-void TaskGroup::run(Task task, size_t device) {
+void TaskGroup::run(Task task, size_t device, bool is_first_try) {
   if (stop_.stop_requested()) return;
   Dispatcher& dispatcher = dispatcher_;
   Attempt attempt{std::move(task), device};
   if (dispatcher.stall_limit_.count() > 0) {
-    attempt.deadline = Clock::now() + duration_cast<Clock::duration>(dispatcher.stall_limit_);
+    attempt.is_impatient = rank_.urgent && is_first_try &&
+                           dispatcher.scheduler_.devices_in_service() > 1 &&
+                           dispatcher.stall_limit_ > Dispatcher::kUrgentPatience;
+    const Milliseconds limit =
+        attempt.is_impatient ? Dispatcher::kUrgentPatience : dispatcher.stall_limit_;
+    attempt.deadline = Clock::now() + duration_cast<Clock::duration>(limit);
   }
   running_.push_back(&attempt);
   ++attempts_;
@@ -203,7 +209,10 @@ void TaskGroup::settle(Attempt& attempt, const std::exception_ptr& failure) {
   try {
     if (failure) std::rethrow_exception(failure);
   } catch (const Error& error) {
-    if (error.code() == ErrorCode::kDevice) return give_up(attempt, error.what());
+    if (error.code() == ErrorCode::kDevice) {
+      dispatcher_.retire_locked(attempt.device, error.what());
+      return give_up(attempt);
+    }
   } catch (...) {  // The job's to report, like any other Error.
   }
   if (failure && !failure_) {
@@ -215,12 +224,26 @@ void TaskGroup::settle(Attempt& attempt, const std::exception_ptr& failure) {
   dispatcher_.changed_.notify_all();
 }
 
-void TaskGroup::give_up(Attempt& attempt, const std::string& why) {
+void TaskGroup::give_up(Attempt& attempt) {
   attempt.given_up = true;
   running_.remove(&attempt);
-  dispatcher_.retire_locked(attempt.device, why);
-  dispatcher_.scheduler_.put_back(rank_, scheduled(attempt.task, {}));
+  const bool is_retired = dispatcher_.devices_[attempt.device].retired;
+  dispatcher_.scheduler_.put_back(
+      rank_, scheduled(attempt.task, is_retired ? std::nullopt : std::optional(attempt.device)));
   dispatcher_.changed_.notify_all();
+}
+
+void TaskGroup::give_up_stalled(Attempt& attempt) {
+  if (!attempt.is_impatient) {
+    dispatcher_.retire_locked(
+        attempt.device, concat("a task stalled for ", dispatcher_.stall_limit_.count() / 1000, " s"));
+  } else if (dispatcher_.scheduler_.devices_in_service() < 2) {
+    // With nowhere to move it, only the stall limit is left.
+    attempt.is_impatient = false;
+    attempt.deadline = Clock::now() + duration_cast<Clock::duration>(dispatcher_.stall_limit_);
+    return;
+  }
+  give_up(attempt);
 }
 
 void TaskGroup::throw_if_over() const {

@@ -20,6 +20,10 @@ class Dispatcher {
   // One may be a stray bit, and losing the only card costs more than doing a partition again.
   static constexpr int kMostWrongResults = 3;
 
+  // A WinningPoSt cannot wait for the stall limit. After this long its task moves, once, to another
+  // device, which costs the first nothing.
+  static constexpr std::chrono::seconds kUrgentPatience{2};
+
   // A task that runs longer than `stall_limit` is given up; zero means no limit.
   Dispatcher(const std::vector<Scheduler::Device>& devices, Milliseconds stall_limit,
              Subscriber subscriber);
@@ -100,14 +104,16 @@ class TaskGroup {
     Task task;
     size_t device;
     std::optional<Clock::time_point> deadline;
+    bool is_impatient = false;  // The deadline is for kUrgentPatience.
     bool given_up = false;
   };
 
   // All of these need the dispatcher's lock.
   Scheduler::Task scheduled(Task task, std::optional<size_t> avoid_device);
-  void run(Task task, size_t device);
+  void run(Task task, size_t device, bool is_first_try);
   void settle(Attempt& attempt, const std::exception_ptr& failure);
-  void give_up(Attempt& attempt, const std::string& why);
+  void give_up(Attempt& attempt);
+  void give_up_stalled(Attempt& attempt);
   template <class Done>
   void watch_until(std::unique_lock<std::mutex>& lock, const std::stop_token& stop,
                    const Done& done);

@@ -150,6 +150,17 @@ TEST_F(Proving, AnOutlineThatTheDeviceRefusesStillNamesItsSector) {
   expect_failure(engine.prove(job), ErrorCode::kInvalidInput,
                  concat("faulty sectors: [", sector, "]"));
   EXPECT_TRUE(reached_device);
+  expect_failure(make_engine(1, {.host_bytes = Witness::bytes_for(record_circuit(kWindow))}).prove(job),
+                 ErrorCode::kInvalidInput, "a row is broken. To name the faulty sectors, this proof needs");
+}
+
+TEST_F(Proving, AJobThatOutlastsTheGraceIsToldSo) {
+  Gate never;
+  behaviour_.on_quotient = [&](const std::stop_token& stop) { never.wait(stop); };
+  Engine engine = make_engine();
+  const std::string handle = engine.submit(job_for(kWindow)).handle;
+  engine.jobs().drain({});
+  expect_failure(engine.jobs().await(handle, {}, {}).value_or(JobResult{}), ErrorCode::kCancelled, "daemon.shutdown_grace");
 }
 
 TEST_F(Proving, ABadLastPartitionFailsTheJobWhileItsOthersRun) {
@@ -204,7 +215,7 @@ TEST_F(Proving, ACrowdWithCancelledAndMalformedJobsIsAllAnswered) {
   });
   const EngineStatus status = engine.status();
   EXPECT_TRUE(status.jobs.unfinished.empty());
-  EXPECT_EQ(status.jobs.failed, divide_up(kCallers * kEach, 7));
+  EXPECT_EQ(status.jobs.failed(), divide_up(kCallers * kEach, 7));
   for (const KeyStatus& key : status.keys) EXPECT_EQ(key.users, 0);
 }
 

@@ -79,6 +79,11 @@ struct KeyWaitsForRoom {
   std::string_view why;
 };
 
+// The key is loaded, or no longer wanted.
+struct Preloaded {
+  CircuitId circuit;
+};
+
 struct PreloadFailed {
   CircuitId circuit;
   std::string_view why;
@@ -104,7 +109,7 @@ struct DeviceLost {
 using Event =
     std::variant<JobAccepted, JobRead, JobNoted, StageStarted, StageFinished, PartitionRedone,
                  JobFinished, KeyLoaded, PreparedKeyUnused, KeyEvicted, KeyDownloading,
-                 KeyWaitsForRoom, PreloadFailed, DeviceJoined, DeviceWaiting, DeviceLost>;
+                 KeyWaitsForRoom, Preloaded, PreloadFailed, DeviceJoined, DeviceWaiting, DeviceLost>;
 
 // Called from any thread, several at once, and must neither block nor throw. What an event refers
 // to lasts only for the call.

@@ -1,4 +1,6 @@
 // Faults that are injected through the Backend interface.
+#include <barrier>
+
 #include "support/engine_fixture.h"
 
 namespace cuzk {
@@ -46,6 +48,44 @@ TEST_F(Faults, AWrongPartitionIsRedoneOnAnotherDevice) {
     expect_proof_of(job_, engine.prove(job_));
     EXPECT_THAT(devices, testing::UnorderedElementsAre(0, 1));
   }
+  EXPECT_THAT(lost_, IsEmpty());
+}
+
+TEST_F(Faults, OneBadDeviceOfTwoCostsNoProofAndLeavesAlone) {
+  Engine engine = make_engine(2);
+  engine.keys().acquire(kWindow, {});
+  std::barrier one_task_each(2);
+  behaviour_.on_device = [&](size_t) { one_task_each.arrive_and_wait(); };
+  behaviour_.quotient_error = behaviour_.sums_error = [](size_t device) { return device; };
+  for (int round = 0; round < Dispatcher::kMostWrongResults; ++round) {
+    expect_proof_of(job_, engine.prove(job_));
+  }
+  EXPECT_THAT(lost_, ElementsAre(1));
+}
+
+TEST_F(Faults, AKeyFileThatIsWrittenToCountsAgainstNoDevice) {
+  const std::filesystem::path path = folder_ / (key_stem(kWindow) + ".params");
+  uint64_t calls = 0;
+  behaviour_.quotient_error = [&](size_t) {
+    last_write_time(path, last_write_time(path) + std::chrono::seconds(1));
+    return ++calls;
+  };
+  Engine engine = make_engine();
+  for (int round = 0; round <= Dispatcher::kMostWrongResults; ++round) {
+    expect_failure(engine.prove(job_), ErrorCode::kKey, ".params was changed while in use");
+  }
+  behaviour_.quotient_error = nullptr;
+  expect_proof_of(job_, engine.prove(job_));
+  EXPECT_THAT(lost_, IsEmpty());
+}
+
+TEST_F(Faults, AKeyOfAnotherCircuitIsNamed) {
+  job_for(kWinning);
+  for (const char* extension : {".vk", ".params"}) {
+    rename(folder_ / (key_stem(kWinning) + extension), folder_ / (key_stem(kWindow) + extension));
+  }
+  expect_failure(make_engine().prove(job_), ErrorCode::kKey,
+                 key_stem(kWindow) + ".params is for another circuit");
   EXPECT_THAT(lost_, IsEmpty());
 }
 
@@ -199,6 +239,18 @@ TEST_F(Faults, ALoadDoesNotWaitForADeviceThatHasStalled) {
   stalled.wait();
   expect_proof_of(other, engine.prove(other));
   expect_proof_of(job_, first.get());
+  release.open();
+}
+
+TEST_F(Faults, AWinningPostLeavesAHungDeviceLongBeforeTheStallLimit) {
+  behaviour_.has_urgent_lane = true;
+  const Job job = job_for(kWinning);
+  Gate release;
+  Engine engine = make_engine(2, {.stall = std::chrono::hours(1)});
+  engine.keys().acquire(kWinning, {});
+  on_first_task([&] { release.wait(); });
+  for (int round = 0; round < 2; ++round) expect_proof_of(job, engine.prove(job));
+  EXPECT_THAT(lost_, IsEmpty());
   release.open();
 }
 

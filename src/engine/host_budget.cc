@@ -20,22 +20,22 @@ uint64_t HostBudget::limit_of(size_t line) const {
 }
 
 HostBudget::Share::Share(HostBudget& budget, ProofKind kind, Rank rank, uint64_t request_bytes)
-    : budget_(budget), line_(line_of(kind)), rank_(rank), bytes_(request_bytes) {
+    : budget_(budget), line_(line_of(kind)), rank_(rank), request_bytes_(request_bytes) {
   const std::lock_guard lock(budget_.mutex_);
-  budget_.used_ += bytes_;
+  budget_.used_ += request_bytes_;
 }
 
 HostBudget::Share::~Share() {
+  drop_witnesses();
   const std::lock_guard lock(budget_.mutex_);
-  budget_.used_ -= bytes_;
-  if (has_witnesses_) --budget_.lines_.at(line_).with_witnesses;
+  budget_.used_ -= request_bytes_;
   budget_.changed_.notify_all();
 }
 
 void HostBudget::Share::check_room(uint64_t witness_bytes) const {
-  require(bytes_ + witness_bytes <= budget_.limit_of(line_), ErrorCode::kOutOfMemory,
-          "this proof needs ", format_bytes(bytes_ + witness_bytes),
-          " of host memory, but memory.total_budget leaves its kind ",
+  const uint64_t bytes = request_bytes_ + witness_bytes;
+  require(bytes <= budget_.limit_of(line_), ErrorCode::kOutOfMemory, "this proof needs ",
+          format_bytes(bytes), " of host memory, but memory.total_budget leaves its kind ",
           format_bytes(budget_.limit_of(line_)));
 }
 
@@ -50,10 +50,18 @@ void HostBudget::Share::add_witnesses(uint64_t bytes, const std::stop_token& sto
   line.waiting.erase(rank_);
   budget_.changed_.notify_all();
   throw_if_stopped(stop);
-  has_witnesses_ = true;
+  witness_bytes_ = bytes;
   ++line.with_witnesses;
-  bytes_ += bytes;
   budget_.used_ += bytes;
+}
+
+void HostBudget::Share::drop_witnesses() {
+  if (!witness_bytes_) return;
+  const std::lock_guard lock(budget_.mutex_);
+  budget_.used_ -= *witness_bytes_;
+  witness_bytes_.reset();
+  --budget_.lines_[line_].with_witnesses;
+  budget_.changed_.notify_all();
 }
 
 }  // namespace cuzk

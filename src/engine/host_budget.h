@@ -27,13 +27,14 @@ class HostBudget {
     void check_room(uint64_t witness_bytes) const;
     // Waits for room. Fails with kCancelled if stopped.
     void add_witnesses(uint64_t bytes, const std::stop_token& stop);
+    void drop_witnesses();
 
    private:
     HostBudget& budget_;
     size_t line_;
     Rank rank_;
-    uint64_t bytes_;
-    bool has_witnesses_ = false;
+    uint64_t request_bytes_;
+    std::optional<uint64_t> witness_bytes_;
   };
 
   explicit HostBudget(uint64_t total) : total_(total) {}

@@ -64,6 +64,8 @@ struct JobSpan {
 };
 
 struct JobResult {
+  bool is_cancelled() const { return error && error->code() == ErrorCode::kCancelled; }
+
   JobId id = 0;
   ProofKind kind = ProofKind::kPorep;
   std::optional<CircuitId> circuit;  // Unless the request could not be read.

@@ -86,8 +86,9 @@ void JobBoard::finish(const JobResult& result) {
   unfinished_.erase(result.id);
   entry.result = result;
   entry.since_finished = {};
-  if (!result.error) ++totals_.completed;
-  if (result.error && result.error->code() != ErrorCode::kCancelled) ++totals_.failed;
+  JobCounts::Finished& counts = totals_.finished[entry.ticket.kind];
+  if (!result.error) ++counts.completed;
+  if (result.error) ++(result.is_cancelled() ? counts.cancelled : counts.failed);
   expire();
   changed_.notify_all();
 }
@@ -140,6 +141,11 @@ void JobBoard::drain(Milliseconds grace) {
   for (const auto& [id, entry] : left) entry->ticket.stop.request_stop();
   lock.lock();
   changed_.wait(lock, is_empty);
+}
+
+bool JobBoard::is_closed() {
+  const std::lock_guard lock(mutex_);
+  return intake_ == Intake::kNone;
 }
 
 JobCounts JobBoard::counts() {

@@ -22,16 +22,27 @@ struct JobCounts {
     uint32_t waiting = 0;
     uint32_t started = 0;
   };
+  struct Finished {
+    uint64_t completed = 0;
+    uint64_t failed = 0;
+    uint64_t cancelled = 0;
+  };
 
-  uint64_t waiting() const {
-    uint64_t total = 0;
-    for (const auto& [kind, jobs] : unfinished) total += jobs.waiting;
-    return total;
-  }
+  uint64_t waiting() const { return total(unfinished, &Unfinished::waiting); }
+  uint64_t completed() const { return total(finished, &Finished::completed); }
+  uint64_t failed() const { return total(finished, &Finished::failed); }
 
+  // Both leave out the kinds that have none.
   std::map<ProofKind, Unfinished> unfinished;
-  uint64_t completed = 0;
-  uint64_t failed = 0;  // Not counting the cancelled.
+  std::map<ProofKind, Finished> finished;
+
+ private:
+  template <class Counts, class Number>
+  static uint64_t total(const std::map<ProofKind, Counts>& kinds, Number Counts::*which) {
+    uint64_t sum = 0;
+    for (const auto& [kind, counts] : kinds) sum += counts.*which;
+    return sum;
+  }
 };
 
 class JobBoard {
@@ -73,6 +84,8 @@ class JobBoard {
   // Takes only PoSts from now on, and waits until no job is left. Those still there after `grace`
   // are cancelled. Once it returns, no job is taken at all.
   void drain(Milliseconds grace);
+  // Whether the grace has ended.
+  bool is_closed();
 
   JobCounts counts();
   std::optional<Ticket> unfinished(JobId id);

@@ -133,7 +133,13 @@ std::shared_ptr<const Key> KeyStore::lend(Entry& entry) {
 
 void KeyStore::discard(CircuitId id) {
   Lock lock(mutex_);
+  ++discards_[id];
   if (entries_.contains(id)) discard_entry(lock, entries_.at(id));
+}
+
+size_t KeyStore::times_discarded(CircuitId id) {
+  const Lock lock(mutex_);
+  return discards_[id];
 }
 
 std::optional<uint64_t> KeyStore::evict(CircuitId id, const std::stop_token& stop) {
@@ -196,11 +202,11 @@ bool KeyStore::is_downloading(CircuitId id) const {
   return std::ranges::any_of(files_of(id), is_being_downloaded);
 }
 
-std::shared_ptr<const Circuit> KeyStore::circuit_of(CircuitId id) {
+std::shared_ptr<const Circuit> KeyStore::circuit_of(CircuitId id, const std::stop_token& stop) {
   Lock lock(mutex_);
   std::shared_ptr<const Circuit>& circuit = circuits_[id];
   lock.unlock();  // Only one thread at a time loads a given key.
-  if (!circuit) circuit = std::make_shared<const Circuit>(record_circuit(id));
+  if (!circuit) circuit = std::make_shared<const Circuit>(record_circuit(id, stop));
   return circuit;
 }
 
@@ -210,7 +216,7 @@ std::shared_ptr<Key> KeyStore::load(CircuitId id, std::optional<OpenKey>& opened
   const Stopwatch stopwatch;
   const bool is_first_try = !opened;
   const OpenKey& files =
-      opened ? *opened : opened.emplace(open_key(options_, id, [&] { return circuit_of(id); }));
+      opened ? *opened : opened.emplace(open_key(options_, id, [&] { return circuit_of(id, stop); }, stop));
   if (is_first_try && !files.why_not_prepared.empty()) {
     subscriber_(PreparedKeyUnused{id, files.why_not_prepared, files.prepared_is_missing});
   }

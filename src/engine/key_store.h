@@ -21,6 +21,7 @@ struct Key : std::enable_shared_from_this<Key> {
 
   // For any device in service. Fails as the load did, if the device joined later and that failed.
   const LoadedKey& on(size_t device) const;
+  std::optional<std::filesystem::path> altered_file() const { return file_->altered_file(); }
 
  private:
   friend class KeyStore;
@@ -55,9 +56,11 @@ class KeyStore {
   // Loads the key if need be, once it has been downloaded. Different keys load side by side. A
   // failure is not remembered, so the next call tries again.
   Lease acquire(CircuitId id, const std::stop_token& stop);
-  // Unloads the key once its present users are done. Later ones wait, and load it afresh.
+  // For a key that has shown a fault. Unloads it once its present users are done. Later ones wait,
+  // and load it afresh.
   void discard(CircuitId id);
-  // The same, and waits for it. Gives the bytes freed, or nothing if the key was not loaded.
+  size_t times_discarded(CircuitId id);
+  // Unloads it likewise, and waits for it. Gives the bytes freed, or nothing if the key was not loaded.
   std::optional<uint64_t> evict(CircuitId id, const std::stop_token& stop);
 
   // Loads every loaded key on a device that is waiting, and puts it in service. Fails with kBusy if
@@ -96,7 +99,7 @@ class KeyStore {
   void unload(Lock& lock, Entry& entry);
   std::shared_ptr<Key> load(CircuitId id, std::optional<OpenKey>& opened,
                             const std::stop_token& stop);
-  std::shared_ptr<const Circuit> circuit_of(CircuitId id);
+  std::shared_ptr<const Circuit> circuit_of(CircuitId id, const std::stop_token& stop);
   void load_everywhere(CircuitId id, Key& key, const std::stop_token& stop);
   // Null if the device has left service.
   std::unique_ptr<LoadedKey> load_on(size_t device, CircuitId id, const Key& key,
@@ -117,6 +120,7 @@ class KeyStore {
   std::map<CircuitId, std::shared_ptr<const Circuit>> circuits_;  // Each is recorded once and kept.
   std::map<CircuitId, Entry> entries_;
   std::set<CircuitId> loading_;
+  std::map<CircuitId, size_t> discards_;
   std::weak_ptr<void> posts_claim_;
 };
 

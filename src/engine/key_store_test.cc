@@ -3,6 +3,7 @@
 #include <future>
 
 #include "filecoin/published_keys.h"
+#include "groth16/prepared_file.h"
 #include "support/fake_backend.h"
 #include "support/gate.h"
 #include "support/testing.h"
@@ -203,6 +204,16 @@ TEST_F(Keys, AStoppedLoadIsTakenUpByTheNextJob) {
   stop.request_stop();
   EXPECT_THROW(stopped.get(), Error);
   EXPECT_FALSE(next.get().was_loaded);
+}
+
+TEST(FirstLoad, RecordingAndFingerprintingCanBeStopped) {
+  constexpr CircuitId kId{ProofKind::kWindow, SectorSize::k2KiB};
+  const std::stop_source source;
+  source.request_stop();
+  ThreadPool pool(1);
+  const auto stopped = FailsWith(ErrorCode::kCancelled, "cancelled");
+  EXPECT_THAT([&] { record_circuit(kId, source.get_token()); }, stopped);
+  EXPECT_THAT([&] { KeyIdentity::of(record_circuit(kId), {}, pool, source.get_token()); }, stopped);
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ std::array<std::filesystem::path, 2> key_files_of(const KeyOptions& options, Cir
 KeyUse use_of(CircuitId id) { return {id.kind == ProofKind::kWinning, shape_of(id).partitions}; }
 
 OpenKey open_key(const KeyOptions& options, CircuitId id,
-                 const std::function<std::shared_ptr<const Circuit>()>& circuit) {
+                 const std::function<std::shared_ptr<const Circuit>()>& circuit, const std::stop_token& stop) {
   const auto [vk_path, params_path] = key_files_of(options, id);
   const std::string vk_bytes = read_vk_bytes(vk_path);
   OpenKey key{.is_published = is_published_vk(id, as_bytes(vk_bytes))};
@@ -44,7 +44,7 @@ OpenKey open_key(const KeyOptions& options, CircuitId id,
     key.prepared = std::make_shared<KeyFile>(
         params_path, key.circuit, key.vk,
         std::make_shared<PreparedFile>(path, *key.circuit,
-                                       KeyIdentity::of(*key.circuit, key.vk, pool)));
+                                       KeyIdentity::of(*key.circuit, key.vk, pool, stop)));
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kKey) throw;
     key.why_not_prepared = error.what();

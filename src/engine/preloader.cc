@@ -1,25 +1,44 @@
 #include "engine/preloader.h"
 
-#include <utility>
+#include <algorithm>
 
 namespace cuzk {
 
-void Preloader::poll(const std::stop_token& stop) {
+std::vector<Preloader::Wish> Preloader::winning_keys(std::span<const CircuitId> listed) {
+  std::vector<Wish> wishes;
   for (const SectorSize size : kSectorSizes) {
     const CircuitId id{ProofKind::kWinning, size};
-    const std::optional<Stamp> stamp = stamp_of(id);
-    if (!stamp || tried_[id] == *stamp || engine_.keys().is_downloading(id)) continue;
-    tried_[id] = *stamp;
-    std::erase(listed_, id);
-    load(id, stop);
+    wishes.push_back({id, std::ranges::count(listed, id) > 0});
   }
-  for (const CircuitId id : std::exchange(listed_, {})) {
-    if (engine_.keys().is_downloading(id)) {
-      listed_.push_back(id);
-    } else {
-      load(id, stop);
+  return wishes;
+}
+
+std::vector<Preloader::Wish> Preloader::other_keys(std::span<const CircuitId> listed) {
+  std::vector<Wish> wishes;
+  for (const CircuitId id : listed) {
+    if (id.kind != ProofKind::kWinning) wishes.push_back({id});
+  }
+  return wishes;
+}
+
+void Preloader::poll(const std::stop_token& stop) {
+  for (const auto& [id, is_required] : wishes_) {
+    const std::optional<Stamp> stamp = stamp_of(id);
+    if (!stamp && !is_required) {
+      // Removing a bad key that nobody asked for mends its fault too.
+      if (tried_.erase(id) > 0) subscriber_(Preloaded{id});
+    } else if (is_due(id, stamp) && !engine_.keys().is_downloading(id)) {
+      load(id, stamp, stop);
     }
   }
+}
+
+bool Preloader::is_due(CircuitId id, const std::optional<Stamp>& stamp) const {
+  if (!tried_.contains(id)) return true;
+  const Try& last = tried_.at(id);
+  if (last.stamp != stamp) return true;
+  return last.failure.empty() ? last.discards != engine_.keys().times_discarded(id)
+                              : last.since.elapsed() >= last.pause;
 }
 
 std::optional<Preloader::Stamp> Preloader::stamp_of(CircuitId id) const {
@@ -34,13 +53,19 @@ std::optional<Preloader::Stamp> Preloader::stamp_of(CircuitId id) const {
   return stamp;
 }
 
-void Preloader::load(CircuitId id, const std::stop_token& stop) {
+void Preloader::load(CircuitId id, const std::optional<Stamp>& stamp, const std::stop_token& stop) {
+  Try now{stamp, engine_.keys().times_discarded(id)};
   try {
     engine_.keys().acquire(id, stop);
     if (warms_up_ && id.kind == ProofKind::kWinning) engine_.warm_up(id, stop);
+    subscriber_(Preloaded{id});
   } catch (const std::exception& error) {
-    if (!stop.stop_requested()) subscriber_(PreloadFailed{id, error.what()});
+    if (stop.stop_requested()) return;
+    now.failure = error.what();
+    now.pause = std::max(least_pause_, 20 * now.since.lap());
+    if (now.failure != tried_[id].failure) subscriber_(PreloadFailed{id, now.failure});
   }
+  tried_[id] = std::move(now);
 }
 
 }  // namespace cuzk

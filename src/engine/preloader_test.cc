@@ -31,18 +31,21 @@ TEST_F(Preloading, WinningPostComesFirstAndIsWarmedUpOnce) {
   int quotients = 0;
   behaviour_.on_quotient = [&](const std::stop_token&) { ++quotients; };
   for (const CircuitId id : {kWindow, kWinning}) write_fake_key(folder_.path(), id);
-  Preloader preloader(engine_, {kFourPartitions, kWindow, kWinning}, true, on_event_);
+  const std::array listed = {kFourPartitions, kWindow, kWinning};
+  std::vector wishes = Preloader::winning_keys(listed);
+  std::ranges::copy(Preloader::other_keys(listed), std::back_inserter(wishes));
+  Preloader preloader(engine_, wishes, true, on_event_);
   preloader.poll({});
   preloader.poll({});
   EXPECT_THAT(loaded_, ElementsAre(kWinning, kWindow));
   EXPECT_THAT(failed_, ElementsAre(kFourPartitions));
   EXPECT_EQ(quotients, 1);
-  EXPECT_EQ(engine_.status().jobs.completed, 0);
+  EXPECT_EQ(engine_.status().jobs.completed(), 0);
 }
 
 TEST_F(Preloading, KeysThatComeLaterAreLoadedOnceTheyAreWhole) {
   for (const CircuitId id : {kWindow, kWinning}) write_file(path_of(id, ".params.aria2"), "");
-  Preloader preloader(engine_, {kWindow}, false, on_event_);
+  Preloader preloader(engine_, {{kWinning, false}, {kWindow}}, false, on_event_);
   preloader.poll({});
   write_fake_key(folder_.path(), kWinning);
   resize_file(path_of(kWinning, ".params"), 5000);
@@ -58,6 +61,41 @@ TEST_F(Preloading, KeysThatComeLaterAreLoadedOnceTheyAreWhole) {
   remove(path_of(kWindow, ".params.aria2"));
   preloader.poll({});
   EXPECT_THAT(loaded_, ElementsAre(kWinning, kWindow));
+}
+
+TEST_F(Preloading, AListedKeyIsLoadedWhenItAppears) {
+  Preloader preloader(engine_, {{kWindow}}, false, on_event_);
+  preloader.poll({});
+  write_fake_key(folder_.path(), kWindow);
+  preloader.poll({});
+  EXPECT_THAT(failed_, ElementsAre(kWindow));
+  EXPECT_THAT(loaded_, ElementsAre(kWindow));
+}
+
+TEST_F(Preloading, APassingFaultIsToldOnceAndTriedAgain) {
+  write_fake_key(folder_.path(), kWindow);
+  engine_.keys().acquire(kWindow, {});  // Records the circuit, which would lengthen the pause.
+  engine_.keys().evict(kWindow, {});
+  loaded_.clear();
+  int loads = 0;
+  behaviour_.on_load = [&](const std::stop_token&) {
+    require(++loads > 2, ErrorCode::kKey, "the disk is away");
+  };
+  Preloader preloader(engine_, {{kWindow}}, false, on_event_, /*least_pause=*/{});
+  for (int i = 0; i < 6000 && loaded_.empty(); ++i, sleep_for(Milliseconds(20), {})) preloader.poll({});
+  EXPECT_THAT(failed_, ElementsAre(kWindow));
+  EXPECT_THAT(loaded_, ElementsAre(kWindow));
+}
+
+TEST_F(Preloading, AKeyComesBackAfterAFaultButNotAfterAnEviction) {
+  write_fake_key(folder_.path(), kWinning);
+  Preloader preloader(engine_, {{kWinning}}, false, on_event_);
+  preloader.poll({});
+  engine_.keys().discard(kWinning);
+  preloader.poll({});
+  EXPECT_TRUE(engine_.keys().evict(kWinning, {}));
+  preloader.poll({});
+  EXPECT_THAT(loaded_, ElementsAre(kWinning, kWinning));
 }
 
 }  // namespace

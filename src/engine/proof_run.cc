@@ -77,10 +77,23 @@ class Run {
       prove_partitions(outline ? WitnessForm::kOutline : WitnessForm::kWhole);
     } catch (const Error& error) {
       if (!outline || error.code() != ErrorCode::kInvalidInput) throw;
-      for (size_t index = 0; index < partitions_.size(); ++index) {
-        assign_witness(*key_->circuit, statement_, index, context_.pool, stop_);
-      }
+      name_the_fault(error);
       throw;
+    }
+  }
+
+  void name_the_fault(const Error& found) {
+    for (Partition& partition : partitions_) partition.witness.reset();
+    share_.drop_witnesses();
+    const uint64_t bytes = Witness::bytes_for(*key_->circuit);
+    try {
+      share_.check_room(bytes);
+    } catch (const Error& lack) {
+      fail(found.code(), found.what(), ". To name the faulty sectors, ", lack.what());
+    }
+    share_.add_witnesses(bytes, stop_);
+    for (size_t index = 0; index < partitions_.size(); ++index) {
+      assign_witness(*key_->circuit, statement_, index, context_.pool, stop_);
     }
   }
 
@@ -118,13 +131,30 @@ class Run {
     }
     submit_sums(tasks, indices, before[indices[0]].sums_device);
     tasks.wait();
-    const Indices failed = verify(indices);
+    const std::vector<Partition> again = partitions_;
 
+    // A bad device that had one task in the first try has had the other in the second.
+    Indices failed = verify(indices);
+    for (const auto& [quotients, sums] : {std::pair(&again, &before), {&before, &again}}) {
+      for (const size_t index : failed) {
+        partitions_[index].quotient = (*quotients)[index].quotient;
+        partitions_[index].sums = (*sums)[index].sums;
+      }
+      if (!failed.empty()) failed = verify(failed);
+    }
+
+    if (const std::optional<std::filesystem::path> changed = key_->altered_file()) {
+      context_.keys.discard(statement_.id);
+      require(failed.empty(), ErrorCode::kKey, changed->string(), " was changed while in use");
+      return;
+    }
     std::set<size_t> suspects;
     for (const size_t index : indices) {
-      const Partition& old = before[index];
-      if (!(partitions_[index].quotient == old.quotient)) suspects.insert(old.quotient_device);
-      if (!(partitions_[index].sums == old.sums)) suspects.insert(old.sums_device);
+      const Partition& right = partitions_[index].witness ? again[index] : partitions_[index];
+      for (const Partition* other : {&before[index], &again[index]}) {
+        if (!(other->quotient == right.quotient)) suspects.insert(other->quotient_device);
+        if (!(other->sums == right.sums)) suspects.insert(other->sums_device);
+      }
     }
     for (const size_t device : suspects) context_.dispatcher.count_wrong_result(device);
     if (failed.empty()) return;
@@ -264,7 +294,12 @@ JobResult run_proof(const RunContext& context, JobId id, Job job, const std::sto
     result.error = Error(ErrorCode::kInternal, error.what());
   }
   if (result.error) result.proof.clear();
-  if (!result.error && context.board != nullptr) context.board->wait_to_finish(id, stop);
+  if (context.board != nullptr) {
+    if (!result.error) context.board->wait_to_finish(id, stop);
+    if (result.is_cancelled() && context.board->is_closed()) {
+      result.error = Error(ErrorCode::kCancelled, "cancelled at the end of daemon.shutdown_grace");
+    }
+  }
   result.times.total = stopwatch.elapsed();
   context.subscriber(JobFinished{result});
   return result;

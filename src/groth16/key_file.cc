@@ -111,6 +111,14 @@ KeyFile::KeyFile(const std::filesystem::path& path, std::shared_ptr<const Circui
   });
 }
 
+std::optional<std::filesystem::path> KeyFile::altered_file() const {
+  return as_key_error([&]() -> std::optional<std::filesystem::path> {
+    if (file_.is_altered()) return file_.path();
+    if (is_prepared() && prepared_->is_altered()) return prepared_->path();
+    return std::nullopt;
+  });
+}
+
 size_t KeyFile::count(KeyVector vector) const {
   return comes_prepared(vector) ? prepared_->layout().count(vector) : layout_[vector].count;
 }

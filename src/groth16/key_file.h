@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/file.h"
@@ -43,6 +44,8 @@ class KeyFile {
   const Circuit& circuit() const { return *circuit_; }
   const KeyLayout& layout() const { return layout_; }
   bool is_prepared() const { return prepared_ != nullptr; }
+  // Either file, if it has been written to since it was opened.
+  std::optional<std::filesystem::path> altered_file() const;
 
   size_t count(KeyVector vector) const;
   // The variable that L's first point belongs to.

@@ -10,7 +10,7 @@ namespace cuzk {
 
 // What a prepared file was made for.
 struct KeyIdentity {
-  static KeyIdentity of(const Circuit& circuit, const VerifyingKey& vk, ThreadPool& pool);
+  static KeyIdentity of(const Circuit& circuit, const VerifyingKey& vk, ThreadPool& pool, const std::stop_token& stop = {});
 
   Bytes32 key;      // The SHA-256 of the `.vk` file.
   Bytes32 circuit;  // The SHA-256 of the fingerprints of A, B and C.
@@ -48,6 +48,7 @@ class PreparedFile {
                const KeyIdentity& identity);
 
   const std::filesystem::path& path() const { return file_.path(); }
+  bool is_altered() const { return file_.is_altered(); }
   const PreparedLayout& layout() const { return layout_; }
   // It names the whole contents, so two files are equal if their checksums are.
   const Bytes32& checksum() const { return checksum_; }

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/error.h"
 #include "base/hash.h"
 #include "math/domain.h"
 
@@ -50,12 +51,13 @@ TemplateSummary summarize(const Circuit& circuit, const Template& shape, Side si
 
 }  // namespace
 
-MatrixSummary summarize_matrix(const Circuit& circuit, Side side, size_t rows, ThreadPool& pool) {
+MatrixSummary summarize_matrix(const Circuit& circuit, Side side, size_t rows, ThreadPool& pool, const std::stop_token& stop) {
   const Powers rho("row", pool);
   const Powers tau("public", pool);
   const Powers sigma("private", pool);
   std::vector<TemplateSummary> whole(circuit.templates.size());
   pool.for_each(whole.size(), [&](size_t t) {
+    throw_if_stopped(stop);
     const Template& shape = circuit.templates[t];
     whole[t] = summarize(circuit, shape, side, shape.rows(), rho, sigma);
   });
@@ -63,6 +65,7 @@ MatrixSummary summarize_matrix(const Circuit& circuit, Side side, size_t rows, T
   MatrixSummary total;
   for (const Placement& placement : circuit.placements) {
     if (placement.first_row >= rows) break;
+    throw_if_stopped(stop);
     const Template& shape = circuit.template_of(placement);
     TemplateSummary& part = whole[placement.template_index];
     if (rows - placement.first_row < shape.rows()) {  // Only the last can be cut short.

@@ -4,6 +4,8 @@
 // public variable has the weight tau^j, the j-th private one sigma^j, and row i the weight rho^i.
 #pragma once
 
+#include <stop_token>
+
 #include "base/thread_pool.h"
 #include "r1cs/witness.h"
 
@@ -15,7 +17,7 @@ struct MatrixSummary {
 };
 
 // Of the first `rows` rows.
-MatrixSummary summarize_matrix(const Circuit& circuit, Side side, size_t rows, ThreadPool& pool);
+MatrixSummary summarize_matrix(const Circuit& circuit, Side side, size_t rows, ThreadPool& pool, const std::stop_token& stop = {});
 
 // The sums of the values, each times its variable's weight.
 struct WitnessFingerprints {

@@ -35,7 +35,7 @@ uint32_t Recorder::Call::bind(uint32_t variable) {
   return entry->second;
 }
 
-Recorder::Recorder(bool use_templates) : use_templates_(use_templates) {
+Recorder::Recorder(bool use_templates, std::stop_token stop) : use_templates_(use_templates), stop_(std::move(stop)) {
   coefficient_index(Fr::one());
   coefficient_index(-Fr::one());
 }
@@ -144,6 +144,7 @@ uint32_t Recorder::add_template(const Call& call) {
 }
 
 void Recorder::place(uint32_t template_index, const Call& call) {
+  throw_if_stopped(stop_);
   circuit_.placements.push_back({template_index, static_cast<uint32_t>(circuit_.rows),
                                  placed_privates_ + 1,
                                  static_cast<uint32_t>(circuit_.bindings.size())});

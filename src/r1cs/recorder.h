@@ -3,6 +3,7 @@
 
 #include <any>
 #include <map>
+#include <stop_token>
 #include <string>
 #include <unordered_map>
 
@@ -17,7 +18,7 @@ class Recorder {
   using Sum = Lc;
 
   // With `use_templates` false every repeated gadget is recorded anew, which tests compare with.
-  explicit Recorder(bool use_templates = true);
+  explicit Recorder(bool use_templates = true, std::stop_token stop = {});
 
   Bit bit(bool value) { return {++position_.privates, false, value}; }
   Num num(const Fr& value);
@@ -112,6 +113,7 @@ class Recorder {
   RankedSet variables_in(Side side) const;
 
   bool use_templates_;
+  std::stop_token stop_;
   bool in_template_ = false;
   Position position_;
   uint32_t placed_privates_ = 0;  // Later ones belong to the pending rows.

@@ -105,17 +105,21 @@ void Activity::note(const JobFinished& event) {
     partition.state = result.error ? State::kFailed : State::kDone;
   if (!result.error) {
     job.outcome = "completed";
-    ++view_.counts[job.kind].completed;
-  } else if (result.error->code() == ErrorCode::kCancelled) {
+  } else if (result.is_cancelled()) {
     job.outcome = "cancelled";
   } else {
     job.outcome = "failed";
-    ++view_.counts[job.kind].failed;
-    const std::string_view message = result.error->what();
-    view_.failures.push_front(
-        {job.name, job.kind, printable(message.substr(0, kLongestMessage)), view_.now});
-    if (view_.failures.size() > kMostFailures) view_.failures.pop_back();
+    add_failure(job.name, job.kind, result.error->what());
   }
+}
+
+void Activity::note(const PreloadFailed& event) {
+  add_failure("preload " + name_of(event.circuit), event.circuit.kind, event.why);
+}
+
+void Activity::add_failure(const std::string& name, ProofKind kind, std::string_view message) {
+  view_.failures.push_front({name, kind, printable(message.substr(0, kLongestMessage)), view_.now});
+  if (view_.failures.size() > kMostFailures) view_.failures.pop_back();
 }
 
 void Activity::note(const DeviceLost& event) {

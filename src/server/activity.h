@@ -47,16 +47,11 @@ struct ActivityView {
     std::string message;
     Milliseconds at;
   };
-  struct Counts {
-    uint64_t completed = 0;
-    uint64_t failed = 0;
-  };
 
   Milliseconds now{};
   std::map<JobId, Job> jobs;     // The unfinished, and those of the last half minute.
   std::deque<Task> tasks;        // Of the last two minutes.
   std::deque<Failure> failures;  // The latest few, newest first.
-  std::map<ProofKind, Counts> counts;
 };
 
 // Any number of threads may call it at once.
@@ -71,9 +66,11 @@ class Activity {
   void note(const StageStarted& event);
   void note(const StageFinished& event);
   void note(const JobFinished& event);
+  void note(const PreloadFailed& event);
   void note(const DeviceLost& event);
   void note(const auto& /*other*/) {}
   ActivityView::Job* unfinished(JobId id);
+  void add_failure(const std::string& name, ProofKind kind, std::string_view message);
   void advance();
 
   const Stopwatch clock_{};

@@ -41,6 +41,14 @@ std::optional<uint64_t> budget_of(const Node& node) {
                                                        : std::optional(parse_size(text_of(node)));
 }
 
+void set_total_budget(Config& config, const Node& node) {
+  constexpr uint64_t kLeast = uint64_t{1} << 20;
+  config.total_budget = budget_of(node);
+  const uint64_t bytes = config.total_budget.value_or(kLeast);
+  require(bytes >= kLeast, ErrorCode::kInvalidInput, format_bytes(bytes),
+          " holds no proof; give a size such as \"16GiB\", or \"auto\"");
+}
+
 // The Rust daemon took any text, so another is no error.
 void set_format(Config& config, const Node& node) {
   const std::string format = text_of(node);
@@ -119,7 +127,7 @@ constexpr std::array<Setting, 24> kSettings = {{
      [](const Config& c) {
        return show_list(c.preload, [](CircuitId id) { return name_of(id); });
      }},
-    {"memory.total_budget", [](Config& c, const Node& n) { c.total_budget = budget_of(n); },
+    {"memory.total_budget", set_total_budget,
      [](const Config& c) { return format_bytes(host_budget_of(c)); }},
     {"memory.safety_margin",
      [](Config& c, const Node& n) { c.safety_margin = parse_size(text_of(n)); },

@@ -83,6 +83,13 @@ TEST(Config, ALevelMayBeARustFilter) {
   EXPECT_EQ(parse_log_level("cuzk_core::engine=debug,cuzk=warn,info"), LogLevel::kDebug);
   EXPECT_EQ(parse_log_level("cuzk_daemon,info"), LogLevel::kTrace);
   EXPECT_EQ(parse_log_level("h2=trace"), LogLevel::kInfo);
+  EXPECT_EQ(parse_log_level("warning,h2"), LogLevel::kWarn);
+  EXPECT_EQ(parse_log_level("4"), LogLevel::kDebug);
+}
+
+TEST(Config, ABudgetThatLacksItsUnitIsRefused) {
+  EXPECT_THAT([] { parse_config("memory.total_budget = '400'", "f"); },
+              FailsWith(ErrorCode::kInvalidInput, "memory.total_budget: 400 B holds no proof"));
 }
 
 TEST(Config, WarnsOfValuesThatItCannotHonour) {

@@ -27,6 +27,9 @@ std::optional<std::string_view> DaemonState::why_unready() {
   if (phase_ == Phase::kStopping) return "stopping";
   if (phase_ == Phase::kStarting || engine_ == nullptr) return "starting";
   if (!engine_.load()->has_a_device()) return "no device is in service";
+  // A daemon that fails its calls at once would draw all of a balancer's.
+  if (!has_keys_) return "no key is in its folder";
+  if (metrics.has_a_failed_preload()) return "a key cannot be preloaded";
   return std::nullopt;
 }
 

@@ -17,6 +17,7 @@ class DaemonState {
   // The engine must outlast every call that uses this state.
   void attach(Engine& engine);
   void set_phase(Phase phase) { phase_ = phase; }
+  void set_has_keys(bool has_keys) { has_keys_ = has_keys; }
   void record(const Event& event);
 
   // Waits for it. Fails with kCancelled if stopped.
@@ -39,6 +40,7 @@ class DaemonState {
   std::condition_variable_any attached_;
   std::atomic<Engine*> engine_ = nullptr;
   std::atomic<Phase> phase_ = Phase::kStarting;
+  std::atomic<bool> has_keys_ = true;
 };
 
 }  // namespace cuzk

@@ -53,8 +53,8 @@ void write(const JobFinished& event) {
     log_at(LogLevel::kInfo, "job ", id, " completed:", summary,
            time_fields(kJobStageNames, times.by_stage),
            time_fields(kStageNames, times.backend.by_stage));
-  } else if (error->code() == ErrorCode::kCancelled) {
-    log_at(LogLevel::kInfo, "job ", id, " cancelled:", summary);
+  } else if (event.result.is_cancelled()) {
+    log_at(is_post(kind) ? LogLevel::kWarn : LogLevel::kInfo, "job ", id, " cancelled:", summary);
   } else {
     const LogLevel level =
         error->code() == ErrorCode::kInvalidInput ? LogLevel::kWarn : LogLevel::kError;
@@ -95,6 +95,8 @@ void write(const DeviceWaiting& event) {
   log_at(LogLevel::kWarn, "device ", event.device,
          " is full, and will be tried again: ", event.why);
 }
+
+void write(const Preloaded& /*event*/) {}
 
 void write(const PreloadFailed& event) {
   log_at(LogLevel::kError, "cannot preload ", name_of(event.circuit), ": ", event.why);

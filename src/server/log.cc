@@ -31,12 +31,16 @@ spdlog::logger& logger() {
 
 std::atomic<bool> writes_json = false;
 
-LogLevel level_named(std::string_view name) {
+// Rust's filters also number the levels, from 0 for off.
+std::optional<LogLevel> find_level(const std::string& name) {
+  if (absl::EqualsIgnoreCase(name, "warning")) return LogLevel::kWarn;
   for (size_t i = 0; i < kLevelNames.size(); ++i) {
-    if (absl::EqualsIgnoreCase(std::string(name), kLevelNames[i])) return static_cast<LogLevel>(i);
+    if (absl::EqualsIgnoreCase(name, kLevelNames[i]) ||
+        name == std::to_string(kLevelNames.size() - 1 - i)) {
+      return static_cast<LogLevel>(i);
+    }
   }
-  fail(ErrorCode::kInvalidInput, quote(name),
-       " is not a log level: use trace, debug, info, warn, error or off");
+  return std::nullopt;
 }
 
 }  // namespace
@@ -50,9 +54,16 @@ LogLevel parse_log_level(std::string_view filter) {
     if (directive.starts_with("cuzk") && directive.find('=') == std::string::npos)
       directive += "=trace";
     const size_t equals = directive.find('=');
-    const LogLevel level = level_named(directive.substr(equals + 1));
+    const std::string name = directive.substr(equals + 1);
+    const std::optional<LogLevel> level = find_level(name);
+    // Alone, an unknown word is more likely a misspelt level than the name of a crate.
+    if (!level && equals == std::string::npos && filter.find(',') != std::string::npos) continue;
+    if (!level) {
+      fail(ErrorCode::kInvalidInput, quote(name),
+           " is not a log level: use trace, debug, info, warn, error or off");
+    }
     if (equals != std::string::npos && !directive.starts_with("cuzk")) continue;
-    lowest = std::min(lowest.value_or(level), level);
+    lowest = std::min(lowest.value_or(*level), *level);
   }
   return lowest.value_or(LogLevel::kInfo);
 }

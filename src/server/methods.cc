@@ -58,8 +58,7 @@ v1::AwaitProofResponse to_response(const JobResult& result, const std::string& j
   Response response;
   response.set_job_id(job_id);
   if (result.error) {
-    const bool cancelled = result.error->code() == ErrorCode::kCancelled;
-    response.set_status(cancelled ? Response::CANCELLED : Response::FAILED);
+    response.set_status(result.is_cancelled() ? Response::CANCELLED : Response::FAILED);
     response.set_error_message(printable(result.error->what()));
   } else {
     response.set_status(Response::COMPLETED);
@@ -148,8 +147,8 @@ v1::GetStatusResponse serve(const CallContext& call, const v1::GetStatusRequest&
     queue.set_pending(jobs.waiting);
     queue.set_in_progress(jobs.started);
   }
-  response.set_total_proofs_completed(status.jobs.completed);
-  response.set_total_proofs_failed(status.jobs.failed);
+  response.set_total_proofs_completed(status.jobs.completed());
+  response.set_total_proofs_failed(status.jobs.failed());
   response.set_uptime_seconds(whole_ms(status.uptime) / 1000);
   add_facts(*response.mutable_build(), call.state.build);
   add_facts(*response.mutable_settings(), call.state.settings);

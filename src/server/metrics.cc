@@ -49,12 +49,13 @@ void Metrics::record(const Event& event) {
   const std::lock_guard lock(mutex_);
   if (std::holds_alternative<PartitionRedone>(event)) ++redone_;
   if (std::holds_alternative<DeviceLost>(event)) ++devices_lost_;
+  if (const auto* key = std::get_if<Preloaded>(&event)) preload_failed_[key->circuit] = false;
+  if (const auto* key = std::get_if<PreloadFailed>(&event)) preload_failed_[key->circuit] = true;
   const auto* finished = std::get_if<JobFinished>(&event);
   if (finished == nullptr) return;
   const JobResult& result = finished->result;
   OfKind& kind = kinds_[result.kind];
   if (result.error) {
-    kind.failed += result.error->code() == ErrorCode::kCancelled ? 0 : 1;
     if (std::string_view(result.error->what()).starts_with(kFaultySectors)) ++with_faulty_sectors_;
     return;
   }
@@ -67,14 +68,19 @@ void Metrics::record(const Event& event) {
   }
 }
 
+bool Metrics::has_a_failed_preload() {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(preload_failed_, [](const auto& key) { return key.second; });
+}
+
 std::string Metrics::text(const EngineStatus& status) {
   const auto busy =
       std::ranges::count_if(status.devices, [](auto& device) { return device.job.has_value(); });
   std::ostringstream out;
   out << std::setprecision(12);
   write_one(out, "cuzk_proofs_completed_total", "counter", "Proofs made and verified.",
-            status.jobs.completed);
-  write_one(out, "cuzk_proofs_failed_total", "counter", "Jobs that failed.", status.jobs.failed);
+            status.jobs.completed());
+  write_one(out, "cuzk_proofs_failed_total", "counter", "Jobs that failed.", status.jobs.failed());
   write_one(out, "cuzk_uptime_seconds", "gauge", "Time since the start.",
             status.uptime.count() / 1000);
   write_one(out, "cuzk_queue_depth", "gauge", "Jobs waiting for their turn.",
@@ -94,20 +100,28 @@ std::string Metrics::text(const EngineStatus& status) {
   write_one(out, "cuzk_partitions_redone_total", "counter",
             "Partitions whose first proof did not verify.", redone_);
   write_one(out, "cuzk_devices_lost_total", "counter", "Devices that left service.", devices_lost_);
-  write_kinds(out);
+  declare(out, "cuzk_key_preload_failed", "gauge", "1 while a key cannot be preloaded.");
+  for (const auto& [id, has_failed] : preload_failed_) {
+    out << "cuzk_key_preload_failed{circuit_id=\"" << name_of(id) << "\"} " << has_failed << '\n';
+  }
+  write_kinds(out, status.jobs);
   return out.str();
 }
 
-void Metrics::write_kinds(std::ostream& out) const {
+void Metrics::write_kinds(std::ostream& out, const JobCounts& jobs) const {
+  using Finished = JobCounts::Finished;
+  const auto write_counts = [&](const char* name, const char* type, const char* help,
+                                uint64_t Finished::*which) {
+    declare(out, name, type, help);
+    for (const ProofKind kind : kProofKinds) {
+      out << name << '{' << label_of(kind) << "} "
+          << (jobs.finished.contains(kind) ? jobs.finished.at(kind).*which : 0) << '\n';
+    }
+  };
   // These two count, but their established names lack the suffix that a counter must have.
-  declare(out, "cuzk_proofs_completed", "untyped", "Proofs made and verified, by kind.");
-  for (const auto& [kind, figures] : kinds_) {
-    out << "cuzk_proofs_completed{" << label_of(kind) << "} " << figures.total.count << '\n';
-  }
-  declare(out, "cuzk_proofs_failed", "untyped", "Jobs that failed, by kind.");
-  for (const auto& [kind, figures] : kinds_) {
-    out << "cuzk_proofs_failed{" << label_of(kind) << "} " << figures.failed << '\n';
-  }
+  write_counts("cuzk_proofs_completed", "untyped", "Proofs made and verified, by kind.", &Finished::completed);
+  write_counts("cuzk_proofs_failed", "untyped", "Jobs that failed, by kind.", &Finished::failed);
+  write_counts("cuzk_proofs_cancelled_total", "counter", "Jobs that were cancelled, or whose caller left.", &Finished::cancelled);
   declare(out, "cuzk_proof_duration_seconds", "histogram", "From a request to its verified proof.");
   for (const auto& [kind, figures] : kinds_) {
     figures.total.write(out, "cuzk_proof_duration_seconds", label_of(kind));

@@ -14,6 +14,7 @@ class Metrics {
   }
 
   void record(const Event& event);
+  bool has_a_failed_preload();
   // In Prometheus's text format.
   std::string text(const EngineStatus& status);
 
@@ -32,15 +33,15 @@ class Metrics {
 
   // The times are of completed proofs only.
   struct OfKind {
-    uint64_t failed = 0;
     Histogram total;
     std::map<std::string, Histogram> stages;
   };
 
-  void write_kinds(std::ostream& out) const;
+  void write_kinds(std::ostream& out, const JobCounts& jobs) const;
 
   std::mutex mutex_;
   std::map<ProofKind, OfKind> kinds_;
+  std::map<CircuitId, bool> preload_failed_;
   uint64_t redone_ = 0;
   uint64_t devices_lost_ = 0;
   uint64_t with_faulty_sectors_ = 0;

@@ -101,16 +101,16 @@ class StatusWriter {
   }
 
   void counters() {
-    const auto by_kind = [&](uint64_t View::Counts::*which) {
-      return json_.map(view_.counts, [=, this](const auto& item) {
+    const auto by_kind = [&](uint64_t JobCounts::Finished::*which) {
+      return json_.map(status_.jobs.finished, [=, this](const auto& item) {
         json_.field(api_name_of(item.first), item.second.*which);
       });
     };
-    json_.object("total_completed", status_.jobs.completed,
-                 "total_failed", status_.jobs.failed,
+    json_.object("total_completed", status_.jobs.completed(),
+                 "total_failed", status_.jobs.failed(),
                  "queue_depth", status_.jobs.waiting(),
-                 "completed_by_kind", by_kind(&View::Counts::completed),
-                 "failed_by_kind", by_kind(&View::Counts::failed));
+                 "completed_by_kind", by_kind(&JobCounts::Finished::completed),
+                 "failed_by_kind", by_kind(&JobCounts::Finished::failed));
   }
 
   void buffers() {

@@ -8,6 +8,9 @@ tests:
       - series: cuzk_proof_duration_seconds_bucket{proof_kind="winning_post",le="2.5"}
         values: 0 1 2 3 3 4 5
       - {series: 'cuzk_proofs_failed{proof_kind="window_post"}', values: 0 0 0 0 1 1 1}
+      - {series: 'cuzk_proofs_cancelled_total{proof_kind="winning_post"}', values: 0 0 0 0 1 1 1}
+      - {series: 'cuzk_proofs_cancelled_total{proof_kind="porep_c2"}', values: 0 1 2 3 4 5 6}
+      - {series: 'cuzk_key_preload_failed{circuit_id="winning-32g"}', values: 0 0 0 0 1 1 1}
       - {series: cuzk_faulty_sector_errors_total, values: 0 0 0 0 1 1 1}
       - {series: cuzk_partitions_redone_total, values: 0 0 0 0 1 1 1}
       - {series: cuzk_devices_lost_total, values: 0 0 0 0 1 1 1}
@@ -19,6 +22,8 @@ tests:
         exp_samples:
           - {labels: '{alertname="CuzkWinningPostLate"}', value: 1}
           - {labels: '{alertname="CuzkPostFailed"}', value: 1}
+          - {labels: '{alertname="CuzkPostAbandoned"}', value: 1}
+          - {labels: '{alertname="CuzkKeyNotLoaded"}', value: 1}
           - {labels: '{alertname="CuzkFaultySectors"}', value: 1}
           - {labels: '{alertname="CuzkVerificationFailed"}', value: 1}
           - {labels: '{alertname="CuzkDeviceLost"}', value: 1}

@@ -11,6 +11,20 @@ call_raw() {
       -H 'content-type: application/grpc' -H 'te: trailers' "http://$address/$1"
 }
 
+# The daemon gets a copy of the keys, in the folder `own`.
+own_keys() {
+  cp -r "$keys" own
+  sed -i "s|$keys|$folder/own|" cuzk.toml
+}
+
+await_health() {
+  for _ in {1..300}; do
+    [[ $(get /healthz) == "$1" ]] && return
+    sleep 0.1
+  done
+  fail "/healthz never said: $1"
+}
+
 test_serves_its_routes() {
   needs curl
   start_daemon_with_page
@@ -37,6 +51,21 @@ test_is_unhealthy_while_it_stops_and_takes_all_work_during_the_delay() {
   expect 0 ' 08 02$' od -An -tx1 <(call_raw grpc.health.v1.Health/Check '')
   cuzk-bench sample porep 2KiB -o request.pb
   expect 1 'FAILED: .*\.vk' bench single --request request.pb
+}
+
+test_is_unhealthy_until_its_keys_are_there_and_sound() {
+  needs curl
+  own_keys
+  rm own/*
+  start_daemon_with_page
+  expect 0 '^no key is in its folder$' get /healthz
+  cp "$keys"/*.vk own
+  for key in "$keys"/*.params; do head -c 5000 "$key" > "own/${key##*/}"; done
+  await_health 'a key cannot be preloaded'
+  expect 0 '^cuzk_key_preload_failed\{circuit_id="winning-2k"\} 1$' get /metrics
+  expect 0 '"job_id": "preload winning-2k"' get /status
+  cp "$keys"/*.params own
+  await_health ok
 }
 
 test_lists_its_services_by_reflection() {
@@ -152,14 +181,24 @@ test_the_doctor_proves_beside_a_live_daemon() {
   expect 0 '0 completed, 0 failed' bench status
 }
 
+test_the_doctor_does_not_pass_a_key_that_it_could_not_try() {
+  own_keys
+  for key in own/*.params; do touch "$key.aria2"; done
+  sed -i '/daemon.listen/d' cuzk.toml
+  echo 'daemon.listen = "0.0.0.0:9820"' >> cuzk.toml
+  expect 1 'FIX .*winning-2k: it is still downloading' cuzk doctor -c cuzk.toml --prove
+  expect 0 'note .*there is no porep key' cuzk doctor -c cuzk.toml
+  expect 0 'note .*anyone who can reach' cuzk doctor -c cuzk.toml
+}
+
 test_the_doctor_says_what_to_fix() {
-  cp -r "$keys" own
+  own_keys
   truncate -s 5000 own/*-0170db1f*.params
-  sed -i "s|$keys|$folder/own|; /gpus.backend/d" cuzk.toml
+  sed -i /gpus.backend/d cuzk.toml
   printf '%s\n' 'srs.preload = ["porep-32g"]' 'srs.prelaod = 1' >> cuzk.toml
-  printf '%s\n' 'gpus.backend = "cpu"' 'memory.total_budget = "64"' > small.toml
+  printf '%s\n' 'gpus.backend = "cpu"' 'memory.total_budget = "1MiB"' > small.toml
   sed "s|/run/cuzk.sock|/cuzk.toml/cuzk.sock|" cuzk.toml >> small.toml
-  expect 1 'FIX .*winning-2k: .* memory.total_budget leaves its kind 64 B' cuzk doctor -c small.toml
+  expect 1 'FIX .*winning-2k: .* memory.total_budget leaves its kind 1.0 MiB' cuzk doctor -c small.toml
   expect 1 'FIX .*cuzk.toml is not a folder' cuzk doctor -c small.toml
   expect 1 '3 things need fixing' cuzk doctor -c cuzk.toml
   mv output report

@@ -46,6 +46,7 @@ struct FakeBehaviour {
   std::function<void(const std::stop_token&)> on_quotient;
   std::function<void(size_t witnesses)> on_sums;
   std::function<uint64_t(size_t device)> quotient_error;  // In multiples of the generator.
+  std::function<uint64_t(size_t device)> sums_error;
 };
 
 class FakeBackend : public Backend {
@@ -88,8 +89,7 @@ class FakeBackend : public Backend {
     if (behaviour_.on_device) behaviour_.on_device(device_);
     if (behaviour_.on_quotient) behaviour_.on_quotient(context.stop);
     context.times[Stage::kNtt] += Milliseconds(1);
-    const uint64_t error = behaviour_.quotient_error ? behaviour_.quotient_error(device_) : 0;
-    return half_of_c(key, witness) + multiply(generator<Fp>(), Fr::from(error));
+    return half_of_c(key, witness) + error_of(behaviour_.quotient_error);
   }
 
   std::vector<Sums> sums(const LoadedKey& key, std::span<const Witness* const> witnesses,
@@ -97,7 +97,9 @@ class FakeBackend : public Backend {
     if (behaviour_.on_device) behaviour_.on_device(device_);
     if (behaviour_.on_sums) behaviour_.on_sums(witnesses.size());
     std::vector<Sums> all;
-    for (const Witness* witness : witnesses) all.push_back({.l = half_of_c(key, *witness)});
+    for (const Witness* witness : witnesses) {
+      all.push_back({.l = half_of_c(key, *witness) + error_of(behaviour_.sums_error)});
+    }
     return all;
   }
 
@@ -110,6 +112,10 @@ class FakeBackend : public Backend {
     Residence residence() const override { return {kKeyBytes}; }
     std::shared_ptr<int> token;
   };
+
+  G1 error_of(const std::function<uint64_t(size_t)>& hook) const {
+    return multiply(generator<Fp>(), Fr::from(hook ? hook(device_) : 0));
+  }
 
   G1 half_of_c(const LoadedKey& key, const Witness& witness) const {
     require(dynamic_cast<const FakeKey&>(key).token == token_, ErrorCode::kInternal,
