@@ -8,8 +8,8 @@
 
 namespace cuzk {
 
-// The first SIGINT or SIGTERM stops the token, and a second ends the process at once. Call it once, before
-// any thread is started, because threads inherit their blocked signals.
+// The first SIGINT or SIGTERM stops the token, and a second ends the process at once. Call it once,
+// before any thread is started, because threads inherit their blocked signals.
 std::stop_token stop_on_signal();
 
 // Ends the process with status 1 if it is still there by then.

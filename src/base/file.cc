@@ -52,7 +52,9 @@ File File::create(const std::filesystem::path& path) { return {path, O_RDWR | O_
 File File::open_or_create(const std::filesystem::path& path) { return {path, O_RDWR | O_CREAT}; }
 
 File::File(File&& other) noexcept
-    : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)), modified_(other.modified_) {}
+    : path_(std::move(other.path_)),
+      descriptor_(std::exchange(other.descriptor_, -1)),
+      modified_(other.modified_) {}
 
 File::~File() {
   if (descriptor_ >= 0) close(descriptor_);

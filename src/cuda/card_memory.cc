@@ -138,7 +138,9 @@ void CardMemory::admit(Tenant& tenant, const std::function<void()>& make_tables,
   const size_t needed = tenant.fixed_bytes() + tenant.demand.arena.least;
   require_room(needed, less(cap_, tenant.is_urgent ? 0 : urgent_bytes()));
   measure(/*exactly=*/false);
-  const bool moves_others = !tenant.is_urgent || held() + tenant.fixed_bytes() + urgent_arena_for(tenant.demand.arena) > budget_;
+  const bool moves_others =
+      !tenant.is_urgent ||
+      held() + tenant.fixed_bytes() + urgent_arena_for(tenant.demand.arena) > budget_;
   lock.unlock();
   if (moves_others) main_turn = main_.turns.take(stop);
   const Turns::Turn urgent_turn = tenant.is_urgent ? urgent_.turns.take(stop) : Turns::none();

@@ -163,7 +163,8 @@ void TaskGroup::wait() {
 }
 
 Scheduler::Task TaskGroup::scheduled(Task task, std::optional<size_t> avoid_device) {
-  return {[=, this, task = std::move(task)](size_t device) { run(task, device, !avoid_device); }, avoid_device};
+  return {[=, this, task = std::move(task)](size_t device) { run(task, device, !avoid_device); },
+          avoid_device};
 }
 
 // Entered and left with the dispatcher's lock held, so that the group cannot go away between a
@@ -236,7 +237,8 @@ void TaskGroup::give_up(Attempt& attempt) {
 void TaskGroup::give_up_stalled(Attempt& attempt) {
   if (!attempt.is_impatient) {
     dispatcher_.retire_locked(
-        attempt.device, concat("a task stalled for ", dispatcher_.stall_limit_.count() / 1000, " s"));
+        attempt.device,
+        concat("a task stalled for ", dispatcher_.stall_limit_.count() / 1000, " s"));
   } else if (dispatcher_.scheduler_.devices_in_service() < 2) {
     // With nowhere to move it, only the stall limit is left.
     attempt.is_impatient = false;

@@ -150,8 +150,9 @@ TEST_F(Proving, AnOutlineThatTheDeviceRefusesStillNamesItsSector) {
   expect_failure(engine.prove(job), ErrorCode::kInvalidInput,
                  concat("faulty sectors: [", sector, "]"));
   EXPECT_TRUE(reached_device);
-  expect_failure(make_engine(1, {.host_bytes = Witness::bytes_for(record_circuit(kWindow))}).prove(job),
-                 ErrorCode::kInvalidInput, "a row is broken. To name the faulty sectors, this proof needs");
+  expect_failure(
+      make_engine(1, {.host_bytes = Witness::bytes_for(record_circuit(kWindow))}).prove(job),
+      ErrorCode::kInvalidInput, "a row is broken. To name the faulty sectors, this proof needs");
 }
 
 TEST_F(Proving, AJobThatOutlastsTheGraceIsToldSo) {
@@ -160,7 +161,8 @@ TEST_F(Proving, AJobThatOutlastsTheGraceIsToldSo) {
   Engine engine = make_engine();
   const std::string handle = engine.submit(job_for(kWindow)).handle;
   engine.jobs().drain({});
-  expect_failure(engine.jobs().await(handle, {}, {}).value_or(JobResult{}), ErrorCode::kCancelled, "daemon.shutdown_grace");
+  expect_failure(engine.jobs().await(handle, {}, {}).value_or(JobResult{}), ErrorCode::kCancelled,
+                 "daemon.shutdown_grace");
 }
 
 TEST_F(Proving, ABadLastPartitionFailsTheJobWhileItsOthersRun) {

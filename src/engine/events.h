@@ -106,10 +106,10 @@ struct DeviceLost {
   size_t devices_left;
 };
 
-using Event =
-    std::variant<JobAccepted, JobRead, JobNoted, StageStarted, StageFinished, PartitionRedone,
-                 JobFinished, KeyLoaded, PreparedKeyUnused, KeyEvicted, KeyDownloading,
-                 KeyWaitsForRoom, Preloaded, PreloadFailed, DeviceJoined, DeviceWaiting, DeviceLost>;
+using Event = std::variant<JobAccepted, JobRead, JobNoted, StageStarted, StageFinished,
+                           PartitionRedone, JobFinished, KeyLoaded, PreparedKeyUnused, KeyEvicted,
+                           KeyDownloading, KeyWaitsForRoom, Preloaded, PreloadFailed, DeviceJoined,
+                           DeviceWaiting, DeviceLost>;
 
 // Called from any thread, several at once, and must neither block nor throw. What an event refers
 // to lasts only for the call.

@@ -215,8 +215,9 @@ std::shared_ptr<Key> KeyStore::load(CircuitId id, std::optional<OpenKey>& opened
                                     const std::stop_token& stop) {
   const Stopwatch stopwatch;
   const bool is_first_try = !opened;
-  const OpenKey& files =
-      opened ? *opened : opened.emplace(open_key(options_, id, [&] { return circuit_of(id, stop); }, stop));
+  const OpenKey& files = opened ? *opened
+                                : opened.emplace(open_key(
+                                      options_, id, [&] { return circuit_of(id, stop); }, stop));
   if (is_first_try && !files.why_not_prepared.empty()) {
     subscriber_(PreparedKeyUnused{id, files.why_not_prepared, files.prepared_is_missing});
   }

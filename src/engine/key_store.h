@@ -60,7 +60,8 @@ class KeyStore {
   // and load it afresh.
   void discard(CircuitId id);
   size_t times_discarded(CircuitId id);
-  // Unloads it likewise, and waits for it. Gives the bytes freed, or nothing if the key was not loaded.
+  // Unloads it likewise, and waits for it. Gives the bytes freed, or nothing if the key was not
+  // loaded.
   std::optional<uint64_t> evict(CircuitId id, const std::stop_token& stop);
 
   // Loads every loaded key on a device that is waiting, and puts it in service. Fails with kBusy if

@@ -20,7 +20,8 @@ std::array<std::filesystem::path, 2> key_files_of(const KeyOptions& options, Cir
 KeyUse use_of(CircuitId id) { return {id.kind == ProofKind::kWinning, shape_of(id).partitions}; }
 
 OpenKey open_key(const KeyOptions& options, CircuitId id,
-                 const std::function<std::shared_ptr<const Circuit>()>& circuit, const std::stop_token& stop) {
+                 const std::function<std::shared_ptr<const Circuit>()>& circuit,
+                 const std::stop_token& stop) {
   const auto [vk_path, params_path] = key_files_of(options, id);
   const std::string vk_bytes = read_vk_bytes(vk_path);
   OpenKey key{.is_published = is_published_vk(id, as_bytes(vk_bytes))};

@@ -37,6 +37,7 @@ struct OpenKey {
 
 // Fails with kKey. The circuit is asked for only once the `.vk` has passed.
 OpenKey open_key(const KeyOptions& options, CircuitId id,
-                 const std::function<std::shared_ptr<const Circuit>()>& circuit, const std::stop_token& stop = {});
+                 const std::function<std::shared_ptr<const Circuit>()>& circuit,
+                 const std::stop_token& stop = {});
 
 }  // namespace cuzk

@@ -82,7 +82,8 @@ TEST_F(Preloading, APassingFaultIsToldOnceAndTriedAgain) {
     require(++loads > 2, ErrorCode::kKey, "the disk is away");
   };
   Preloader preloader(engine_, {{kWindow}}, false, on_event_, /*least_pause=*/{});
-  for (int i = 0; i < 6000 && loaded_.empty(); ++i, sleep_for(Milliseconds(20), {})) preloader.poll({});
+  for (int i = 0; i < 6000 && loaded_.empty(); ++i, sleep_for(Milliseconds(20), {}))
+    preloader.poll({});
   EXPECT_THAT(failed_, ElementsAre(kWindow));
   EXPECT_THAT(loaded_, ElementsAre(kWindow));
 }

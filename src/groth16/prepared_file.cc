@@ -44,10 +44,12 @@ Bytes read_block(const File& file, const PreparedLayout& layout, KeyVector vecto
 
 }  // namespace
 
-KeyIdentity KeyIdentity::of(const Circuit& circuit, const VerifyingKey& vk, ThreadPool& pool, const std::stop_token& stop) {
+KeyIdentity KeyIdentity::of(const Circuit& circuit, const VerifyingKey& vk, ThreadPool& pool,
+                            const std::stop_token& stop) {
   std::array<Bytes32, kSides.size()> matrices{};
   pool.for_each(kSides.size(), [&](size_t i) {
-    matrices[i] = to_bytes(summarize_matrix(circuit, kSides[i], circuit.rows, pool, stop).fingerprint);
+    matrices[i] =
+        to_bytes(summarize_matrix(circuit, kSides[i], circuit.rows, pool, stop).fingerprint);
   });
   return {sha256({vk.serialize()}), sha256({matrices[0], matrices[1], matrices[2]})};
 }

@@ -10,7 +10,8 @@ namespace cuzk {
 
 // What a prepared file was made for.
 struct KeyIdentity {
-  static KeyIdentity of(const Circuit& circuit, const VerifyingKey& vk, ThreadPool& pool, const std::stop_token& stop = {});
+  static KeyIdentity of(const Circuit& circuit, const VerifyingKey& vk, ThreadPool& pool,
+                        const std::stop_token& stop = {});
 
   Bytes32 key;      // The SHA-256 of the `.vk` file.
   Bytes32 circuit;  // The SHA-256 of the fingerprints of A, B and C.

@@ -51,7 +51,8 @@ TemplateSummary summarize(const Circuit& circuit, const Template& shape, Side si
 
 }  // namespace
 
-MatrixSummary summarize_matrix(const Circuit& circuit, Side side, size_t rows, ThreadPool& pool, const std::stop_token& stop) {
+MatrixSummary summarize_matrix(const Circuit& circuit, Side side, size_t rows, ThreadPool& pool,
+                               const std::stop_token& stop) {
   const Powers rho("row", pool);
   const Powers tau("public", pool);
   const Powers sigma("private", pool);

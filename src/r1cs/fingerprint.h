@@ -17,7 +17,8 @@ struct MatrixSummary {
 };
 
 // Of the first `rows` rows.
-MatrixSummary summarize_matrix(const Circuit& circuit, Side side, size_t rows, ThreadPool& pool, const std::stop_token& stop = {});
+MatrixSummary summarize_matrix(const Circuit& circuit, Side side, size_t rows, ThreadPool& pool,
+                               const std::stop_token& stop = {});
 
 // The sums of the values, each times its variable's weight.
 struct WitnessFingerprints {

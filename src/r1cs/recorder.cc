@@ -35,7 +35,8 @@ uint32_t Recorder::Call::bind(uint32_t variable) {
   return entry->second;
 }
 
-Recorder::Recorder(bool use_templates, std::stop_token stop) : use_templates_(use_templates), stop_(std::move(stop)) {
+Recorder::Recorder(bool use_templates, std::stop_token stop)
+    : use_templates_(use_templates), stop_(std::move(stop)) {
   coefficient_index(Fr::one());
   coefficient_index(-Fr::one());
 }

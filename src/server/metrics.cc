@@ -119,9 +119,11 @@ void Metrics::write_kinds(std::ostream& out, const JobCounts& jobs) const {
     }
   };
   // These two count, but their established names lack the suffix that a counter must have.
-  write_counts("cuzk_proofs_completed", "untyped", "Proofs made and verified, by kind.", &Finished::completed);
+  write_counts("cuzk_proofs_completed", "untyped", "Proofs made and verified, by kind.",
+               &Finished::completed);
   write_counts("cuzk_proofs_failed", "untyped", "Jobs that failed, by kind.", &Finished::failed);
-  write_counts("cuzk_proofs_cancelled_total", "counter", "Jobs that were cancelled, or whose caller left.", &Finished::cancelled);
+  write_counts("cuzk_proofs_cancelled_total", "counter",
+               "Jobs that were cancelled, or whose caller left.", &Finished::cancelled);
   declare(out, "cuzk_proof_duration_seconds", "histogram", "From a request to its verified proof.");
   for (const auto& [kind, figures] : kinds_) {
     figures.total.write(out, "cuzk_proof_duration_seconds", label_of(kind));
