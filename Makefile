@@ -63,8 +63,9 @@ sanitize:
 	$(CTEST) --test-dir $(BUILD)/sanitize --exclude-regex '^e2e|/(porep|snap|window)_..GiB'
 	CC=clang CXX=clang++ $(CONFIGURE) -B $(BUILD)/threads $(QUICK) -DCUZK_WERROR=OFF \
 	  -DCUZK_SANITIZE=thread
-	cmake --build $(BUILD)/threads --target engine_test
+	cmake --build $(BUILD)/threads --target engine_test emulated_cuda_test
 	$(BUILD)/threads/tests/engine_test --gtest_brief=1
+	$(BUILD)/threads/tests/emulated_cuda_test --gtest_brief=1 --gtest_filter='Sharing.*'
 
 conformance: programs
 	@scripts/setup rust

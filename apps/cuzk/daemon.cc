@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <future>
 
 #include "cuzk/setup.h"
 #include "cuzk/signals.h"
@@ -84,9 +85,20 @@ class Daemon {
         key_options_of(config_), make_backends(config_, pool_), pool_,
         [this](const Event& event) { on_event(event); }, engine_limits_of(config_));
     state_.attach(engine);
-    keep_keys_loaded(engine, where);
+    // On their own threads, so that a load which hangs delays neither the other nor the stop.
+    std::promise<void> winning_keys_tried;
+    std::future<void> tried = winning_keys_tried.get_future();
+    const std::jthread winning([&] { keep_winning_keys_loaded(engine, winning_keys_tried); });
+    const std::jthread listed([&] {
+      tried.wait();
+      keep_listed_keys_loaded(engine, where);
+    });
+    while (sleep_for(kPause, stop_.get_token())) {
+      // Or the allocator would keep, for each of its arenas, all that the largest crowd needed.
+      if (engine.jobs().counts().unfinished.empty() && has_garbage_.exchange(false)) malloc_trim(0);
+    }
 
-    state_.set_phase(DaemonState::Phase::kStopping);
+    state_.enter(DaemonState::Phase::kStopping);
     log_at(LogLevel::kInfo, "stopping: finishing the accepted jobs, for at most ",
            config_.shutdown_grace.count() / 1000, " s");
     const Stopwatch stopping;
@@ -101,34 +113,33 @@ class Daemon {
  private:
   // What cancelled jobs get to end in. With the default grace that is still under systemd's limit.
   static constexpr std::chrono::seconds kCancelTime{8};
+  static constexpr std::chrono::seconds kPause{1};
 
-  // Until it is stopped. A listed key may wait long for memory, so those have their own thread.
-  void keep_keys_loaded(Engine& engine, const std::string& where) {
-    constexpr std::chrono::seconds kPause{1};
+  Preloader preloader_of(Engine& engine, std::vector<Preloader::Wish> wishes) {
+    return {engine, std::move(wishes), config_.backend == BackendKind::kCuda,
+            [this](const Event& event) { on_event(event); }};
+  }
+
+  void keep_winning_keys_loaded(Engine& engine, std::promise<void>& tried) {
     const std::stop_token stop = stop_.get_token();
-    const auto preloader_of = [&](std::vector<Preloader::Wish> wishes) {
-      return Preloader(engine, std::move(wishes), config_.backend == BackendKind::kCuda,
-                       [this](const Event& event) { on_event(event); });
-    };
-    Preloader winning = preloader_of(Preloader::winning_keys(config_.preload));
+    Preloader preloader = preloader_of(engine, Preloader::winning_keys(config_.preload));
     const auto look_at_folder = [&] {
-      winning.poll(stop);
+      preloader.poll(stop);
       state_.set_has_keys(!circuits_with_a_key(config_.param_cache).empty());
     };
     look_at_folder();
-    const std::jthread listed([&] {
-      Preloader others = preloader_of(Preloader::other_keys(config_.preload));
-      others.poll(stop);
-      if (stop.stop_requested()) return;
-      state_.set_phase(DaemonState::Phase::kReady);
-      log_at(LogLevel::kInfo, "cuzk-daemon ready on ", where);
-      while (sleep_for(kPause, stop)) others.poll(stop);
-    });
-    while (sleep_for(kPause, stop)) {
-      look_at_folder();
-      // Or the allocator would keep, for each of its arenas, all that the largest crowd needed.
-      if (engine.jobs().counts().unfinished.empty() && has_garbage_.exchange(false)) malloc_trim(0);
-    }
+    tried.set_value();
+    while (sleep_for(kPause, stop)) look_at_folder();
+  }
+
+  void keep_listed_keys_loaded(Engine& engine, const std::string& where) {
+    const std::stop_token stop = stop_.get_token();
+    Preloader preloader = preloader_of(engine, Preloader::other_keys(config_.preload));
+    preloader.poll(stop);
+    if (stop.stop_requested()) return;
+    state_.enter(DaemonState::Phase::kReady);
+    log_at(LogLevel::kInfo, "cuzk-daemon ready on ", where);
+    while (sleep_for(kPause, stop)) preloader.poll(stop);
   }
 
   void on_event(const Event& event) {

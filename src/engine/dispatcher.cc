@@ -6,6 +6,21 @@
 #include "base/thread_pool.h"
 
 namespace cuzk {
+namespace {
+
+// Any other failure is the job's to report.
+std::optional<std::string> device_fault(const std::exception_ptr& failure) {
+  try {
+    if (failure) std::rethrow_exception(failure);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kDevice) return error.what();
+  } catch (...) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 Dispatcher::Dispatcher(const std::vector<Scheduler::Device>& devices, Milliseconds stall_limit,
                        Subscriber subscriber)
@@ -17,6 +32,17 @@ Dispatcher::Dispatcher(const std::vector<Scheduler::Device>& devices, Millisecon
     for (const Lane lane : {Lane::kMain, Lane::kUrgent}) {
       if (lane == Lane::kUrgent && !devices[device].has_urgent_lane) continue;
       threads_.emplace_back([=, this](const std::stop_token& stop) { serve(device, lane, stop); });
+    }
+  }
+  threads_.emplace_back([this](const std::stop_token& stop) { watch_abandoned(stop); });
+}
+
+void Dispatcher::watch_abandoned(const std::stop_token& stop) {
+  while (sleep_for(std::chrono::milliseconds(500), stop)) {
+    const std::lock_guard lock(mutex_);
+    for (size_t device = 0; device < devices_.size(); ++device) {
+      const std::optional<Clock::time_point> limit = devices_[device].abandoned_until;
+      if (limit && *limit <= Clock::now()) retire_stalled(device);
     }
   }
 }
@@ -102,6 +128,10 @@ void Dispatcher::retire_locked(size_t device, const std::string& why) {
   changed_.notify_all();
 }
 
+void Dispatcher::retire_stalled(size_t device) {
+  retire_locked(device, concat("a task stalled for ", stall_limit_.count() / 1000, " s"));
+}
+
 void Dispatcher::throw_if_none_left() const {
   require(devices_left() > 0, ErrorCode::kDevice, "the last device has left service: ", last_loss_);
 }
@@ -149,7 +179,8 @@ void TaskGroup::submit(Task task, std::optional<size_t> avoid_device) {
   const std::lock_guard lock(dispatcher_.mutex_);
   throw_if_over();
   dispatcher_.throw_if_none_left();
-  dispatcher_.scheduler_.add_task(rank_, scheduled(std::move(task), avoid_device));
+  dispatcher_.scheduler_.add_task(rank_,
+                                  scheduled(std::move(task), avoid_device, /*is_first_try=*/true));
   ++unfinished_;
   dispatcher_.changed_.notify_all();
 }
@@ -162,8 +193,9 @@ void TaskGroup::wait() {
   if (unfinished_ > 0) dispatcher_.throw_if_none_left();
 }
 
-Scheduler::Task TaskGroup::scheduled(Task task, std::optional<size_t> avoid_device) {
-  return {[=, this, task = std::move(task)](size_t device) { run(task, device, !avoid_device); },
+Scheduler::Task TaskGroup::scheduled(Task task, std::optional<size_t> avoid_device,
+                                     bool is_first_try) {
+  return {[=, this, task = std::move(task)](size_t device) { run(task, device, is_first_try); },
           avoid_device};
 }
 
@@ -174,12 +206,11 @@ void TaskGroup::run(Task task, size_t device, bool is_first_try) {
   Dispatcher& dispatcher = dispatcher_;
   Attempt attempt{std::move(task), device};
   if (dispatcher.stall_limit_.count() > 0) {
-    attempt.is_impatient = rank_.urgent && is_first_try &&
-                           dispatcher.scheduler_.devices_in_service() > 1 &&
-                           dispatcher.stall_limit_ > Dispatcher::kUrgentPatience;
-    const Milliseconds limit =
-        attempt.is_impatient ? Dispatcher::kUrgentPatience : dispatcher.stall_limit_;
-    attempt.deadline = Clock::now() + duration_cast<Clock::duration>(limit);
+    attempt.deadline = Clock::now() + duration_cast<Clock::duration>(dispatcher.stall_limit_);
+    if (rank_.urgent && is_first_try && dispatcher.stall_limit_ > Dispatcher::kUrgentPatience) {
+      attempt.later_deadline =
+          std::exchange(attempt.deadline, Clock::now() + Dispatcher::kUrgentPatience);
+    }
   }
   running_.push_back(&attempt);
   ++attempts_;
@@ -200,21 +231,20 @@ void TaskGroup::run(Task task, size_t device, bool is_first_try) {
   Commit commit;
   unlocked([&, stop = stop_.get_token()] { commit = attempt.task(device, stop); });
   current.reset();
-  if (attempt.given_up) return;  // And the group may be gone.
+  if (attempt.given_up) {  // And the group may be gone.
+    if (attempt.later_deadline) dispatcher.devices_[device].abandoned_until.reset();
+    if (const auto fault = device_fault(failure)) dispatcher.retire_locked(device, *fault);
+    return;
+  }
   attempt.deadline.reset();
   if (commit) unlocked(commit);
   settle(attempt, failure);
 }
 
 void TaskGroup::settle(Attempt& attempt, const std::exception_ptr& failure) {
-  try {
-    if (failure) std::rethrow_exception(failure);
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::kDevice) {
-      dispatcher_.retire_locked(attempt.device, error.what());
-      return give_up(attempt);
-    }
-  } catch (...) {  // The job's to report, like any other Error.
+  if (const auto fault = device_fault(failure)) {
+    dispatcher_.retire_locked(attempt.device, *fault);
+    return give_up(attempt);
   }
   if (failure && !failure_) {
     failure_ = failure;
@@ -228,21 +258,17 @@ void TaskGroup::settle(Attempt& attempt, const std::exception_ptr& failure) {
 void TaskGroup::give_up(Attempt& attempt) {
   attempt.given_up = true;
   running_.remove(&attempt);
-  const bool is_retired = dispatcher_.devices_[attempt.device].retired;
-  dispatcher_.scheduler_.put_back(
-      rank_, scheduled(attempt.task, is_retired ? std::nullopt : std::optional(attempt.device)));
+  dispatcher_.scheduler_.put_back(rank_, scheduled(attempt.task, {}, /*is_first_try=*/false));
   dispatcher_.changed_.notify_all();
 }
 
 void TaskGroup::give_up_stalled(Attempt& attempt) {
-  if (!attempt.is_impatient) {
-    dispatcher_.retire_locked(
-        attempt.device,
-        concat("a task stalled for ", dispatcher_.stall_limit_.count() / 1000, " s"));
-  } else if (dispatcher_.scheduler_.devices_in_service() < 2) {
-    // With nowhere to move it, only the stall limit is left.
-    attempt.is_impatient = false;
-    attempt.deadline = Clock::now() + duration_cast<Clock::duration>(dispatcher_.stall_limit_);
+  if (!attempt.later_deadline) {
+    dispatcher_.retire_stalled(attempt.device);
+  } else if (dispatcher_.scheduler_.devices_in_service() > 1) {
+    dispatcher_.devices_[attempt.device].abandoned_until = attempt.later_deadline;
+  } else {  // It has nowhere to move to.
+    attempt.deadline = std::exchange(attempt.later_deadline, std::nullopt);
     return;
   }
   give_up(attempt);

@@ -20,8 +20,8 @@ class Dispatcher {
   // One may be a stray bit, and losing the only card costs more than doing a partition again.
   static constexpr int kMostWrongResults = 3;
 
-  // A WinningPoSt cannot wait for the stall limit. After this long its task moves, once, to another
-  // device, which costs the first nothing.
+  // A WinningPoSt cannot wait for the stall limit. After this long its task is queued again, once,
+  // and the device has until the stall limit to end the first attempt.
   static constexpr std::chrono::seconds kUrgentPatience{2};
 
   // A task that runs longer than `stall_limit` is given up; zero means no limit.
@@ -49,15 +49,21 @@ class Dispatcher {
  private:
   friend class TaskGroup;
 
+  using Clock = std::chrono::steady_clock;
+
   struct DeviceState {
     bool retired = false;
     int wrong_results = 0;
     std::array<std::optional<JobId>, 2> jobs;  // Not urgent, and urgent.
+    // The stall limit of an urgent attempt that no group watches any more.
+    std::optional<Clock::time_point> abandoned_until;
   };
 
   void serve(size_t device, Lane lane, const std::stop_token& stop);
+  void watch_abandoned(const std::stop_token& stop);
   // These need the lock.
   size_t devices_left() const;
+  void retire_stalled(size_t device);
   void retire_locked(size_t device, const std::string& why);
   void throw_if_none_left() const;
 
@@ -93,7 +99,7 @@ class TaskGroup {
   void wait();
 
  private:
-  using Clock = std::chrono::steady_clock;
+  using Clock = Dispatcher::Clock;
 
   struct RequestStop {
     std::stop_source source;
@@ -104,12 +110,12 @@ class TaskGroup {
     Task task;
     size_t device;
     std::optional<Clock::time_point> deadline;
-    bool is_impatient = false;  // The deadline is for kUrgentPatience.
+    std::optional<Clock::time_point> later_deadline;  // If the first is for kUrgentPatience.
     bool given_up = false;
   };
 
   // All of these need the dispatcher's lock.
-  Scheduler::Task scheduled(Task task, std::optional<size_t> avoid_device);
+  Scheduler::Task scheduled(Task task, std::optional<size_t> avoid_device, bool is_first_try);
   void run(Task task, size_t device, bool is_first_try);
   void settle(Attempt& attempt, const std::exception_ptr& failure);
   void give_up(Attempt& attempt);

@@ -254,6 +254,39 @@ TEST_F(Faults, AWinningPostLeavesAHungDeviceLongBeforeTheStallLimit) {
   release.open();
 }
 
+TEST_F(Faults, ADeviceThatAWinningPostHasLeftStillMeetsTheStallLimit) {
+  behaviour_.has_urgent_lane = true;
+  const Job job = job_for(kWinning);
+  Gate release;
+  Gate lost;
+  on_event_ = [&](const Event& event) {
+    if (std::holds_alternative<DeviceLost>(event)) lost.open();
+  };
+  Engine engine = make_engine(2, {.stall = 2 * Dispatcher::kUrgentPatience});
+  engine.keys().acquire(kWinning, {});
+  on_first_task([&] { release.wait(); });
+  expect_proof_of(job, engine.prove(job));
+  lost.wait();
+  EXPECT_EQ(engine.status().devices.at(0).index, 1 - victim_);
+  release.open();
+}
+
+TEST_F(Faults, AWinningPostThatIsSlowBesideAHungDeviceIsStillProved) {
+  behaviour_.has_urgent_lane = true;
+  const Job job = job_for(kWinning);
+  Gate release;
+  Engine engine = make_engine(2, {.stall = std::chrono::hours(1)});
+  engine.keys().acquire(kWinning, {});
+  std::atomic<int> tasks = 0;
+  behaviour_.on_device = [&](size_t) {
+    const int task = tasks++;
+    if (task == 0) release.wait();
+    if (task == 1) sleep_for(1.25 * Dispatcher::kUrgentPatience, {});
+  };
+  expect_proof_of(job, engine.prove(job));
+  release.open();
+}
+
 TEST_F(Faults, AStalledTaskIsGivenUpAndMayEndAfterItsJob) {
   for (const size_t devices : {1, 2}) {
     lost_.clear();

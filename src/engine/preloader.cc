@@ -3,6 +3,11 @@
 #include <algorithm>
 
 namespace cuzk {
+namespace {
+
+constexpr Milliseconds kLongestPause = std::chrono::minutes(10);
+
+}  // namespace
 
 std::vector<Preloader::Wish> Preloader::winning_keys(std::span<const CircuitId> listed) {
   std::vector<Wish> wishes;
@@ -62,7 +67,7 @@ void Preloader::load(CircuitId id, const std::optional<Stamp>& stamp, const std:
   } catch (const std::exception& error) {
     if (stop.stop_requested()) return;
     now.failure = error.what();
-    now.pause = std::max(least_pause_, 20 * now.since.lap());
+    now.pause = std::max(least_pause_, std::min(20 * now.since.lap(), kLongestPause));
     if (now.failure != tried_[id].failure) subscriber_(PreloadFailed{id, now.failure});
   }
   tried_[id] = std::move(now);

@@ -17,7 +17,7 @@ class Preloader {
   static std::vector<Wish> winning_keys(std::span<const CircuitId> listed);
   static std::vector<Wish> other_keys(std::span<const CircuitId> listed);
 
-  // A key that failed is tried again after `least_pause`, or after twenty times as long as it took.
+  // A key that failed is tried again after `least_pause`, or later if it was slow to fail.
   Preloader(Engine& engine, std::vector<Wish> wishes, bool warms_up, Subscriber subscriber,
             Milliseconds least_pause = std::chrono::minutes(1))
       : engine_(engine),
@@ -26,8 +26,8 @@ class Preloader {
         subscriber_(std::move(subscriber)),
         least_pause_(least_pause) {}
 
-  // To be called again and again. A key that is downloading is left for a later call. Any key is
-  // tried again when its files change or a job finds a fault in it, but not when it is evicted.
+  // To be called again and again. A key that is downloading is left for a later call. One that is
+  // not loaded is tried when its files change, or a job has found a fault in it.
   void poll(const std::stop_token& stop);
 
  private:

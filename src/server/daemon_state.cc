@@ -8,6 +8,11 @@ void DaemonState::attach(Engine& engine) {
   attached_.notify_all();
 }
 
+void DaemonState::enter(Phase phase) {
+  const std::lock_guard lock(mutex_);
+  phase_ = std::max(phase_.load(), phase);
+}
+
 void DaemonState::record(const Event& event) {
   metrics.record(event);
   activity.record(event);

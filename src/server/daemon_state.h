@@ -16,7 +16,8 @@ class DaemonState {
 
   // The engine must outlast every call that uses this state.
   void attach(Engine& engine);
-  void set_phase(Phase phase) { phase_ = phase; }
+  // It never goes back to an earlier one.
+  void enter(Phase phase);
   void set_has_keys(bool has_keys) { has_keys_ = has_keys; }
   void record(const Event& event);
 
