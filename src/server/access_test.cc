@@ -1,4 +1,5 @@
 // Where the daemon listens, and who may connect.
+#include <netinet/in.h>
 #include <unistd.h>
 
 #include <future>
@@ -59,6 +60,20 @@ TEST_F(Listening, OnlyAnAllowedPeerIsServed) {
       EXPECT_EQ(client.status().gpus_size(), 1);
     }
   }
+}
+
+TEST_F(Listening, AClientThatNeverLeavesDoesNotHoldUpAHandOver) {
+  Sockets sockets = Sockets::bind(any_port());
+  const sockaddr_in name{AF_INET, htons(sockets.address.port), {htonl(INADDR_LOOPBACK)}};
+  Server server(std::move(sockets), {}, state_);
+  const Descriptor client(socket(AF_INET, SOCK_STREAM, 0));
+  ASSERT_EQ(connect(client.get(), reinterpret_cast<const sockaddr*>(&name), sizeof(name)), 0);
+  char first = 0;
+  ASSERT_EQ(read(client.get(), &first, 1), 1);
+  constexpr std::chrono::minutes kLimit{1};
+  const Stopwatch stopwatch;
+  server.hand_over(kLimit);
+  EXPECT_LT(stopwatch.elapsed(), kLimit);
 }
 
 TEST_F(Listening, ServersThatHandOverOneSocketFailNoCall) {

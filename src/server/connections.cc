@@ -1,5 +1,7 @@
 #include "server/connections.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -39,6 +41,17 @@ bool Connections::any_is_open() {
   const std::lock_guard lock(mutex_);
   return std::ranges::any_of(inodes_,
                              [](auto& item) { return inode_of(item.first) == item.second; });
+}
+
+bool Connections::any_has_received(std::chrono::milliseconds within) {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(inodes_, [&](auto& item) {
+    tcp_info info{};
+    socklen_t length = sizeof(info);
+    return inode_of(item.first) == item.second &&
+           getsockopt(item.first, IPPROTO_TCP, TCP_INFO, &info, &length) == 0 &&
+           info.tcpi_last_data_recv < within.count();
+  });
 }
 
 }  // namespace cuzk

@@ -7,6 +7,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <map>
 #include <mutex>
 
@@ -18,6 +19,8 @@ class Connections {
   void add(int descriptor);
   void send_away();
   bool any_is_open();
+  // It shows a request that is still arriving. Only TCP can tell, and only TCP is slow.
+  bool any_has_received(std::chrono::milliseconds within);
 
  private:
   std::mutex mutex_;

@@ -34,6 +34,8 @@ struct Shared {
   Health health;
   std::unique_ptr<grpc::ServerCompletionQueue> queue;
   std::atomic<size_t> queue_users = 1;  // The server, and each call.
+  std::atomic<size_t> calls_arrived = 0;
+  std::atomic<size_t> calls_ended = 0;
 
   void leave_queue() {
     if (--queue_users == 0) queue->Shutdown();
@@ -126,6 +128,7 @@ class Call {
   Call(Shared& shared, const Method& method) : shared_(shared), method_(method) {}
 
   void start() {
+    ++shared_.calls_arrived;
     await(shared_, method_);
     try {
       thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
@@ -154,7 +157,9 @@ class Call {
   // A call that arrived ends once it has been both answered and closed, in either order.
   void settle() {
     thread_.request_stop();
-    if (--unsettled_ == 0) end();
+    if (--unsettled_ > 0) return;
+    ++shared_.calls_ended;
+    end();
   }
 
   void end() {
@@ -240,8 +245,15 @@ class Server::Parts {
     if (!is_plain_) return;
     std::this_thread::sleep_for(kPause);  // gRPC's first frame must be the first on a connection.
     connections_.send_away();
-    while (connections_.any_is_open() && stopwatch.elapsed() < limit)
+    // gRPC's C++ client may keep the old connection until its new one is answered, so quiet must do
+    // too. An idle one looks at its connection every 5 s.
+    constexpr auto kQuiet = std::chrono::seconds(6);
+    Stopwatch quiet;
+    while (connections_.any_is_open() && stopwatch.elapsed() < limit && quiet.elapsed() < kQuiet) {
+      const size_t ended = shared_.calls_ended;
       std::this_thread::sleep_for(kPause);
+      if (shared_.calls_arrived != ended || connections_.any_has_received(2 * kPause)) quiet = {};
+    }
   }
 
  private:

@@ -32,7 +32,8 @@ class Server {
   ~Server();
 
   // For sockets that outlast this process. Leaves new connections and calls to the next one, and
-  // waits until the clients have left, for at most `limit`. Over TLS they cannot be told to.
+  // waits until the clients have left or fallen quiet, for at most `limit`. Over TLS they cannot be
+  // told to leave.
   void hand_over(Milliseconds limit);
 
  private:
