@@ -13,9 +13,13 @@ namespace cuzk {
 namespace {
 
 // By its text, since the doctor opens no socket.
-bool looks_local(const Address& address) {
-  return address.is_unix() || address.host.starts_with("127.") || address.host == "[::1]" ||
-         address.host == "localhost";
+bool looks_local(const Address& address) try {
+  if (address.is_unix() || address.host == "localhost") return true;
+  std::string host = address.host;
+  std::erase_if(host, [](char c) { return c == '[' || c == ']'; });
+  return AddressRange::parse(host).is_loopback();
+} catch (const Error&) {  // Any other name.
+  return false;
 }
 
 class Doctor {

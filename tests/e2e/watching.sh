@@ -189,6 +189,11 @@ test_the_doctor_does_not_pass_a_key_that_it_could_not_try() {
   expect 1 'FIX .*winning-2k: it is still downloading' cuzk doctor -c cuzk.toml --prove
   expect 0 'note .*there is no porep key' cuzk doctor -c cuzk.toml
   expect 0 'note .*anyone who can reach' cuzk doctor -c cuzk.toml
+  for host in 127.0.0.2 '[::1]' localhost; do
+    sed "s/0.0.0.0/$host/" cuzk.toml > local.toml
+    cuzk doctor -c local.toml > report
+    ! grep 'anyone who can reach' report || fail "$host is local"
+  done
 }
 
 test_the_doctor_says_what_to_fix() {
