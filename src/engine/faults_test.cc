@@ -242,49 +242,48 @@ TEST_F(Faults, ALoadDoesNotWaitForADeviceThatHasStalled) {
   release.open();
 }
 
-TEST_F(Faults, AWinningPostLeavesAHungDeviceLongBeforeTheStallLimit) {
-  behaviour_.has_urgent_lane = true;
-  const Job job = job_for(kWinning);
-  Gate release;
+class UrgentFaults : public Faults {
+ protected:
+  UrgentFaults() { behaviour_.has_urgent_lane = true; }
+
+  const Job winning_ = job_for(kWinning);
+  Gate release_;
+};
+
+TEST_F(UrgentFaults, AWinningPostLeavesAHungDeviceLongBeforeTheStallLimit) {
   Engine engine = make_engine(2, {.stall = std::chrono::hours(1)});
   engine.keys().acquire(kWinning, {});
-  on_first_task([&] { release.wait(); });
-  for (int round = 0; round < 2; ++round) expect_proof_of(job, engine.prove(job));
+  on_first_task([&] { release_.wait(); });
+  for (int round = 0; round < 2; ++round) expect_proof_of(winning_, engine.prove(winning_));
   EXPECT_THAT(lost_, IsEmpty());
-  release.open();
+  release_.open();
 }
 
-TEST_F(Faults, ADeviceThatAWinningPostHasLeftStillMeetsTheStallLimit) {
-  behaviour_.has_urgent_lane = true;
-  const Job job = job_for(kWinning);
-  Gate release;
+TEST_F(UrgentFaults, ADeviceThatAWinningPostHasLeftStillMeetsTheStallLimit) {
   Gate lost;
   on_event_ = [&](const Event& event) {
     if (std::holds_alternative<DeviceLost>(event)) lost.open();
   };
   Engine engine = make_engine(2, {.stall = 2 * Dispatcher::kUrgentPatience});
   engine.keys().acquire(kWinning, {});
-  on_first_task([&] { release.wait(); });
-  expect_proof_of(job, engine.prove(job));
+  on_first_task([&] { release_.wait(); });
+  expect_proof_of(winning_, engine.prove(winning_));
   lost.wait();
   EXPECT_EQ(engine.status().devices.at(0).index, 1 - victim_);
-  release.open();
+  release_.open();
 }
 
-TEST_F(Faults, AWinningPostThatIsSlowBesideAHungDeviceIsStillProved) {
-  behaviour_.has_urgent_lane = true;
-  const Job job = job_for(kWinning);
-  Gate release;
+TEST_F(UrgentFaults, AWinningPostThatIsSlowBesideAHungDeviceIsStillProved) {
   Engine engine = make_engine(2, {.stall = std::chrono::hours(1)});
   engine.keys().acquire(kWinning, {});
   std::atomic<int> tasks = 0;
   behaviour_.on_device = [&](size_t) {
     const int task = tasks++;
-    if (task == 0) release.wait();
+    if (task == 0) release_.wait();
     if (task == 1) sleep_for(1.25 * Dispatcher::kUrgentPatience, {});
   };
-  expect_proof_of(job, engine.prove(job));
-  release.open();
+  expect_proof_of(winning_, engine.prove(winning_));
+  release_.open();
 }
 
 TEST_F(Faults, AStalledTaskIsGivenUpAndMayEndAfterItsJob) {

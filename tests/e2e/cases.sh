@@ -106,6 +106,7 @@ test_preloads_what_it_can() {
   echo 'srs.preload = ["porep-32g", "wpost-2k"]' >> cuzk.toml
   start_daemon
   await_log 'cannot preload porep-32g: .*\.vk'
+  expect 0 winning-2k grep -m 1 -E 'key .* loaded:|cannot preload' daemon.log
   expect 0 'already loaded' bench preload -c wpost-2k
   expect 0 'already loaded' bench preload --circuit-id winning-2k
 }
