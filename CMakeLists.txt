@@ -11,8 +11,9 @@ include(Cuda)
 include(Crates)
 include(Targets)
 
-# In dependency order: a layer includes only layers before it.
-foreach(layer base math r1cs gadgets filecoin circuits groth16 cpu cuda engine api server)
+# In dependency order: a layer includes only layers before it, which scripts/check-layers enforces.
+foreach(layer base math r1cs gadgets filecoin circuits groth16 cpu cuda engine observe net frontends
+              daemon)
   add_subdirectory(src/${layer})
 endforeach()
 add_subdirectory(apps)

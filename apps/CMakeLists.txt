@@ -19,7 +19,7 @@ add_custom_target(
 
 cuzk_layer(commands SOURCES cuzk/daemon.cc cuzk/doctor.cc cuzk/key_check.cc cuzk/key_commands.cc
            cuzk/key_folder.cc cuzk/setup.cc cuzk/signals.cc "${version_source}"
-           USES cuzk_server cuzk_cpu cuzk_cuda)
+           USES cuzk_daemon cuzk_cpu cuzk_cuda)
 add_executable(cuzk cuzk/main.cc)
 target_link_libraries(cuzk PRIVATE cuzk_commands)
 

@@ -7,8 +7,8 @@
 #include <charconv>
 #include <iostream>
 
+#include "base/quote.h"
 #include "filecoin/catalog.h"
-#include "filecoin/quote.h"
 
 namespace cuzk {
 

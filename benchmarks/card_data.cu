@@ -1,5 +1,5 @@
 #include "card_data.h"
-#include "cuda/launch.h"
+#include "cuda/runtime/launch.h"
 #include "support/random.h"
 
 namespace cuzk::gpu {

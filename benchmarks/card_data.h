@@ -1,7 +1,7 @@
 // Inputs for the kernel benchmark, made on the card. F is Fp or Fp2.
 #pragma once
 
-#include "cuda/memory.h"
+#include "cuda/memory/memory.h"
 #include "math/point.h"
 
 namespace cuzk::gpu {

@@ -1,7 +1,7 @@
 // Stands in for another program on card 0: takes and frees some memory, again and again.
 #include <iostream>
 
-#include "cuda/memory.h"
+#include "cuda/memory/memory.h"
 
 int main(int argc, char** argv) try {
   using namespace cuzk;

@@ -4,8 +4,8 @@
 #include <cstdio>
 
 #include "card_data.h"
-#include "cuda/msm.h"
-#include "cuda/ntt.h"
+#include "cuda/msm/msm.h"
+#include "cuda/ntt/ntt.h"
 #include "math/blst_group.h"
 #include "sppark_peer.h"
 

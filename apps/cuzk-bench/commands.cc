@@ -4,11 +4,11 @@
 
 #include <iostream>
 
-#include "api/client.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/quote.h"
 #include "cuzk-bench/compare.h"
-#include "filecoin/quote.h"
+#include "frontends/grpc/client.h"
 
 namespace cuzk {
 

@@ -1,7 +1,7 @@
 // The short subcommands of `cuzk-bench`. A failure is an Error.
 #pragma once
 
-#include "filecoin/sample.h"
+#include "filecoin/samples/sample.h"
 
 namespace cuzk {
 

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "base/error.h"
-#include "filecoin/quote.h"
+#include "base/quote.h"
 
 namespace cuzk {
 namespace {

@@ -1,8 +1,8 @@
 // `cuzk-bench single` and `batch`. A failure, a failed proof included, is an Error.
 #pragma once
 
-#include "api/client.h"
 #include "cuzk-bench/request_flags.h"
+#include "frontends/grpc/client.h"
 
 namespace cuzk {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <iomanip>
 
-#include "api/json_writer.h"
 #include "base/error.h"
-#include "filecoin/quote.h"
+#include "base/json_writer.h"
+#include "base/quote.h"
 
 namespace cuzk {
 namespace {

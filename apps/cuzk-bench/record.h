@@ -5,8 +5,8 @@
 #include <iosfwd>
 #include <span>
 
-#include "api/messages.h"
 #include "base/timer.h"
+#include "frontends/grpc/messages.h"
 
 namespace cuzk {
 

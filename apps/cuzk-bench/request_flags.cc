@@ -7,9 +7,9 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "filecoin/base64.h"
-#include "filecoin/json.h"
-#include "filecoin/quote.h"
+#include "base/quote.h"
+#include "filecoin/formats/base64.h"
+#include "filecoin/formats/json.h"
 
 namespace cuzk {
 namespace {

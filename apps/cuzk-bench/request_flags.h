@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "api/messages.h"
+#include "frontends/grpc/messages.h"
 
 namespace cuzk {
 

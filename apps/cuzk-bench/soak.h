@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "api/address.h"
+#include "net/address.h"
 
 namespace cuzk {
 

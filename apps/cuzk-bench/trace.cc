@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "api/json_writer.h"
 #include "base/error.h"
+#include "base/json_writer.h"
 
 namespace cuzk {
 

@@ -8,10 +8,10 @@
 
 #include "cuzk/setup.h"
 #include "cuzk/signals.h"
-#include "engine/preloader.h"
-#include "server/event_log.h"
-#include "server/status_port.h"
-#include "server/timing_lines.h"
+#include "daemon/status_port.h"
+#include "engine/keys/preloader.h"
+#include "observe/event_log.h"
+#include "observe/timing_lines.h"
 
 namespace cuzk {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "server/config.h"
+#include "daemon/config.h"
 
 namespace cuzk {
 

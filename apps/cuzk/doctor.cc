@@ -7,7 +7,7 @@
 #include "circuits/circuits.h"
 #include "cuzk/setup.h"
 #include "filecoin/published_keys.h"
-#include "filecoin/sample.h"
+#include "filecoin/samples/sample.h"
 
 namespace cuzk {
 namespace {

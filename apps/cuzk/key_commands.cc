@@ -6,9 +6,9 @@
 #include "cuzk/key_folder.h"
 #include "cuzk/progress_bar.h"
 #include "cuzk/signals.h"
-#include "engine/open_key.h"
+#include "engine/keys/open_key.h"
 #include "filecoin/published_keys.h"
-#include "groth16/prepare.h"
+#include "groth16/prepare/prepare.h"
 
 namespace cuzk {
 namespace {

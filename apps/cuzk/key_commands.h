@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "server/config.h"
+#include "daemon/config.h"
 
 namespace cuzk {
 

@@ -1,7 +1,7 @@
 #include "cuzk/key_folder.h"
 
 #include "base/error.h"
-#include "groth16/key_file.h"
+#include "groth16/keys/key_file.h"
 
 namespace cuzk {
 namespace {

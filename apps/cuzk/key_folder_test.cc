@@ -1,7 +1,7 @@
 #include "cuzk/key_folder.h"
 
 #include "base/file.h"
-#include "groth16/key_file.h"
+#include "groth16/keys/key_file.h"
 #include "math/curve.h"
 #include "support/testing.h"
 

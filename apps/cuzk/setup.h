@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cuda/cuda_backend.h"
-#include "server/config.h"
-#include "server/daemon_state.h"
-#include "server/server.h"
+#include "daemon/config.h"
+#include "frontends/grpc/server.h"
+#include "observe/daemon_state.h"
 
 namespace cuzk {
 

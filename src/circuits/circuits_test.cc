@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "circuits/report.h"
-#include "filecoin/sample.h"
+#include "filecoin/samples/sample.h"
 #include "r1cs/fingerprint.h"
 #include "r1cs/rows.h"
 #include "support/random.h"

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/host_memory.h"
 #include "cpu/quotient.h"
-#include "groth16/key_file.h"
+#include "groth16/keys/key_file.h"
 #include "math/curve.h"
 #include "math/fixed_base.h"
 #include "math/msm.h"

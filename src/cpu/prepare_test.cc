@@ -1,5 +1,5 @@
 // Preparing a key from its points must give the bytes that its secrets give.
-#include "groth16/prepare.h"
+#include "groth16/prepare/prepare.h"
 
 #include "math/point_kernels.h"
 #include "support/field_cases.h"

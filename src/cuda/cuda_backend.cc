@@ -1,9 +1,9 @@
 // Runs tasks in a card's two lanes.
 #include "cuda/cuda_backend.h"
 
-#include "cuda/card_memory.h"
-#include "cuda/key_making.h"
-#include "cuda/tasks.h"
+#include "cuda/prover/card_memory.h"
+#include "cuda/prover/key_making.h"
+#include "cuda/prover/tasks.h"
 
 namespace cuzk {
 namespace gpu {

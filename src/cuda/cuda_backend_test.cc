@@ -1,6 +1,6 @@
 // The CUDA backend must give what the CPU backend gives.
-#include "cuda/prover_test.h"
-#include "groth16/prepare.h"
+#include "groth16/prepare/prepare.h"
+#include "support/gpu_prover_fixture.h"
 
 namespace cuzk::gpu {
 namespace {

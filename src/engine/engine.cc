@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "filecoin/sample.h"
+#include "filecoin/samples/sample.h"
 
 namespace cuzk {
 namespace {

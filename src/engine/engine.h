@@ -3,8 +3,8 @@
 
 #include <future>
 
-#include "engine/job_board.h"
-#include "engine/proof_run.h"
+#include "engine/jobs/job_board.h"
+#include "engine/jobs/proof_run.h"
 
 namespace cuzk {
 

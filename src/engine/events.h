@@ -4,7 +4,7 @@
 #include <functional>
 #include <variant>
 
-#include "engine/job.h"
+#include "engine/jobs/job.h"
 
 namespace cuzk {
 

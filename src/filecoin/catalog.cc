@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "filecoin/quote.h"
+#include "base/quote.h"
 
 namespace cuzk {
 namespace {
@@ -201,6 +201,11 @@ std::optional<uint64_t> find_seal(std::string_view name) {
     if (seal_name(number) == name) return number;
   }
   return std::nullopt;
+}
+
+const char* api_name_of(ProofKind kind) {
+  constexpr std::array kNames = {"porep-c2", "snap-update", "window-post", "winning-post"};
+  return kNames.at(static_cast<size_t>(kind) - 1);
 }
 
 }  // namespace cuzk

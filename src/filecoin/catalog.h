@@ -97,4 +97,8 @@ uint64_t default_registered_proof(CircuitId id);
 std::string seal_name(uint64_t registered_proof);
 std::optional<uint64_t> find_seal(std::string_view name);
 
+// The name in status, metrics and records: "porep-c2", "snap-update", "window-post" or
+// "winning-post".
+const char* api_name_of(ProofKind kind);
+
 }  // namespace cuzk

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "filecoin/bincode.h"
-#include "filecoin/readers.h"
+#include "filecoin/formats/bincode.h"
+#include "filecoin/formats/readers.h"
 
 namespace cuzk {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "base/thread_pool.h"
 #include "groth16/backend.h"
-#include "groth16/key_file.h"
+#include "groth16/keys/key_file.h"
 
 namespace cuzk {
 

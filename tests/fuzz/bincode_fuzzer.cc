@@ -1,6 +1,6 @@
 // A PoSt or SnapDeals request: a byte each for the kind, the proof type, the partition index and
 // the count of elements; three 32-byte fields; and then the elements, in equal shares.
-#include "filecoin/sample.h"
+#include "filecoin/samples/sample.h"
 #include "fuzz/statements.h"
 
 namespace cuzk {

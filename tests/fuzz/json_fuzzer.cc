@@ -1,6 +1,6 @@
 // The JSON parser's shortcuts against the plain parser, and the base64 decoder against its encoder.
-#include "filecoin/base64.h"
-#include "filecoin/json.h"
+#include "filecoin/formats/base64.h"
+#include "filecoin/formats/json.h"
 #include "fuzz/target.h"
 
 namespace cuzk {

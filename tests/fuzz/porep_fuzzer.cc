@@ -1,7 +1,7 @@
 // A PoRep input. Text that starts with "W" is the wrapper; any other is the JSON inside it.
-#include "filecoin/base64.h"
-#include "filecoin/json.h"
-#include "filecoin/sample.h"
+#include "filecoin/formats/base64.h"
+#include "filecoin/formats/json.h"
+#include "filecoin/samples/sample.h"
 #include "fuzz/statements.h"
 
 namespace cuzk {

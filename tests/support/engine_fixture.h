@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "filecoin/sample.h"
+#include "filecoin/samples/sample.h"
 #include "groth16/proof.h"
 #include "support/fake_backend.h"
 #include "support/gate.h"

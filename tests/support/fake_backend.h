@@ -9,7 +9,7 @@
 
 #include "circuits/circuits.h"
 #include "groth16/backend.h"
-#include "groth16/key_file.h"
+#include "groth16/keys/key_file.h"
 #include "math/curve.h"
 
 namespace cuzk {

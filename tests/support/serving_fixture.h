@@ -1,11 +1,11 @@
 // A fixture with a server and its client, over real circuits and a fake backend.
 #pragma once
 
-#include "api/client.h"
-#include "filecoin/sample.h"
-#include "server/daemon_state.h"
-#include "server/event_log.h"
-#include "server/server.h"
+#include "filecoin/samples/sample.h"
+#include "frontends/grpc/client.h"
+#include "frontends/grpc/server.h"
+#include "observe/daemon_state.h"
+#include "observe/event_log.h"
 #include "support/fake_backend.h"
 #include "support/gate.h"
 #include "support/testing.h"

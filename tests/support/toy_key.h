@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cpu/cpu_backend.h"
-#include "groth16/prepared_file.h"
+#include "groth16/keys/prepared_file.h"
+#include "groth16/prepare/setup.h"
 #include "groth16/proof.h"
-#include "groth16/setup.h"
 #include "support/testing.h"
 #include "support/toy_circuit.h"
 

@@ -1,3 +1,0 @@
-#include "cuda/buckets_impl.h"
-
-template class cuzk::gpu::BucketAdder<cuzk::Fp>;

@@ -1,0 +1,87 @@
+#include "cuda/memory/pinned_cache.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace cuzk::gpu {
+
+PinnedCache::Shelf::Shelf(PinnedCache& cache, size_t bytes)
+    : cache_(cache),
+      bytes_(bytes),
+      blocks_(divide_up(bytes, kBlockBytes)),
+      slabs_(divide_up(bytes, kSlabBytes)) {
+  const std::lock_guard lock(cache_.mutex_);
+  cache_.shelves_.push_back(this);
+}
+
+PinnedCache::Shelf::~Shelf() {
+  const std::lock_guard lock(cache_.mutex_);
+  std::erase(cache_.shelves_, this);
+  cache_.used_ -= kSlabBytes * (slabs_.size() - std::ranges::count(slabs_, nullptr));
+}
+
+std::shared_ptr<const uint8_t> PinnedCache::Shelf::block(size_t number, const Read& read) {
+  std::unique_lock lock(cache_.mutex_);
+  since_used_ = {};
+  std::shared_ptr<void>& slab = slabs_[number / kSlabBlocks];
+  if (!slab) slab = cache_.find_slab(*this);
+  if (!slab || blocks_[number] == State::kFilling) return nullptr;
+  const std::shared_ptr<uint8_t> memory(
+      slab, static_cast<uint8_t*>(slab.get()) + number % kSlabBlocks * kBlockBytes);
+  if (blocks_[number] == State::kFull) return memory;
+
+  blocks_[number] = State::kFilling;
+  lock.unlock();
+  const size_t offset = number * kBlockBytes;
+  try {
+    read(offset, {memory.get(), std::min(kBlockBytes, bytes_ - offset)});
+  } catch (...) {
+    lock.lock();
+    blocks_[number] = State::kEmpty;
+    throw;
+  }
+  lock.lock();
+  blocks_[number] = State::kFull;
+  return memory;
+}
+
+bool PinnedCache::Shelf::holds_from(size_t offset) const {
+  const std::lock_guard lock(cache_.mutex_);
+  return std::ranges::all_of(std::span(blocks_).subspan(offset / kBlockBytes),
+                             [](State state) { return state == State::kFull; });
+}
+
+std::shared_ptr<PinnedCache::Shelf> PinnedCache::shelf_of(const void* owner, size_t bytes) {
+  const std::lock_guard lock(owners_mutex_);
+  std::erase_if(by_owner_, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<Shelf> shelf = by_owner_[owner].lock();
+  if (!shelf) by_owner_[owner] = shelf = std::make_shared<Shelf>(*this, bytes);
+  return shelf;
+}
+
+std::shared_ptr<void> PinnedCache::find_slab(const Shelf& for_shelf) {
+  if (used_ + kSlabBytes <= limit_) {
+    try {
+      std::shared_ptr<void> slab = allocate_pinned(kSlabBytes);
+      used_ += kSlabBytes;
+      return slab;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kOutOfMemory) throw;
+      limit_ = used_.load();
+    }
+  }
+  for (Shelf* other : shelves_) {
+    if (other == &for_shelf || other->since_used_.elapsed() < min_idle_) continue;
+    for (size_t i = 0; i < other->slabs_.size(); ++i) {
+      if (other->slabs_[i].use_count() != 1) continue;
+      const size_t end = std::min(other->blocks_.size(), (i + 1) * kSlabBlocks);
+      std::fill(other->blocks_.data() + i * kSlabBlocks, other->blocks_.data() + end,
+                Shelf::State::kEmpty);
+      return std::move(other->slabs_[i]);
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace cuzk::gpu

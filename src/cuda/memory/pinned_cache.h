@@ -1,0 +1,73 @@
+// Pinned host memory for points that do not fit a card and are read for every partition. A card
+// fetches them from there by itself, where the file would take cores and perhaps the disk.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <mutex>
+
+#include "cuda/runtime/device.h"
+#include "groth16/keys/prepared_file.h"
+
+namespace cuzk::gpu {
+
+// All cards share one. Any number of threads may use it.
+class PinnedCache {
+ public:
+  // A block of a prepared key, so that its digest is checked as it passes.
+  static constexpr size_t kBlockBytes = PreparedLayout::kBlockPoints * KeyLayout::kG1Bytes;
+
+  // The blocks of one vector, as they are in its file. It must not outlive the cache.
+  class Shelf {
+   public:
+    // Fills a block with the bytes from that offset of the vector.
+    using Read = std::function<void(size_t offset, std::span<uint8_t> block)>;
+
+    Shelf(PinnedCache& cache, size_t bytes);
+    Shelf(const Shelf&) = delete;
+    Shelf& operator=(const Shelf&) = delete;
+    ~Shelf();
+
+    // Reads the block if it is not here yet. Null if there is no room for it.
+    std::shared_ptr<const uint8_t> block(size_t number, const Read& read);
+    // Whether it has every byte from that offset on.
+    bool holds_from(size_t offset) const;
+
+   private:
+    friend class PinnedCache;
+    enum class State : uint8_t { kEmpty, kFilling, kFull };
+
+    PinnedCache& cache_;
+    size_t bytes_;
+    std::vector<State> blocks_;
+    std::vector<std::shared_ptr<void>> slabs_;
+    Stopwatch since_used_;
+  };
+
+  // When it is full, a shelf takes memory from those that have not been used for `min_idle`.
+  PinnedCache(size_t limit, Milliseconds min_idle) : limit_(limit), min_idle_(min_idle) {}
+
+  // The same one for as long as any card has that owner's.
+  std::shared_ptr<Shelf> shelf_of(const void* owner, size_t bytes);
+  size_t used() const { return used_; }
+  size_t limit() const { return limit_; }
+
+ private:
+  // Freeing pinned memory waits for the card, so it comes in few pieces.
+  static constexpr size_t kSlabBlocks = 16;
+  static constexpr size_t kSlabBytes = kSlabBlocks * kBlockBytes;
+
+  // Needs the lock. Null if there is none to be had.
+  std::shared_ptr<void> find_slab(const Shelf& for_shelf);
+
+  std::atomic<size_t> limit_;
+  const Milliseconds min_idle_;
+  std::atomic<size_t> used_ = 0;
+  std::mutex owners_mutex_;
+  std::map<const void*, std::weak_ptr<Shelf>> by_owner_;
+  mutable std::mutex mutex_;  // Guards this, and every shelf.
+  std::vector<Shelf*> shelves_;
+};
+
+}  // namespace cuzk::gpu

@@ -1,0 +1,70 @@
+// Moves data to the card through a few small pinned buffers, from several threads at once.
+#pragma once
+
+#include <mutex>
+#include <stop_token>
+
+#include "base/thread_pool.h"
+#include "cuda/memory/memory.h"
+#include "cuda/memory/pinned_cache.h"
+#include "groth16/keys/key_file.h"
+
+namespace cuzk::gpu {
+
+// One of a key's vectors, as it comes from the host.
+struct PointSource {
+  const KeyFile& file;
+  KeyVector vector;
+  PinnedCache::Shelf* shelf = nullptr;  // Keeps what is read, if it has room.
+};
+
+// Each call returns once the data is on the card, and is not ordered with any other stream.
+class Transfer {
+ public:
+  // Its work goes ahead of long kernels, which would otherwise wait for it in turn.
+  Transfer(const Card& card, const RightOfWay* yields_to);
+
+  void upload_bytes(void* to, const void* from, size_t bytes);
+  template <class T>
+  void upload(T* to, std::span<const T> from) {
+    upload_bytes(to, from.data(), from.size_bytes());
+  }
+
+  // Reads a key's points, and decodes and checks them on the card. A null `to` only checks them.
+  template <class F>
+  void load(const PointSource& source, Range points, Affine<F>* to, const std::stop_token& stop);
+  // The same in two steps, of which the first launches nothing, and so keeps its speed beside a
+  // sum.
+  template <class F>
+  void load_encoded(const PointSource& source, Range points, Affine<F>* to,
+                    const std::stop_token& stop);
+  // Waits for the stream. `first_bad` is a word to work in.
+  template <class F>
+  static void decode(const Stream& stream, const PointSource& source, Range points, Affine<F>* at,
+                     uint32_t* first_bad);
+
+ private:
+  struct Lane {
+    Lane(const Card& card, const RightOfWay* yields_to);
+
+    Stream stream;
+    Handle pinned;
+    Array<uint8_t> on_card;  // Only once points have been checked without being kept.
+    Array<uint32_t> first_bad;
+  };
+
+  // Calls body(lane, piece) for pieces that end at multiples of `step`.
+  void for_pieces(Range range, size_t step, const std::function<void(Lane&, Range)>& body);
+
+  // Returns once the block's bytes are on the card.
+  static void send_block(Lane& lane, const PointSource& source, Range points, size_t point_bytes,
+                         void* to);
+
+  const Card& card_;
+  const RightOfWay* yields_to_;
+  ThreadPool pool_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Lane>> idle_;
+};
+
+}  // namespace cuzk::gpu

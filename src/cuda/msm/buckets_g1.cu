@@ -1,0 +1,3 @@
+#include "cuda/msm/buckets_impl.h"
+
+template class cuzk::gpu::BucketAdder<cuzk::Fp>;

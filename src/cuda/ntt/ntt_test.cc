@@ -1,0 +1,33 @@
+#include "cuda/ntt/ntt.h"
+
+#include "math/domain.h"
+#include "support/gpu_fixture.h"
+
+namespace cuzk::gpu {
+namespace {
+
+using Transforms = GpuTest;
+
+TEST_F(Transforms, AgreeWithTheCpuAtEverySize) {
+  const Ntt ntt(stream());
+  const Array<uint8_t> arena(size_t{1} << 20);
+  for (uint32_t log_n = Ntt::kSmallestLog; log_n <= (kEmulated ? 19 : 23); ++log_n) {
+    if (kEmulated && log_n > 14 && log_n < 19) continue;  // 19 is the first with three passes.
+    const Domain domain(log_n, pool);
+    std::vector<Fr> expected = random_frs(random, domain.size());
+    const Array<Fr> data(stream(), expected);
+    Workspace workspace(arena);
+
+    const Fr over_n = Fr::from(domain.size()).inverse();
+    ntt.inverse(data.data(), log_n, ntt.powers(workspace, log_n, over_n, coset_shift().inverse()));
+    domain.interpolate(expected, coset_shift());
+    ASSERT_TRUE(download(data) == expected) << "inverse of size 2^" << log_n;
+
+    ntt.forward(data.data(), log_n);
+    domain.evaluate(expected, Fr::one());
+    ASSERT_TRUE(download(data) == expected) << "forward of size 2^" << log_n;
+  }
+}
+
+}  // namespace
+}  // namespace cuzk::gpu

@@ -1,0 +1,86 @@
+// Owns what a device has of its card: an arena for each lane, and the keys.
+//
+// An urgent key is always whole. For the others, hot points are a cache: memory_plan.h says who
+// gets how much, they are taken away between tasks, and a task reads back those that it has room
+// for.
+#pragma once
+
+#include <list>
+
+#include "base/turns.h"
+#include "cuda/memory/memory_plan.h"
+#include "cuda/prover/device_key.h"
+#include "cuda/prover/options.h"
+
+namespace cuzk::gpu {
+
+// For allocations that the plan allows, and so only another program can be in the way of.
+template <class Body>
+void busy_if_full(const Body& body) {
+  try {
+    body();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kOutOfMemory) throw;
+    fail(ErrorCode::kBusy, error.what());
+  }
+}
+
+// Any thread that has selected the card may call it.
+class CardMemory {
+ public:
+  // What the driver takes for itself, at most. A memory limit covers it.
+  static constexpr size_t kContextBytes = size_t{768} << 20;
+
+  // A task's hold on its lane. Vectors that it reads must be filled first.
+  struct Loan {
+    Turns::Turn turn;
+    bool is_urgent;
+    Workspace arena;
+    DeviceKey& key;
+  };
+
+  CardMemory(const Card& card, const CudaOptions& options, PinnedCache& pinned);
+
+  // Both fail as Backend's do.
+  Residence forecast(const KeyFile& file, KeyUse use, ArenaNeeds needs) const;
+  std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file, KeyUse use, ArenaNeeds needs,
+                                  Transfer& transfer, const std::stop_token& stop);
+  // Waits for the lane, and for its arena if another program has taken that.
+  Loan lend(const LoadedKey& loaded, const std::stop_token& stop);
+
+ private:
+  struct Tenant;
+  struct Lane {
+    Turns turns;
+    Array<uint8_t> arena;
+  };
+
+  void admit(Tenant& tenant, const std::function<void()>& make_tables, const std::stop_token& stop);
+  void release(Tenant& tenant);
+  void require_room(size_t needed, size_t most) const;
+  // What is kept for an urgent key, whether it has come or not. What that leaves lets a key load
+  // while another, which cannot give up its points, is still loading.
+  size_t urgent_room() const;
+  size_t urgent_arena_for(ArenaNeeds needs) const;
+
+  // These need the lock.
+  void measure(bool exactly);
+  size_t held() const;
+  size_t urgent_bytes() const;
+  size_t urgent_arena() const;
+  // These need the main lane's turn too.
+  bool rearrange(Tenant* growing, const std::function<void()>& before_growing = {});
+  void resize_main_arena(size_t wanted, size_t least);
+
+  const Card& card_;
+  PinnedCache& pinned_;
+  const Milliseconds min_idle_;
+  const size_t cap_;  // The budget when no other program is in the way.
+  Lane main_;
+  Lane urgent_;
+  std::mutex mutex_;  // Taken after any turn.
+  size_t budget_ = 0;
+  std::list<Tenant*> tenants_;  // In the order in which they became active.
+};
+
+}  // namespace cuzk::gpu

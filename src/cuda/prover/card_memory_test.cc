@@ -1,0 +1,147 @@
+// How keys, lanes and other programs share a card.
+#include <future>
+
+#include "support/gpu_prover_fixture.h"
+
+namespace cuzk::gpu {
+namespace {
+
+constexpr size_t kGiB = size_t{1} << 30;
+constexpr KeyUse kSealing{.partitions = 10};
+constexpr KeyUse kUrgent{.is_urgent = true};
+
+class Sharing : public ProverTest {
+ protected:
+  void expect_a_proof(Backend& cuda, const LoadedKey& key) {
+    EXPECT_TRUE(verify_proof(toy.vk, toy.prove(cuda, key, witness), witness.public_inputs(), pool));
+  }
+
+  // Acts as another program that leaves only this much free.
+  Array<uint8_t> fill_the_card(size_t left) const {
+    return Array<uint8_t>(card.memory().free - left);
+  }
+
+  void SetUp() override {
+    ProverTest::SetUp();
+    if (!IsSkipped()) card = Card::find(0);
+  }
+
+  ToyKey toy{{3, 9}};
+  const Witness witness = toy.witness(1);
+  const size_t h_bytes = toy.open()->count(KeyVector::kH) * sizeof(G1Affine);
+  const size_t tables = DeviceCircuit::bytes_for(*toy.circuit);
+  Card card;
+};
+
+TEST_F(Sharing, AKeyTakesPointsFromAnotherOnlyOnceThatIsIdle) {
+  for (const bool is_idle : {false, true}) {
+    const auto cuda =
+        start_cuda_backend({.memory_limit = limit_for(*toy.open(), tables + h_bytes + 100),
+                            .min_idle = std::chrono::hours(is_idle ? 0 : 1)});
+    const auto first = cuda->load(toy.open(), {}, kSealing);
+    const auto second = cuda->load(toy.open(), {}, kSealing);
+    for (const LoadedKey* key : {second.get(), first.get(), second.get()}) {
+      expect_a_proof(*cuda, *key);
+      EXPECT_GE((is_idle ? key : first.get())->residence().bytes, tables + h_bytes);
+      EXPECT_LT(first->residence().bytes + second->residence().bytes, 2 * tables + h_bytes + 400);
+    }
+  }
+}
+
+TEST_F(Sharing, ATaskReadsBackThePointsThatThereIsRoomForAgain) {
+  const auto cuda = start_cuda_backend({.memory_limit = limit_for(*toy.open(), tables + h_bytes)});
+  auto first = cuda->load(toy.open(), {}, kSealing);
+  const auto second = cuda->load(toy.open(), {}, kSealing);
+  EXPECT_LT(second->residence().bytes, tables + h_bytes);
+  first.reset();
+  expect_a_proof(*cuda, *second);
+  EXPECT_GE(second->residence().bytes, tables + h_bytes);
+}
+
+TEST_F(Sharing, AnHThatDoesNotFitIsPinnedOnceForAllDevices) {
+  const auto devices = make_cuda_backends(
+      {.ordinals = {0, 0}, .memory_limit = limit_for(*toy.open()), .pinned_limit = kGiB});
+  const auto file = toy.open();
+  std::vector<std::unique_ptr<LoadedKey>> keys;
+  std::vector<uint64_t> pinned;
+  for (const auto& device : devices) {
+    device->start();
+    keys.push_back(device->load(file, {}, kSealing));
+    pinned.push_back(device->report().pinned_bytes);
+  }
+  EXPECT_THAT(pinned, testing::Each(testing::AllOf(testing::Ge(h_bytes), pinned[0])));
+  damage(toy.params_path, file->layout()[KeyVector::kH].offset + 50);
+  for (size_t i = 0; i < keys.size(); ++i) expect_a_proof(*devices[i], *keys[i]);
+  keys.clear();
+  EXPECT_EQ(devices[0]->report().pinned_bytes, 0);
+}
+
+TEST_F(Sharing, PinnedMemoryMovesOnlyFromAShelfThatIsIdle) {
+  const auto ones = [](size_t, std::span<uint8_t> block) { std::ranges::fill(block, 1); };
+  for (const bool is_idle : {false, true}) {
+    PinnedCache cache(20 * PinnedCache::kBlockBytes, std::chrono::hours(is_idle ? 0 : 1));
+    const auto first = cache.shelf_of(&toy, 100);
+    const auto second = cache.shelf_of(&card, 100);
+    auto in_use = first->block(0, ones);
+    EXPECT_EQ(in_use.get()[99], 1);
+    EXPECT_FALSE(second->block(0, ones));
+    in_use.reset();
+    EXPECT_EQ(second->block(0, ones) != nullptr, is_idle);
+    EXPECT_EQ(first->holds_from(0), !is_idle);
+  }
+}
+
+TEST_F(Sharing, AnUrgentKeyIsWholeAndRunsBesideAnotherOnAFullBudget) {
+  const auto cuda = start_cuda_backend(
+      {.memory_limit = 2 * limit_for(*toy.open(), 6 * h_bytes) - CardMemory::kContextBytes});
+  const auto usual = cuda->load(toy.open(), {}, kSealing);
+  const auto urgent = cuda->load(toy.open(), {}, kUrgent);
+  EXPECT_EQ(urgent->residence().tier, Tier::kHot);
+  auto other_lane = std::async(std::launch::async, [&] { expect_a_proof(*cuda, *usual); });
+  expect_a_proof(*cuda, *urgent);
+}
+
+TEST_F(Sharing, TheReserveIsNotTakenAndAPlanSaysSoAtOnce) {
+  const auto cuda = start_cuda_backend({.reserve = card.memory().total});
+  EXPECT_THAT([&] { cuda->load(toy.open(), {}); },
+              FailsWith(ErrorCode::kOutOfMemory, "this circuit needs"));
+}
+
+TEST_F(Sharing, ACardThatAnotherProgramFillsIsBusyUntilItIsFreed) {
+  const auto cuda = start_cuda_backend({.reserve = 0});
+  Array<uint8_t> taken = fill_the_card(kGiB / 8);
+  EXPECT_THAT([&] { cuda->load(toy.open(), {}); }, FailsWith(ErrorCode::kBusy, "is free"));
+  taken = {};
+  const auto key = cuda->load(toy.open(), {});
+  taken = fill_the_card(kGiB / 8);
+  expect_a_proof(*cuda, *key);
+}
+
+TEST_F(Sharing, UnloadingTheKeysFreesTheArenas) {
+  const auto cuda = start_cuda_backend();
+  std::vector<size_t> free;
+  for (int round = 0; round < 2;
+       ++round) {  // The first leaves buffers and the driver's own memory.
+    {
+      const auto usual = cuda->load(toy.open(), {});
+      const auto urgent = cuda->load(toy.open(), {}, kUrgent);
+      free.push_back(card.memory().free);
+    }
+    free.push_back(card.memory().free);
+  }
+  EXPECT_GE(free[3], free[2] + 2 * arena_needs(stream(), *toy.open()).least);
+}
+
+TEST(RightOfWay, HoldsOtherThreadsBack) {
+  RightOfWay way;
+  std::atomic<bool> released = false;
+  std::optional<RightOfWay::Hold> hold(way);
+  auto other = std::async(std::launch::async, [&] { return way.wait(), released.load(); });
+  EXPECT_EQ(other.wait_for(std::chrono::milliseconds(20)), std::future_status::timeout);
+  released = true;
+  hold.reset();
+  EXPECT_TRUE(other.get());
+}
+
+}  // namespace
+}  // namespace cuzk::gpu

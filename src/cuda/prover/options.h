@@ -1,0 +1,25 @@
+// The settings of the CUDA backend. This header needs no CUDA.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/timer.h"
+
+namespace cuzk {
+
+struct CudaOptions {
+  // A device for each. Those that name the same card have equal shares of it.
+  std::vector<int> ordinals = {0};
+  // The most that a device takes of its card, in bytes; 0 means no limit.
+  uint64_t memory_limit = 0;
+  // What a card leaves to other programs. By default 8 GiB if it has 20 GB or more, else nothing.
+  std::optional<uint64_t> reserve;
+  // Host memory for the points that do not fit, for all devices together.
+  uint64_t pinned_limit = 0;
+  // A key that has had no task for this long gives up its memory to those that have.
+  Milliseconds min_idle = std::chrono::minutes(5);
+};
+
+}  // namespace cuzk

@@ -1,0 +1,41 @@
+// Makes a whole witness from an outline, on the card, from the circuit's rows alone.
+#pragma once
+
+#include "cuda/prover/device_circuit.h"
+
+namespace cuzk::gpu {
+
+class OutlineFiller {
+ public:
+  struct Row {
+    uint32_t a;  // Where its terms start. The one that it defines, if any, is at `end`.
+    uint32_t b;
+    uint32_t c;
+    uint32_t end : 31;
+    uint32_t defines : 1;
+  };
+
+  // Rows of one placement, which one thread goes through in order.
+  struct Job {
+    uint32_t first_row;
+    uint32_t rows;
+    uint32_t first_variable;
+    uint32_t first_binding;
+    uint32_t inputs;
+  };
+
+  OutlineFiller(const Stream& stream, const Circuit& circuit);
+
+  // Writes all of `wide`. Fails with kInvalidInput if a row that uses a new value does not hold.
+  void fill(const Stream& stream, Workspace workspace, const DeviceCircuit& circuit,
+            const uint64_t* bits, const Fr* given, Fr* wide) const;
+
+ private:
+  size_t variables_;
+  Array<Term> terms_;
+  Array<Row> rows_;
+  Array<Job> deferred_;
+  Array<Job> checks_;
+};
+
+}  // namespace cuzk::gpu

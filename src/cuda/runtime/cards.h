@@ -1,0 +1,17 @@
+// Lists the NVIDIA cards of this machine. This header needs no CUDA.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace cuzk {
+
+struct CudaCards {
+  std::vector<std::string> names;  // By ordinal.
+  std::string driver;              // The latest CUDA that it runs, such as "13.0".
+  std::string why_none;            // If there are none: no CUDA in this build, no driver, no card.
+};
+
+CudaCards find_cuda_cards();
+
+}  // namespace cuzk

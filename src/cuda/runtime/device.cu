@@ -1,0 +1,169 @@
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "cuda/runtime/cards.h"
+#include "cuda/runtime/device.h"
+
+namespace cuzk {
+namespace gpu {
+namespace {
+
+void check(cudaError_t status, const char* what) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Or the next launch would be blamed.
+  const bool is_full = status == cudaErrorMemoryAllocation || status == cudaErrorDevicesUnavailable;
+  fail(is_full ? ErrorCode::kOutOfMemory : ErrorCode::kDevice, "the GPU could not ", what, ": ",
+       cudaGetErrorString(status));
+}
+
+cudaStream_t native(const Stream& stream) { return static_cast<cudaStream_t>(stream.native()); }
+
+// By default streams share eight queues, so an urgent one could wait behind another's work. The
+// driver reads this once, and it is set before there are threads.
+[[maybe_unused]] const int kQueuesSet = setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
+
+Handle make_stream(const Card& card, StreamPriority priority) {
+  card.select();
+  int low = 0;
+  int high = 0;
+  check(cudaDeviceGetStreamPriorityRange(&low, &high), "describe itself");
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
+                                     low + (high - low) * static_cast<int>(priority) / 2),
+        "make a stream");
+  return {stream, [](void* handle) { cudaStreamDestroy(static_cast<cudaStream_t>(handle)); }};
+}
+
+Handle make_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreate(&event), "make an event");
+  return {event, [](void* handle) { cudaEventDestroy(static_cast<cudaEvent_t>(handle)); }};
+}
+
+__global__ void do_nothing() {}
+
+}  // namespace
+
+Card Card::find(int ordinal) {
+  const CudaCards cards = find_cuda_cards();
+  require(!cards.names.empty(), ErrorCode::kDevice, cards.why_none);
+  require(ordinal >= 0 && ordinal < std::ssize(cards.names), ErrorCode::kDevice, "there is no GPU ",
+          ordinal, ": this machine has ", cards.names.size());
+  Card card{ordinal, cards.names[ordinal]};
+  int multiprocessors = 0;
+  check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, ordinal),
+        "describe itself");
+  card.multiprocessors = multiprocessors;
+  return card;
+}
+
+void Card::start() const {
+  select();
+  do_nothing<<<1, 1>>>();
+  check(cudaGetLastError(), "run this build's code");
+}
+
+void Card::select() const { check(cudaSetDevice(ordinal), "start"); }
+
+Card::Memory Card::memory() const {
+  select();
+  Memory memory{};
+  check(cudaMemGetInfo(&memory.free, &memory.total), "report its memory");
+  return memory;
+}
+
+Handle allocate(size_t bytes) {
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, bytes), concat("allocate ", format_bytes(bytes)).c_str());
+  return {memory, [](void* handle) { cudaFree(handle); }};
+}
+
+Handle allocate_pinned(size_t bytes) {
+  void* memory = nullptr;
+  check(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable),
+        concat("pin ", format_bytes(bytes)).c_str());
+  return {memory, [](void* handle) { cudaFreeHost(handle); }};
+}
+
+Stream::Stream(const Card& card, StreamPriority priority, const RightOfWay* yields_to)
+    : handle_(make_stream(card, priority)),
+      multiprocessors_(card.multiprocessors),
+      yields_to_(yields_to) {}
+
+void Stream::copy_bytes(void* to, const void* from, size_t bytes) const {
+  if (bytes == 0) return;
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu::native(*this)), "copy memory");
+}
+
+void Stream::fill_bytes(void* to, uint8_t value, size_t bytes) const {
+  if (bytes == 0) return;
+  check(cudaMemsetAsync(to, value, bytes, gpu::native(*this)), "fill memory");
+}
+
+void Stream::wait() const { check(cudaStreamSynchronize(gpu::native(*this)), "finish its work"); }
+
+Event::Event(const Stream& stream) : handle_(make_event()) {
+  check(cudaEventRecord(static_cast<cudaEvent_t>(handle_.get()), native(stream)), "note the time");
+}
+
+Milliseconds Event::since(const Event& earlier) const {
+  float elapsed = 0;
+  check(cudaEventElapsedTime(&elapsed, static_cast<cudaEvent_t>(earlier.handle_.get()),
+                             static_cast<cudaEvent_t>(handle_.get())),
+        "tell the time");
+  return Milliseconds(elapsed);
+}
+
+// CUB's one-sweep sort keeps 256 counters for each few thousand items; its scan needs far less.
+size_t scratch_bytes_for(size_t count) { return count / 2 + (size_t{1} << 20); }
+
+void sort_pairs(const Stream& stream, Scratch scratch, SortBuffers& keys, SortBuffers& values,
+                size_t count, uint32_t key_bits) {
+  cub::DoubleBuffer key_buffers(keys.now, keys.spare);
+  cub::DoubleBuffer value_buffers(values.now, values.spare);
+  check(cub::DeviceRadixSort::SortPairs(scratch.memory, scratch.bytes, key_buffers, value_buffers,
+                                        static_cast<int>(count), 0, static_cast<int>(key_bits),
+                                        native(stream)),
+        "sort");
+  keys = {key_buffers.Current(), key_buffers.Alternate()};
+  values = {value_buffers.Current(), value_buffers.Alternate()};
+}
+
+void exclusive_sum(const Stream& stream, Scratch scratch, uint32_t* values, size_t count) {
+  check(cub::DeviceScan::ExclusiveSum(scratch.memory, scratch.bytes, values, values,
+                                      static_cast<int>(count), native(stream)),
+        "scan");
+}
+
+void check_launch() { check(cudaGetLastError(), "launch a kernel"); }
+
+}  // namespace gpu
+
+CudaCards find_cuda_cards() {
+  CudaCards cards;
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  cards.driver = concat(driver / 1000, '.', driver % 1000 / 10);
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status != cudaSuccess || count == 0) {
+    cudaGetLastError();
+    cards.why_none = driver == 0 ? "no NVIDIA driver is installed"
+                                 : concat("no GPU can be used: ", cudaGetErrorString(status));
+    if (driver != 0 && driver / 1000 < CUDART_VERSION / 1000) {
+      cards.why_none = concat("the driver is for CUDA ", cards.driver,
+                              ", and this build needs one for CUDA ", CUDART_VERSION / 1000);
+    }
+    return cards;
+  }
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    cudaDeviceProp properties{};
+    gpu::check(cudaGetDeviceProperties(&properties, ordinal), "describe itself");
+    cards.names.emplace_back(properties.name);
+  }
+  return cards;
+}
+
+}  // namespace cuzk

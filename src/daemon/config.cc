@@ -1,0 +1,291 @@
+#include "daemon/config.h"
+
+#include <absl/strings/match.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <utility>
+
+#include "base/error.h"
+#include "base/host_memory.h"
+#include "base/quote.h"
+
+namespace cuzk {
+namespace {
+
+using Node = toml::node;
+
+template <class T>
+T value_of(const Node& node, const char* wanted) {
+  const std::optional<T> value = node.value_exact<T>();
+  require(value.has_value(), ErrorCode::kInvalidInput, "must be ", wanted);
+  return *value;
+}
+
+std::string text_of(const Node& node) { return value_of<std::string>(node, "a string"); }
+
+int count_from(int least, const Node& node) {
+  constexpr int64_t kLargest = 4096;
+  const auto value = value_of<int64_t>(node, "an integer");
+  require(value >= least && value <= kLargest, ErrorCode::kInvalidInput, "must be from ", least,
+          " to ", kLargest);
+  return static_cast<int>(value);
+}
+
+int count_of(const Node& node) { return count_from(0, node); }
+
+std::optional<uint64_t> budget_of(const Node& node) {
+  return absl::EqualsIgnoreCase(text_of(node), "auto") ? std::nullopt
+                                                       : std::optional(parse_size(text_of(node)));
+}
+
+void set_total_budget(Config& config, const Node& node) {
+  constexpr uint64_t kLeast = uint64_t{1} << 20;
+  config.total_budget = budget_of(node);
+  const uint64_t bytes = config.total_budget.value_or(kLeast);
+  require(bytes >= kLeast, ErrorCode::kInvalidInput, format_bytes(bytes),
+          " holds no proof; give a size such as \"16GiB\", or \"auto\"");
+}
+
+// The Rust daemon took any text, so another is no error.
+void set_format(Config& config, const Node& node) {
+  const std::string format = text_of(node);
+  config.json_log = format == "json";
+  if (config.json_log || format == "text") return;
+  config.warnings.push_back("logging.format: " + quote(format) +
+                            " is neither text nor json; using text");
+}
+
+std::optional<Address> address_if_any(const Node& node) {
+  return text_of(node).empty() ? std::nullopt : std::optional(Address::parse(text_of(node)));
+}
+
+AddressRange range_of(const Node& node) { return AddressRange::parse(text_of(node)); }
+
+CircuitId circuit_of(const Node& node) { return parse_circuit_id(text_of(node)); }
+
+template <class T>
+std::vector<T> list_of(const Node& node, T (*read_element)(const Node&)) {
+  require(node.is_array(), ErrorCode::kInvalidInput, "must be a list");
+  std::vector<T> list;
+  for (const Node& element : *node.as_array()) list.push_back(read_element(element));
+  return list;
+}
+
+template <class List, class Show>
+std::string show_list(const List& list, const Show& show) {
+  std::string text;
+  for (const auto& element : list) text += concat(text.empty() ? "" : ", ", show(element));
+  return "[" + text + "]";
+}
+
+std::string show_time(Milliseconds time) { return concat(time.count() / 1000, " s"); }
+
+struct Setting {
+  std::string_view key;
+  void (*set)(Config&, const Node&);
+  std::string (*show)(const Config&);
+};
+
+template <std::filesystem::path Config::*Path>
+constexpr Setting path_setting(std::string_view key) {
+  return {key, [](Config& c, const Node& n) { c.*Path = text_of(n); },
+          [](const Config& c) { return (c.*Path).empty() ? "none" : (c.*Path).string(); }};
+}
+
+template <Milliseconds Config::*Time>
+constexpr Setting time_setting(std::string_view key) {
+  return {key, [](Config& c, const Node& n) { c.*Time = parse_duration(text_of(n)); },
+          [](const Config& c) { return show_time(c.*Time); }};
+}
+
+constexpr std::array<Setting, 24> kSettings = {{
+    {"daemon.listen", [](Config& c, const Node& n) { c.listen = Address::parse(text_of(n)); },
+     [](const Config& c) { return c.listen.text(); }},
+    {"daemon.status_listen", [](Config& c, const Node& n) { c.status_listen = address_if_any(n); },
+     [](const Config& c) { return c.status_listen ? c.status_listen->text() : "none"; }},
+    {"daemon.allow", [](Config& c, const Node& n) { c.allow = list_of(n, range_of); },
+     [](const Config& c) { return show_list(c.allow, std::mem_fn(&AddressRange::text)); }},
+    path_setting<&Config::tls_cert>("daemon.tls_cert"),
+    path_setting<&Config::tls_key>("daemon.tls_key"),
+    path_setting<&Config::tls_client_ca>("daemon.tls_client_ca"),
+    {"daemon.queue_limit", [](Config& c, const Node& n) { c.queue_limit = count_from(1, n); },
+     [](const Config& c) { return concat(c.queue_limit); }},
+    time_setting<&Config::shutdown_delay>("daemon.shutdown_delay"),
+    time_setting<&Config::shutdown_grace>("daemon.shutdown_grace"),
+    path_setting<&Config::param_cache>("srs.param_cache"),
+    {"srs.prepared_cache", [](Config& c, const Node& n) { c.prepared_cache = text_of(n); },
+     [](const Config& c) {
+       return (c.prepared_cache.empty() ? c.param_cache : c.prepared_cache).string();
+     }},
+    {"srs.allow_test_keys",
+     [](Config& c, const Node& n) { c.allow_test_keys = value_of<bool>(n, "true or false"); },
+     [](const Config& c) { return concat(std::boolalpha, c.allow_test_keys); }},
+    {"srs.preload", [](Config& c, const Node& n) { c.preload = list_of(n, circuit_of); },
+     [](const Config& c) {
+       return show_list(c.preload, [](CircuitId id) { return name_of(id); });
+     }},
+    {"memory.total_budget", set_total_budget,
+     [](const Config& c) { return format_bytes(host_budget_of(c)); }},
+    {"memory.safety_margin",
+     [](Config& c, const Node& n) { c.safety_margin = parse_size(text_of(n)); },
+     [](const Config& c) { return format_bytes(c.safety_margin); }},
+    time_setting<&Config::eviction_min_idle>("memory.eviction_min_idle"),
+    {"gpus.backend", [](Config& c, const Node& n) { c.backend = parse_backend_kind(text_of(n)); },
+     [](const Config& c) { return concat(c.backend == BackendKind::kCpu ? "cpu" : "cuda"); }},
+    {"gpus.devices", [](Config& c, const Node& n) { c.devices = list_of(n, count_of); },
+     [](const Config& c) { return show_list(c.devices, std::identity()); }},
+    {"gpus.memory_limit", [](Config& c, const Node& n) { c.memory_limit = parse_size(text_of(n)); },
+     [](const Config& c) { return c.memory_limit == 0 ? "none" : format_bytes(c.memory_limit); }},
+    {"gpus.reserve", [](Config& c, const Node& n) { c.reserve = budget_of(n); },
+     [](const Config& c) { return c.reserve ? format_bytes(*c.reserve) : "auto"; }},
+    {"gpus.stall_limit",
+     [](Config& c, const Node& n) { c.stall_limit = parse_duration(text_of(n)); },
+     [](const Config& c) { return show_time(stall_limit_of(c)); }},
+    {"synthesis.threads", [](Config& c, const Node& n) { c.threads = count_of(n); },
+     [](const Config& c) { return concat(c.threads); }},
+    {"logging.level", [](Config& c, const Node& n) { c.log_level = parse_log_level(text_of(n)); },
+     [](const Config& c) { return concat(name_of(c.log_level)); }},
+    {"logging.format", set_format,
+     [](const Config& c) { return concat(c.json_log ? "json" : "text"); }},
+}};
+
+// One of the Rust daemon's that has no job here.
+struct IdleKey {
+  std::string_view key;
+  std::string_view why;
+  toml::node_type type = toml::node_type::integer;
+};
+
+constexpr std::array<IdleKey, 14> kIdleKeys = {{
+    {"memory.pinned_budget", "see memory.total_budget", toml::node_type::string},
+    {"memory.working_memory_budget", "see memory.total_budget", toml::node_type::string},
+    {"gpus.gpu_threads", "see synthesis.threads"},
+    {"gpus.gpu_workers_per_device", "one worker keeps a card busy"},
+    {"synthesis.partition_workers", "see synthesis.threads"},
+    {"scheduler.max_batch_size", "jobs are not batched"},
+    {"scheduler.max_batch_wait_ms", "jobs are not batched"},
+    {"scheduler.sort_by_type", "jobs go by priority, then age", toml::node_type::boolean},
+    {"pipeline.enabled", "witnesses are always made while the device works",
+     toml::node_type::boolean},
+    {"pipeline.synthesis_concurrency", "see synthesis.threads"},
+    {"pipeline.max_parallel_synthesis", "see synthesis.threads"},
+    {"pipeline.max_gpu_queue_depth", "witnesses are made one job ahead"},
+    {"pipeline.synthesis_lookahead", "witnesses are made one job ahead"},
+    {"pipeline.slot_size", "witnesses are made one job ahead"},
+}};
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j < row.size(); ++j) {
+      const size_t best =
+          std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)});
+      diagonal = std::exchange(row[j], best);
+    }
+  }
+  return row.back();
+}
+
+// A key in the wrong section counts as one letter off.
+std::string_view nearest_key(std::string_view key) {
+  const auto leaf = [](std::string_view name) { return name.substr(name.rfind('.') + 1); };
+  std::pair<size_t, std::string_view> best(SIZE_MAX, "");
+  const auto consider = [&](std::string_view known) {
+    best = std::min(best, {leaf(key) == leaf(known) ? 1 : edit_distance(key, known), known});
+  };
+  for (const Setting& setting : kSettings) consider(setting.key);
+  for (const IdleKey& idle : kIdleKeys) consider(idle.key);
+  return best.second;
+}
+
+void set(Config& config, std::string_view key, const Node& node) {
+  for (const Setting& setting : kSettings) {
+    if (setting.key == key) return setting.set(config, node);
+  }
+  for (const IdleKey& idle : kIdleKeys) {
+    if (idle.key != key) continue;
+    require(node.type() == idle.type, ErrorCode::kInvalidInput, "must be of the type ", idle.type);
+    return config.notices.push_back(concat(key, " has no effect: ", idle.why));
+  }
+  const auto is_inside = [&](const Setting& setting) {
+    return setting.key.starts_with(concat(key, '.'));
+  };
+  require(std::ranges::none_of(kSettings, is_inside), ErrorCode::kInvalidInput,
+          "must be a section");
+  config.warnings.push_back(
+      concat("ignoring the unknown key ", quote(key), "; the nearest is ", nearest_key(key)));
+}
+
+void read_table(Config& config, const toml::table& table, const std::string& prefix,
+                const std::string& file_name) {
+  for (const auto& [name, node] : table) {
+    const std::string key = prefix + std::string(name.str());
+    if (prefix.empty() && node.is_table()) {
+      read_table(config, *node.as_table(), key + ".", file_name);
+      continue;
+    }
+    const Node& value = node;  // Clang 14 lets no lambda capture a structured binding.
+    naming(concat(file_name, ':', value.source().begin.line, ": ", key),
+           [&] { set(config, key, value); });
+  }
+}
+
+}  // namespace
+
+Config parse_config(std::string_view toml, const std::string& file_name) {
+  Config config;
+  try {
+    read_table(config, toml::parse(toml), "", file_name);
+  } catch (const toml::parse_error& error) {
+    fail(ErrorCode::kInvalidInput, file_name, ":", error.source().begin.line, ": ",
+         error.description());
+  }
+  require(config.tls_cert.empty() == config.tls_key.empty() &&
+              config.tls_cert.empty() == config.tls_client_ca.empty(),
+          ErrorCode::kInvalidInput, file_name,
+          ": daemon.tls_cert, daemon.tls_key and daemon.tls_client_ca go together");
+  if (config.total_budget > host_memory()) {
+    config.warnings.push_back("memory.total_budget is more than this process may use, so it is " +
+                              format_bytes(host_memory()));
+  }
+  return config;
+}
+
+// A margin made for large machines must not take all of a small one.
+uint64_t host_budget_of(const Config& config) {
+  const uint64_t memory = host_memory();
+  return std::min(
+      memory, config.total_budget.value_or(memory - std::min(config.safety_margin, memory / 2)));
+}
+
+uint64_t pinned_limit_of(const Config& config) {
+  const uint64_t budget = host_budget_of(config);
+  const uint64_t for_jobs = std::max(budget / 4, std::min(budget, uint64_t{4} << 30));
+  return config.backend == BackendKind::kCpu ? 0 : budget - for_jobs;
+}
+
+// A task on the CPU may rightly take hours. One on a card may read a whole key from a slow disk.
+Milliseconds stall_limit_of(const Config& config) {
+  return config.stall_limit.value_or(
+      std::chrono::minutes(config.backend == BackendKind::kCpu ? 0 : 10));
+}
+
+std::vector<std::pair<std::string, std::string>> describe(const Config& config) {
+  std::vector<std::pair<std::string, std::string>> lines;
+  lines.reserve(kSettings.size());
+  for (const Setting& setting : kSettings) lines.emplace_back(setting.key, setting.show(config));
+  return lines;
+}
+
+BackendKind parse_backend_kind(std::string_view name) {
+  require(name == "cuda" || name == "cpu", ErrorCode::kInvalidInput, quote(name),
+          " is not a backend: use cuda or cpu");
+  return name == "cuda" ? BackendKind::kCuda : BackendKind::kCpu;
+}
+
+}  // namespace cuzk

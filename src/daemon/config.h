@@ -1,0 +1,74 @@
+// The daemon's settings. docs/configuration.md describes each.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "base/error.h"
+#include "base/timer.h"
+#include "daemon/quantity.h"
+#include "filecoin/catalog.h"
+#include "net/address.h"
+#include "net/address_range.h"
+#include "observe/log.h"
+
+namespace cuzk {
+
+inline constexpr const char* kDefaultConfigPath = "/data/zk/cuzk.toml";
+
+enum class BackendKind : uint8_t { kCuda, kCpu };
+
+struct Config {
+  Address listen{.socket = "/run/curio/cuzk.sock"};
+  std::optional<Address> status_listen;
+  std::vector<AddressRange> allow;
+  // All three or none.
+  std::filesystem::path tls_cert;
+  std::filesystem::path tls_key;
+  std::filesystem::path tls_client_ca;
+  size_t queue_limit = 128;
+  Milliseconds shutdown_delay{};
+  Milliseconds shutdown_grace = std::chrono::seconds(80);  // systemd allows 90 by default.
+  std::filesystem::path param_cache = "/data/zk/params";
+  std::filesystem::path prepared_cache;  // If empty, param_cache.
+  bool allow_test_keys = false;
+  std::vector<CircuitId> preload;
+  std::optional<uint64_t> total_budget;  // If none, what the process may use, less the margin.
+  uint64_t safety_margin = uint64_t{5} << 30;
+  Milliseconds eviction_min_idle = std::chrono::minutes(5);
+  BackendKind backend = BackendKind::kCuda;
+  std::vector<int> devices;
+  uint64_t memory_limit = 0;                // 0 means whatever is free.
+  std::optional<uint64_t> reserve;          // If none, it depends on the card.
+  std::optional<Milliseconds> stall_limit;  // If none, it depends on the backend.
+  size_t threads = 0;                       // 0 means one for each core.
+  LogLevel log_level = LogLevel::kInfo;
+  bool json_log = false;
+
+  std::vector<std::string> notices;   // About keys in the file that have no job here.
+  std::vector<std::string> warnings;  // About unknown ones.
+};
+
+// The values in effect, where the setting's default depends on something else.
+uint64_t host_budget_of(const Config& config);
+// The part of that budget which may hold points for the cards. Jobs have the rest.
+uint64_t pinned_limit_of(const Config& config);
+Milliseconds stall_limit_of(const Config& config);
+// Each setting's key and value.
+std::vector<std::pair<std::string, std::string>> describe(const Config& config);
+
+// Calls body(), and starts the message of any Error with the name of the input that it reads.
+template <class Body>
+auto naming(std::string_view input, const Body& body) try {
+  return body();
+} catch (const Error& error) {
+  fail(error.code(), input, ": ", error.what());
+}
+
+// Each of these fails with kInvalidInput.
+
+// The message of a failure names the file, the line and the key.
+Config parse_config(std::string_view toml, const std::string& file_name);
+BackendKind parse_backend_kind(std::string_view name);
+
+}  // namespace cuzk

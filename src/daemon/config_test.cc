@@ -1,0 +1,153 @@
+#include "daemon/config.h"
+
+#include "base/host_memory.h"
+#include "support/testing.h"
+
+namespace cuzk {
+namespace {
+
+using testing::ElementsAre;
+using testing::UnorderedElementsAre;
+
+TEST(Config, AnEmptyFileMeansTheDefaults) {
+  const Config config = parse_config("", "f");
+  EXPECT_EQ(config.listen.text(), "unix:///run/curio/cuzk.sock");
+  EXPECT_EQ(config.param_cache, "/data/zk/params");
+  EXPECT_FALSE(config.allow_test_keys);
+  EXPECT_EQ(config.backend, BackendKind::kCuda);
+}
+
+TEST(Config, ReadsEveryKey) {
+  const Config config = parse_config(R"(
+    [daemon]
+    listen = "127.0.0.1:9820"
+    [srs]
+    param_cache = "/keys"
+    allow_test_keys = true
+    preload = ["winning-32g", "wpost-2k"]
+    [gpus]
+    backend = "cpu"
+    devices = [2]
+    memory_limit = "10GiB"
+    [synthesis]
+    threads = 3
+    [logging]
+    level = "debug")",
+                                     "f");
+  EXPECT_EQ(config.listen.text(), "127.0.0.1:9820");
+  EXPECT_EQ(config.param_cache, "/keys");
+  EXPECT_TRUE(config.allow_test_keys);
+  EXPECT_THAT(config.preload, ElementsAre(CircuitId{ProofKind::kWinning, SectorSize::k32GiB},
+                                          CircuitId{ProofKind::kWindow, SectorSize::k2KiB}));
+  EXPECT_EQ(config.backend, BackendKind::kCpu);
+  EXPECT_THAT(config.devices, ElementsAre(2));
+  EXPECT_EQ(config.memory_limit, uint64_t{10} << 30);
+  EXPECT_EQ(config.threads, 3);
+  EXPECT_EQ(config.log_level, LogLevel::kDebug);
+  EXPECT_TRUE(config.warnings.empty());
+}
+
+TEST(Config, SaysWhichKeysHaveNoEffect) {
+  const Config config =
+      parse_config("listen = 1\n[pipeline]\nenabled = true\n[srs]\nparams_cahce = ''", "f");
+  EXPECT_THAT(config.notices, ElementsAre(testing::StartsWith("pipeline.enabled has no effect")));
+  EXPECT_THAT(config.warnings,
+              UnorderedElementsAre(testing::EndsWith("\"listen\"; the nearest is daemon.listen"),
+                                   testing::EndsWith("the nearest is srs.param_cache")));
+}
+
+TEST(Config, TheBudgetFitsTheMachine) {
+  const auto budget = [](const char* toml) { return host_budget_of(parse_config(toml, "f")); };
+  EXPECT_EQ(budget("memory = {total_budget = 'Auto', safety_margin = '1MB'}"),
+            host_memory() - 1'000'000);
+  EXPECT_EQ(budget("memory.safety_margin = '999TiB'"), host_memory() - host_memory() / 2);
+  EXPECT_EQ(budget("memory.total_budget = '999TiB'"), host_memory());
+  EXPECT_THAT(describe(parse_config("memory.total_budget = '3MiB'", "f")),
+              testing::Contains(testing::Pair("memory.total_budget", "3.0 MiB")));
+}
+
+TEST(Config, PinnedPointsLeaveJobsEnoughOfTheBudget) {
+  for (const uint64_t gib : {1, 4, 6, 16, 64}) {
+    Config config{.total_budget = gib << 30};
+    const uint64_t budget = host_budget_of(config);
+    EXPECT_GE(budget - pinned_limit_of(config), std::min(budget, uint64_t{4} << 30));
+    EXPECT_EQ(pinned_limit_of(config) > 0, budget > uint64_t{4} << 30);
+    config.backend = BackendKind::kCpu;
+    EXPECT_EQ(pinned_limit_of(config), 0);
+  }
+}
+
+TEST(Config, ALevelMayBeARustFilter) {
+  EXPECT_EQ(parse_log_level("WARN"), LogLevel::kWarn);
+  EXPECT_EQ(parse_log_level("h2=trace, error"), LogLevel::kError);
+  EXPECT_EQ(parse_log_level("cuzk_core::engine=debug,cuzk=warn,info"), LogLevel::kDebug);
+  EXPECT_EQ(parse_log_level("cuzk_daemon,info"), LogLevel::kTrace);
+  EXPECT_EQ(parse_log_level("h2=trace"), LogLevel::kInfo);
+  EXPECT_EQ(parse_log_level("warning,h2"), LogLevel::kWarn);
+  EXPECT_EQ(parse_log_level("4"), LogLevel::kDebug);
+}
+
+TEST(Config, ABudgetThatLacksItsUnitIsRefused) {
+  EXPECT_THAT([] { parse_config("memory.total_budget = '400'", "f"); },
+              FailsWith(ErrorCode::kInvalidInput, "memory.total_budget: 400 B holds no proof"));
+}
+
+TEST(Config, WarnsOfValuesThatItCannotHonour) {
+  EXPECT_THAT(
+      parse_config("logging.format = 'pretty'\nmemory.total_budget = '999TiB'", "f").warnings,
+      ElementsAre(testing::HasSubstr("using text"), testing::HasSubstr("is more than")));
+}
+
+TEST(Config, ReadsAFileSavedOnWindows) {
+  EXPECT_TRUE(parse_config("\xef\xbb\xbf[srs]\r\nallow_test_keys = true\r\n", "f").allow_test_keys);
+}
+
+TEST(Config, ABadValueIsAnErrorThatNamesTheKey) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"daemon.listen = 1", "daemon.listen: must be a string"},
+      {"daemon.listen = 'nowhere'", "daemon.listen: \"nowhere\" is neither"},
+      {"srs.allow_test_keys = 1", "srs.allow_test_keys: must be true or false"},
+      {"srs.preload = 'porep-32g'", "srs.preload: must be a list"},
+      {"srs.preload = ['porep']", "srs.preload: unknown circuit id"},
+      {"gpus.backend = 'opencl'", "gpus.backend: \"opencl\" is not a backend"},
+      {"gpus.devices = [-1]", "gpus.devices: must be from 0"},
+      {"gpus.memory_limit = 'lots'", "gpus.memory_limit: \"lots\" is not a size"},
+      {"synthesis.threads = 1.5", "synthesis.threads: must be an integer"},
+      {"logging.level = 'loud'", "logging.level: \"loud\" is not a log level"},
+      {"pipeline.enabled = 'yes'", "pipeline.enabled: must be of the type boolean"},
+      {"daemon.allow = ['10.0.0.0/40']", "daemon.allow: \"10.0.0.0/40\" is neither"},
+      {"memory = 3", "memory: must be a section"},
+      {"[unclosed", ""}};
+  for (const auto& bad : cases) {
+    EXPECT_THAT([&] { parse_config("\n" + bad.first, "f"); },
+                FailsWith(ErrorCode::kInvalidInput, "f:2: " + bad.second));
+  }
+}
+
+TEST(Duration, MeansWhatItSays) {
+  const Config config =
+      parse_config("daemon.shutdown_grace = '1.5 H'\ngpus.stall_limit = '2m'", "");
+  EXPECT_EQ(config.shutdown_grace.count(), 5'400'000);
+  EXPECT_EQ(config.stall_limit.value_or(Milliseconds()).count(), 120'000);
+  EXPECT_EQ(parse_duration("250ms").count(), 250);
+  EXPECT_EQ(parse_duration("300").count(), 300'000);
+  for (const char* text : {"", "s", "-1s", "nans", "infs", "9999h"}) {
+    EXPECT_THAT([&] { parse_duration(text); }, FailsWith(ErrorCode::kInvalidInput, "is not a time"))
+        << text;
+  }
+}
+
+TEST(Size, MeansWhatItSays) {
+  EXPECT_EQ(parse_size("123"), 123);
+  EXPECT_EQ(parse_size("2MB"), 2'000'000);
+  EXPECT_EQ(parse_size("1.5GiB"), uint64_t{3} << 29);
+  EXPECT_EQ(parse_size("64 gib"), uint64_t{64} << 30);
+  EXPECT_EQ(parse_size("1TiB"), uint64_t{1} << 40);
+  for (const char* text : {"", "GiB", "-1GiB", "1G", "1GiBs", "nan", "inf", "1e3", "9999999TiB"}) {
+    EXPECT_THAT([&] { parse_size(text); }, FailsWith(ErrorCode::kInvalidInput, "is not a size"))
+        << text;
+  }
+}
+
+}  // namespace
+}  // namespace cuzk

@@ -1,0 +1,52 @@
+#include "daemon/status_port.h"
+
+#include "observe/log.h"
+#include "observe/status_json.h"
+
+namespace cuzk {
+namespace {
+
+constexpr std::string_view kPage =
+#include "observe/status_page.inc"
+    ;
+
+HttpReply route(DaemonState& state, std::string_view path) {
+  if (path == "/") return {200, "text/html; charset=utf-8", std::string(kPage)};
+  if (path.starts_with("/status")) return {200, "application/json", status_json(state)};
+  if (path == "/metrics")
+    return {200, "text/plain; version=0.0.4", state.metrics.text(state.status())};
+  if (path != "/healthz") return {404, "text/plain", "try /, /status, /metrics or /healthz\n"};
+  const auto why = state.why_unready();
+  return {why ? 503U : 200U, "text/plain", concat(why.value_or("ok"), '\n')};
+}
+
+}  // namespace
+
+StatusPort::StatusPort(Address address, std::vector<AddressRange> allowed, DaemonState& state)
+    : address_(std::move(address)), allowed_(std::move(allowed)), state_(state) {
+  if (try_to_listen(/*is_first_try=*/true)) return;
+  retries_ = std::jthread([this](const std::stop_token& stop) {
+    while (sleep_for(std::chrono::seconds(1), stop) && !try_to_listen(/*is_first_try=*/false)) {
+    }
+  });
+}
+
+bool StatusPort::try_to_listen(bool is_first_try) try {
+  Sockets sockets = Sockets::bind(address_);
+  const std::string where = sockets.address.text();
+  const bool is_open = !sockets.is_local && allowed_.empty();
+  server_.emplace(std::move(sockets), allowed_,
+                  [this](std::string_view path) { return route(state_, path); });
+  log_at(LogLevel::kInfo, "status page on ", where);
+  if (is_open) {
+    log_at(LogLevel::kWarn, "anyone who can reach ", where,
+           " can read the status; set daemon.allow");
+  }
+  return true;
+} catch (const std::exception& error) {
+  if (is_first_try)
+    log_at(LogLevel::kError, "daemon.status_listen: ", error.what(), "; trying again every second");
+  return false;
+}
+
+}  // namespace cuzk

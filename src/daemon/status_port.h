@@ -1,0 +1,25 @@
+// What daemon.status_listen serves. docs/watching.md lists the routes.
+#pragma once
+
+#include "net/http_server.h"
+#include "observe/daemon_state.h"
+
+namespace cuzk {
+
+// It must not outlive the state.
+class StatusPort {
+ public:
+  // Proofs matter more than their page, so an address that cannot be had is logged and tried again.
+  StatusPort(Address address, std::vector<AddressRange> allowed, DaemonState& state);
+
+ private:
+  bool try_to_listen(bool is_first_try);
+
+  const Address address_;
+  const std::vector<AddressRange> allowed_;
+  DaemonState& state_;
+  std::optional<HttpServer> server_;
+  std::jthread retries_;
+};
+
+}  // namespace cuzk

@@ -1,0 +1,43 @@
+// Finds a circuit's key files, and checks all of them that is cheap to check.
+#pragma once
+
+#include <filesystem>
+
+#include "filecoin/catalog.h"
+#include "groth16/backend.h"
+#include "groth16/keys/key_file.h"
+
+namespace cuzk {
+
+struct KeyOptions {
+  std::filesystem::path folder;
+  // Whether to use a key whose `.vk` is not the published one.
+  bool allow_test_keys = false;
+  std::filesystem::path prepared_folder;  // If empty, `folder`.
+};
+
+// In `prepared_folder`, or if that is empty, beside the key.
+std::filesystem::path prepared_key_path(const std::filesystem::path& folder,
+                                        const std::filesystem::path& prepared_folder, CircuitId id);
+// The `.vk` and the `.params`.
+std::array<std::filesystem::path, 2> key_files_of(const KeyOptions& options, CircuitId id);
+
+KeyUse use_of(CircuitId id);
+
+struct OpenKey {
+  bool is_published = false;
+  VerifyingKey vk;
+  std::shared_ptr<const Circuit> circuit;
+  std::shared_ptr<const KeyFile> plain;
+  std::shared_ptr<const KeyFile> prepared;  // If there is a sound prepared file.
+  // Otherwise why not, unless this kind would gain nothing from one.
+  std::string why_not_prepared;
+  bool prepared_is_missing = false;
+};
+
+// Fails with kKey. The circuit is asked for only once the `.vk` has passed.
+OpenKey open_key(const KeyOptions& options, CircuitId id,
+                 const std::function<std::shared_ptr<const Circuit>()>& circuit,
+                 const std::stop_token& stop = {});
+
+}  // namespace cuzk

@@ -1,0 +1,94 @@
+#include "frontends/grpc/client.h"
+
+#include <absl/status/status.h>
+#include <grpcpp/create_channel.h>
+
+#include "api/cuzk.grpc.pb.h"
+#include "base/error.h"
+
+namespace cuzk {
+namespace {
+
+using Stub = v1::ProvingEngine::Stub;
+
+std::shared_ptr<grpc::Channel> open_channel(const Address& address) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxSendMessageSize(kMaxMessageBytes);
+  arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  // A web proxy named in the environment is not the way to a daemon.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  return grpc::CreateCustomChannel(address.grpc_target(), grpc::InsecureChannelCredentials(),
+                                   arguments);
+}
+
+}  // namespace
+
+struct Client::Connection {
+  Address address;
+  std::optional<std::chrono::milliseconds> timeout;
+  std::unique_ptr<Stub> stub;
+
+  template <class In, class Out>
+  Out call(grpc::Status (Stub::*method)(grpc::ClientContext*, const In&, Out*),
+           const In& request) const {
+    grpc::ClientContext context;
+    if (timeout) context.set_deadline(std::chrono::system_clock::now() + *timeout);
+    Out response;
+    const grpc::Status status = (*stub.*method)(&context, request, &response);
+    require(status.ok(), ErrorCode::kIo, "the call to ", address.text(), " failed with ",
+            absl::StatusCodeToString(static_cast<absl::StatusCode>(status.error_code())), ": ",
+            status.error_message());
+    return response;
+  }
+};
+
+Client::Client(const Address& address, std::optional<std::chrono::milliseconds> timeout)
+    : connection_(std::make_unique<Connection>(
+          Connection{address, timeout, v1::ProvingEngine::NewStub(open_channel(address))})) {}
+
+Client::~Client() = default;
+
+v1::AwaitProofResponse Client::prove(v1::SubmitProofRequest request) const {
+  v1::ProveRequest wrapper;
+  *wrapper.mutable_submit() = std::move(request);
+  return connection_->call(&Stub::Prove, wrapper).result();
+}
+
+v1::SubmitProofResponse Client::submit(const v1::SubmitProofRequest& request) const {
+  return connection_->call(&Stub::SubmitProof, request);
+}
+
+v1::AwaitProofResponse Client::await(const std::string& job_id, uint64_t timeout_ms) const {
+  v1::AwaitProofRequest request;
+  request.set_job_id(job_id);
+  request.set_timeout_ms(timeout_ms);
+  return connection_->call(&Stub::AwaitProof, request);
+}
+
+v1::CancelProofResponse Client::cancel(const std::string& job_id) const {
+  v1::CancelProofRequest request;
+  request.set_job_id(job_id);
+  return connection_->call(&Stub::CancelProof, request);
+}
+
+v1::GetStatusResponse Client::status() const {
+  return connection_->call(&Stub::GetStatus, v1::GetStatusRequest());
+}
+
+std::string Client::metrics() const {
+  return connection_->call(&Stub::GetMetrics, v1::GetMetricsRequest()).prometheus_text();
+}
+
+v1::EvictSrsResponse Client::evict(const std::string& circuit_id) const {
+  v1::EvictSrsRequest request;
+  request.set_circuit_id(circuit_id);
+  return connection_->call(&Stub::EvictSRS, request);
+}
+
+v1::PreloadSrsResponse Client::preload(const std::string& circuit_id) const {
+  v1::PreloadSrsRequest request;
+  request.set_circuit_id(circuit_id);
+  return connection_->call(&Stub::PreloadSRS, request);
+}
+
+}  // namespace cuzk

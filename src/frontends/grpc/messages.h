@@ -1,0 +1,18 @@
+// The API's messages, and the passage between them and a Request.
+#pragma once
+
+#include "api/cuzk.pb.h"
+#include "filecoin/request.h"
+
+namespace cuzk {
+
+// In each direction, as in Curio's client.
+constexpr int kMaxMessageBytes = 256 << 20;
+
+// Moves the payload out of the message. Fails with kInvalidInput if `proof_kind` names no kind.
+Request take_request(v1::SubmitProofRequest& message);
+
+// Leaves `request_id` and `priority` unset.
+v1::SubmitProofRequest to_message(Request request);
+
+}  // namespace cuzk

@@ -1,0 +1,75 @@
+// The file that holds a prepared key's H and L. docs/prepared-keys.md has the layout.
+#pragma once
+
+#include <atomic>
+
+#include "base/thread_pool.h"
+#include "groth16/keys/key_file.h"
+
+namespace cuzk {
+
+// What a prepared file was made for.
+struct KeyIdentity {
+  static KeyIdentity of(const Circuit& circuit, const VerifyingKey& vk, ThreadPool& pool,
+                        const std::stop_token& stop = {});
+
+  Bytes32 key;      // The SHA-256 of the `.vk` file.
+  Bytes32 circuit;  // The SHA-256 of the fingerprints of A, B and C.
+};
+
+struct PreparedLayout {
+  static constexpr uint32_t kVersion = 1;
+  static constexpr size_t kHeaderBytes = 128;
+  static constexpr size_t kBlockPoints = size_t{1} << 16;  // Each block has a digest.
+
+  explicit PreparedLayout(const Circuit& circuit)
+      : rows(circuit.rows), variables(circuit.variables()) {}
+
+  size_t count(KeyVector vector) const { return vector == KeyVector::kH ? rows : variables; }
+  uint64_t offset(KeyVector vector, size_t point) const {
+    return kHeaderBytes + ((vector == KeyVector::kH ? 0 : rows) + point) * KeyLayout::kG1Bytes;
+  }
+  // Blocks are numbered through H, then through L.
+  size_t first_block(KeyVector vector) const {
+    return vector == KeyVector::kH ? 0 : divide_up(rows, kBlockPoints);
+  }
+  size_t blocks() const { return first_block(KeyVector::kL) + divide_up(variables, kBlockPoints); }
+  uint64_t digests_offset() const { return offset(KeyVector::kL, variables); }
+  uint64_t bytes() const { return digests_offset() + blocks() * sizeof(Bytes32); }
+
+  size_t rows;
+  size_t variables;
+};
+
+// Whatever is wrong with the file is an Error with code kKey that names it.
+class PreparedFile {
+ public:
+  // Checks all but the points.
+  PreparedFile(const std::filesystem::path& path, const Circuit& circuit,
+               const KeyIdentity& identity);
+
+  const std::filesystem::path& path() const { return file_.path(); }
+  bool is_altered() const { return file_.is_altered(); }
+  const PreparedLayout& layout() const { return layout_; }
+  // It names the whole contents, so two files are equal if their checksums are.
+  const Bytes32& checksum() const { return checksum_; }
+
+  // Each block is checked against its digest when it is first read. That costs a second read,
+  // unless the range covers the whole block.
+  void read(KeyVector vector, size_t first, std::span<uint8_t> bytes) const;
+
+ private:
+  void check_block(KeyVector vector, Range block, ByteView bytes) const;
+
+  File file_;
+  PreparedLayout layout_;
+  Bytes32 checksum_{};
+  Bytes digests_;
+  mutable std::vector<std::atomic<bool>> checked_;
+};
+
+// Makes a file whose encoded points are in place a whole prepared file, and returns its checksum.
+Bytes32 seal_prepared_file(const File& file, const PreparedLayout& layout,
+                           const KeyIdentity& identity, ThreadPool& pool);
+
+}  // namespace cuzk

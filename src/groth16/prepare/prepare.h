@@ -1,0 +1,21 @@
+// Makes a prepared key from a published one. docs/prepared-keys.md has the algebra.
+#pragma once
+
+#include "groth16/keys/key_file.h"
+#include "groth16/prepare/setup.h"
+
+namespace cuzk {
+
+struct PrepareOptions {
+  KeyProgress progress;
+  std::stop_token stop;
+  // The points in memory at a time, a power of two. Work is resumed only with the same number.
+  size_t chunk = size_t{1} << 22;
+};
+
+// Writes `path`, which must not exist, and returns its checksum. What is done so far is kept in the
+// folder `<path>.work`, from which a later call goes on if this one is stopped or killed.
+Bytes32 prepare_key(const KeyFile& key, const VerifyingKey& vk, const std::filesystem::path& path,
+                    Backend& backend, ThreadPool& pool, const PrepareOptions& options = {});
+
+}  // namespace cuzk

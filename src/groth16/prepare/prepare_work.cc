@@ -1,0 +1,83 @@
+#include "groth16/prepare/prepare_work.h"
+
+#include <algorithm>
+#include <deque>
+#include <future>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "math/point_encoding.h"
+
+namespace cuzk {
+namespace {
+
+File open_progress(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  require(!error, ErrorCode::kIo, "cannot create ", folder.string(), ": ", error.message());
+  File file = File::open_or_create(folder / "progress");
+  require(file.try_lock(), ErrorCode::kIo, "another process is working in ", folder.string());
+  return file;
+}
+
+}  // namespace
+
+void PointFile::read(size_t first, std::span<G1Affine> points) const {
+  file_.read(first * sizeof(G1Affine), bytes_of(points));
+}
+
+void PointFile::write(size_t first, std::span<G1Affine> points) const {
+  file_.write(first * sizeof(G1Affine), bytes_of(points));
+}
+
+PrepareWork::PrepareWork(const std::filesystem::path& folder, const KeyIdentity& identity,
+                         uint64_t steps, Backend& backend, const PrepareOptions& options)
+    : folder_(folder),
+      options_(options),
+      progress_file_(open_progress(folder)),
+      purpose_(sha256({little_endian(PreparedLayout::kVersion), identity.key, identity.circuit,
+                       little_endian<uint64_t>(options.chunk)})),
+      steps_(steps),
+      workers_{backend.point_worker(), backend.point_worker()} {
+  require(workers_[0] != nullptr, ErrorCode::kDevice, backend.name(), " cannot prepare keys");
+  // The file holds the purpose and then the count of steps done: few enough bytes to change at
+  // once.
+  const std::string saved = read_file(progress_file_.path());
+  if (saved.size() == purpose_.size() + sizeof(done_) && saved.starts_with(as_text(purpose_))) {
+    done_ = load_little_endian<uint64_t>(&as_bytes(saved)[purpose_.size()]);
+  }
+  record(done_);
+}
+
+void PrepareWork::record(uint64_t done) {
+  done_ = done;
+  progress_file_.write(0, as_bytes(concat(as_text(purpose_), as_text(little_endian(done)))));
+  progress_file_.flush();
+}
+
+void PrepareWork::run(size_t count, const PointFile& target,
+                      const std::function<void(PointWorker&, size_t)>& step) {
+  const uint64_t first = next_;
+  next_ += count;
+  std::deque<std::future<void>> running;
+  for (uint64_t started = done_; done_ < next_;) {
+    throw_if_stopped(options_.stop);
+    for (; started < next_ && running.size() < workers_.size(); ++started) {
+      running.push_back(std::async(std::launch::async, step,
+                                   std::ref(*workers_[started % workers_.size()]),
+                                   started - first));
+    }
+    running.front().get();
+    running.pop_front();
+    target.file().flush();
+    record(done_ + 1);
+    report(steps_ - done_);
+  }
+}
+
+void PrepareWork::report(uint64_t steps_left) const {
+  throw_if_stopped(options_.stop);
+  if (options_.progress) options_.progress(steps_ - steps_left, steps_);
+}
+
+}  // namespace cuzk

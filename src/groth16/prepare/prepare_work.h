@@ -1,0 +1,53 @@
+// The work folder of a key that is being prepared: vectors of points, and how far the work has got.
+#pragma once
+
+#include "groth16/keys/prepared_file.h"
+#include "groth16/prepare/prepare.h"
+
+namespace cuzk {
+
+// A vector of points in a file, in their form in memory.
+class PointFile {
+ public:
+  explicit PointFile(const std::filesystem::path& path) : file_(File::open_or_create(path)) {}
+
+  void read(size_t first, std::span<G1Affine> points) const;
+  void write(size_t first, std::span<G1Affine> points) const;
+  const File& file() const { return file_; }
+
+ private:
+  File file_;
+};
+
+// The work is a fixed sequence of steps. None overwrites what it reads, so each can be done again.
+class PrepareWork {
+ public:
+  // Work that was for another key, circuit or chunk size is started afresh.
+  PrepareWork(const std::filesystem::path& folder, const KeyIdentity& identity, uint64_t steps,
+              Backend& backend, const PrepareOptions& options);
+
+  PointFile vector(const char* name) const { return PointFile(folder_ / name); }
+  size_t chunk() const { return options_.chunk; }
+  PointWorker& worker() const { return *workers_[0]; }
+
+  // Calls step(worker, i) for those of the next `count` steps that are not done yet. Two run at a
+  // time, so that one's files and copies overlap the other's arithmetic. They write to `target`.
+  void run(size_t count, const PointFile& target,
+           const std::function<void(PointWorker&, size_t)>& step);
+  // Reports progress through the last steps, which are not recorded and are done again if stopped.
+  void report(uint64_t steps_left) const;
+
+ private:
+  void record(uint64_t done);
+
+  std::filesystem::path folder_;
+  const PrepareOptions& options_;
+  File progress_file_;
+  Bytes32 purpose_;
+  uint64_t steps_;
+  uint64_t done_ = 0;
+  uint64_t next_ = 0;
+  std::array<std::unique_ptr<PointWorker>, 2> workers_;
+};
+
+}  // namespace cuzk

@@ -1,0 +1,167 @@
+#include "groth16/prepare/prepared_l.h"
+
+#include <algorithm>
+#include <map>
+
+#include "math/point_kernels.h"
+
+namespace cuzk {
+namespace {
+
+// Longer columns are summed in pieces, so that no thread is left alone with one.
+constexpr size_t kLongestPiece = 32;
+
+// An entry of B or C in a template.
+struct Entry {
+  uint32_t row;
+  uint32_t coefficient;
+  Side side;
+};
+using TemplateColumns = std::vector<std::vector<Entry>>;  // By slot.
+
+TemplateColumns columns_of(const Template& shape) {
+  TemplateColumns columns(shape.inputs + shape.variables);
+  for (uint32_t row = 0; row < shape.rows(); ++row) {
+    for (const Side side : {Side::kB, Side::kC}) {
+      for (const Term& term : shape.side(row, side)) {
+        columns[term.slot].push_back({row, term.coefficient, side});
+      }
+    }
+  }
+  // The costly coefficients first, so that the threads of a warp meet theirs together.
+  for (auto& column : columns)
+    std::ranges::stable_sort(column, std::greater{}, &Entry::coefficient);
+  return columns;
+}
+
+// The sums of a group of placements, over the points: for B, slope times h, for C, and the old L.
+// There is one sum for each own variable, then one for each further piece of any column.
+struct GroupSums {
+  GroupSums(const Circuit& circuit, std::span<const TemplateColumns> columns, Range group) {
+    const Placement& last = circuit.placements[group.end - 1];
+    rows = {circuit.placements[group.begin].first_row,
+            last.first_row + circuit.template_of(last).rows()};
+    variables = {circuit.placements[group.begin].first_variable,
+                 size_t{last.first_variable} + circuit.template_of(last).variables};
+    ranges.resize(variables.size());
+    for (size_t i = group.begin; i < group.end; ++i) {
+      const Placement& placement = circuit.placements[i];
+      const Slots slots = circuit.slots_of(placement);
+      const TemplateColumns& by_slot = columns[placement.template_index];
+      for (uint32_t slot = 0; slot < by_slot.size(); ++slot) {
+        add_column(by_slot[slot], placement.first_row - rows.begin, slots[slot],
+                   slot >= slots.inputs);
+      }
+    }
+  }
+
+  void add_column(std::span<const Entry> column, size_t first_row, uint32_t variable, bool is_own) {
+    const auto add_term = [&](size_t vector, size_t index, uint32_t coefficient) {
+      terms.push_back({static_cast<uint32_t>(vector * rows.size() + index), coefficient});
+    };
+    for (; is_own || !column.empty(); is_own = false) {
+      const auto begin = static_cast<uint32_t>(terms.size());
+      const size_t length = std::min(column.size(), kLongestPiece);
+      for (const Entry& entry : column.first(length)) {
+        add_term(entry.side == Side::kB ? 0 : 2, first_row + entry.row, entry.coefficient);
+        if (entry.side == Side::kB) add_term(1, first_row + entry.row, entry.coefficient);
+      }
+      column = column.subspan(length);
+      if (is_own) add_term(3, variable - variables.begin, kPlusOne);
+      if (!is_own) further.push_back(variable);
+      (is_own ? ranges[variable - variables.begin] : ranges.emplace_back()) = {
+          begin, static_cast<uint32_t>(terms.size())};
+    }
+  }
+
+  Range rows;
+  Range variables;
+  std::vector<SparseSums::Term> terms;
+  std::vector<SparseSums::Span> ranges;
+  std::vector<uint32_t> further;  // The variable of each further piece.
+};
+
+class Writer {
+ public:
+  Writer(const KeyFile& key, const File& out, ThreadPool& pool)
+      : key_(key), circuit_(key.circuit()), layout_(circuit_), out_(out), pool_(pool) {}
+
+  void write_group(PointWorker& worker, const RowVectors& vectors, const GroupSums& group) {
+    const size_t rows = group.rows.size();
+    Buffer<G1Affine> points(3 * rows + group.variables.size());
+    const auto part = [&](size_t i) { return std::span(points).subspan(i * rows, rows); };
+    vectors.h.read(group.rows.begin, part(0));
+    std::ranges::copy(part(0), part(1).begin());
+    write(KeyVector::kH, group.rows.begin, part(0));
+    worker.scale(part(1), vectors.slope.subspan(group.rows.begin, rows));
+    vectors.for_b.read(group.rows.begin, part(0));
+    vectors.for_c.read(group.rows.begin, part(2));
+    pool_.for_ranges(group.variables.size(), 1 << 14, [&](Range range) {
+      key_.read_points(KeyVector::kL, group.variables.begin - circuit_.publics + range.begin,
+                       std::span(points).subspan(3 * rows + range.begin, range.size()));
+    });
+
+    Buffer<G1Affine> sums(group.ranges.size());
+    worker.sparse_sums({points, circuit_.coefficients, group.terms, group.ranges}, sums);
+    for (size_t i = 0; i < group.further.size(); ++i) {
+      owed_[group.further[i]] += sums[group.variables.size() + i];
+    }
+    finish(group.variables.begin, std::span(sums).first(group.variables.size()));
+  }
+
+  // Adds what is owed to these variables, which are the last not yet written, and writes them.
+  void finish(size_t first, std::span<G1Affine> sums) {
+    const std::vector<std::pair<uint32_t, G1>> due(owed_.lower_bound(first), owed_.end());
+    owed_.erase(owed_.lower_bound(first), owed_.end());
+    pool_.for_each(due.size(), [&](size_t i) {
+      G1Affine& sum = sums[due[i].first - first];
+      sum = (due[i].second + G1::from(sum)).to_affine();
+    });
+    write(KeyVector::kL, first, sums);
+  }
+
+ private:
+  void write(KeyVector vector, size_t first, std::span<G1Affine> points) {
+    pool_.for_each_index(points.size(), [&](size_t i) { encode_in_place(points[i]); });
+    out_.write(layout_.offset(vector, first), bytes_of(points));
+  }
+
+  const KeyFile& key_;
+  const Circuit& circuit_;
+  PreparedLayout layout_;
+  const File& out_;
+  ThreadPool& pool_;
+  std::map<uint32_t, G1> owed_;  // To the variables of earlier placements.
+};
+
+}  // namespace
+
+std::vector<Range> placement_groups(const Circuit& circuit, size_t chunk) {
+  std::vector<Range> groups;
+  for (size_t i = 0; i < circuit.placements.size(); ++i) {
+    const size_t row = circuit.placements[i].first_row;
+    if (i == 0 || row >= circuit.placements[groups.back().begin].first_row + chunk / 2) {
+      groups.push_back({i, i});
+    }
+    ++groups.back().end;
+  }
+  return groups;
+}
+
+// From the last rows back, since a variable occurs only in its own placement and later ones.
+void write_prepared_points(PrepareWork& work, const KeyFile& key, const RowVectors& vectors,
+                           const File& out, ThreadPool& pool) {
+  const Circuit& circuit = key.circuit();
+  std::vector<TemplateColumns> columns(circuit.templates.size());
+  pool.for_each(columns.size(), [&](size_t t) { columns[t] = columns_of(circuit.templates[t]); });
+  Writer writer(key, out, pool);
+  const std::vector<Range> groups = placement_groups(circuit, work.chunk());
+  for (size_t left = groups.size(); left-- > 0;) {
+    writer.write_group(work.worker(), vectors, GroupSums(circuit, columns, groups[left]));
+    work.report(left);
+  }
+  std::vector<G1Affine> publics(circuit.publics);
+  writer.finish(0, publics);
+}
+
+}  // namespace cuzk

@@ -1,0 +1,32 @@
+// A small HTTP server for GET requests. This header keeps Boost's out of its users.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "net/listener.h"
+
+namespace cuzk {
+
+struct HttpReply {
+  unsigned status;
+  const char* content_type;
+  std::string body;
+};
+
+// One thread answers every connection once and closes it. A slow client holds up no other.
+class HttpServer {
+ public:
+  // It is given the path, without any query.
+  using Handler = std::function<HttpReply(std::string_view path)>;
+
+  HttpServer(Sockets sockets, std::vector<AddressRange> allowed, Handler handler);
+  ~HttpServer();
+
+ private:
+  struct Loop;
+  std::unique_ptr<Loop> loop_;
+};
+
+}  // namespace cuzk

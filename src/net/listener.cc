@@ -1,0 +1,207 @@
+#include "net/listener.h"
+
+#include <fcntl.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/timer.h"
+#include "observe/log.h"
+
+namespace cuzk {
+namespace {
+
+constexpr int kSocketFlags = SOCK_NONBLOCK | SOCK_CLOEXEC;
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+void set_option(int socket, int level, int name, int value) {
+  setsockopt(socket, level, name, &value, sizeof(value));
+}
+
+sockaddr_storage name_of_socket(int socket) {
+  sockaddr_storage name{};
+  socklen_t length = sizeof(name);
+  getsockname(socket, reinterpret_cast<sockaddr*>(&name), &length);
+  return name;
+}
+
+// IPv6 has its port in the same place.
+uint16_t port_of(const sockaddr_storage& name) {
+  return ntohs(reinterpret_cast<const sockaddr_in&>(name).sin_port);
+}
+
+void add_socket(Sockets& sockets, Descriptor socket) {
+  const auto host = AddressRange::of(name_of_socket(socket.get()));
+  sockets.is_local = sockets.is_local && (!host || host->is_loopback());
+  sockets.descriptors.push_back(std::move(socket));
+}
+
+Descriptor bind_unix(const std::filesystem::path& path) {
+  const auto check = [&](bool holds, const std::string& why) {
+    require(holds, ErrorCode::kIo, "cannot listen on ", path.string(), ": ", why);
+  };
+  std::error_code error;
+  if (path.has_parent_path()) create_directories(path.parent_path(), error);
+  require(!error, ErrorCode::kIo, "cannot create ", path.parent_path().string(), ": ",
+          error.message());
+  sockaddr_un name{.sun_family = AF_UNIX};
+  path.native().copy(name.sun_path, sizeof(name.sun_path) - 1);
+  const auto* generic = reinterpret_cast<const sockaddr*>(&name);
+  if (const auto found = status(path, error); exists(found)) {
+    check(is_socket(found), "a file that is not a socket is there");
+    const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | kSocketFlags, 0));
+    const bool is_dead = connect(probe.get(), generic, sizeof(name)) != 0 && errno == ECONNREFUSED;
+    check(is_dead, "it is in use, or belongs to another user");
+    unlink(path.c_str());
+  }
+  Descriptor own(socket(AF_UNIX, SOCK_STREAM | kSocketFlags, 0));
+  const bool listens = ::bind(own.get(), generic, sizeof(name)) == 0 &&
+                       chmod(path.c_str(), 0660) == 0 && listen(own.get(), SOMAXCONN) == 0;
+  check(listens, last_error());
+  return own;
+}
+
+// On each address of the host that this machine has.
+void bind_tcp(Sockets& sockets) {
+  Address& address = sockets.address;
+  const std::string start = "cannot listen on " + address.text() + ": ";
+  const bool in_brackets = address.host.starts_with('[') && address.host.ends_with(']');
+  const std::string host =
+      in_brackets ? address.host.substr(1, address.host.size() - 2) : address.host;
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* first = nullptr;
+  const int status = getaddrinfo(host.c_str(), nullptr, &hints, &first);
+  require(status == 0, ErrorCode::kIo, start, gai_strerror(status));
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
+  std::vector<std::string> seen;  // A hosts file may repeat one.
+  std::string why;
+  for (const addrinfo* one = first; one != nullptr; one = one->ai_next) {
+    const std::string bytes(reinterpret_cast<const char*>(one->ai_addr), one->ai_addrlen);
+    if (std::ranges::count(seen, bytes) > 0) continue;
+    seen.push_back(bytes);
+    reinterpret_cast<sockaddr_in*>(one->ai_addr)->sin_port = htons(address.port);
+    Descriptor own(socket(one->ai_family, SOCK_STREAM | kSocketFlags, 0));
+    set_option(own.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+    if (::bind(own.get(), one->ai_addr, one->ai_addrlen) != 0 ||
+        listen(own.get(), SOMAXCONN) != 0) {
+      require(errno != EADDRINUSE, ErrorCode::kIo, start, "it is in use");
+      why = last_error();
+      continue;
+    }
+    address.port = port_of(name_of_socket(own.get()));
+    add_socket(sockets, std::move(own));
+  }
+  require(!sockets.descriptors.empty(), ErrorCode::kIo, start, why);
+}
+
+Address address_of(const sockaddr_storage& name) {
+  const auto host = AddressRange::of(name);
+  if (!host) return {.socket = reinterpret_cast<const sockaddr_un&>(name).sun_path};
+  const std::string text = host->text();
+  return {.host = text.find(':') == std::string::npos ? text : '[' + text + ']',
+          .port = port_of(name)};
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+Sockets Sockets::bind(const Address& wanted) {
+  Sockets sockets{wanted};
+  if (wanted.is_unix()) {
+    add_socket(sockets, bind_unix(wanted.socket));
+  } else {
+    bind_tcp(sockets);
+  }
+  return sockets;
+}
+
+std::optional<Sockets> Sockets::inherit() {
+  constexpr int kFirst = 3;
+  const auto number_in = [](const char* variable) {
+    const char* text = std::getenv(variable);
+    return text == nullptr ? 0 : std::strtol(text, nullptr, 10);
+  };
+  if (number_in("LISTEN_PID") != getpid() || number_in("LISTEN_FDS") <= 0) return std::nullopt;
+  Sockets sockets{.address = address_of(name_of_socket(kFirst)), .is_inherited = true};
+  for (int number = kFirst; number - kFirst < number_in("LISTEN_FDS"); ++number) {
+    int listens = 0;
+    socklen_t length = sizeof(listens);
+    getsockopt(number, SOL_SOCKET, SO_ACCEPTCONN, &listens, &length);
+    require(listens != 0, ErrorCode::kIo, "LISTEN_FDS passes descriptor ", number,
+            ", which is not a listening socket; its unit needs ListenStream= and Accept=no");
+    fcntl(number, F_SETFL, fcntl(number, F_GETFL) | O_NONBLOCK);
+    add_socket(sockets, Descriptor(number));
+  }
+  return sockets;
+}
+
+Listener::Listener(Sockets sockets, std::vector<AddressRange> allowed,
+                   std::function<void(Descriptor)> on_connection)
+    : sockets_(std::move(sockets)),
+      allowed_(std::move(allowed)),
+      on_connection_(std::move(on_connection)),
+      wake_(eventfd(0, EFD_CLOEXEC)),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+Listener::~Listener() {
+  thread_.request_stop();
+  eventfd_write(wake_.get(), 1);
+  thread_.join();
+  if (sockets_.address.is_unix() && !sockets_.is_inherited) unlink(sockets_.address.socket.c_str());
+}
+
+void Listener::run(const std::stop_token& stop) {
+  std::vector<pollfd> watched = {{wake_.get(), POLLIN}};
+  for (const Descriptor& socket : sockets_.descriptors) watched.push_back({socket.get(), POLLIN});
+  while (!stop.stop_requested()) {
+    if (poll(watched.data(), watched.size(), -1) <= 0) continue;
+    for (size_t i = 1; i < watched.size() && !stop.stop_requested(); ++i) {
+      if (watched[i].revents != 0) accept_from(watched[i].fd, stop);
+    }
+  }
+}
+
+void Listener::accept_from(int socket, const std::stop_token& stop) {
+  // One line a second at most, so that strangers cannot fill the log.
+  const auto complain = [this](const std::string& text) {
+    const auto now = std::chrono::steady_clock::now();
+    if (last_complaint_ && now - *last_complaint_ < std::chrono::seconds(1)) return;
+    last_complaint_ = now;
+    log_at(LogLevel::kWarn, sockets_.address.text(), ": ", text);
+  };
+  sockaddr_storage name{};
+  socklen_t length = sizeof(name);
+  Descriptor connection(accept4(socket, reinterpret_cast<sockaddr*>(&name), &length, kSocketFlags));
+  if (connection.get() < 0) {
+    if (errno == EAGAIN || errno == EINTR || errno == ECONNABORTED) return;
+    complain("cannot accept a connection: " + last_error());
+    sleep_for(std::chrono::milliseconds(100), stop);
+    return;
+  }
+  if (const auto peer = AddressRange::of(name)) {
+    const auto has_peer = [&](const AddressRange& range) { return range.contains(*peer); };
+    if (!allowed_.empty() && std::ranges::none_of(allowed_, has_peer)) {
+      return complain("refused " + peer->text() + ", which is not in daemon.allow");
+    }
+    set_option(connection.get(), IPPROTO_TCP, TCP_NODELAY, 1);
+    // A caller whose machine has died must not hold its job's place for hours.
+    set_option(connection.get(), SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(connection.get(), IPPROTO_TCP, TCP_KEEPIDLE, 60);
+    set_option(connection.get(), IPPROTO_TCP, TCP_KEEPINTVL, 10);
+  }
+  on_connection_(std::move(connection));
+}
+
+}  // namespace cuzk

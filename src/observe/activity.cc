@@ -1,0 +1,131 @@
+#include "observe/activity.h"
+
+#include "observe/log.h"
+
+namespace cuzk {
+namespace {
+
+using State = ActivityView::State;
+
+constexpr Milliseconds kJobAge = std::chrono::seconds(30);
+constexpr Milliseconds kTaskAge = std::chrono::minutes(2);
+constexpr size_t kMostFinishedJobs = 200;
+constexpr size_t kMostTasks = 2000;
+constexpr size_t kMostFailures = 20;
+constexpr size_t kLongestName = 256;
+constexpr size_t kLongestMessage = 1000;
+
+}  // namespace
+
+void Activity::record(const Event& event) {
+  const std::lock_guard lock(mutex_);
+  advance();
+  std::visit([this](const auto& alternative) { note(alternative); }, event);
+}
+
+ActivityView Activity::view() {
+  const std::lock_guard lock(mutex_);
+  advance();
+  return view_;
+}
+
+void Activity::advance() {
+  const Milliseconds now = view_.now = clock_.elapsed();
+  while (!finished_.empty() &&
+         (finished_.size() > kMostFinishedJobs ||
+          now - view_.jobs.at(finished_.front()).end.value_or(now) > kJobAge)) {
+    view_.jobs.erase(finished_.front());
+    finished_.pop_front();
+  }
+  std::deque<ActivityView::Task>& tasks = view_.tasks;
+  while (!tasks.empty() &&
+         (tasks.size() > kMostTasks || now - tasks.front().end.value_or(now) > kTaskAge)) {
+    tasks.pop_front();
+  }
+}
+
+// A task that was given up may tell of itself after its job.
+ActivityView::Job* Activity::unfinished(JobId id) {
+  const auto found = view_.jobs.find(id);
+  return found == view_.jobs.end() || found->second.end ? nullptr : &found->second;
+}
+
+void Activity::note(const JobAccepted& event) {
+  const std::string_view name = event.job.name;
+  view_.jobs[event.id] = {
+      .name = name.empty() ? std::to_string(event.id) : printable(name.substr(0, kLongestName)),
+      .kind = event.job.request.kind,
+      .start = view_.now};
+}
+
+void Activity::note(const JobRead& event) {
+  ActivityView::Job& job = view_.jobs.at(event.id);
+  job.circuit = event.circuit;
+  job.partitions.resize(shape_of(event.circuit).partitions);
+}
+
+void Activity::note(const StageStarted& event) {
+  ActivityView::Job* job = unfinished(event.id);
+  if (job == nullptr) return;
+  if (event.partition) {
+    job->outcome = "running";
+    job->partitions.at(*event.partition).state =
+        event.device ? State::kOnDevice : State::kSynthesizing;
+  }
+  if (event.device) {
+    view_.tasks.push_back(
+        {event.id, job->name, job->kind, *event.device, event.partition, view_.now});
+  }
+}
+
+void Activity::note(const StageFinished& event) {
+  ActivityView::Job* job = unfinished(event.id);
+  if (job == nullptr) return;
+  if (event.partition) {
+    ActivityView::Partition& partition = job->partitions.at(*event.partition);
+    partition.state = event.device ? State::kDone : State::kSynthesized;
+    (event.device ? partition.device_time : partition.witness_time) = event.time;
+  }
+  for (auto task = view_.tasks.rbegin(); event.device && task != view_.tasks.rend(); ++task) {
+    if (task->job != event.id || task->device != event.device) continue;
+    task->end = view_.now;
+    return;
+  }
+}
+
+void Activity::note(const JobFinished& event) {
+  const JobResult& result = event.result;
+  ActivityView::Job& job = view_.jobs.at(result.id);
+  job.end = view_.now;
+  finished_.push_back(result.id);
+  for (ActivityView::Task& task : view_.tasks) {
+    if (task.job == result.id && !task.end) task.end = view_.now;
+  }
+  for (auto& partition : job.partitions)
+    partition.state = result.error ? State::kFailed : State::kDone;
+  if (!result.error) {
+    job.outcome = "completed";
+  } else if (result.is_cancelled()) {
+    job.outcome = "cancelled";
+  } else {
+    job.outcome = "failed";
+    add_failure(job.name, job.kind, result.error->what());
+  }
+}
+
+void Activity::note(const PreloadFailed& event) {
+  add_failure("preload " + name_of(event.circuit), event.circuit.kind, event.why);
+}
+
+void Activity::add_failure(const std::string& name, ProofKind kind, std::string_view message) {
+  view_.failures.push_front({name, kind, printable(message.substr(0, kLongestMessage)), view_.now});
+  if (view_.failures.size() > kMostFailures) view_.failures.pop_back();
+}
+
+void Activity::note(const DeviceLost& event) {
+  for (ActivityView::Task& task : view_.tasks) {
+    if (task.device == event.device && !task.end) task.end = view_.now;
+  }
+}
+
+}  // namespace cuzk

@@ -1,0 +1,47 @@
+// What the daemon's two ports serve. They listen before the engine exists.
+#pragma once
+
+#include "observe/activity.h"
+#include "observe/metrics.h"
+
+namespace cuzk {
+
+// Names and values, in order.
+using Facts = std::vector<std::pair<std::string, std::string>>;
+
+// Any number of threads may use it.
+class DaemonState {
+ public:
+  enum class Phase : uint8_t { kStarting, kReady, kStopping };
+
+  // The engine must outlast every call that uses this state.
+  void attach(Engine& engine);
+  // It never goes back to an earlier one.
+  void enter(Phase phase);
+  void set_has_keys(bool has_keys) { has_keys_ = has_keys; }
+  void record(const Event& event);
+
+  // Waits for it. Fails with kCancelled if stopped.
+  Engine& engine(const std::stop_token& stop);
+  // Empty until there is an engine.
+  EngineStatus status();
+  // Why it should not be sent work, or nothing if it should.
+  std::optional<std::string_view> why_unready();
+
+  // Set before anything is served.
+  Facts build;
+  Facts settings;
+  size_t threads = 0;
+
+  Metrics metrics;
+  Activity activity;
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable_any attached_;
+  std::atomic<Engine*> engine_ = nullptr;
+  std::atomic<Phase> phase_ = Phase::kStarting;
+  std::atomic<bool> has_keys_ = true;
+};
+
+}  // namespace cuzk

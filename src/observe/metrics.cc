@@ -1,0 +1,139 @@
+#include "observe/metrics.h"
+
+#include <algorithm>
+#include <iomanip>
+
+#include "filecoin/statement.h"
+
+namespace cuzk {
+namespace {
+
+void declare(std::ostream& out, const char* name, const char* type, const char* help) {
+  out << "# HELP " << name << ' ' << help << "\n# TYPE " << name << ' ' << type << '\n';
+}
+
+template <class Number>
+void write_one(std::ostream& out, const char* name, const char* type, const char* help,
+               Number value) {
+  declare(out, name, type, help);
+  out << name << ' ' << value << '\n';
+}
+
+std::string label_of(ProofKind kind) {
+  std::string name = api_name_of(kind);
+  std::ranges::replace(name, '-', '_');
+  return "proof_kind=\"" + name + '"';
+}
+
+}  // namespace
+
+void Metrics::Histogram::add(Milliseconds time) {
+  const double value = time.count() / 1000;
+  for (size_t i = 0; i < kBounds.size(); ++i) at_most[i] += value <= kBounds[i] ? 1 : 0;
+  ++count;
+  seconds += value;
+}
+
+void Metrics::Histogram::write(std::ostream& out, std::string_view name,
+                               const std::string& labels) const {
+  for (size_t i = 0; i < kBounds.size(); ++i) {
+    out << name << "_bucket{" << labels << ",le=\"" << kBounds[i] << "\"} " << at_most[i] << '\n';
+  }
+  out << name << "_bucket{" << labels << ",le=\"+Inf\"} " << count << '\n';
+  out << name << "_sum{" << labels << "} " << seconds << '\n';
+  out << name << "_count{" << labels << "} " << count << '\n';
+}
+
+void Metrics::record(const Event& event) {
+  const std::lock_guard lock(mutex_);
+  if (std::holds_alternative<PartitionRedone>(event)) ++redone_;
+  if (std::holds_alternative<DeviceLost>(event)) ++devices_lost_;
+  if (const auto* key = std::get_if<Preloaded>(&event)) preload_failed_[key->circuit] = false;
+  if (const auto* key = std::get_if<PreloadFailed>(&event)) preload_failed_[key->circuit] = true;
+  const auto* finished = std::get_if<JobFinished>(&event);
+  if (finished == nullptr) return;
+  const JobResult& result = finished->result;
+  OfKind& kind = kinds_[result.kind];
+  if (result.error) {
+    if (std::string_view(result.error->what()).starts_with(kFaultySectors)) ++with_faulty_sectors_;
+    return;
+  }
+  kind.total.add(result.times.total);
+  for (size_t i = 0; i < kJobStageNames.size(); ++i) {
+    kind.stages[kJobStageNames[i]].add(result.times.by_stage[i]);
+  }
+  for (size_t i = 0; i < kStageNames.size(); ++i) {
+    kind.stages[kStageNames[i]].add(result.times.backend.by_stage[i]);
+  }
+}
+
+bool Metrics::has_a_failed_preload() {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(preload_failed_, [](const auto& key) { return key.second; });
+}
+
+std::string Metrics::text(const EngineStatus& status) {
+  const auto busy =
+      std::ranges::count_if(status.devices, [](auto& device) { return device.job.has_value(); });
+  std::ostringstream out;
+  out << std::setprecision(12);
+  write_one(out, "cuzk_proofs_completed_total", "counter", "Proofs made and verified.",
+            status.jobs.completed());
+  write_one(out, "cuzk_proofs_failed_total", "counter", "Jobs that failed.", status.jobs.failed());
+  write_one(out, "cuzk_uptime_seconds", "gauge", "Time since the start.",
+            status.uptime.count() / 1000);
+  write_one(out, "cuzk_queue_depth", "gauge", "Jobs waiting for their turn.",
+            status.jobs.waiting());
+  write_one(out, "cuzk_running_jobs", "gauge", "Devices that are running a task.", busy);
+  write_one(out, "cuzk_gpu_workers", "gauge", "Devices in service.", status.devices.size());
+  write_one(out, "cuzk_host_memory_used_bytes", "gauge", "Of the host budget.", status.host_bytes);
+  write_one(out, "cuzk_host_memory_budget_bytes", "gauge", "The host budget.", status.host_limit);
+  declare(out, "cuzk_key_resident_bytes", "gauge", "A loaded key's bytes on all devices.");
+  for (const KeyStatus& key : status.keys) {
+    out << "cuzk_key_resident_bytes{circuit_id=\"" << name_of(key.circuit) << "\"} "
+        << key.residence.bytes << '\n';
+  }
+  const std::lock_guard lock(mutex_);
+  write_one(out, "cuzk_faulty_sector_errors_total", "counter",
+            "PoSts that failed because of faulty sectors.", with_faulty_sectors_);
+  write_one(out, "cuzk_partitions_redone_total", "counter",
+            "Partitions whose first proof did not verify.", redone_);
+  write_one(out, "cuzk_devices_lost_total", "counter", "Devices that left service.", devices_lost_);
+  declare(out, "cuzk_key_preload_failed", "gauge", "1 while a key cannot be preloaded.");
+  for (const auto& [id, has_failed] : preload_failed_) {
+    out << "cuzk_key_preload_failed{circuit_id=\"" << name_of(id) << "\"} " << has_failed << '\n';
+  }
+  write_kinds(out, status.jobs);
+  return out.str();
+}
+
+void Metrics::write_kinds(std::ostream& out, const JobCounts& jobs) const {
+  using Finished = JobCounts::Finished;
+  const auto write_counts = [&](const char* name, const char* type, const char* help,
+                                uint64_t Finished::*which) {
+    declare(out, name, type, help);
+    for (const ProofKind kind : kProofKinds) {
+      out << name << '{' << label_of(kind) << "} "
+          << (jobs.finished.contains(kind) ? jobs.finished.at(kind).*which : 0) << '\n';
+    }
+  };
+  // These two count, but their established names lack the suffix that a counter must have.
+  write_counts("cuzk_proofs_completed", "untyped", "Proofs made and verified, by kind.",
+               &Finished::completed);
+  write_counts("cuzk_proofs_failed", "untyped", "Jobs that failed, by kind.", &Finished::failed);
+  write_counts("cuzk_proofs_cancelled_total", "counter",
+               "Jobs that were cancelled, or whose caller left.", &Finished::cancelled);
+  declare(out, "cuzk_proof_duration_seconds", "histogram", "From a request to its verified proof.");
+  for (const auto& [kind, figures] : kinds_) {
+    figures.total.write(out, "cuzk_proof_duration_seconds", label_of(kind));
+  }
+  declare(out, "cuzk_stage_duration_seconds", "histogram", "A completed proof's time in a stage.");
+  for (const auto& [kind, figures] : kinds_) {
+    for (const auto& [stage, times] : figures.stages) {
+      times.write(out, "cuzk_stage_duration_seconds",
+                  concat(label_of(kind), ",stage=\"", stage, '"'));
+    }
+  }
+}
+
+}  // namespace cuzk

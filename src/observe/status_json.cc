@@ -1,0 +1,162 @@
+#include "observe/status_json.h"
+
+#include <algorithm>
+
+#include "base/json_writer.h"
+
+namespace cuzk {
+namespace {
+
+using View = ActivityView;
+
+constexpr std::array kStateNames = {"pending", "synthesizing", "synth_done",
+                                    "gpu",     "done",         "failed"};
+constexpr std::array kTierNames = {"hot", "warm", "cold"};
+
+std::optional<uint64_t> whole_or_null(std::optional<Milliseconds> time) {
+  return time ? std::optional(whole_ms(*time)) : std::nullopt;
+}
+
+class StatusWriter {
+ public:
+  explicit StatusWriter(DaemonState& state)
+      : state_(state), status_(state.status()), view_(state.activity.view()) {}
+
+  // clang-format off
+  std::string text() {
+    json_.object(
+        "uptime_secs", view_.now.count() / 1000,
+        "memory", [&] { memory(); },
+        "synthesis", [&] { json_.object("max_concurrent", state_.threads,
+                                        "active", partitions_in(View::State::kSynthesizing)); },
+        "pipelines", json_.array(view_.jobs, [&](const auto& item) { job(item.second); }),
+        "gpu_workers", json_.array(status_.devices, [&](const auto& item) { device(item); }),
+        "allocations", [&] { allocations(); },
+        "counters", [&] { counters(); },
+        "buffers", [&] { buffers(); },
+        "state", state_.why_unready().value_or("ready"),
+        "build", json_.map(state_.build),
+        "timeline", json_.array(view_.tasks, [&](const auto& item) { task(item); }),
+        "failures", json_.array(view_.failures, [&](const auto& item) { failure(item); }));
+    return json_.text();
+  }
+
+ private:
+  void memory() {
+    json_.object(
+        "total_bytes", status_.host_limit,
+        "used_bytes", status_.host_bytes,
+        "available_bytes", status_.host_limit - std::min(status_.host_limit, status_.host_bytes));
+  }
+
+  void job(const View::Job& item) {
+    size_t index = 0;
+    const auto partition = [&](const View::Partition& one) {
+      json_.object("index", index++,
+                   "state", kStateNames.at(static_cast<size_t>(one.state)),
+                   "synth_ms", whole_or_null(one.witness_time),
+                   "gpu_ms", whole_or_null(one.device_time));
+    };
+    json_.object(
+        "job_id", item.name,
+        "proof_kind", api_name_of(item.kind),
+        "started_secs_ago", ago(item.start),
+        "total_partitions", item.partitions.size(),
+        "partitions_done", item.count(View::State::kDone),
+        "partitions", json_.array(item.partitions, partition),
+        "circuit_id", item.circuit ? std::optional(name_of(*item.circuit)) : std::nullopt,
+        "state", item.outcome,
+        "ended_secs_ago", ago(item.end));
+  }
+
+  void device(const EngineStatus::Device& item) {
+    const auto now = std::ranges::find_if(view_.tasks, [&](const View::Task& one) {
+      return one.device == item.index && !one.end;
+    });
+    const bool busy = now != view_.tasks.end();
+    json_.object(
+        "worker_id", item.index,
+        "gpu_ordinal", item.report.ordinal,
+        "state", busy ? "proving" : "idle",
+        "current_job", busy ? std::optional(now->name) : std::nullopt,
+        "current_partition", busy ? now->partition : std::nullopt,
+        "busy_secs", busy ? std::optional(ago(now->start)) : std::nullopt,
+        "name", item.name,
+        "vram_total_bytes", item.report.total_bytes,
+        "vram_free_bytes", item.report.free_bytes);
+  }
+
+  void allocations() {
+    const auto key = [&](const KeyStatus& item) {
+      json_.object("circuit_id", name_of(item.circuit),
+                   "bytes", item.residence.bytes,
+                   "last_used_secs_ago", item.idle.count() / 1000,
+                   "evictable", item.users == 0 && item.circuit.kind != ProofKind::kWinning,
+                   "tier", kTierNames.at(static_cast<size_t>(item.residence.tier)),
+                   "prepared", item.is_prepared);
+    };
+    json_.object("srs", json_.array(status_.keys, key),
+                 "pce", json_.array(std::vector<KeyStatus>(), key));
+  }
+
+  void counters() {
+    const auto by_kind = [&](uint64_t JobCounts::Finished::*which) {
+      return json_.map(status_.jobs.finished, [=, this](const auto& item) {
+        json_.field(api_name_of(item.first), item.second.*which);
+      });
+    };
+    json_.object("total_completed", status_.jobs.completed(),
+                 "total_failed", status_.jobs.failed(),
+                 "queue_depth", status_.jobs.waiting(),
+                 "completed_by_kind", by_kind(&JobCounts::Finished::completed),
+                 "failed_by_kind", by_kind(&JobCounts::Finished::failed));
+  }
+
+  void buffers() {
+    const size_t made = partitions_in(View::State::kSynthesized);
+    json_.object("synth_in_flight", partitions_in(View::State::kSynthesizing),
+                 "provers_in_flight", made + partitions_in(View::State::kOnDevice),
+                 "aux_in_flight", 0,
+                 "shells_in_flight", 0,
+                 "pending_handles", 0);
+  }
+
+  void task(const View::Task& item) {
+    json_.object("worker_id", item.device,
+                 "job_id", item.name,
+                 "proof_kind", api_name_of(item.kind),
+                 "partition", item.partition,
+                 "started_secs_ago", ago(item.start),
+                 "ended_secs_ago", ago(item.end));
+  }
+
+  void failure(const View::Failure& item) {
+    json_.object("job_id", item.name,
+                 "proof_kind", api_name_of(item.kind),
+                 "message", item.message,
+                 "secs_ago", ago(item.at));
+  }
+  // clang-format on
+
+  double ago(Milliseconds time) const { return (view_.now - time).count() / 1000; }
+  std::optional<double> ago(std::optional<Milliseconds> time) const {
+    return time ? std::optional(ago(*time)) : std::nullopt;
+  }
+
+  size_t partitions_in(View::State state) const {
+    size_t total = 0;
+    for (const auto& [id, item] : view_.jobs) total += item.count(state);
+    return total;
+  }
+
+  DaemonState& state_;
+  const EngineStatus status_;
+  const View view_;
+  JsonWriter json_{0};
+};
+
+}  // namespace
+
+std::string status_json(DaemonState& state) { return StatusWriter(state).text(); }
+
+}  // namespace cuzk

@@ -1,0 +1,87 @@
+#include "observe/status_json.h"
+
+#include <rapidjson/document.h>
+#include <rapidjson/pointer.h>
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
+
+#include "support/serving_fixture.h"
+
+namespace cuzk {
+namespace {
+
+class StatusJson : public Serving {
+ protected:
+  // The value at a JSON pointer, as JSON.
+  std::string at(const char* pointer) {
+    rapidjson::Document document;
+    document.Parse<rapidjson::kParseValidateEncodingFlag>(status_json(state_).c_str());
+    const rapidjson::Value* value = rapidjson::Pointer(pointer).Get(document);
+    if (value == nullptr) return "absent";
+    rapidjson::StringBuffer text;
+    rapidjson::Writer writer(text);
+    value->Accept(writer);
+    return text.GetString();
+  }
+};
+
+TEST_F(StatusJson, HasEveryObjectThatItsReadersNeed) {
+  client_.prove(sample());
+  for (const char* pointer :
+       {"/uptime_secs", "/memory/total_bytes", "/memory/used_bytes", "/memory/available_bytes",
+        "/synthesis/max_concurrent", "/synthesis/active", "/pipelines/0/started_secs_ago",
+        "/pipelines/0/partitions/0/synth_ms", "/pipelines/0/partitions/0/gpu_ms",
+        "/gpu_workers/0/gpu_ordinal", "/allocations/srs/0/last_used_secs_ago",
+        "/counters/queue_depth", "/buffers/synth_in_flight", "/buffers/provers_in_flight",
+        "/buffers/aux_in_flight", "/buffers/shells_in_flight", "/buffers/pending_handles"}) {
+    EXPECT_THAT(at(pointer), testing::MatchesRegex("[0-9.]+")) << pointer;
+  }
+  EXPECT_EQ(at("/allocations/pce"), "[]");
+  EXPECT_EQ(at("/allocations/srs/0/evictable"), "true");
+  EXPECT_EQ(at("/counters/completed_by_kind"), R"({"window-post":1})");
+  EXPECT_EQ(at("/pipelines/0/partitions_done"), "1");
+  EXPECT_EQ(at("/gpu_workers/0/current_job"), "null");
+}
+
+TEST_F(StatusJson, FollowsAJobOntoTheDeviceAndOff) {
+  stall_device();
+  v1::SubmitProofRequest request = sample();
+  request.set_request_id("mine");
+  client_.submit(request);
+  stalled_.wait();
+  EXPECT_EQ(at("/pipelines/0/partitions/0/state"), R"("gpu")");
+  EXPECT_EQ(at("/gpu_workers/0/current_job"), R"("mine")");
+  EXPECT_EQ(at("/gpu_workers/0/current_partition"), "0");
+  EXPECT_EQ(at("/timeline/0/ended_secs_ago"), "null");
+  client_.cancel("mine");
+  client_.await("mine");
+  EXPECT_EQ(at("/pipelines/0/state"), R"("cancelled")");
+  EXPECT_EQ(at("/gpu_workers/0/state"), R"("idle")");
+  EXPECT_EQ(at("/failures"), "[]");
+}
+
+TEST_F(StatusJson, KeepsTheLatestFailuresWithTheirCallersTextAsText) {
+  v1::SubmitProofRequest request = sample();
+  request.clear_randomness();
+  for (int i = 0; i < 25; ++i) {
+    request.set_request_id(concat("\"\n", i));
+    client_.prove(request);
+  }
+  EXPECT_EQ(at("/failures/0/job_id"), R"("\"\\x0a24")");
+  EXPECT_THAT(at("/failures/19/message"), testing::HasSubstr("randomness"));
+  EXPECT_EQ(at("/failures/20"), "absent");
+  EXPECT_EQ(at("/counters/failed_by_kind/window-post"), "25");
+}
+
+TEST_F(StatusJson, FaultySectorsAreCountedApartFromOtherFailures) {
+  v1::SubmitProofRequest request = sample();
+  std::string& element = *request.mutable_vanilla_proofs(1);
+  element[element.size() - 104] ^= 1;  // The last path's last sibling.
+  client_.prove(request);
+  request.clear_randomness();
+  client_.prove(request);
+  EXPECT_THAT(client_.metrics(), testing::HasSubstr("\ncuzk_faulty_sector_errors_total 1\n"));
+}
+
+}  // namespace
+}  // namespace cuzk

@@ -1,0 +1,58 @@
+#include "observe/timing_lines.h"
+
+namespace cuzk {
+namespace {
+
+std::string ms_field(const char* name, Milliseconds time) {
+  return concat(name, "_ms=", whole_ms(time));
+}
+
+std::string timeline(Milliseconds now, const char* name, const StageOfJob& at,
+                     const std::string& more = {}) {
+  std::string detail;
+  for (const std::string& part : {at.device ? concat("worker=", *at.device) : "",
+                                  at.partition ? concat("partition=", *at.partition) : "", more}) {
+    if (!part.empty()) detail += (detail.empty() ? "" : ",") + part;
+  }
+  return concat("TIMELINE,", whole_ms(now), ',', name, ',', at.id, ',', detail, '\n');
+}
+
+std::string task_times(const StageFinished& task) {
+  StageTimes times = task.backend;
+  std::string line = concat("CUZK_TIMING: gpu_tid=", task.device.value_or(0), " job=", task.id);
+  const auto add = [&](const char* name, Milliseconds time) { line += ' ' + ms_field(name, time); };
+  if (task.partition) {
+    line += concat(" partition=", *task.partition);
+    add("ntt_msm_h", times[Stage::kRows] + times[Stage::kNtt] + times[Stage::kMsmH]);
+  } else {
+    add("batch_add", times[Stage::kBitSums]);
+    add("tail_msm", times[Stage::kWideG1]);
+    add("b_g2_msm", times[Stage::kWideG2]);
+  }
+  add("upload", times[Stage::kUpload]);
+  add("gpu_total", task.time);
+  return line + '\n';
+}
+
+}  // namespace
+
+std::string timing_lines(const Event& event, Milliseconds now) {
+  if (const auto* started = std::get_if<StageStarted>(&event)) {
+    if (started->stage == JobStage::kWitness) return timeline(now, "SYNTH_START", *started);
+    if (started->device)
+      return timeline(now, "GPU_PICKUP", *started) + timeline(now, "GPU_START", *started);
+  }
+  if (const auto* finished = std::get_if<StageFinished>(&event)) {
+    if (finished->stage == JobStage::kWitness) {
+      return timeline(now, "SYNTH_END", *finished, ms_field("synth", finished->time)) +
+             timeline(now, "GPU_QUEUE", *finished);
+    }
+    if (finished->device) {
+      return timeline(now, "GPU_END", *finished, ms_field("gpu", finished->time)) +
+             task_times(*finished);
+    }
+  }
+  return {};
+}
+
+}  // namespace cuzk
