@@ -1,4 +1,5 @@
 if(CUZK_TESTS)
   add_subdirectory(e2e)
   add_subdirectory(fuzz)
+  add_test(NAME lint.layers COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/lint/layers_test")
 endif()
