@@ -22,7 +22,7 @@ CUZK_HD uint32_t count_ones(uint64_t word) {
 #endif
 }
 
-// Grows as members are added.
+// A set whose storage grows as members are added.
 class Bitmap {
  public:
   bool contains(size_t i) const { return i / 64 < words_.size() && test_bit(words_.data(), i); }
@@ -48,7 +48,7 @@ struct RankedSetView {
   }
 };
 
-// A fixed set that numbers its members in constant time.
+// An unchanging set that finds a member's rank (how many members are below it) in constant time.
 class RankedSet {
  public:
   RankedSet() : RankedSet({}, 0) {}
@@ -59,7 +59,7 @@ class RankedSet {
   bool contains(size_t i) const { return view().contains(i); }
   size_t rank(size_t i) const { return view().rank(i); }
   size_t size() const { return rank(bound_); }
-  // The member of that rank, or the bound if there are too few.
+  // Returns the member with that rank, or the bound if the set has too few members.
   size_t select(size_t rank) const;
 
   const std::vector<uint64_t>& words() const { return words_; }

@@ -15,8 +15,9 @@ struct Unmap {
 
 std::unique_ptr<void, Unmap> map_zeroed_pages(size_t bytes);
 
-// Unlike a vector it touches no page until that page is used, so the threads that fill it share
-// the cost, and it returns its memory to the system at once. All-zero bytes must be a valid T.
+// An array of fixed size. Unlike a vector it touches no page until that page is used, so the
+// threads that fill it share the cost of the page faults, and its destructor returns the memory to
+// the system at once. All-zero bytes must be a valid T.
 template <class T>
 class Buffer {
   static_assert(std::is_trivially_copyable_v<T>);

@@ -24,10 +24,10 @@ inline std::string_view as_text(ByteView bytes) {
 }
 
 std::string to_hex(ByteView bytes);
-// Nothing unless the text is an even number of hex digits, in either case.
+// Returns nothing unless the text is an even number of hex digits, in upper or lower case.
 std::optional<Bytes> from_hex(std::string_view text);
 
-// Such as "44.1 GiB".
+// Formats a size for people, such as "44.1 GiB".
 std::string format_bytes(uint64_t count);
 
 template <class Int>

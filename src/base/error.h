@@ -31,7 +31,7 @@ class Error : public std::runtime_error {
   ErrorCode code_;
 };
 
-// The parts as a stream prints them, one after another.
+// Joins the parts into one string, formatting each as an output stream would.
 template <class... Parts>
 std::string concat(const Parts&... parts) {
   std::ostringstream out;

@@ -89,7 +89,7 @@ void File::write(uint64_t offset, ByteView bytes) const {
 }
 
 void File::start_flush(uint64_t offset, uint64_t count) const {
-  // Only a hint: flush() reports whatever goes wrong.
+  // This call is only a hint to the kernel, so its result is ignored. flush() reports any failure.
   sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(count),
                   SYNC_FILE_RANGE_WRITE);
 }
@@ -117,7 +117,8 @@ void NewFile::commit() {
   file_.flush();
   const char* partial = file_.path().c_str();
   if (renameat2(AT_FDCWD, partial, AT_FDCWD, path_.c_str(), RENAME_NOREPLACE) == 0) return;
-  // NFS and some other file systems lack that flag. A link cannot replace a file either.
+  // NFS and some other file systems lack RENAME_NOREPLACE. There the file gets its name by a hard
+  // link, which cannot replace an existing file either.
   if (errno != EINVAL || link(partial, path_.c_str()) != 0) fail_on("create", path_);
 }
 

@@ -11,11 +11,12 @@ namespace cuzk {
 // An open file. Any number of threads may read and write it at once.
 class File {
  public:
-  // Only regular files open, so that a pipe in a file's place cannot block the caller.
+  // Opens a file for reading. It must be a regular file, so that a pipe in its place cannot block
+  // the caller.
   static File open(const std::filesystem::path& path);
-  // Fails if the path exists.
+  // Creates a file for reading and writing. Fails if the path exists.
   static File create(const std::filesystem::path& path);
-  // To read and write; creates the file if need be.
+  // Opens a file for reading and writing, and creates it if it is missing.
   static File open_or_create(const std::filesystem::path& path);
 
   File(File&& other) noexcept;
@@ -24,15 +25,16 @@ class File {
 
   const std::filesystem::path& path() const { return path_; }
   uint64_t size() const;
-  // Whether it has been written to since `open`. Deleting or renaming it is no change.
+  // Whether the file has been written to since `open`. Deleting or renaming it does not count.
   bool is_altered() const;
-  // Both move all the bytes or fail.
+  // `read` and `write` transfer all the bytes, or fail.
   void read(uint64_t offset, std::span<uint8_t> bytes) const;
   void write(uint64_t offset, ByteView bytes) const;
   // Starts writing a range to the disk, without waiting.
   void start_flush(uint64_t offset, uint64_t count) const;
   void flush() const;
-  // False if another open File holds the lock. It ends when the file is closed.
+  // Takes an exclusive lock, which lasts until the file is closed. Returns false if another open
+  // File holds the lock.
   bool try_lock() const;
 
  private:
@@ -61,7 +63,7 @@ class NewFile {
 };
 
 std::string read_file(const std::filesystem::path& path);
-// Replaces what is there.
+// Writes a file, replacing the contents of any file that has that path.
 void write_file(const std::filesystem::path& path, std::string_view contents);
 
 }  // namespace cuzk

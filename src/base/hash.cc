@@ -20,7 +20,7 @@ auto own(T* object) {
 
 void check(int result) { require(result == 1, ErrorCode::kInternal, "an OpenSSL call failed"); }
 
-// feed(add) calls add on each piece of the message.
+// Hashes a message that comes in pieces: feed(add) must call add on each piece in order.
 template <size_t Size, class Feed>
 std::array<uint8_t, Size> digest_of(const EVP_MD* algorithm, const Feed& feed) {
   const auto context = own<EVP_MD_CTX_free>(EVP_MD_CTX_new());

@@ -8,10 +8,10 @@
 
 namespace cuzk {
 
-// Each hash is of the parts joined together.
+// These functions hash the concatenation of their parts.
 Bytes32 sha256(std::initializer_list<ByteView> parts);
 std::array<uint8_t, 64> blake2b512(std::initializer_list<ByteView> parts);
-// Of all the pieces that `next` gives before an empty one.
+// Hashes the pieces that `next` returns, until it returns an empty one.
 std::array<uint8_t, 64> blake2b512_of_pieces(const std::function<ByteView()>& next);
 // BLAKE2b in its keyed mode, with a digest length of 32. The key has at most 64 bytes.
 Bytes32 keyed_blake2b256(ByteView key, std::initializer_list<ByteView> parts);

@@ -16,7 +16,8 @@ uint64_t host_memory(const std::filesystem::path& root) {
          std::getline(groups, path)) {
     const bool is_version_2 = controllers.empty();
     if (!is_version_2 && ("," + controllers + ",").find(",memory,") == std::string::npos) continue;
-    // In a container the mount starts at its own group, so the deeper folders may not exist.
+    // Check the process's group and each of its ancestors. In a container the mount's root is the
+    // container's own group, so the deeper folders may not exist.
     for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
       std::ifstream file(root / "sys/fs/cgroup" / controllers / group /
                          (is_version_2 ? "memory.max" : "memory.limit_in_bytes"));

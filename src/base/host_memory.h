@@ -6,8 +6,9 @@
 
 namespace cuzk {
 
-// The machine's, or less if the process's control group or one above it has a limit. Tests give a
-// `root` with their own proc/self/cgroup and sys/fs/cgroup.
+// Returns the machine's physical memory in bytes, or the lowest limit of the process's control
+// group and its ancestors if that is less. Tests pass a `root` that holds their own
+// proc/self/cgroup and sys/fs/cgroup.
 uint64_t host_memory(const std::filesystem::path& root = "/");
 
 }  // namespace cuzk

@@ -1,4 +1,4 @@
-// Writes JSON in the shape of the code that makes it.
+// Writes indented JSON from nested calls, so that the code has the shape of its output.
 #pragma once
 
 #include <rapidjson/prettywriter.h>
@@ -24,8 +24,8 @@ class JsonWriter {
     (value(fields), ...);
     writer_.EndObject();
   }
-  // These two give a function that calls write(item) for each item. For a map, that must write a
-  // name and then a value.
+  // `array` and `map` return a function, to be passed as a value, that calls write(item) for each
+  // item. In a map, `write` must write a name and then a value.
   template <class List, class Write>
   auto array(const List& items, Write write) {
     return [this, &items, write] {
@@ -42,7 +42,7 @@ class JsonWriter {
       });
     };
   }
-  // The same for a list of pairs.
+  // A map of a list of (name, value) pairs.
   template <class Pairs>
   auto map(const Pairs& pairs) {
     return map(pairs, [this](const auto& pair) { this->field(pair.first, pair.second); });

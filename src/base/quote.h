@@ -1,4 +1,4 @@
-// A caller's text, made fit for a message.
+// Makes text that came from a caller safe to put in a message.
 #pragma once
 
 #include <string>
@@ -7,7 +7,8 @@
 
 namespace cuzk {
 
-// In double quotes, cut after 64 bytes, and with whatever is not printable ASCII as \xNN.
+// Returns the text in double quotes, cut after 64 bytes. Quotes, backslashes and bytes that are not
+// printable ASCII are written as \xNN.
 inline std::string quote(std::string_view text) {
   constexpr size_t kLongest = 64;
   std::string quoted = "\"";

@@ -17,7 +17,7 @@ struct Range {
 
 constexpr size_t divide_up(size_t value, size_t divisor) { return (value + divisor - 1) / divisor; }
 
-// Consecutive pieces of `step` indices; the last may be shorter.
+// Splits a range into consecutive pieces of `step` indices. The last piece may be shorter.
 inline std::vector<Range> split(Range range, size_t step) {
   std::vector<Range> pieces;
   for (size_t begin = range.begin; begin < range.end; begin += step) {

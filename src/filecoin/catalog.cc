@@ -86,7 +86,7 @@ Shape make_shape(CircuitId id) {
   return shape;
 }
 
-// Kind by kind, then size by size.
+// Lists every circuit, ordered by kind and then by size.
 std::vector<CircuitId> all_circuits() {
   std::vector<CircuitId> ids;
   for (const ProofKind kind : kProofKinds) {
@@ -143,7 +143,8 @@ CircuitId parse_circuit_id(std::string_view name) {
 
 uint64_t bytes_of(SectorSize size) { return uint64_t{32} << row_of(size).log_nodes; }
 
-// The identifiers are hashed, so even their spacing is fixed.
+// A key's name contains the hash of one of these identifiers, so even their spacing must not
+// change.
 std::string key_stem(CircuitId id) {
   const Shape& shape = shape_of(id);
   const uint64_t nodes = uint64_t{1} << shape.log_nodes;

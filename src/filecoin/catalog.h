@@ -11,7 +11,7 @@
 
 namespace cuzk {
 
-// The numbers are the API's.
+// The values are those of `proof_kind` in the API.
 enum class ProofKind : uint8_t { kPorep = 1, kSnap = 2, kWindow = 3, kWinning = 4 };
 enum class SectorSize : uint8_t { k2KiB, k8MiB, k512MiB, k32GiB, k64GiB };
 
@@ -34,26 +34,28 @@ constexpr size_t kParents = kDrgParents + kExpanderParents;
 // A label hashes this many parent labels, repeating them as needed.
 constexpr size_t kLabelInputs = 37;
 
-// SnapDeals encodes each node with a factor chosen by the top h bits of its number. The circuit
-// offers six values of h, and the network always uses this one of them. See h_selector.
+// SnapDeals encodes each node with a factor chosen by the top h bits of the node's number. The
+// circuit offers six values of h (Shape::h_choices), and the network always uses the one at this
+// index. See h_selector.
 constexpr size_t kSelectedH = 3;
 
-// Fields that a kind does not have are zero.
+// The dimensions of a circuit. Fields that do not apply to its kind are zero.
 struct Shape {
   uint32_t log_nodes = 0;         // A node is 32 bytes. Also the depth of the binary tree D.
-  std::vector<uint32_t> arities;  // Of the Poseidon trees' levels, from the leaves up.
-  uint32_t partitions = 0;        // Proofs in one answer.
-  uint32_t challenges = 0;        // Of a partition; in a PoSt, of a slot.
+  std::vector<uint32_t> arities;  // The arities of the Poseidon trees, from the leaves up.
+  uint32_t partitions = 0;        // How many Groth16 proofs answer one request.
+  uint32_t challenges = 0;        // For each partition, or in a PoSt for each slot.
   uint32_t layers = 0;            // PoRep
-  uint32_t slots = 0;             // PoSt: a sector each in WindowPoSt, a path each in WinningPoSt.
+  uint32_t slots = 0;             // PoSt. A slot is a sector in WindowPoSt, a path in WinningPoSt.
   uint32_t apex_leaves = 0;       // SnapDeals
   std::array<uint32_t, 6> h_choices{};  // SnapDeals
 };
 
 const Shape& shape_of(CircuitId id);
 
-// SnapDeals: one bit, in the first place where the circuit offers the selected h. At 2 KiB all the
-// choices are equal, so that place is 0 and not kSelectedH.
+// The SnapDeals public input that selects h. It has one bit set, at the first index of `h_choices`
+// that holds the selected h. At 2 KiB all the choices are equal, so that index is 0 and not
+// kSelectedH.
 uint64_t h_selector(const Shape& shape);
 
 // "porep", "snap", "window" or "winning".
@@ -93,7 +95,8 @@ ProofType proof_type(ProofKind kind, uint64_t registered_proof);
 // The number that the network uses today.
 uint64_t default_registered_proof(CircuitId id);
 
-// A seal type's name in a PoRep input, such as "StackedDrg32GiBV1_1", and back.
+// Convert between a seal type's number and its name in a PoRep input, such as
+// "StackedDrg32GiBV1_1".
 std::string seal_name(uint64_t registered_proof);
 std::optional<uint64_t> find_seal(std::string_view name);
 

@@ -19,7 +19,7 @@ Bytes32 prover_id(uint64_t miner_id) {
   return id;
 }
 
-// 1 + (the little-endian integer mod (nodes - 1)).
+// Maps a little-endian integer to a node other than 0, as 1 + integer mod (nodes - 1).
 uint64_t porep_node(ByteView integer, uint64_t nodes) {
   uint64_t remainder = 0;
   for (size_t i = integer.size(); i-- > 0;) remainder = (remainder << 8 | integer[i]) % (nodes - 1);
@@ -89,8 +89,8 @@ std::vector<uint64_t> post_challenges(const ProofType& type, const Bytes32& rand
   return challenges;
 }
 
-// The partition gives a challenge's high bits. The others are cut from the low 254 bits of
-// Poseidon(comm_r_new, j), where j counts on through the partitions.
+// A challenge's high bits are the partition's index. Its other bits are cut from the low 254 bits
+// of Poseidon(comm_r_new, j), where j numbers the digests through all the partitions.
 std::vector<uint64_t> snap_challenges(const Shape& shape, const Fr& comm_r_new, size_t partition) {
   const size_t bits = shape.log_nodes - std::countr_zero(shape.partitions);
   const size_t per_digest = 254 / bits;

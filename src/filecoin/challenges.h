@@ -13,7 +13,8 @@ Fr replica_id_of(const ProofType& seal, uint64_t miner_id, uint64_t sector_numbe
 // The commitment to a replica, from the roots of its trees C and R.
 Fr comm_r_of(const Fr& comm_c, const Fr& comm_r_last);
 
-// Never node 0. Only synthetic PoRep uses `comm_r`.
+// The nodes that one partition of a PoRep must open. Node 0 is never among them. Only synthetic
+// PoRep uses `comm_r`.
 std::vector<uint64_t> porep_challenges(const ProofType& seal, const Fr& replica_id,
                                        const Fr& comm_r, const Bytes32& seed, size_t partition);
 
@@ -23,7 +24,8 @@ std::vector<uint64_t> post_challenges(const ProofType& type, const Bytes32& rand
                                       uint64_t sector_number, uint32_t partition_index,
                                       size_t position);
 
-// Partition k of n opens nodes in the k-th n-th of the sector.
+// The nodes that one partition of a SnapDeals proof must open. The sector is divided into as many
+// equal parts as there are partitions, and partition k opens nodes in part k.
 std::vector<uint64_t> snap_challenges(const Shape& shape, const Fr& comm_r_new, size_t partition);
 
 }  // namespace cuzk

@@ -69,7 +69,7 @@ TEST(Challenges, SyntheticPorep) {
   const Fr id = scalar("ba5fe637f604425d97d71b18087c5818f66bd1c7f5878c3c724d0dffa931132c");
   const Fr comm_r = scalar("4281286faef2832cdc4e8ad3538cf120b3341e5dd092ca7693c80fc97da9be18");
   EXPECT_THAT(porep_challenges(seal(10), id, comm_r, bytes(kSeed), 0), ElementsAre(21, 18));
-  // With the largest pool, in the last partition.
+  // This case has the largest pool of synthetic challenges, and uses the last partition.
   EXPECT_THAT(porep_challenges(seal(13), id, comm_r, bytes(kSeed), 9),
               testing::IsSupersetOf({723626739, 368447904, 1060690819}));
 }

@@ -57,7 +57,8 @@ Graph::Parents Graph::parents(uint64_t node) const {
   if (node > 1) draw_drg_parents(node, parents);
   for (size_t i = 0; i < kExpanderParents; ++i) {
     const uint64_t edge = permute(node * kExpanderParents + i);
-    // The first version loses the high bits at 32 and 64 GiB, and its sectors depend on that.
+    // The V1 seal types cut the edge to 32 bits, which loses its high bits at 32 and 64 GiB.
+    // Sectors were sealed that way, so it must be reproduced.
     parents[kDrgParents + i] =
         (first_version_ ? static_cast<uint32_t>(edge) : edge) / kExpanderParents;
   }

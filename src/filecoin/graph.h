@@ -1,4 +1,4 @@
-// The graph on which a sector is sealed: the labels that each node's label is a hash of.
+// The graph on which a sector is sealed. Each node's label is a hash of its parents' labels.
 #pragma once
 
 #include "base/bytes.h"
@@ -6,7 +6,7 @@
 
 namespace cuzk {
 
-// Keys a seal type's graph and its replica ids.
+// The value, derived from the seal type, that seeds its graph and goes into its replica ids.
 Bytes32 porep_id(const ProofType& seal);
 
 class Graph {
@@ -15,8 +15,8 @@ class Graph {
 
   explicit Graph(const ProofType& seal);
 
-  // First the DRG parents, which are earlier nodes of the same layer (for node 0, itself). Then
-  // the expander's, which are nodes of the layer before.
+  // Returns first the DRG parents, which are earlier nodes of the same layer (for node 0, itself),
+  // and then the expander parents, which are nodes of the layer before.
   Parents parents(uint64_t node) const;
 
  private:

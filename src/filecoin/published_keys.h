@@ -14,7 +14,7 @@ struct PublishedKey {
   std::string_view params_digest;
 };
 
-// One for each circuit.
+// Has one entry for each circuit.
 std::span<const PublishedKey> published_keys();
 const PublishedKey& published_key(CircuitId id);
 

@@ -12,8 +12,9 @@ struct Request {
   ProofKind kind = ProofKind::kPorep;
   uint64_t sector_size = 0;
   uint64_t registered_proof = 0;
-  std::string vanilla_proof;                // PoRep
-  std::vector<std::string> vanilla_proofs;  // PoSt: one a sector. SnapDeals: one a partition.
+  std::string vanilla_proof;  // PoRep
+  // One for each sector of a PoSt, or for each partition of a SnapDeals proof.
+  std::vector<std::string> vanilla_proofs;
   uint64_t sector_number = 0;
   uint64_t miner_id = 0;
   std::string randomness;

@@ -13,14 +13,14 @@ namespace cuzk {
 
 // An opening of one leaf of a Merkle tree.
 struct MerklePath {
-  uint64_t index = 0;  // Of the leaf.
+  uint64_t index = 0;  // The leaf's position in the tree.
   Fr leaf;
   Fr root;
-  std::vector<Fr> siblings;  // Level by level from the leaves up, arity - 1 of each, in order.
+  std::vector<Fr> siblings;  // The arity - 1 siblings of each level, from the leaves up.
 };
 
 struct ColumnOpening {
-  std::vector<Fr> labels;  // One a layer.
+  std::vector<Fr> labels;  // The node's label in each layer.
   MerklePath path;         // In tree C.
 };
 
@@ -49,20 +49,21 @@ struct PostSlot {
   Fr comm_c;
   Fr comm_r_last;
   std::vector<MerklePath> paths;  // In tree R.
-  // Why the sector is faulty, if that shows without hashing; the fields from comm_r on may then be
-  // unset. It is not an error yet, so that one error can list all the faulty sectors.
+  // Why the sector is faulty, if the reader could tell without hashing, and otherwise empty. The
+  // fields from comm_r on may then be unset. The reader does not throw for it, so that one later
+  // error can list all the faulty sectors.
   std::string defect;
 };
 
 struct PostInput {
-  // At least one. The circuit fills a short partition with copies of the last.
+  // There is at least one slot. The circuit fills a short partition with copies of the last one.
   std::vector<PostSlot> slots;
 };
 
 // The three paths have one index, which is the challenged node.
 struct SnapChallenge {
   MerklePath old_replica;
-  MerklePath new_data;  // All the way to comm_d_new.
+  MerklePath new_data;  // Reaches up to comm_d_new, past the apex leaves.
   MerklePath new_replica;
 };
 
@@ -83,11 +84,11 @@ struct SnapInput {
 // statement calls for. Whether the paths hash to their roots is left to the circuit.
 struct Statement {
   CircuitId id{};
-  // By partition, without the leading one. Derived as a verifier would: from the commitments and
-  // the randomness, never from the paths.
+  // The public inputs of each partition, without the constant one. They are derived as a verifier
+  // would: from the commitments and the randomness, never from the paths.
   std::vector<std::vector<Fr>> public_inputs;
   std::variant<PorepInput, PostInput, SnapInput> input;
-  // Oddities that do not stop a proof, for the log.
+  // Warnings for the log, about oddities of the request that do not stop its proof.
   std::vector<std::string> notes;
 };
 

@@ -24,8 +24,9 @@ struct TreeShape {
     return tree;
   }
 
-  // The name of a path's variant, and the JSON keys of its parts. Its bincode tag is
-  // parts.size() - 1.
+  // `variant` names the variant of the official format that holds a path through this tree, and
+  // `part_key` gives the JSON key of each of its parts. The variant's bincode tag is parts.size() -
+  // 1.
   static constexpr std::array<std::string_view, 3> kVariants = {"Single", "Sub", "Top"};
   std::string_view variant() const { return kVariants.at(parts.size() - 1); }
   std::string_view part_key(size_t part) const {
@@ -35,7 +36,7 @@ struct TreeShape {
 
   // The arities from the leaves up: those of the base tree, then of the sub and top trees if any.
   std::vector<std::vector<uint32_t>> parts;
-  size_t siblings = 0;  // On a whole path.
+  size_t siblings = 0;  // The number of siblings on a whole path.
 };
 
 }  // namespace cuzk

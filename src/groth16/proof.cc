@@ -13,8 +13,9 @@ constexpr size_t kCAt = kBAt + sizeof(Fp2);
 
 }  // namespace
 
-// The sums make the proof with r = s = 0, which never reads the key's B in G1. Two fresh scalars
-// then give it the distribution of an ordinary proof.
+// The sums give the proof whose blinding scalars r and s are zero, which does not need the key's
+// vector B in G1. Rerandomizing it with two fresh scalars then gives it the distribution of an
+// ordinary proof.
 Proof assemble_proof(const VerifyingKey& vk, const Sums& sums, const G1& quotient) {
   const G1Affine a = (G1::from(vk.alpha_g1) + sums.a).to_affine();
   const G2Affine b = (G2::from(vk.beta_g2) + sums.b).to_affine();

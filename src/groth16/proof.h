@@ -10,11 +10,12 @@ namespace cuzk {
 // A, B and C, compressed.
 using Proof = std::array<uint8_t, 192>;
 
-// `sums` is over all the variables. Each call blinds the proof with fresh randomness.
+// Makes a proof from `sums`, which must cover all the variables, and the quotient's sum. Each call
+// blinds the proof with fresh randomness.
 Proof assemble_proof(const VerifyingKey& vk, const Sums& sums, const G1& quotient);
 
-// `public_inputs` leaves out the leading one. Bytes that are not three points of the subgroups, or
-// the wrong number of inputs, are simply invalid.
+// `public_inputs` leaves out the constant one. Returns false, and does not throw, if the proof's
+// bytes are not three points of the subgroups or the number of inputs is wrong.
 bool verify_proof(const VerifyingKey& vk, const Proof& proof, std::span<const Fr> public_inputs,
                   ThreadPool& pool);
 

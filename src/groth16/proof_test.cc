@@ -49,7 +49,7 @@ class RealProofs : public testing::Test {
 
   void expect_valid_until_altered(const VerifyingKey& vk, const RealProof& real) {
     EXPECT_TRUE(verify_proof(vk, real.proof, real.inputs, pool_));
-    // The first three negate A, B or C, which leaves good points.
+    // The first three changes negate A, B or C, which leaves valid points.
     for (const size_t at : {0, 48, 144, 47, 100, 191}) {
       Proof altered = real.proof;
       altered[at] ^= 0x20;

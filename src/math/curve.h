@@ -12,7 +12,8 @@ namespace cuzk {
 template <class F>
 Affine<F> generator();
 
-// Constant-time in the scalar. The point must be in the subgroup.
+// Returns scalar * point, in a time that does not depend on the scalar. The point must be in the
+// subgroup.
 template <class F>
 Point<F> multiply(const Affine<F>& point, const Fr& scalar);
 
@@ -22,7 +23,7 @@ bool in_subgroup(const Affine<F>& point);
 // The compressed form in proofs: x and flags, in 48 bytes for G1 and 96 for G2.
 template <class F>
 std::array<uint8_t, sizeof(F)> compress(const Affine<F>& point);
-// Nothing unless the bytes encode a point of the subgroup.
+// Returns nothing unless the bytes encode a point of the subgroup.
 template <class F>
 std::optional<Affine<F>> decompress(std::span<const uint8_t, sizeof(F)> bytes);
 

@@ -6,7 +6,8 @@ namespace cuzk {
 namespace {
 
 constexpr uint32_t kTwoAdicity = 32;
-// Stages below this stay within blocks that fit the cache, and run block by block.
+// The butterflies of the stages below this number stay within blocks that fit the cache, so those
+// stages run block by block.
 constexpr uint32_t kBlockStages = 12;
 constexpr size_t kStep = size_t{1} << kBlockStages;
 
@@ -101,7 +102,8 @@ void Domain::interpolate(std::span<Fr> data, const Fr& shift) const {
 
 void Domain::differentiate(std::span<Fr> data, bool transposed) const {
   transform<false>(data);
-  // It carries the factor that turns the degree's plain words into Montgomery form.
+  // The loop uses each degree's plain words as an Fr, so `unit` includes the factor R that converts
+  // them to Montgomery form.
   const Fr unit = Fr::from(size()).inverse() * Fr{FrTraits::r_squared()};
   pool_.for_ranges(size(), kStep, [&](Range range) {
     for (size_t i = range.begin; i < range.end; ++i) {

@@ -25,7 +25,7 @@ CUZK_HD uint32_t reverse_bits(uint32_t value, uint32_t bits) {
   return bits == 0 ? 0 : value >> (32 - bits);
 }
 
-// Minus `index`, modulo 2^bits.
+// Returns -index modulo 2^bits.
 CUZK_HD uint32_t negate_index(uint32_t index, uint32_t bits) {
   return (0 - index) & ((1U << bits) - 1);
 }
@@ -33,7 +33,7 @@ CUZK_HD uint32_t negate_index(uint32_t index, uint32_t bits) {
 // The root of order 2^log_size that the published keys use: 7^((r - 1) / 2^log_size).
 Fr root_of_unity(uint32_t log_size);
 
-// 7 generates Fr, so the domain times 7 is disjoint from the domain.
+// 7 generates the multiplicative group of Fr, so the domain times 7 is disjoint from the domain.
 inline Fr coset_shift() { return Fr::from(7); }
 
 // Sets out[i] to first * ratio^i.

@@ -46,7 +46,8 @@ void invert_all(std::span<Fr> values) {
     before[i] = product;
     product *= values[i];
   }
-  Fr inverse = product.inverse();  // Of the product of values[0..i], as i falls.
+  // At step i of the loop, this is the inverse of the product of values[0..i].
+  Fr inverse = product.inverse();
   for (size_t i = values.size(); i-- > 0;) {
     const Fr value = values[i];
     values[i] = inverse * before[i];

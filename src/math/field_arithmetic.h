@@ -20,7 +20,7 @@ struct FrTraits {
   static constexpr auto kSquare = blst_fr_sqr;
   static constexpr auto kInvert = blst_fr_inverse;
 
-  static constexpr uint32_t kMinusInverse = 0xffffffff;  // Of the modulus, modulo 2^32.
+  static constexpr uint32_t kMinusInverse = 0xffffffff;  // -1 / modulus, modulo 2^32.
 
   static constexpr Words modulus() {
     return {0x00000001, 0xffffffff, 0xfffe5bfe, 0x53bda402,

@@ -1,4 +1,5 @@
-// Many multiples of one point, from a table and without doublings. This is what making a key costs.
+// Computes many multiples of one point, from a table and without doublings. This is the main cost
+// of making a test key.
 #pragma once
 
 #include <bit>
@@ -29,7 +30,8 @@ CUZK_HD void to_affine_batch(const Point<F>* points, size_t count, Store store) 
   }
 }
 
-// The window at which the table costs little beside `count` products, and still fits a cache.
+// Chooses the window's width in bits, so that the table is cheap compared with `count` scalar
+// multiplications and still fits a cache.
 inline uint32_t fixed_base_window(size_t count) {
   return std::clamp(static_cast<int>(std::bit_width(count)) - 4, 4, 16);
 }
@@ -54,7 +56,8 @@ Buffer<Affine<F>> fixed_base_table(const Affine<F>& base, uint32_t window, Threa
   return table;
 }
 
-// Call number b writes the key-file encoding of scalars[i] * base for the b-th batch of i.
+// A kernel whose call number b handles the b-th batch of indices i. For each of them it writes
+// scalars[i] * base to encoded[i], in the encoding of key files.
 template <class F>
 struct FixedBase {
   const Affine<F>* table;

@@ -12,7 +12,7 @@ class Inversion {
  public:
   using Words = words::Words<Traits::kWords>;
 
-  // From Montgomery form to Montgomery form. Zero for zero.
+  // The argument and the result are in Montgomery form. The result for zero is zero.
   CUZK_HD_CALL static Words invert(Words value) {
     constexpr Limbs kModulus = to_limbs(Traits::modulus());
     // Throughout, f = d value / R^2 and g = e value / R^2, and d and e are within (-2p, p).
@@ -37,7 +37,7 @@ class Inversion {
   static constexpr size_t kBits = 30;
   static constexpr size_t kLimbs = 32 * Traits::kWords / kBits + 1;
   static constexpr int32_t kMask = (1 << kBits) - 1;
-  using Limbs = std::array<int32_t, kLimbs>;  // Only the top one is signed.
+  using Limbs = std::array<int32_t, kLimbs>;  // Only the top limb is signed.
 
   // (f, g) becomes (u f + v g, q f + r g) / 2^30.
   struct Matrix {
@@ -73,11 +73,13 @@ class Inversion {
     return any == 0;
   }
 
-  // Thirty steps, which the low limbs decide. `delta` is twice the paper's, and starts at one half.
+  // Takes thirty division steps, which depend only on the low limbs of f and g, and returns their
+  // matrix. `delta` holds twice the paper's delta, which starts at one half.
   CUZK_HD static Matrix divide(int32_t& delta, int32_t f, int32_t g) {
     Matrix m;
     for (size_t step = 0; step < kBits; ++step) {
-      // An odd g takes f, or minus f if they are to swap; then f takes the new g. All by masks.
+      // If g is odd, add f to it, or subtract f if the two are to swap. On a swap, then add the new
+      // g to f, which gives the old g. Masks take the place of branches.
       const int32_t odd = -(g & 1);
       const int32_t swap = odd & (-delta >> 31);
       g += ((f & odd) ^ swap) - swap;
@@ -92,7 +94,8 @@ class Inversion {
     return m;
   }
 
-  // (s x + t y) / 2^30, either exactly or modulo the prime.
+  // Returns (s x + t y) / 2^30. The division is modulo the prime if Modular is set, and otherwise
+  // exact.
   template <bool Modular>
   CUZK_HD static Limbs combine(int32_t s, const Limbs& x, int32_t t, const Limbs& y) {
     constexpr Limbs kModulus = to_limbs(Traits::modulus());
@@ -114,7 +117,7 @@ class Inversion {
     return result;
   }
 
-  // Adds the prime if x is negative, and then perhaps negates.
+  // Adds the prime if x is negative, and then negates the result if `negate` is set.
   CUZK_HD static Limbs lift(Limbs x, bool negate) {
     constexpr Limbs kModulus = to_limbs(Traits::modulus());
     const bool add = x[kLimbs - 1] < 0;

@@ -9,8 +9,8 @@
 namespace cuzk {
 namespace {
 
-// Longer pieces would save a few additions a point, but their buckets leave the cache, and a
-// cancellation would wait for them.
+// A sum is split into pieces for the threads. Longer pieces would save a few additions for each
+// point, but their buckets would not fit the cache, and a cancellation would wait longer.
 constexpr size_t kLongestPiece = size_t{1} << 19;
 constexpr size_t kShortestPiece = 256;
 

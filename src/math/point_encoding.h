@@ -1,6 +1,7 @@
-// The uncompressed form of points in key files: big-endian integers x then y, and in G2 the
+// The uncompressed form of points in key files: the big-endian integers x and then y, and in G2 the
 // imaginary part of each first. The top three bits of the first byte are flags, of which only
-// "identity" may be set. It is as long as an Affine, so points can be decoded where they were read.
+// "identity" may be set. An encoded point is as long as an Affine, so points can be decoded in the
+// buffer into which they were read.
 #pragma once
 
 #include "math/point.h"
@@ -24,7 +25,7 @@ CUZK_HD Fp2 encode(const Fp2& value) { return {encode(value.im), encode(value.re
 
 CUZK_HD bool decode(const Fp& raw, Fp& value) {
   const Fp::Words integer = reverse_bytes(raw.montgomery);
-  if (!Fp::is_reduced(integer)) return false;  // Which also rules out every flag.
+  if (!Fp::is_reduced(integer)) return false;  // A set flag also fails this check.
   value = Fp::from_integer(integer);
   return true;
 }
@@ -53,8 +54,9 @@ CUZK_HD void encode_in_place(Affine<F>& point) {
   }
 }
 
-// Replaces bytes by the point that they encode. False unless that is a point of the curve, and not
-// the identity where that is not allowed. Membership of the subgroup is not checked.
+// Replaces bytes by the point that they encode. Returns false if that is not a point of the curve,
+// or if it is the identity and `allow_identity` is false. Membership of the subgroup is not
+// checked.
 template <class F>
 CUZK_HD bool decode_in_place(Affine<F>& point, bool allow_identity = false) {
   const Affine<F> raw = point;

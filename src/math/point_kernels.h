@@ -57,7 +57,7 @@ struct Jacobian {
     y = Fp::dot(m, s - x, -yy2, two(yy2));
   }
 
-  // `other` is not the identity.
+  // `other` must not be the identity.
   CUZK_HD void add(const G1Affine& other) {
     if (z.is_zero()) {
       *this = {other.x, other.y, Fp::one()};
@@ -67,7 +67,7 @@ struct Jacobian {
     const Fp dx = other.x * self.zz - x;
     const Fp dy = other.y * self.zzz - y;
     if (dx.is_zero() && dy.is_zero()) return twice();
-    z *= dx;  // Zero for opposite points.
+    z *= dx;  // Opposite points make z zero, which is the identity.
     const Fp dx2 = dx.squared();
     const Fp dx3 = dx * dx2;
     const Fp q = x * dx2;
@@ -76,7 +76,8 @@ struct Jacobian {
   }
 };
 
-// By the method of Gallant, Lambert and Vanstone, in fixed windows so that a warp stays together.
+// Returns scalar * point, by the method of Gallant, Lambert and Vanstone. The windows are fixed, so
+// that the threads of a GPU's warp take the same steps.
 CUZK_HD_CALL G1 scaled_point(const G1Affine& point, const Fr& scalar) {
   constexpr uint32_t kWidth = 4;
   if (scalar == Fr::one()) return G1::from(point);
@@ -125,12 +126,13 @@ struct ScalePoints {
 // twiddles are the first powers of the root, half as many as a block has points.
 struct PointButterflies {
   G1Affine* points;
-  uint32_t groups;  // Of butterflies, in all blocks.
+  uint32_t groups;  // The number of groups of butterflies, over all the blocks.
   const Fr* twiddles;
   uint32_t twiddle_step;
   uint32_t half;
 
-  // Each is to be called for every number below half the count of points.
+  // Returns the stages of a transform in order. Each stage must be called for every number below
+  // half the count of points.
   static std::vector<PointButterflies> stages(std::span<G1Affine> all, std::span<const Fr> powers) {
     std::vector<PointButterflies> list;
     for (uint32_t size = 1; size <= powers.size(); size *= 2) {
@@ -140,7 +142,8 @@ struct PointButterflies {
     return list;
   }
 
-  // Neighbouring numbers share a twiddle, so that whole warps skip the ones that are 1.
+  // Computes one butterfly. Neighbouring numbers share a twiddle, so that whole warps skip the
+  // multiplication where it is 1.
   CUZK_HD void operator()(uint32_t number) const {
     const uint32_t k = number / groups;
     G1Affine* low = points + size_t{number % groups} * 2 * half + k;
@@ -152,7 +155,8 @@ struct PointButterflies {
   }
 };
 
-// Sum i is that of coefficient times point over the terms in ranges[i].
+// Describes many short sums of points. Sum i adds up coefficient * point over the terms in
+// ranges[i].
 struct SparseSums {
   struct Term {
     uint32_t point;

@@ -137,8 +137,9 @@ Poseidon::Poseidon(size_t arity, const Fr& tag) : width_(arity + 1), tag_(tag) {
   tag_after_sbox_ = sbox(tag + before_[0], after_full_[0][0]);
 }
 
-// Pulls each round's constants back through the matrix before them. A partial round's S-box stops
-// only the first, so the others go on back, to just after the last full round of the first half.
+// Moves each round's constants back through the matrix that precedes them, so that they are added
+// just after the previous S-boxes. A partial round has an S-box only on element 0, so the constants
+// of the other elements move further back, to just after the last full round of the first half.
 void Poseidon::move_constants(const PoseidonDefinition& definition) {
   constexpr size_t kHalf = PoseidonDefinition::kFullRounds / 2;
   const Matrix& constants = definition.round_constants;

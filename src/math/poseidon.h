@@ -70,7 +70,7 @@ class Poseidon {
   template <class T>
   using State = std::array<T, kMaxWidth>;
 
-  // Its matrix is the identity but for the first row and column.
+  // A partial round's matrix is the identity except for its first row and first column.
   struct PartialRound {
     Fr after;
     std::vector<Fr> first_row;
@@ -107,7 +107,7 @@ class Poseidon {
   Fr tag_;
   Fr tag_after_sbox_;
   std::vector<Fr> before_;  // Added before the first S-boxes.
-  Matrix after_full_;       // By full round; the last are zero.
+  Matrix after_full_;  // Added after the S-boxes of each full round. The last round's are zero.
   Matrix mds_;
   Matrix before_sparse_;  // Takes the place of mds_ just before the partial rounds.
   std::vector<PartialRound> partial_;

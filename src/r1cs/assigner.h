@@ -16,7 +16,8 @@ class Assigner {
   static constexpr bool kKnowsValues = true;
   using Sum = Fr;
 
-  // The witness that synthesize(assigner) makes. It must run the gadgets that recorded the circuit.
+  // Calls synthesize(assigner) and returns the witness that it makes. `synthesize` must run the
+  // same gadgets, in the same order, as when the circuit was recorded.
   template <class Synthesize>
   static Witness run(const Circuit& circuit, ThreadPool& pool, const std::stop_token& stop,
                      const Synthesize& synthesize, WitnessForm form = WitnessForm::kWhole) {
@@ -33,7 +34,8 @@ class Assigner {
     word_ |= static_cast<uint64_t>(value) << (variable_ % 64);
     return {next_variable(), false, value};
   }
-  // The low `count` bits of `values`, from 1 to 64, as that many calls of `bit`.
+  // Assigns the low `count` bits of `values` to the next variables, as that many calls of `bit`
+  // would. `count` is from 1 to 64.
   void bits(uint64_t values, uint32_t count) {
     values &= ~uint64_t{0} >> (64 - count);
     const uint32_t room = 64 - variable_ % 64;
@@ -74,7 +76,8 @@ class Assigner {
     return outputs;
   }
   bool is_skipping() const { return skipping_; }
-  // Gives the last of them.
+  // Passes over `count` variables whose values an outline leaves out. Returns the last of them,
+  // without a value.
   Num skip(size_t count) {
     flush_word();
     variable_ += count;
@@ -113,7 +116,7 @@ class Assigner {
   const RankedSetView stored_;
   ThreadPool& pool_;
   const std::stop_token& stop_;
-  uint64_t word_ = 0;  // New bits of the word that holds `variable_`.
+  uint64_t word_ = 0;  // The bits not yet stored in the witness's word that holds `variable_`.
   uint32_t variable_ = 0;
   uint32_t wide_ = 0;
   uint32_t public_ = 0;

@@ -1,7 +1,9 @@
 // A rank-1 constraint system, kept as a few templates and the places where they are repeated.
 //
-// Each row says (A w) (B w) = C w. Variable 0 is the constant one; the other public variables
-// follow, then the private ones. The last rows are Groth16's own: x * 0 = 0 for each public x.
+// Each row (constraint) says (A w) (B w) = C w, where w is the witness. Variable 0 is the constant
+// one; the other public variables follow, then the private ones. The last rows are added by Groth16
+// itself: x * 0 = 0 for each public x. A variable is either a bit or "wide", which means that it
+// may hold any element of the field.
 #pragma once
 
 #include <bit>
@@ -16,26 +18,28 @@ namespace cuzk {
 enum class Side : uint8_t { kA, kB, kC };
 inline constexpr std::array kSides = {Side::kA, Side::kB, Side::kC};
 
-// The first two entries of every circuit's table of coefficients.
+// The indices of 1 and -1, which are the first two entries of every Circuit::coefficients.
 constexpr uint32_t kPlusOne = 0;
 constexpr uint32_t kMinusOne = 1;
 
 struct alignas(8) Term {
   uint32_t slot;
   uint32_t coefficient : 31;  // An index into Circuit::coefficients, none of which is zero.
-  uint32_t wide : 1;          // Whether the slot's variable is, in every placement.
+  uint32_t wide : 1;          // Whether the slot's variable is wide. All placements agree on it.
 };
 
-// Rows over numbered slots. Slots below `inputs` are bound anew by each placement, slot 0 always
-// to the constant one. The rest are the template's own variables, which are consecutive.
+// A block of rows that refers to numbered slots instead of variables, so that it can be placed many
+// times. Each placement binds the slots below `inputs` to existing variables, and slot 0 always to
+// the constant one. The other slots are the placement's own new variables, which are consecutive.
 struct Template {
   uint32_t inputs = 0;
   uint32_t variables = 0;
   std::vector<uint32_t> starts = {0};  // Where each side of each row starts in `terms`.
   std::vector<Term> terms;             // Within a side, no slot occurs twice.
-  // Empty, unless an outline leaves this template's rows to the backend. Then it has, for each row,
-  // the slot of the wide variable that the row is first to use, with coefficient 1 or -1 in C; or
-  // 0.
+  // `defines` is empty unless the template is a deferrable gadget, whose values a witness in
+  // outline form leaves for the backend to compute (see WitnessForm). Then it has an entry for each
+  // row: the slot of the wide variable that this row is the first to use, and has in C with
+  // coefficient 1 or -1. The entry is 0 if the row defines no variable.
   std::vector<uint32_t> defines;
 
   size_t rows() const { return starts.size() / 3; }
@@ -47,6 +51,7 @@ struct Template {
   bool is_boolean_row(size_t row) const;
 };
 
+// One use of a template: where its rows, its own variables and its entries of `bindings` start.
 struct Placement {
   uint32_t template_index;
   uint32_t first_row;
@@ -65,7 +70,7 @@ struct Slots {
   }
 };
 
-// How many variables of each sort have been made.
+// A point in a circuit's synthesis, given by how many public and private variables exist so far.
 struct Position {
   uint32_t publics = 1;
   uint32_t privates = 0;
@@ -75,7 +80,7 @@ struct Position {
 
 struct Circuit {
   size_t rows = 0;
-  size_t publics = 0;  // With the constant one.
+  size_t publics = 0;  // Includes the constant one.
   size_t privates = 0;
 
   std::vector<Fr> coefficients;
@@ -84,11 +89,12 @@ struct Circuit {
   std::vector<Placement> placements;  // In the order of their rows, and of their own variables.
 
   RankedSet wide;  // The variables that are not bits. The constant one counts as a bit.
-  RankedSet in_a;  // Those with an entry in A, and so a point in the key's vector A.
+  RankedSet in_a;  // The variables that occur in A, and so have a point in the key's vector A.
   RankedSet in_b;
-  RankedSet in_outline;  // The wide variables that no Template::defines names.
+  RankedSet in_outline;  // The wide variables that an outline stores: no `defines` names them.
 
-  // For each parallel section in turn, where each of its items starts and where the last ends.
+  // For each call of a builder's `parallel` in turn: the position at which each of its items
+  // starts, and then the position at which the last one ends.
   std::vector<Position> forks;
 
   size_t variables() const { return publics + privates; }

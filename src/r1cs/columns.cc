@@ -4,7 +4,8 @@ namespace cuzk {
 
 void add_column_sums(const Circuit& circuit, Side side, std::span<const Fr> weights,
                      std::span<Fr> sums, ThreadPool& pool) {
-  // Only a placement's own variables are its alone, so what its inputs get is added afterwards.
+  // Placements run in parallel and may share their input variables. The sums for the inputs are
+  // therefore collected for each binding, and added to the variables afterwards.
   Buffer<Fr> by_binding(circuit.bindings.size());
   for_each_placement(circuit, pool, [&](const Placement& placement) {
     const Template& shape = circuit.template_of(placement);

@@ -9,7 +9,8 @@
 namespace cuzk {
 namespace {
 
-// Any power below 2^32 of the base that a label names, for one product.
+// Gives any power below 2^32 of a base, at the cost of one multiplication. The base is the SHA-256
+// of a label.
 class Powers {
  public:
   Powers(std::string_view label, ThreadPool& pool) : low_(kStep), high_(kStep) {
@@ -25,7 +26,7 @@ class Powers {
   Buffer<Fr> high_;
 };
 
-// A template's part of a fingerprint, were it placed at row 0 and private variable 0.
+// A template's share of a fingerprint, as if it were placed at row 0 and private variable 0.
 struct TemplateSummary {
   uint64_t nonzeros = 0;
   std::vector<Fr> by_input;  // Still to be multiplied by the weight of the bound variable.

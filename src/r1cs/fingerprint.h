@@ -16,7 +16,7 @@ struct MatrixSummary {
   Fr fingerprint;  // The sum of the entries, each times the weights of its row and variable.
 };
 
-// Of the first `rows` rows.
+// Summarizes the first `rows` rows of one matrix.
 MatrixSummary summarize_matrix(const Circuit& circuit, Side side, size_t rows, ThreadPool& pool,
                                const std::stop_token& stop = {});
 

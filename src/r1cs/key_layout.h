@@ -13,14 +13,14 @@ struct KeyLayout {
   static constexpr size_t kG1Bytes = 96;
   static constexpr size_t kG2Bytes = 192;
   static constexpr size_t kCountBytes = 4;
-  // The six points with which a verifying key starts.
+  // The size of the six points with which a verifying key starts.
   static constexpr size_t kFixedBytes = 3 * kG1Bytes + 3 * kG2Bytes;
 
   struct Section {
     const char* name;
     size_t count;
     size_t point_bytes;
-    uint64_t offset;  // Of the first point; the count is just before.
+    uint64_t offset;  // The first point's offset in the file. The count lies just before it.
   };
 
   explicit KeyLayout(const Circuit& circuit)

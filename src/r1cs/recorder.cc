@@ -5,6 +5,7 @@
 namespace cuzk {
 namespace {
 
+// Computes Template::defines.
 std::vector<uint32_t> find_definitions(const Template& shape) {
   std::vector<uint32_t> defines(shape.rows());
   Bitmap seen;
@@ -13,7 +14,7 @@ std::vector<uint32_t> find_definitions(const Template& shape) {
       for (const Term& term : shape.side(row, side)) {
         const bool is_new = term.slot >= shape.inputs && !seen.contains(term.slot);
         if (is_new && side == Side::kC && term.wide != 0 && term.coefficient <= kMinusOne) {
-          defines[row] = term.slot;  // Of several, the one made last.
+          defines[row] = term.slot;  // If there are several, the one that was made last wins.
         }
         seen.insert(term.slot);
       }

@@ -17,7 +17,8 @@ class Recorder {
   static constexpr bool kKnowsValues = false;
   using Sum = Lc;
 
-  // With `use_templates` false every repeated gadget is recorded anew, which tests compare with.
+  // If `use_templates` is false, every repeated gadget is recorded anew. Tests compare the two
+  // ways.
   explicit Recorder(bool use_templates = true, std::stop_token stop = {});
 
   Bit bit(bool value) { return {++position_.privates, false, value}; }
@@ -76,8 +77,9 @@ class Recorder {
   Circuit finish() &&;
 
  private:
-  // Until `finish` knows how many are public, the private variables count from 1, and the public
-  // ones other than the constant carry this flag.
+  // Variables get their final numbers only in `finish`, when the count of public ones is known.
+  // Until then the private variables count from 1, and the public ones other than the constant
+  // carry this flag.
   static constexpr uint32_t kPublic = 1U << 31;
 
   // The inputs of one placement.
@@ -85,16 +87,18 @@ class Recorder {
     explicit Call(std::string_view name);
     uint32_t bind(uint32_t variable);
 
-    std::string signature;  // The name and all about the inputs that can change the rows.
+    // The gadget's name, and everything about its inputs that can change its rows.
+    std::string signature;
     std::vector<uint32_t> bindings;
     std::unordered_map<uint32_t, uint32_t> slots;
   };
 
+  // A repeated gadget that has been recorded as a template, and can be placed again.
   struct Known {
     uint32_t template_index = 0;
-    Position start;    // Of its first placement.
-    std::any outputs;  // With slots for variables.
-    Bitmap wide;       // Among its own variables.
+    Position start;    // Where its first placement starts.
+    std::any outputs;  // The gadget's outputs, with slots in the place of variables.
+    Bitmap wide;       // Which of its own variables are wide.
     Bitmap in_outline;
   };
 
@@ -116,7 +120,7 @@ class Recorder {
   std::stop_token stop_;
   bool in_template_ = false;
   Position position_;
-  uint32_t placed_privates_ = 0;  // Later ones belong to the pending rows.
+  uint32_t placed_privates_ = 0;  // Later private variables belong to the pending rows.
   std::vector<Row> pending_;
   Bitmap wide_;  // Bit i is for the private variable that now has the number i + 1.
   Bitmap in_outline_;

@@ -1,18 +1,27 @@
 // What gadgets pass to each other: variables with their values, and sums of variables.
 //
 // A gadget is a template over a builder B, which is the Recorder or the Assigner:
-//   b.bit(value), b.num(value)   a new private variable, in no row yet
-//   b.publish(value)             a new public variable
-//   b.enforce(make_row)          a row; only the Recorder calls make_row
-//   b.repeated(name, inputs, body)   body(), whose rows the Recorder records once for each name
-//                                and pattern of inputs; they may use no other outside variable
-//   b.deferrable(name, inputs, body)  likewise, and an outline leaves the values that its rows
-//                                define to the backend. No bit or other such gadget may depend on
-//                                them. Inside, if b.is_skipping(), b.skip(n) passes over n of them
-//   b.parallel(count, body)      body(builder, i) for each i; items share no new variable
-//   b.knows(num)                 whether its value means anything
-//   B::Sum, B::as_sum, b.settle  a sum of variables, and a new variable that is equal to one
-// Under the Recorder no value means anything, except those of constant bits.
+//   b.bit(value), b.num(value)
+//       Make a private variable, which no row constrains yet.
+//   b.publish(value)
+//       Makes a public variable.
+//   b.enforce(make_row)
+//       Adds the row that make_row() returns. Only the Recorder calls make_row.
+//   b.repeated(name, inputs, body)
+//       Returns body(). The Recorder records its rows only once for each name and pattern of
+//       inputs, so they may use no earlier variable that is not among `inputs`.
+//   b.deferrable(name, inputs, body)
+//       Like `repeated`, but a witness in outline form leaves the values that these rows define
+//       for the backend to compute. No bit and no other deferrable gadget may depend on those
+//       values. Inside the body, if b.is_skipping(), then b.skip(n) passes over n of them.
+//   b.parallel(count, body)
+//       Calls body(builder, i) for each i, perhaps on several threads. No item may use a variable
+//       that another item makes.
+//   b.knows(num)
+//       Tells whether num.value holds the variable's real value.
+//   B::Sum, B::as_sum(num), b.settle(sum)
+//       A Sum is a linear combination of variables, and `settle` makes a variable equal to it.
+// Under the Recorder, only constant bits have meaningful values.
 #pragma once
 
 #include <tuple>

@@ -6,7 +6,7 @@
 
 namespace cuzk {
 
-// A witness and what it takes to read it, in host or device memory.
+// Pointers to a whole witness and to its circuit's set of wide variables, in host or device memory.
 struct WitnessView {
   const uint64_t* bits;
   const Fr* wide_values;
@@ -37,14 +37,14 @@ struct WitnessView {
 
 enum class WitnessForm : uint8_t {
   kWhole,
-  // Without the values that the rows of deferrable gadgets define. The rows that use those values
-  // have not been checked.
+  // An outline lacks the values that the rows of deferrable gadgets define, which the backend
+  // computes. The rows that use those values have not been checked.
   kOutline,
 };
 
 struct Witness {
   Witness() = default;
-  // All zero.
+  // Makes a witness whose values are all zero.
   Witness(const Circuit& circuit, WitnessForm its_form)
       : form(its_form),
         bits(bit_words(circuit)),
@@ -62,15 +62,15 @@ struct Witness {
     return form == WitnessForm::kWhole ? circuit.wide : circuit.in_outline;
   }
 
-  // Without the leading one.
+  // The public variables after the constant one.
   std::span<const Fr> public_inputs() const { return {wide.data(), publics - 1}; }
-  // Of a whole witness.
+  // The witness must be whole, not an outline.
   WitnessView view(const Circuit& circuit) const {
     return {bits.data(), wide.data(), circuit.wide.view()};
   }
 
   WitnessForm form = WitnessForm::kWhole;
-  Buffer<uint64_t> bits;  // One for every variable; those of the wide variables are zero.
+  Buffer<uint64_t> bits;  // A bit for every variable. The bits of wide variables are zero.
   Buffer<Fr> wide;
   size_t publics = 1;
 };

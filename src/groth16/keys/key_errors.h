@@ -1,4 +1,5 @@
-// A key file that cannot be read is the key's fault, whatever the system's reason.
+// Turns an I/O error into a key error, because a key file that cannot be read is a bad key,
+// whatever the system's reason.
 #pragma once
 
 #include "base/error.h"

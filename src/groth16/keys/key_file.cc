@@ -10,7 +10,7 @@ namespace cuzk {
 namespace {
 
 constexpr size_t kVkHeaderBytes = KeyLayout::kFixedBytes + KeyLayout::kCountBytes;
-// The largest real one, WindowPoSt's, has 2.5 MB.
+// The largest real verifying key, WindowPoSt's, has 2.5 MB.
 constexpr uint64_t kLargestVk = uint64_t{16} << 20;
 
 uint64_t vk_bytes_by_count(const uint8_t* header) {

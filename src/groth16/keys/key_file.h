@@ -22,29 +22,31 @@ struct VerifyingKey {
   G2Affine gamma_g2;
   G1Affine delta_g1;
   G2Affine delta_g2;
-  std::vector<G1Affine> ic;  // One a public variable, the constant one first.
+  std::vector<G1Affine> ic;  // A point for each public variable, the constant one first.
 
-  // `name` is for messages.
+  // Error messages refer to the bytes as `name`.
   static VerifyingKey parse(ByteView bytes, const std::string& name);
   Bytes serialize() const;
 };
 
-// The contents of a `.vk` file, unparsed. One too large to be a key is refused unread.
+// Reads a `.vk` file without parsing it. A file too large to be a key is refused before it is read.
 std::string read_vk_bytes(const std::filesystem::path& path);
-// The verifying key with which a `.params` file starts, likewise. A `.vk` file gives itself.
+// Reads the verifying key with which a `.params` file starts, without parsing it and with the same
+// limit on its size. It also works on a `.vk` file.
 std::string read_leading_vk_bytes(const std::filesystem::path& path);
 
 // An open `.params` file whose header and lengths are those of its circuit and its `.vk`.
 class KeyFile {
  public:
-  // With a prepared file, H and L come from there: H has a point a row, and L one a variable.
+  // If a prepared file is given, H and L are read from it. H then has a point for each row, and L
+  // has one for each variable.
   KeyFile(const std::filesystem::path& path, std::shared_ptr<const Circuit> circuit,
           const VerifyingKey& vk, std::shared_ptr<const PreparedFile> prepared = nullptr);
 
   const Circuit& circuit() const { return *circuit_; }
   const KeyLayout& layout() const { return layout_; }
   bool is_prepared() const { return prepared_ != nullptr; }
-  // Either file, if it has been written to since it was opened.
+  // The path of the `.params` or the prepared file, if it has been written to since it was opened.
   std::optional<std::filesystem::path> altered_file() const;
 
   size_t count(KeyVector vector) const;
@@ -55,10 +57,10 @@ class KeyFile {
 
   // Reads points from number `first` on, still encoded. Any number of threads may call it.
   void read(KeyVector vector, size_t first, std::span<uint8_t> bytes) const;
-  // The same, decoded.
+  // Like `read`, but also decodes the points.
   template <class F>
   void read_points(KeyVector vector, size_t first, std::span<Affine<F>> points) const;
-  // For a backend that could not decode that point.
+  // Throws the error for a damaged point. A backend calls it when it cannot decode that point.
   [[noreturn]] void fail_on_point(KeyVector vector, size_t index) const;
 
  private:

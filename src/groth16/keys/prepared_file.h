@@ -8,7 +8,7 @@
 
 namespace cuzk {
 
-// What a prepared file was made for.
+// Identifies the key and the circuit for which a prepared file was made.
 struct KeyIdentity {
   static KeyIdentity of(const Circuit& circuit, const VerifyingKey& vk, ThreadPool& pool,
                         const std::stop_token& stop = {});
@@ -44,14 +44,14 @@ struct PreparedLayout {
 // Whatever is wrong with the file is an Error with code kKey that names it.
 class PreparedFile {
  public:
-  // Checks all but the points.
+  // Opens the file and checks everything but its points, which `read` checks.
   PreparedFile(const std::filesystem::path& path, const Circuit& circuit,
                const KeyIdentity& identity);
 
   const std::filesystem::path& path() const { return file_.path(); }
   bool is_altered() const { return file_.is_altered(); }
   const PreparedLayout& layout() const { return layout_; }
-  // It names the whole contents, so two files are equal if their checksums are.
+  // The checksum covers the whole contents, so two files with the same checksum are equal.
   const Bytes32& checksum() const { return checksum_; }
 
   // Each block is checked against its digest when it is first read. That costs a second read,
@@ -68,7 +68,8 @@ class PreparedFile {
   mutable std::vector<std::atomic<bool>> checked_;
 };
 
-// Makes a file whose encoded points are in place a whole prepared file, and returns its checksum.
+// Completes a prepared file whose encoded points have been written, by adding its header and its
+// blocks' digests. Returns its checksum.
 Bytes32 seal_prepared_file(const File& file, const PreparedLayout& layout,
                            const KeyIdentity& identity, ThreadPool& pool);
 

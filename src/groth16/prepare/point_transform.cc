@@ -7,7 +7,8 @@
 namespace cuzk {
 namespace {
 
-// Some neighbouring columns of a vector seen as a matrix, each column's points together.
+// A run of neighbouring columns of the vector, seen as a matrix. In memory, each column's points
+// lie together.
 class Columns {
  public:
   Columns(uint32_t log_size, uint32_t log_rows, size_t chunks, size_t number, ThreadPool& pool)
@@ -18,7 +19,7 @@ class Columns {
         pool_(pool),
         points_(count_ << log_rows) {}
 
-  // Leaves each column in bit-reversed order.
+  // Reads the columns, and stores each in bit-reversed order.
   void read(const PointSource& from) {
     pool_.for_each(rows(), [&](size_t row) {
       std::vector<G1Affine> run(count_);
@@ -35,7 +36,7 @@ class Columns {
     worker.scale(points_, weights);
   }
 
-  // `root` is that of the whole vector.
+  // Transforms each column. `root` is the root of unity for the length of the whole vector.
   void transform(PointWorker& worker, const Fr& root) {
     std::vector<Fr> twiddles(rows() / 2);
     fill_powers(twiddles, Fr::one(), root.power(row_length_), pool_);
@@ -72,7 +73,7 @@ class Columns {
   Buffer<G1Affine> points_;
 };
 
-// A chunk is at least one column.
+// The number of chunks into which a pass is split. A chunk has at least one column.
 size_t chunks_of(uint32_t log_size, size_t chunk) {
   return std::min(divide_up(size_t{1} << log_size, chunk), size_t{1} << log_size / 2);
 }

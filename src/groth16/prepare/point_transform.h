@@ -15,10 +15,11 @@ struct PointTransform {
   bool weigh_by_index;
 };
 
-// How many of the work's steps one transform takes.
+// The number of PrepareWork steps that one transform takes.
 size_t transform_steps(uint32_t log_size, size_t chunk);
 
-// `from` may read the file `to`. It is called from several threads.
+// Transforms the points that `from` supplies, and writes the result to `to`. `from` is called from
+// several threads, and may itself read the file `to`.
 void transform_points(PrepareWork& work, const PointTransform& transform, const PointSource& from,
                       const PointFile& scratch, const PointFile& to, ThreadPool& pool);
 

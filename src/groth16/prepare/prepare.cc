@@ -9,7 +9,8 @@
 namespace cuzk {
 namespace {
 
-// The derivative of the polynomial that is 1 in the shifted rows and 0 in the others.
+// Returns the values of X s'(X) on the domain, where the polynomial s is 1 in the shifted rows and
+// 0 in the others.
 Buffer<Fr> slope_of(const Bitmap& shifted, uint32_t log_n, ThreadPool& pool) {
   Buffer<Fr> slope(size_t{1} << log_n);
   pool.for_each_index(slope.size(), [&](size_t i) {
@@ -55,7 +56,7 @@ Bytes32 prepare_in(PrepareWork& work, const KeyFile& key, const KeyIdentity& ide
     std::filesystem::remove(scratch.file().path());
   }
 
-  // Inside the work folder, so that a run that is killed leaves nothing outside it.
+  // The output is written inside the work folder, so that a killed run leaves nothing outside it.
   const PointFile out = work.vector("prepared");
   const Buffer<Fr> slope = slope_of(shifted, log_n, pool);
   write_prepared_points(work, key, {h, for_b, for_c, slope}, out.file(), pool);

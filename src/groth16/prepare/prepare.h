@@ -9,12 +9,14 @@ namespace cuzk {
 struct PrepareOptions {
   KeyProgress progress;
   std::stop_token stop;
-  // The points in memory at a time, a power of two. Work is resumed only with the same number.
+  // How many points are in memory at a time, a power of two. Interrupted work is resumed only if
+  // this number is unchanged.
   size_t chunk = size_t{1} << 22;
 };
 
-// Writes `path`, which must not exist, and returns its checksum. What is done so far is kept in the
-// folder `<path>.work`, from which a later call goes on if this one is stopped or killed.
+// Writes the prepared key to `path`, which must not exist, and returns its checksum. Progress is
+// kept in the folder `<path>.work`, so a later call resumes the work if this one is stopped or
+// killed.
 Bytes32 prepare_key(const KeyFile& key, const VerifyingKey& vk, const std::filesystem::path& path,
                     Backend& backend, ThreadPool& pool, const PrepareOptions& options = {});
 

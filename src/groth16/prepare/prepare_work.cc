@@ -40,8 +40,8 @@ PrepareWork::PrepareWork(const std::filesystem::path& folder, const KeyIdentity&
       steps_(steps),
       workers_{backend.point_worker(), backend.point_worker()} {
   require(workers_[0] != nullptr, ErrorCode::kDevice, backend.name(), " cannot prepare keys");
-  // The file holds the purpose and then the count of steps done: few enough bytes to change at
-  // once.
+  // The progress file holds `purpose_`, a digest of what the work is for, and then the count of
+  // steps done. It is short enough for one write to change it atomically.
   const std::string saved = read_file(progress_file_.path());
   if (saved.size() == purpose_.size() + sizeof(done_) && saved.starts_with(as_text(purpose_))) {
     done_ = load_little_endian<uint64_t>(&as_bytes(saved)[purpose_.size()]);

@@ -6,7 +6,7 @@
 
 namespace cuzk {
 
-// A vector of points in a file, in their form in memory.
+// A vector of points in a file. They are stored as they lie in memory, not encoded as in a key.
 class PointFile {
  public:
   explicit PointFile(const std::filesystem::path& path) : file_(File::open_or_create(path)) {}
@@ -19,10 +19,12 @@ class PointFile {
   File file_;
 };
 
-// The work is a fixed sequence of steps. None overwrites what it reads, so each can be done again.
+// Preparing a key is a fixed sequence of steps. No step overwrites what it reads, so an interrupted
+// step can be run again.
 class PrepareWork {
  public:
-  // Work that was for another key, circuit or chunk size is started afresh.
+  // Resumes the work in `folder`, or starts afresh if that was for another key, circuit or chunk
+  // size.
   PrepareWork(const std::filesystem::path& folder, const KeyIdentity& identity, uint64_t steps,
               Backend& backend, const PrepareOptions& options);
 
@@ -30,11 +32,13 @@ class PrepareWork {
   size_t chunk() const { return options_.chunk; }
   PointWorker& worker() const { return *workers_[0]; }
 
-  // Calls step(worker, i) for those of the next `count` steps that are not done yet. Two run at a
-  // time, so that one's files and copies overlap the other's arithmetic. They write to `target`.
+  // Calls step(worker, i) for those of the next `count` steps that are not done yet. Two steps run
+  // at a time, so that the file I/O and copies of one overlap the arithmetic of the other. The
+  // steps must write to `target`, which is flushed before a step is recorded as done.
   void run(size_t count, const PointFile& target,
            const std::function<void(PointWorker&, size_t)>& step);
-  // Reports progress through the last steps, which are not recorded and are done again if stopped.
+  // Reports progress, and throws if a stop was requested. The final steps call this directly: they
+  // are not recorded as done, so they are repeated after a stop.
   void report(uint64_t steps_left) const;
 
  private:

@@ -8,7 +8,8 @@
 namespace cuzk {
 namespace {
 
-// Longer columns are summed in pieces, so that no thread is left alone with one.
+// Columns with more entries than this are summed in pieces, so that no thread works on a long
+// column while the others are idle.
 constexpr size_t kLongestPiece = 32;
 
 // An entry of B or C in a template.
@@ -28,14 +29,16 @@ TemplateColumns columns_of(const Template& shape) {
       }
     }
   }
-  // The costly coefficients first, so that the threads of a warp meet theirs together.
+  // Coefficients other than 1 and -1 cost a scalar multiplication. They go first, so that the
+  // threads of a warp do those multiplications at the same time.
   for (auto& column : columns)
     std::ranges::stable_sort(column, std::greater{}, &Entry::coefficient);
   return columns;
 }
 
-// The sums of a group of placements, over the points: for B, slope times h, for C, and the old L.
-// There is one sum for each own variable, then one for each further piece of any column.
+// Describes the column sums of a group of placements. Their terms index four vectors of points,
+// laid end to end: for_b, slope * h, for_c and the published L. There is one sum for each of the
+// group's own variables, and then one for each further piece of any column.
 struct GroupSums {
   GroupSums(const Circuit& circuit, std::span<const TemplateColumns> columns, Range group) {
     const Placement& last = circuit.placements[group.end - 1];
@@ -109,7 +112,8 @@ class Writer {
     finish(group.variables.begin, std::span(sums).first(group.variables.size()));
   }
 
-  // Adds what is owed to these variables, which are the last not yet written, and writes them.
+  // Writes L for the variables from `first` on, after adding their entries of `owed_`. They must be
+  // the last variables that have not been written yet.
   void finish(size_t first, std::span<G1Affine> sums) {
     const std::vector<std::pair<uint32_t, G1>> due(owed_.lower_bound(first), owed_.end());
     owed_.erase(owed_.lower_bound(first), owed_.end());
@@ -131,7 +135,8 @@ class Writer {
   PreparedLayout layout_;
   const File& out_;
   ThreadPool& pool_;
-  std::map<uint32_t, G1> owed_;  // To the variables of earlier placements.
+  // Partial sums that are still to be added to their variables' points.
+  std::map<uint32_t, G1> owed_;
 };
 
 }  // namespace
@@ -148,7 +153,8 @@ std::vector<Range> placement_groups(const Circuit& circuit, size_t chunk) {
   return groups;
 }
 
-// From the last rows back, since a variable occurs only in its own placement and later ones.
+// The groups are handled from the last to the first. A variable occurs only in its own placement
+// and later ones, so its sum is complete once its own group is done.
 void write_prepared_points(PrepareWork& work, const KeyFile& key, const RowVectors& vectors,
                            const File& out, ThreadPool& pool) {
   const Circuit& circuit = key.circuit();

@@ -5,18 +5,19 @@
 
 namespace cuzk {
 
-// Each has an entry a row.
+// The weights of the column sums. Each vector has an entry for each row of the circuit.
 struct RowVectors {
   const PointFile& h;
-  const PointFile& for_b;  // Which still lacks slope times h.
+  const PointFile& for_b;  // The full weight for B is for_b + slope * h.
   const PointFile& for_c;
   std::span<const Fr> slope;
 };
 
-// Ranges of placements with about half a chunk of rows each. Each is one of the work's steps.
+// Splits the placements into groups of about half a chunk of rows. Each group is one PrepareWork
+// step.
 std::vector<Range> placement_groups(const Circuit& circuit, size_t chunk);
 
-// Writes all the points of the prepared file, H too.
+// Writes all the points of the prepared file, both H and L.
 void write_prepared_points(PrepareWork& work, const KeyFile& key, const RowVectors& vectors,
                            const File& out, ThreadPool& pool);
 

@@ -9,7 +9,8 @@
 
 namespace cuzk {
 
-// Told how much of the work is done and how much there is. For generating, the unit is a byte.
+// A callback that is told how much of the work is done, and the total. When a key is generated, the
+// unit is a byte.
 using KeyProgress = std::function<void(uint64_t done, uint64_t total)>;
 
 // Writes `<stem>.params` and then `<stem>.vk`, the same bytes on every backend. Replaces neither
@@ -18,7 +19,8 @@ void generate_test_key(const Circuit& circuit, const std::filesystem::path& stem
                        ThreadPool& pool, const KeyProgress& progress = {},
                        const std::stop_token& stop = {});
 
-// Likewise writes the file that preparing that key would, and returns its checksum.
+// Writes the file that preparing the circuit's test key would give, and returns its checksum. It
+// too replaces no file, and leaves nothing behind if it fails or is stopped.
 Bytes32 generate_prepared_test_key(const Circuit& circuit, const std::filesystem::path& path,
                                    Backend& backend, ThreadPool& pool,
                                    const KeyProgress& progress = {},

@@ -26,7 +26,7 @@ Trapdoor::Trapdoor(const Circuit& circuit, ThreadPool& pool)
       vanishing_(tau_.power(circuit.domain()) - Fr::one()),
       basis_(lagrange_basis()),
       l_(columns(Side::kA)) {
-  // (beta A + alpha B + C) / delta, by Horner's rule, so that one vector is enough.
+  // L is (beta A + alpha B + C) / delta. Horner's rule computes it within one vector.
   const auto scale = [&](const Fr& factor) {
     pool.for_each_index(l_.size(), [&](size_t j) { l_[j] *= factor; });
   };
@@ -70,7 +70,8 @@ Buffer<Fr> Trapdoor::columns(Side side) const {
   return sums;
 }
 
-// docs/prepared-keys.md derives these steps, which `prepare_key` takes on points.
+// Takes the same steps on scalars that `prepare_key` takes on points. docs/prepared-keys.md derives
+// them.
 Trapdoor::Prepared Trapdoor::prepared() const {
   const size_t n = circuit_.domain();
   const uint32_t log_n = circuit_.log_domain();

@@ -12,11 +12,11 @@ class Trapdoor {
   Trapdoor(const Circuit& circuit, ThreadPool& pool);
 
   VerifyingKey verifying_key() const;
-  // Entry k of H, from k = `first` on.
+  // Fills `out` with the logarithms of H's entries, from number `first` on.
   void h(size_t first, std::span<Fr> out) const;
-  // By variable, the public ones too.
+  // The logarithm of L's entry for each variable, including the public ones.
   std::span<const Fr> l() const { return l_; }
-  // By variable: the polynomial of its column in A or B, at tau.
+  // For each variable, the value at tau of the polynomial of its column in A or B.
   Buffer<Fr> columns(Side side) const;
 
   struct Prepared {
