@@ -39,8 +39,8 @@ CLI::Option* add_number(CLI::App& command, const std::string& name, Number& numb
   return command.add_option(name, number, help)->transform(CLI::Validator(normalise, ""));
 }
 
-// Parses the command line, which runs the chosen command's callback, and gives the exit status:
-// 0, 1 if the command failed, or 2 if the line itself is wrong.
+// Parses the command line, which runs the chosen command's callback. Returns the exit status: 0 on
+// success, 1 if the command failed, or 2 if the command line itself is wrong.
 inline int run_command_line(CLI::App& app, int argc, const char* const* argv) {
   try {
     app.parse(argc, argv);

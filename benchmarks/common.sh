@@ -1,4 +1,5 @@
-# What the benchmarks of whole proofs share. They set `bin`, `reference`, `keys` and `backend`.
+# Functions that the benchmarks of whole proofs share. A script that sources this file must set
+# `bin`, `reference`, `keys` and `backend`.
 # shellcheck shell=bash disable=SC2154
 
 die() {
@@ -6,7 +7,8 @@ die() {
   exit 2
 }
 
-# read_options NAMES ARGUMENT...: sets the variable of each --name that NAMES lists, and `rest`.
+# read_options NAMES ARGUMENT...: for each option `--name VALUE` whose name is in NAMES, sets the
+# variable of that name. The arguments that are not options go into the array `rest`.
 read_options() {
   local names=" $1 " name
   shift
@@ -52,7 +54,8 @@ stem_of() {
     "$(dirname "$0")/../tests/expected/circuits.txt" || die "there is no circuit $1 $2"
 }
 
-# ensure_key KIND SIZE [PREPARED_DIR]: generates what is not there.
+# ensure_key KIND SIZE [PREPARED_DIR]: generates the test key if it is missing, and likewise the
+# prepared key if PREPARED_DIR is given.
 ensure_key() {
   local stem generate=("$bin/cuzk" keys generate "$1" "$2" --keys "$keys" --backend "$backend")
   stem=$(stem_of "$1" "$2")
@@ -85,14 +88,14 @@ stop_daemon() {
 
 last_stages() { grep ' completed: ' "$work/log" | tail -n 1 | grep -o 'total_ms=.*'; }
 
-# timed_proof REQUEST PROOF: prints the milliseconds at the client.
+# timed_proof REQUEST PROOF: proves a request, and prints the milliseconds that the client waited.
 timed_proof() {
   local report
   report=$(bench single --request "$1" -o "$2" 2>&1) || die "$report"
   awk '$1 == "client" { print $2 }' <<< "$report"
 }
 
-# judge REQUEST PROOF...
+# judge REQUEST PROOF...: exits with an error unless the official verifier accepts every proof.
 judge() {
   printf '%s\0' "${@:2}" |
     xargs -0 -P "$(nproc)" -I '{}' "$reference" verify "$1" '{}' --keys "$keys" > /dev/null ||

@@ -3,7 +3,8 @@
 
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
-# The types, functions and constants that a formatted source defines at the left margin.
+# Sets `result` to the names of the types, functions and constants that a source defines. It relies
+# on clang-format, which starts those definitions at the left margin.
 function(cuzk_names_defined source result)
   file(READ "${source}" text)
   string(REGEX REPLACE "\\[\\[[^]]*\\]\\] " "" text "${text}")
@@ -14,7 +15,8 @@ function(cuzk_names_defined source result)
   set(${result} ${names} PARENT_SCOPE)
 endfunction()
 
-# Leaves out of the one file each source that reuses a name, so that sources need not know of it.
+# Compiles separately each source that defines a name which an earlier source of the target also
+# defines. Sources can then choose their private names without regard to the unity build.
 function(cuzk_keep_clashes_apart)
   if(NOT CMAKE_UNITY_BUILD)
     return()

@@ -1,4 +1,5 @@
-# Run at every build, as a script: writes OUTPUT from TEMPLATE, touching it only if it changes.
+# This script runs at every build. It fills TEMPLATE with the commit and a digest of the sources,
+# and rewrites OUTPUT only if the result differs.
 
 execute_process(COMMAND git "--git-dir=${ROOT}/.git" rev-parse --short=12 HEAD
                 OUTPUT_VARIABLE COMMIT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)

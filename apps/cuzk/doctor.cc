@@ -12,13 +12,14 @@
 namespace cuzk {
 namespace {
 
-// By its text, since the doctor opens no socket.
+// Whether only this machine can reach the address. It is judged by its text, because resolving a
+// name could open a socket.
 bool looks_local(const Address& address) try {
   if (address.is_unix() || address.host == "localhost") return true;
   std::string host = address.host;
   std::erase_if(host, [](char c) { return c == '[' || c == ']'; });
   return AddressRange::parse(host).is_loopback();
-} catch (const Error&) {  // Any other name.
+} catch (const Error&) {  // The host is a name other than localhost.
   return false;
 }
 
@@ -141,7 +142,8 @@ class Doctor {
     sound_.push_back(id);
   }
 
-  // Where a daemon would wait for memory, this says so and goes on.
+  // Proves a sample with each sound key on one device. Where a daemon would wait for memory, the
+  // doctor reports the shortage and goes on to the next key.
   void prove_on(size_t index) {
     std::stop_source stop;
     std::string waits_for;

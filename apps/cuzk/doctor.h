@@ -6,8 +6,9 @@
 
 namespace cuzk {
 
-// It opens no socket and writes no file. With `proves`, each card proves a sample for each key.
-// Fails, after the whole report, if anything must be fixed.
+// Writes the report to `out`. It opens no socket and writes no file. If `proves` is set, each
+// device proves a sample with each key. If anything must be fixed, it throws once the report is
+// complete.
 void run_doctor(const std::string& config_path, bool proves, std::ostream& out);
 
 }  // namespace cuzk

@@ -18,7 +18,7 @@ struct Expected {
   std::string_view digest;
 };
 
-// Empty if the file is right.
+// Returns what is wrong with the file, or an empty string if it has the expected digest.
 std::string fault_of(const Expected& expected) try {
   if (is_being_downloaded(expected.path)) return "it is still downloading";
   const File file = File::open(expected.path);

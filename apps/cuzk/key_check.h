@@ -8,8 +8,8 @@
 
 namespace cuzk {
 
-// Writes a line for each file of `keys` that is there, as soon as it has been read. Fails with kKey
-// unless there is such a file and all of them are right.
+// Writes a line for each file of `keys` that is in the folder, as soon as that file has been read.
+// Fails with kKey if there is no such file, or if any has the wrong digest.
 void check_key_folder(const std::filesystem::path& folder, std::span<const PublishedKey> keys,
                       std::ostream& out);
 

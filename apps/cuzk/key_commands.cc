@@ -25,7 +25,8 @@ std::unique_ptr<Backend> make_backend(std::optional<BackendKind> kind, ThreadPoo
   return make_cpu_backend(pool);
 }
 
-// Runs work(progress) under a progress bar. What it returns is said after the file's name.
+// Runs work(progress) under a progress bar, and then reports that the file was written. The text
+// that `work` returns is printed after the file's name.
 template <class Work>
 void write_with_progress(const fs::path& path, const Stopwatch& stopwatch, const Work& work) {
   std::string remark;

@@ -9,11 +9,12 @@ namespace cuzk {
 
 struct KeyFlags {
   std::filesystem::path folder;
-  std::filesystem::path prepared_folder;  // If empty, `folder`.
-  std::optional<BackendKind> backend;     // If none, a card if there is one; it says which.
+  std::filesystem::path prepared_folder;  // If this is empty, prepared keys go in `folder`.
+  std::optional<BackendKind> backend;     // By default a card if there is one, else the CPU.
 };
 
-// With `prepared` it also makes the prepared key, and makes the key itself only if that is missing.
+// Makes a test key. If `prepared` is set, it makes the prepared key too, and makes the plain key
+// only if that is missing.
 void generate_keys(CircuitId id, const KeyFlags& flags, bool prepared);
 void prepare_keys(CircuitId id, const KeyFlags& flags);
 

@@ -8,7 +8,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Empty for any other file, and for a key that is too damaged to tell.
+// Returns the verifying key with which a `.vk` or `.params` file starts. The result is empty for
+// any other file, and for one that is too damaged to read.
 std::string vk_bytes_in(const fs::path& path) {
   if (path.extension() != ".vk" && path.extension() != ".params") return {};
   try {

@@ -8,9 +8,9 @@
 
 namespace cuzk {
 
-// Creates the folders of `files` if need be. Fails with kInvalidInput if one of the files exists,
-// or if a key file in `folder` or beside one of them starts with a verifying key that
-// `is_published`.
+// Checks that test keys may be written to `files`, and creates their folders if they are missing.
+// Fails with kInvalidInput if one of the files exists, or if `folder` or one of their folders holds
+// a key file whose verifying key satisfies `is_published`.
 void check_test_key_files(const std::filesystem::path& folder,
                           const std::vector<std::filesystem::path>& files,
                           const std::function<bool(ByteView vk_bytes)>& is_published);

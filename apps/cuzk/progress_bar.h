@@ -10,7 +10,8 @@
 
 namespace cuzk {
 
-// On standard error: redrawn in place on a terminal, else a line for each tenth.
+// Shows progress on standard error. On a terminal the bar is redrawn in place. Elsewhere a line is
+// printed for each tenth of the work.
 class ProgressBar {
  public:
   ~ProgressBar() {

@@ -12,9 +12,9 @@ namespace cuzk {
 
 Circuit record_circuit(CircuitId id, const std::stop_token& stop = {});
 
-// The witness of one partition. Making it recomputes every hash, so it is also the check of the
-// vanilla proofs: a bad one fails with kInvalidInput and a message that says where. For a PoSt
-// that message starts like "faulty sectors: [7, 12]" and lists them all.
+// Makes the witness of one partition. That recomputes every hash, so it also checks the vanilla
+// proofs: a bad one fails with kInvalidInput and a message that says where the fault is. For a PoSt
+// that message starts like "faulty sectors: [7, 12]" and lists every faulty sector.
 Witness assign_witness(const Circuit& circuit, const Statement& statement, size_t partition,
                        ThreadPool& pool, const std::stop_token& stop = {},
                        WitnessForm form = WitnessForm::kWhole);

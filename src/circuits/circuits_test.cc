@@ -44,7 +44,8 @@ INSTANTIATE_TEST_SUITE_P(, EveryCircuit, testing::ValuesIn(all_circuits()), [](c
   return concat(name_of(test.param.kind), "_", name_of(test.param.size));
 });
 
-// The lines are: kind, size, partition, and the official fingerprints for our sample.
+// Each line of the expected file has a kind, a size, a partition, and the fingerprints that the
+// official circuit gives for our sample.
 TEST_P(EveryCircuit, WitnessEqualsTheOfficialOne) {
   const std::string start = concat(name_of(GetParam().kind), " ", name_of(GetParam().size), " ");
   const std::vector<std::string> lines = expected_lines("witnesses.txt");
@@ -68,7 +69,7 @@ class Faults : public testing::Test {
     return std::get<Input>(statement.input);
   }
 
-  // Alters the value for one try.
+  // Alters `value`, expects the witness to be refused, and restores it.
   void expect_fault(Fr& value, const std::string& message) {
     value += Fr::one();
     EXPECT_THAT([&] { assign_witness(circuit, statement, 0, pool); },

@@ -16,7 +16,7 @@ struct Commitments {
   Num comm_c;
 };
 
-// `layer` counts from 0. The first layer has no expander parents.
+// Computes a node's label in one layer, counted from 0. The first layer has no expander parents.
 template <class B>
 Num label(B& b, const MessageWords& replica_id, std::span<const Bit> node, uint32_t layer,
           const Columns& columns) {
@@ -36,7 +36,7 @@ Num label(B& b, const MessageWords& replica_id, std::span<const Bit> node, uint3
   return sha256_to_num(b, std::move(message));
 }
 
-// `where` is the challenge's place in the input.
+// `where` names the challenge's place in the input, for error messages.
 template <class B>
 void synthesize_challenge(B& b, const Shape& shape, const Commitments& roots,
                           const PorepChallenge& challenge, const std::string& where) {

@@ -7,7 +7,7 @@
 namespace cuzk {
 namespace {
 
-// What is wrong with the slot, or nothing.
+// Synthesizes one slot. Returns why its sector is faulty, or an empty string if it is sound.
 template <class B>
 std::string synthesize_slot(B& b, const Shape& shape, const PostSlot& slot) {
   std::string fault;

@@ -9,8 +9,9 @@
 
 namespace cuzk {
 
-// One line of JSON, without a newline: the circuit's sizes, its key's, and its matrices'
-// fingerprints. With `rows`, the fingerprints are of that many rows and the sizes are left out.
+// Returns one line of JSON, without a newline, that gives the sizes of the circuit and of its key,
+// and the fingerprints of its matrices. If `rows` is given, the fingerprints cover only that many
+// rows, and the sizes are left out.
 std::string circuit_report(CircuitId id, std::optional<size_t> rows, ThreadPool& pool);
 
 }  // namespace cuzk

@@ -1,7 +1,8 @@
 // SnapDeals: at each challenged node, the new replica is the old one plus rho times the new data.
 //
-// The top bits of a node's number are its partition. The next ones choose among the partition's
-// apex leaves, which are hashed up to comm_d_new once, so that each data path can stop there.
+// The top bits of a node's number give its partition, and the next bits choose one of that
+// partition's apex leaves. The apex leaves are hashed up to comm_d_new once, so each data path
+// needs to reach only its apex leaf.
 #include "circuits/synthesize.h"
 #include "circuits/trees.h"
 
@@ -32,7 +33,7 @@ Num apex_root(B& b, std::vector<Num> level) {
   return level[0];
 }
 
-// The challenged nodes, cut from digests of comm_r_new.
+// Returns the bits of each challenged node's number, which are cut from digests of comm_r_new.
 template <class B>
 std::vector<std::vector<Bit>> challenge_bits(B& b, const Shape& shape, const Num& comm_r_new,
                                              const Num& partition, std::span<const Bit> top_bits) {

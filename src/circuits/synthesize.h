@@ -15,7 +15,7 @@ void synthesize(B& builder, const Shape& shape, const PostInput& input, size_t p
 template <class B>
 void synthesize(B& builder, const Shape& shape, const SnapInput& input, size_t partition);
 
-// One partition of zeros in lists of the right lengths, for the Recorder.
+// Inputs for the Recorder: one partition whose lists have the right lengths and hold zeros.
 PorepInput blank_porep(const Shape& shape);
 PostInput blank_post(const Shape& shape);
 SnapInput blank_snap(const Shape& shape);

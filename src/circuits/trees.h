@@ -6,13 +6,13 @@
 
 namespace cuzk {
 
-// Tree D, or any `levels` of its levels.
+// The shape of a path through `levels` levels of tree D.
 inline TreeShape data_tree(size_t levels) {
   static const std::vector<uint32_t> twos(64, 2);
   return {TreeHash::kSha256, std::span(twos).first(levels)};
 }
 
-// Trees C and R.
+// The shape of a path through tree C or R.
 inline TreeShape replica_tree(const Shape& shape) { return {TreeHash::kPoseidon, shape.arities}; }
 
 inline MerklePath blank_path(const TreeShape& tree) {
@@ -21,7 +21,7 @@ inline MerklePath blank_path(const TreeShape& tree) {
   return path;
 }
 
-// False if the path does not lead from the leaf to the root.
+// Constrains the path to lead from the leaf to the root. Returns false if it is known not to.
 template <class B>
 [[nodiscard]] bool enforce_inclusion(B& b, const TreeShape& tree, const Num& leaf,
                                      const MerklePath& path, const Num& root) {

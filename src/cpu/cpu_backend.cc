@@ -74,7 +74,8 @@ class CpuBackend : public Backend {
   std::string name() const override { return concat("CPU, ", pool_.size(), " threads"); }
   bool has_urgent_lane() const override { return true; }
 
-  // A proof needs about half as much again as its key, and the page cache wants its share.
+  // Keys may take half of the host's memory. A proof needs about half its key's size in addition,
+  // and the page cache needs room too.
   bool has_room_for(const Circuit& circuit) const override {
     return key_bytes_ + resident_bytes(circuit) <= host_memory() / 2;
   }

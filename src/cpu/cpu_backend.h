@@ -1,4 +1,5 @@
-// The prover for small sectors and machines without a card, and the twin of the CUDA backend.
+// The CPU backend. It proves small sectors, serves machines without a card, and is what tests
+// compare the CUDA backend with.
 #pragma once
 
 #include "base/thread_pool.h"

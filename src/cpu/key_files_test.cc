@@ -1,4 +1,4 @@
-// Making and reading key files, which takes a backend.
+// Tests of making and reading key files. They are in this layer because they need a backend.
 #include "support/toy_key.h"
 
 namespace cuzk {

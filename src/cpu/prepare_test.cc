@@ -1,4 +1,4 @@
-// Preparing a key from its points must give the bytes that its secrets give.
+// Preparing a test key from its points must give the same file as generating it from its secrets.
 #include "groth16/prepare/prepare.h"
 
 #include "math/point_kernels.h"
@@ -21,7 +21,8 @@ TEST(ScaledPoint, AgreesWithBlst) {
 
 class Preparing : public testing::Test {
  protected:
-  // Stops after `steps` more steps, and returns the number of the first.
+  // Resumes the work and stops it after `steps` more steps. Returns the number of the first of
+  // them.
   uint64_t prepare(ToyKey& key, uint64_t steps = UINT64_MAX) {
     std::stop_source source;
     std::vector<uint64_t> seen;

@@ -11,8 +11,8 @@ namespace cuzk {
 Buffer<Fr> quotient_coefficients(const Circuit& circuit, const Witness& witness, ThreadPool& pool,
                                  TaskContext& context);
 
-// For a prepared key: a Db + b Da in each row, where a is less one in the boolean rows and D is
-// X d/dX. It takes four transforms.
+// For a prepared key: the value of a Db + b Da in each row, where D is X d/dX, and 1 is subtracted
+// from a in the boolean rows. It takes four transforms.
 Buffer<Fr> quotient_by_row(const Circuit& circuit, const Witness& witness, ThreadPool& pool,
                            TaskContext& context);
 

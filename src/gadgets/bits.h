@@ -1,4 +1,5 @@
-// Logic on bits. Each gadget has the rows of bellpepper's, so the order of its cases matters.
+// Logic on bits. Each gadget must make exactly the rows that bellpepper's makes, so the order in
+// which it tests for constants matters.
 #pragma once
 
 #include <span>
@@ -7,7 +8,7 @@
 
 namespace cuzk {
 
-// A new variable, held to 0 or 1.
+// Makes a variable, and a row that constrains it to 0 or 1.
 template <class B>
 Bit make_bit(B& b, bool value) {
   const Bit bit = b.bit(value);
@@ -15,7 +16,7 @@ Bit make_bit(B& b, bool value) {
   return bit;
 }
 
-// The low `count` bits of `value`, least significant first.
+// Makes variables for the low `count` bits of `value`, least significant first.
 template <class B>
 std::vector<Bit> make_bits(B& b, uint64_t value, size_t count) {
   std::vector<Bit> bits(count);
@@ -23,7 +24,7 @@ std::vector<Bit> make_bits(B& b, uint64_t value, size_t count) {
   return bits;
 }
 
-// Of a negated and a plain operand, the rows have the plain one first.
+// Orders two operands as the official rows do: if only one of them is negated, it comes second.
 inline std::pair<Bit, Bit> plain_first(const Bit& x, const Bit& y) {
   return x.negated && !y.negated ? std::pair(y, x) : std::pair(x, y);
 }
@@ -52,7 +53,8 @@ Bit and_bits(B& b, const Bit& x, const Bit& y) {
   return result;
 }
 
-// x ? y : z. A constant true x alone does not save the row.
+// Returns x ? y : z. As in the official gadget, a row is still made when the only constant is a
+// true x.
 template <class B>
 Bit choose(B& b, const Bit& x, const Bit& y, const Bit& z) {
   const bool value = x.value ? y.value : z.value;

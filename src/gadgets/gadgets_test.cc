@@ -9,7 +9,8 @@
 namespace cuzk {
 namespace {
 
-// What a gadget returns under the Assigner, once its rows have been seen to hold.
+// Runs a gadget under both builders, checks that the witness satisfies its rows, and returns its
+// result under the Assigner.
 template <class Gadget>
 auto checked_result(const Gadget& gadget) {
   ThreadPool pool(1);
@@ -22,7 +23,8 @@ auto checked_result(const Gadget& gadget) {
   return result;
 }
 
-// Forms 0 to 5: a constant, a variable or a negated variable, each false then true.
+// Makes a bit in one of six forms: a constant, a variable or a negated variable, each first false
+// and then true.
 template <class B>
 Bit bit_in_form(B& b, int form) {
   const bool value = form % 2 == 1;

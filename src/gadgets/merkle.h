@@ -13,7 +13,8 @@ struct TreeShape {
   std::span<const uint32_t> arities;  // From the leaves up; each is 2 or 8.
 };
 
-// The seven siblings with `node` put in among them at the three-bit index.
+// Returns a parent's eight children: the seven siblings, with `node` inserted at the three-bit
+// index.
 template <class B>
 std::vector<Num> insert_among_seven(B& b, const Num& node, std::span<const Bit> index,
                                     std::span<const Num> siblings) {
@@ -21,7 +22,7 @@ std::vector<Num> insert_among_seven(B& b, const Num& node, std::span<const Bit> 
   const Bit last = and_bits(b, index[0], index[1]);
   std::vector<Num> children(8);
   for (size_t at = 0; at < 8; ++at) {
-    // The child, if the index lies in this child's half.
+    // `near` is this child's value if the index lies in the same half as the child.
     Num near;
     if (at % 4 == 0) near = pick(b, first, node, siblings[at]);
     if (at % 4 == 1)
@@ -45,7 +46,8 @@ Num parent_of(B& b, TreeHash hash, const Num& node, std::span<const Bit> index,
   return hash == TreeHash::kSha256 ? sha256_of_nums(b, children) : poseidon(b, children);
 }
 
-// A whole Poseidon path is one template. A SHA-256 path is too long for that.
+// Runs `body`, which follows a path. A whole Poseidon path is recorded as one deferrable template.
+// A SHA-256 path has too many rows for that, so it is run directly.
 template <class B, class Inputs, class Body>
 auto path_template(B& b, const TreeShape& tree, std::string name, const Inputs& inputs,
                    const Body& body) {
@@ -54,8 +56,8 @@ auto path_template(B& b, const TreeShape& tree, std::string name, const Inputs& 
   return b.deferrable(name, inputs, body);
 }
 
-// The root above a leaf. The index bits and siblings become variables level by level, and the
-// index becomes a public variable.
+// Returns the root that a leaf and its path hash to. The index bits and siblings become variables
+// level by level, and the index becomes a public variable.
 template <class B>
 Num open_path(B& b, const TreeShape& tree, const Num& leaf, uint64_t index,
               std::span<const Fr> siblings) {
@@ -74,7 +76,8 @@ Num open_path(B& b, const TreeShape& tree, const Num& leaf, uint64_t index,
   return root;
 }
 
-// The root above a leaf, where the index bits and siblings are variables already.
+// Like `open_path`, for index bits and siblings that are already variables. It makes nothing
+// public.
 template <class B>
 Num follow_path(B& b, const TreeShape& tree, const Num& leaf, std::span<const Bit> index,
                 std::span<const Num> siblings) {

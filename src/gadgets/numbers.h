@@ -1,4 +1,4 @@
-// Arithmetic on field elements, and their passage to and from bits (least significant first).
+// Arithmetic on field elements, and conversion to and from bits (least significant first).
 #pragma once
 
 #include "gadgets/bits.h"
@@ -15,7 +15,8 @@ std::vector<Num> make_nums(B& b, std::span<const Fr> values) {
   return nums;
 }
 
-// A new private variable, and a public copy.
+// Makes a private variable and a public one, constrains them to be equal, and returns the private
+// one.
 template <class B>
 Num make_public(B& b, const Fr& value) {
   const Num num = b.num(value);
@@ -24,7 +25,7 @@ Num make_public(B& b, const Fr& value) {
   return num;
 }
 
-// False if the values are known to break the row.
+// Constrains x and y to be equal. Returns false if their values are known and differ.
 template <class B>
 [[nodiscard]] bool enforce_equal(B& b, const Num& x, const Num& y) {
   b.enforce([&] { return Row{x, Fr::one(), y}; });
@@ -50,7 +51,7 @@ Num pick(B& b, const Bit& condition, const Num& if_set, const Num& if_clear) {
   return result;
 }
 
-// The choice with that index. There are 2^index.size() choices.
+// Returns choices[index]. There must be 2^index.size() choices.
 template <class B>
 Num select(B& b, std::span<const Num> choices, std::span<const Bit> index) {
   return b.repeated("select", std::tie(choices, index), [&] {
@@ -63,7 +64,7 @@ Num select(B& b, std::span<const Num> choices, std::span<const Bit> index) {
   });
 }
 
-// Of at most kCapacity bits.
+// The number that the bits spell. There may be at most kCapacity of them.
 inline Fr value_of(std::span<const Bit> bits) {
   Fr::Words integer{};
   for (size_t i = 0; i < bits.size(); ++i) {
@@ -91,7 +92,7 @@ enum class SplitRow : uint8_t {
   kProduct,     // sum * 1 = x
 };
 
-// The number must have at most `count` bits.
+// Makes variables for the bits of x, which must be below 2^count, and a row that ties them to x.
 template <class B>
 std::vector<Bit> split_bits(B& b, const Num& x, SplitRow row = SplitRow::kDifference,
                             size_t count = kNumBits) {

@@ -51,7 +51,8 @@ inline PackedWord shift_right(const PackedWord& x, int by) {
 
 inline PackedWord xor_words(Assigner& b, const PackedWord& x, const PackedWord& y) {
   const PackedWord result(x.value ^ y.value, x.variables | y.variables, x.stored ^ y.stored);
-  // A new variable wherever both have one, a run of neighbours at a time.
+  // XOR makes a variable at each bit where both operands are variables. Each run of such bits is
+  // written in one call.
   for (uint64_t left = x.variables & y.variables; left != 0;) {
     const int first = std::countr_zero(left);
     const int count = std::countr_one(left >> first);
@@ -61,7 +62,8 @@ inline PackedWord xor_words(Assigner& b, const PackedWord& x, const PackedWord& 
   return result;
 }
 
-// In these two, constants come only in the first rounds of a hash.
+// `choose_words` and `majority_words` fall back on the bit-by-bit gadgets if any bit is a constant,
+// which happens only in the first rounds of a hash.
 inline PackedWord choose_words(Assigner& b, const PackedWord& x, const PackedWord& y,
                                const PackedWord& z) {
   if ((x.variables & y.variables & z.variables) != ~0U) {

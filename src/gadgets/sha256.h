@@ -40,8 +40,8 @@ std::array<W, 64> schedule(B& b, WordAdder<B, W>& adder, std::span<const W> bloc
   return w;
 }
 
-// What a round leaves to be added up. The sums that make e and a wait until the next round needs
-// them, and the last round's take in the chaining value too.
+// The words that a round leaves to be added up. The sums that give e and a are made only when the
+// next round needs them, and the last round's sums also include the chaining value.
 template <class W>
 struct Summands {
   W h, s1, ch, k, w, d, s0, maj;
@@ -92,7 +92,7 @@ constexpr size_t bit_in_word(size_t i) { return (i % 32) ^ 24; }
 
 }  // namespace sha
 
-// A number's 32 little-endian bytes as words of a message.
+// Splits a number into its 32 little-endian bytes, and returns them as eight message words.
 template <class B>
 std::array<Word, 8> message_words(B& b, const Num& num) {
   const std::vector<Bit> bits = split_bits(b, num);
@@ -101,7 +101,7 @@ std::array<Word, 8> message_words(B& b, const Num& num) {
   return words;
 }
 
-// The digest as a little-endian number, less its top two bits.
+// Hashes a message, and returns the digest as a little-endian number without its top two bits.
 template <class B, class W = WordFor<B>>
 Num sha256_to_num(B& b, std::vector<Word> message) {
   const auto length = static_cast<uint32_t>(32 * message.size());

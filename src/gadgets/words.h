@@ -52,7 +52,8 @@ Word majority_words(B& b, const Word& x, const Word& y, const Word& z) {
   return bitwise([&](auto&... bits) { return majority(b, bits...); }, x, y, z);
 }
 
-// The carries of a sum are variables too: as many as its operand count could ever need.
+// The number of bit variables that a sum makes: 32, and the most carries that this many operands
+// can produce.
 constexpr uint32_t sum_width(size_t operands) {
   return std::bit_width(operands * uint64_t{0xffffffff});
 }
@@ -84,7 +85,8 @@ class WordAdder {
   }
   Word add(std::initializer_list<const Word*> operands) { return add(std::span(operands)); }
 
-  // Makes the row of the sums that have none yet. It must be called after the last sum.
+  // Makes the shared row of the sums added since the last flush. It must be called after the last
+  // sum.
   void flush() {
     if (bits_used_ == 0) return;
     b_.enforce([&] { return Row{operands_, Fr::one(), results_}; });

@@ -1,4 +1,5 @@
-# With CUZK_FUZZ, a program for each target. Otherwise they are only compiled, so they cannot rot.
+# With CUZK_FUZZ, each fuzz target becomes a program. Without it they are still compiled, so that a
+# change which breaks one is noticed.
 option(CUZK_FUZZ "Link the fuzz targets with libFuzzer; tests/fuzz/run sets this up" OFF)
 
 add_library(fuzz_driver OBJECT driver.cc)

@@ -1,5 +1,6 @@
-// A PoSt or SnapDeals request: a byte each for the kind, the proof type, the partition index and
-// the count of elements; three 32-byte fields; and then the elements, in equal shares.
+// Fuzzes the readers of PoSt and SnapDeals requests. An input has a byte each for the kind, the
+// proof type, the partition index and the count of elements, and then three 32-byte fields. The
+// rest is divided equally among the elements.
 #include "filecoin/samples/sample.h"
 #include "fuzz/statements.h"
 

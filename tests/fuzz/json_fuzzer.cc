@@ -1,4 +1,5 @@
-// The JSON parser's shortcuts against the plain parser, and the base64 decoder against its encoder.
+// Compares the JSON parser's shortcuts with the plain parser, and the base64 decoder with its
+// encoder.
 #include "filecoin/formats/base64.h"
 #include "filecoin/formats/json.h"
 #include "fuzz/target.h"

@@ -1,4 +1,5 @@
-// A key file of a tiny circuit. Each input is tried as a `.vk`, a `.params` and a prepared file.
+// Fuzzes the readers of key files, for a tiny circuit. Each input is tried as a `.vk`, a `.params`
+// and a prepared file.
 #include "fuzz/target.h"
 #include "support/toy_key.h"
 
@@ -22,7 +23,7 @@ void read_all_points(const KeyFile& file) {
   }
 }
 
-// Whether any reader accepted it.
+// Returns whether any of the three readers accepted the input.
 bool try_readers(std::string_view input) {
   static const KeyIdentity identity = KeyIdentity::of(*toy().circuit, toy().vk, toy().pool);
   const std::filesystem::path path = toy().folder / "input";

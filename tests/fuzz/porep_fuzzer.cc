@@ -1,4 +1,5 @@
-// A PoRep input. Text that starts with "W" is the wrapper; any other is the JSON inside it.
+// Fuzzes the PoRep reader. An input that starts with "W" is taken as the outer JSON wrapper,
+// without that letter. Any other input is taken as the JSON inside the wrapper.
 #include "filecoin/formats/base64.h"
 #include "filecoin/formats/json.h"
 #include "filecoin/samples/sample.h"
@@ -13,7 +14,7 @@ Request sample(uint64_t seal) {
 }
 
 Request request_from(std::string_view input) {
-  // Samples of one seed have one miner and sector.
+  // All samples made from the same seed have the same miner and sector number.
   static const Request model = sample(5);
   Request request{.sector_number = model.sector_number, .miner_id = model.miner_id};
   request.vanilla_proof = input.starts_with('W')
@@ -36,7 +37,7 @@ std::vector<std::string> fuzz_seeds() {
     const std::string whole(as_text(inner));
     expect(read_and_check(request_from(whole)), "a seed is accepted");
     seeds.push_back(whole);
-    // Without its challenges, so that mutations also find the few bytes around them.
+    // Another seed lacks the challenges, so that mutations also hit the few bytes around them.
     seeds.push_back(whole.substr(0, whole.find("[[") + 2) + "{},{}" +
                     whole.substr(whole.find(R"(]]},"comm_r")")));
   }

@@ -12,7 +12,7 @@ namespace cuzk {
 
 // Valid inputs to start from.
 std::vector<std::string> fuzz_seeds();
-// Any exception that leaves it is a finding.
+// Tries one input. Any exception that escapes is a finding.
 void fuzz_one(std::string_view input);
 
 inline void expect(bool holds, std::string_view what) {
@@ -26,7 +26,8 @@ inline void expect_fit_for_a_log(std::string_view message) {
   expect(!message.empty() && message.size() < 2000, "a message is short");
 }
 
-// Whether `read` accepted its input. It may refuse only with this code and a clean message.
+// Returns whether `read` accepted its input. A refusal must have this code and a message that is
+// fit for a log.
 template <class Read>
 bool accepts(ErrorCode code, const Read& read) {
   try {

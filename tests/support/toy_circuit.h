@@ -1,5 +1,6 @@
-// A circuit of any size with what the real ones have: bits, wide and public variables, long rows,
-// templates with constant and negated inputs, and variables that are missing from A or from B.
+// A circuit of any size that has the features of the real ones: bits, wide and public variables,
+// long rows, templates with constant and negated inputs, and variables that are missing from A or
+// from B.
 #pragma once
 
 #include "r1cs/assigner.h"
