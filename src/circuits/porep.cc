@@ -43,7 +43,7 @@ void synthesize_challenge(B& b, const Shape& shape, const Commitments& roots,
   const auto check = [&](bool holds, const auto&... cause) {
     require(holds, ErrorCode::kInvalidInput, where, cause...);
   };
-  const TreeShape tree = replica_tree(shape);
+  const PathShape tree = replica_tree(shape);
   const Num data = b.num(challenge.data.leaf);
   check(enforce_inclusion(b, data_tree(shape.log_nodes), data, challenge.data, roots.comm_d),
         ".comm_d_proofs: the path does not lead to comm_d");

@@ -70,7 +70,7 @@ Num high_bits(B& b, const Shape& shape, std::span<const Bit> node, std::span<con
 template <class B>
 void synthesize_challenge(B& b, const Shape& shape, const Shared& shared, std::span<const Bit> node,
                           const SnapChallenge& challenge, const std::string& where) {
-  const auto check_path = [&](const TreeShape& tree, const Num& leaf, std::span<const Bit> index,
+  const auto check_path = [&](const PathShape& tree, const Num& leaf, std::span<const Bit> index,
                               std::span<const Fr> siblings, const Num& root, const char* cause) {
     const Num reached = follow_path(b, tree, leaf, index, make_nums(b, siblings));
     require(enforce_equal(b, reached, root), ErrorCode::kInvalidInput, where, cause);

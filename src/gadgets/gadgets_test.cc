@@ -101,7 +101,7 @@ TEST(PoseidonGadget, AgreesWithThePlainHash) {
 TEST(Merkle, BothGadgetsPutTheLeafAtItsIndex) {
   Random random(3);
   const std::array<uint32_t, 2> arities = {8, 2};
-  const TreeShape tree{TreeHash::kPoseidon, arities};
+  const PathShape tree{TreeHash::kPoseidon, arities};
   const std::vector<Fr> siblings = random_frs(random, 8);
   const Fr leaf = random_fr(random);
   for (int index = 0; index < 16; ++index) {

@@ -8,7 +8,7 @@ namespace cuzk {
 
 enum class TreeHash : uint8_t { kSha256, kPoseidon };
 
-struct TreeShape {
+struct PathShape {
   TreeHash hash;
   std::span<const uint32_t> arities;  // From the leaves up; each is 2 or 8.
 };
@@ -49,7 +49,7 @@ Num parent_of(B& b, TreeHash hash, const Num& node, std::span<const Bit> index,
 // Runs `body`, which follows a path. A whole Poseidon path is recorded as one deferrable template.
 // A SHA-256 path has too many rows for that, so it is run directly.
 template <class B, class Inputs, class Body>
-auto path_template(B& b, const TreeShape& tree, std::string name, const Inputs& inputs,
+auto path_template(B& b, const PathShape& tree, std::string name, const Inputs& inputs,
                    const Body& body) {
   if (tree.hash == TreeHash::kSha256) return body();
   for (const uint32_t arity : tree.arities) name += static_cast<char>('0' + arity);
@@ -59,7 +59,7 @@ auto path_template(B& b, const TreeShape& tree, std::string name, const Inputs& 
 // Returns the root that a leaf and its path hash to. The index bits and siblings become variables
 // level by level, and the index becomes a public variable.
 template <class B>
-Num open_path(B& b, const TreeShape& tree, const Num& leaf, uint64_t index,
+Num open_path(B& b, const PathShape& tree, const Num& leaf, uint64_t index,
               std::span<const Fr> siblings) {
   const auto [root, index_bits] = path_template(b, tree, "open path ", leaf, [&] {
     std::pair<Num, std::vector<Bit>> result(leaf, {});
@@ -79,7 +79,7 @@ Num open_path(B& b, const TreeShape& tree, const Num& leaf, uint64_t index,
 // Like `open_path`, for index bits and siblings that are already variables. It makes nothing
 // public.
 template <class B>
-Num follow_path(B& b, const TreeShape& tree, const Num& leaf, std::span<const Bit> index,
+Num follow_path(B& b, const PathShape& tree, const Num& leaf, std::span<const Bit> index,
                 std::span<const Num> siblings) {
   return path_template(b, tree, "follow path ", std::tie(leaf, index, siblings), [&] {
     Num node = leaf;
