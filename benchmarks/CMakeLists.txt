@@ -1,4 +1,11 @@
-if(NOT CUZK_TESTS OR NOT CUZK_HAVE_CUDA)
+if(NOT CUZK_TESTS)
+  return()
+endif()
+
+add_executable(cuzk-reader-memory reader_memory.cc)
+target_link_libraries(cuzk-reader-memory PRIVATE cuzk_filecoin)
+
+if(NOT CUZK_HAVE_CUDA)
   return()
 endif()
 

@@ -4,6 +4,7 @@
 
 #include "filecoin/formats/bincode.h"
 #include "filecoin/formats/readers.h"
+#include "filecoin/formats/recognize.h"
 
 namespace cuzk {
 namespace {
@@ -29,7 +30,7 @@ Statement read_by_kind(const Request& request, ThreadPool& pool) {
 
 }  // namespace
 
-Fr read_scalar_field(std::string_view name, std::string_view bytes) {
+Fr read_scalar_field(std::string_view name, std::string_view bytes, std::string_view advice) {
   Bytes32 integer;
   if (bytes.size() != integer.size()) {
     refuse(name, ": has ", bytes.size(), " bytes, not 32",
@@ -37,8 +38,18 @@ Fr read_scalar_field(std::string_view name, std::string_view bytes) {
   }
   std::ranges::copy(as_bytes(bytes), integer.begin());
   const std::optional<Fr> value = fr_from_bytes(integer);
-  if (!value) refuse(name, ": ", kOutsideField);
+  if (!value) refuse(name, ": ", kOutsideField, advice);
   return *value;
+}
+
+void refuse_text_or_archive(const Request& request, size_t element) {
+  if (const auto found = describe_text_or_archive(request.vanilla_proofs[element])) {
+    refuse("vanilla_proofs[", element, "]: is not a binary vanilla proof: it is ", *found);
+  }
+}
+
+bool has_count_at(std::string_view bytes, size_t offset, uint64_t count) {
+  return bytes.size() >= offset && bytes.substr(offset).starts_with(as_text(little_endian(count)));
 }
 
 void refuse_other_circuits_elements(const Request& request, CircuitId id) {

@@ -11,7 +11,8 @@ namespace {
 constexpr std::string_view kDigits =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-// Has bits above the 24 of a group, however far a digit's place shifts it.
+// The value of a byte that is no digit. Shifted to any digit's place, it sets bits above the 24 of
+// a group, which is how it is detected.
 constexpr uint32_t kNoDigit = ~uint32_t{0};
 constexpr std::array<uint32_t, 256> kValues = [] {
   std::array<uint32_t, 256> values{};
@@ -20,7 +21,7 @@ constexpr std::array<uint32_t, 256> kValues = [] {
   return values;
 }();
 
-// Whether all the groups were digits.
+// Decodes groups of four digits into three bytes each. Returns false if it met any other byte.
 bool decode_groups(const uint8_t* digits, size_t groups, uint8_t* bytes) {
   uint32_t seen = 0;
   for (size_t i = 0; i < groups; ++i, digits += 4, bytes += 3) {
@@ -61,9 +62,9 @@ size_t base64_size(std::string_view text, std::string_view name) {
 
 void decode_base64(std::string_view text, std::string_view name, std::span<uint8_t> bytes,
                    ThreadPool& pool) {
-  constexpr size_t kGroupsPerTask = size_t{1} << 18;
+  constexpr size_t kGroupsAtATime = size_t{1} << 18;
   const size_t groups = bytes.size() / 3;
-  pool.for_ranges(groups, kGroupsPerTask, [&](Range range) {
+  pool.for_ranges(groups, kGroupsAtATime, [&](Range range) {
     if (!decode_groups(&as_bytes(text)[4 * range.begin], range.size(), &bytes[3 * range.begin])) {
       refuse_character(text, name, 4 * range.begin);
     }

@@ -10,9 +10,10 @@ namespace cuzk {
 
 std::string to_base64(ByteView bytes);
 
-// How many bytes `text` decodes to. `name` is for messages; both fail with kInvalidInput.
+// Returns how many bytes `text` decodes to. This function and the next fail with kInvalidInput and
+// a message that refers to the text as `name`.
 size_t base64_size(std::string_view text, std::string_view name);
-// `bytes` must have that size.
+// Decodes `text` into `bytes`, which must have the size that base64_size gives.
 void decode_base64(std::string_view text, std::string_view name, std::span<uint8_t> bytes,
                    ThreadPool& pool);
 

@@ -31,7 +31,7 @@ void BincodeReader::expect_count(size_t count, std::string_view what) {
   }
 }
 
-// A path of one part starts with its root and leaf; the others end with them.
+// A path of one part (tag 0) starts with its root and leaf. A path of more parts ends with them.
 MerklePath BincodeReader::path(const TreeShape& tree) {
   const auto tag = load_little_endian<uint32_t>(take(sizeof(uint32_t)));
   if (tag != tree.parts.size() - 1) {

@@ -1,5 +1,6 @@
 // Vanilla proofs in bincode 1: little-endian integers, a u64 count before a list, a u32 tag before
-// a variant. A circuit fixes every count, so a count is only ever compared, never allocated for.
+// a variant. The circuit fixes every count, so the reader only compares a count with the expected
+// one, and never allocates memory by it.
 #pragma once
 
 #include "filecoin/formats/refuse.h"
@@ -15,7 +16,7 @@ class BincodeReader {
   BincodeReader(const Request& request, size_t element)
       : bytes_(as_bytes(request.vanilla_proofs[element])), element_(element) {}
 
-  // Names what is read from here on: `field`, or `field[item]` and then `suffix`.
+  // Sets the name that errors give to what is read next: `field`, or `field[item]` and `suffix`.
   void enter(std::string_view field, std::optional<size_t> item = {},
              std::string_view suffix = {}) {
     field_ = field;
@@ -25,7 +26,7 @@ class BincodeReader {
 
   uint64_t integer() { return load_little_endian<uint64_t>(take(sizeof(uint64_t))); }
   Fr scalar();
-  // `what` names the list's items, in the plural.
+  // Reads a list's count, and fails unless it is `count`. `what` names the items, in the plural.
   void expect_count(size_t count, std::string_view what);
   MerklePath path(const TreeShape& tree);
   void expect_end();

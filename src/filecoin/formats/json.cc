@@ -7,7 +7,7 @@
 namespace cuzk {
 namespace {
 
-// By JsonDocument::Type.
+// The name of each JsonDocument::Type, in that order.
 constexpr std::array<std::string_view, 8> kTypeNames = {"null",
                                                         "a boolean",
                                                         "an unsigned 64-bit integer",
@@ -25,7 +25,7 @@ std::optional<JsonValue> JsonValue::find(std::string_view key) const {
   const size_t end = expect(Type::kObject).end;
   std::optional<Value> found;
   for (size_t member = index_ + 1; member < end; member = node(member + 1).end) {
-    if (node(member).text != key) continue;
+    if (node(member).text() != key) continue;
     if (found) refuse("has the key ", quote(key), " twice");
     found = Value(*document_, member + 1);
   }
@@ -39,7 +39,7 @@ JsonValue JsonValue::operator[](std::string_view key) const {
 }
 
 std::vector<JsonValue> JsonValue::items(size_t count, std::string_view what) const {
-  const uint64_t length = expect(Type::kArray).number;
+  const uint64_t length = expect(Type::kArray).length;
   if (length != count) refuse("has ", length, " ", what, ", not ", count);
   return items();
 }
@@ -47,7 +47,7 @@ std::vector<JsonValue> JsonValue::items(size_t count, std::string_view what) con
 std::vector<JsonValue> JsonValue::items() const {
   const Node& array = expect(Type::kArray);
   std::vector<Value> values;
-  values.reserve(array.number);
+  values.reserve(array.length);
   for (size_t item = index_ + 1; item < array.end; item = node(item).end) {
     values.push_back({*document_, item});
   }
@@ -56,11 +56,11 @@ std::vector<JsonValue> JsonValue::items() const {
 
 uint64_t JsonValue::integer() const { return expect(Type::kInteger).number; }
 
-std::string_view JsonValue::string() const { return expect(Type::kString).text; }
+std::string_view JsonValue::string() const { return expect(Type::kString).text(); }
 
 Bytes32 JsonValue::digest() const {
   Bytes32 bytes;
-  std::ranges::copy(as_bytes(expect(Type::kDigest).text), bytes.begin());
+  std::ranges::copy(as_bytes(expect(Type::kDigest).text()), bytes.begin());
   return bytes;
 }
 
@@ -74,18 +74,18 @@ const JsonDocument::Node& JsonValue::expect(Type type) const {
 std::string JsonValue::describe() const {
   const Node& value = node(index_);
   // Filecoin's commitments as CIDs: "bag..." in text, and {"/": "bag..."} in Go's JSON.
-  if ((value.type == Type::kString && value.text.starts_with("bag")) ||
-      (value.type == Type::kObject && value.end > index_ + 1 && node(index_ + 1).text == "/")) {
+  if ((value.type == Type::kString && value.text().starts_with("bag")) ||
+      (value.type == Type::kObject && value.end > index_ + 1 && node(index_ + 1).text() == "/")) {
     return "a CID";
   }
   if (value.type != Type::kArray)
     return std::string(kTypeNames.at(static_cast<size_t>(value.type)));
-  if (value.number == sizeof(Bytes32)) return "an array of 32 other values";
-  return concat("an array of ", value.number, " values");
+  if (value.length == sizeof(Bytes32)) return "an array of 32 other values";
+  return concat("an array of ", value.length, " values");
 }
 
-// Walks down from the root, so values need not know their parents. Only keys that a reader asked
-// for lie on the way, so none of the caller's text gets into the name.
+// Builds the value's name by walking down from the root, so nodes need not store their parents.
+// Every key on the way is one that a reader asked for, so no caller's text gets into the name.
 std::string JsonValue::name() const {
   std::string path = document_->name_;
   for (size_t parent = 0; parent != index_;) {
@@ -93,7 +93,7 @@ std::string JsonValue::name() const {
     size_t child = parent + 1 + keys;
     size_t position = 0;
     for (; node(child).end <= index_; ++position) child = node(child).end + keys;
-    path += keys == 1 ? concat(".", node(child - 1).text) : concat("[", position, "]");
+    path += keys == 1 ? concat(".", node(child - 1).text()) : concat("[", position, "]");
     parent = child;
   }
   return path;

@@ -2,7 +2,6 @@
 // A document keeps each of those as one value, where a general tree would keep 33.
 #pragma once
 
-#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,7 +13,8 @@
 namespace cuzk {
 
 constexpr size_t kMaxJsonDepth = 64;
-// Keys count too, and a digest counts once. A 64 GiB input has about 600,000.
+// The most values in one text. A key counts as a value, and a whole digest as one. The input for a
+// 64 GiB sector has about 600,000.
 constexpr size_t kMaxJsonValues = 2'000'000;
 
 // Every failure is an Error with code kInvalidInput that starts with the value's name, such as
@@ -49,19 +49,30 @@ class JsonDocument {
     kObject
   };
 
-  // In the order of the text. An object's children are a key, its value, the next key, and so on.
+  // One value or key. Nodes are in the order of the text, and an object's children are a key, its
+  // value, the next key, and so on. Two bytes of text can make a node, so a node is kept small.
   struct Node {
-    Type type;
-    uint32_t end;           // The node after its last descendant.
-    uint64_t number;        // An integer's value, or an array's length.
-    std::string_view text;  // Of a string, or the bytes of a digest.
+    Type type : 8;
+    uint32_t end : 24;  // The index of the node after its last descendant.
+    uint32_t length;    // The bytes of a string or a digest, or the items of an array.
+    union {
+      uint64_t number;    // The value of an integer or a boolean. Zero for an array or an object.
+      const char* bytes;  // Where the contents of a string or a digest are.
+    };
 
-    friend bool operator==(const Node&, const Node&) = default;
+    bool has_text() const { return type == Type::kString || type == Type::kDigest; }
+    std::string_view text() const { return {bytes, length}; }
+    friend bool operator==(const Node& a, const Node& b) {
+      return a.type == b.type && a.end == b.end && a.length == b.length &&
+             (a.has_text() ? a.text() == b.text() : a.number == b.number);
+    }
   };
+  static_assert(sizeof(Node) == 16 && kMaxJsonValues < 1 << 24);
 
+  // A digest written without spaces, which the pool's threads have read ahead of the parser.
   struct CompactDigest {
-    size_t offset;  // Of its opening bracket.
-    size_t length;  // Of what is between its brackets.
+    uint32_t offset;  // Where its opening bracket is in the text.
+    uint32_t length;  // How many bytes of text lie between its brackets.
     Bytes32 bytes;
   };
 
@@ -69,15 +80,17 @@ class JsonDocument {
 
   std::string name_;
   std::vector<Node> nodes_;
-  std::deque<std::string> strings_;
+  // The contents of strings that have escapes, and of digests that are not compact. Other strings
+  // are left where they are in the text.
+  std::vector<char> copies_;
   std::vector<std::vector<CompactDigest>> compact_digests_;  // By piece of the text.
-  std::deque<Bytes32> digests_;
 };
 
 // A value in a document. Each accessor fails if the value is of another type.
 class JsonDocument::Value {
  public:
-  // A key that is absent or null gives nothing; one that appears twice is an error.
+  // Looks up an object's key. If it is absent or null, `find` returns nothing and [] fails. A key
+  // that appears twice is an error.
   std::optional<Value> find(std::string_view key) const;
   Value operator[](std::string_view key) const;
   std::vector<Value> items() const;

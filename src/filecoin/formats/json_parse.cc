@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <bit>
+#include <cctype>
 #include <charconv>
 #include <cstring>
 #include <utility>
 
+#include "base/quote.h"
 #include "filecoin/formats/json.h"
+#include "filecoin/formats/recognize.h"
 
 namespace cuzk {
 namespace {
@@ -18,16 +21,16 @@ namespace {
 // numbers are random, so nothing here branches on them.
 size_t scan_digest(std::string_view text, Bytes32& digest) {
   static_assert(std::endian::native == std::endian::little);
-  static constexpr std::array<uint32_t, 4> kLeast = {256, 0, 10, 100};  // By number of digits.
+  static constexpr std::array<uint32_t, 4> kLeast = {256, 0, 10, 100};  // By count of digits.
   if (text.size() < 4 * digest.size()) return 0;
   const char* cursor = text.data();
   for (size_t i = 0; i < digest.size(); ++i) {
     uint32_t word = 0;
     std::memcpy(&word, cursor, sizeof(word));
-    // Of a digit, bits 4 and 5 are set. Of "," and "]", one of them is not.
+    // Find where the number ends: a digit has bits 4 and 5 set, but "," and "]" lack one of them.
     const uint32_t ends = (~(word & word >> 1) & 0x10101010) | 0x10000000;
     const uint32_t length = std::countr_zero(ends) / 8;
-    // One digit a byte, the units in byte 2.
+    // Align the digits, one in each byte, with the units in byte 2.
     const uint32_t digits = (word ^ 0x30303030) << (24 - 8 * length) & 0xffffff;
     const uint32_t value = (digits & 255) * 100 + (digits >> 8 & 255) * 10 + (digits >> 16);
     if (((digits | (digits + 0x060606)) & 0xf0f0f0) != 0) return 0;
@@ -42,7 +45,8 @@ size_t scan_digest(std::string_view text, Bytes32& digest) {
 // The text is searched for digests in pieces of this size.
 constexpr size_t kPiece = size_t{1} << 18;
 
-// How many leading bytes a JSON string holds as they are. The blocks let the compiler use vectors.
+// Counts the bytes before the first quote, backslash or control character, which a JSON string
+// holds literally. Scanning in blocks lets the compiler use vector instructions.
 size_t literal_length(std::string_view text) {
   constexpr size_t kBlock = 64;
   const auto is_special = [](uint8_t byte) -> uint8_t {
@@ -59,6 +63,27 @@ size_t literal_length(std::string_view text) {
   return length;
 }
 
+// A caller's key as part of a value's name in a message. It is quoted unless it is a plain word.
+std::string printable_key(std::string_view key) {
+  constexpr size_t kLongest = 32;
+  const auto is_plain = [](uint8_t byte) { return byte == '_' || (byte < 128 && isalnum(byte)); };
+  const bool is_word = !key.empty() && key.size() <= kLongest && std::ranges::all_of(key, is_plain);
+  return is_word ? std::string(key) : quote(key);
+}
+
+// Says why the parser stopped at `offset`, in words that follow "is not JSON".
+std::string explain_failure(std::string_view text, size_t offset, rapidjson::ParseErrorCode code) {
+  if (const auto found = describe_text_or_archive(text); found && !starts_like_json(text)) {
+    return ": it is " + *found;
+  }
+  const std::string_view rest = text.substr(offset);
+  if (rest.starts_with('\0')) return concat(": it has a zero byte at offset ", offset);
+  const bool is_cut_short =
+      starts_like_json(text) && rest.find_first_not_of(" \t\r\n") == std::string_view::npos;
+  return concat(" at offset ", offset, " of ", text.size(), ": ",
+                is_cut_short ? "it is cut short" : rapidjson::GetParseError_En(code));
+}
+
 }  // namespace
 
 // A RapidJSON input stream that can leave out one stretch of the text ahead.
@@ -68,6 +93,7 @@ class JsonDocument::Stream {
 
   explicit Stream(std::string_view text) : text_(text) {}
 
+  std::string_view whole() const { return text_; }
   std::string_view rest() const { return text_.substr(offset_); }
   // Leaves out `count` bytes, starting `distance` > 0 bytes into rest().
   void hide(size_t distance, size_t count) {
@@ -96,8 +122,8 @@ class JsonDocument::Stream {
   size_t gap_end_ = 0;
 };
 
-// A RapidJSON handler. Where it has read a value's contents ahead of the reader, it hides them,
-// so that the reader sees only [] or "".
+// The RapidJSON handler that makes the nodes. When it has already read a digest or a string by a
+// shortcut, it hides that value's contents from the reader, which then sees only [] or "".
 class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
  public:
   Builder(JsonDocument& document, Stream& stream, bool fast)
@@ -114,8 +140,11 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
   }
 
   bool String(const char* text, size_t length, bool /*copy*/) {
-    if (!read_ahead_.empty()) return add(Type::kString, 0, std::exchange(read_ahead_, {}));
-    return add(Type::kString, 0, document_.strings_.emplace_back(text, length));
+    if (!read_ahead_.empty()) return add_string(std::exchange(read_ahead_, {}));
+    // The reader has just taken the closing quote. Without escapes, the string lies right before.
+    const std::string_view contents(text, length);
+    const std::string_view in_place = stream_.whole().substr(stream_.Tell() - 1 - length, length);
+    return add_string(in_place == contents ? in_place : keep(contents));
   }
 
   bool Key(const char* text, size_t length, bool copy) {
@@ -136,17 +165,56 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
     if (count == sizeof(Bytes32)) gather_digest();
     if (read_ahead_.empty()) return close(count);
     nodes_.back().type = Type::kDigest;
-    nodes_.back().text = std::exchange(read_ahead_, {});
+    nodes_.back().bytes = std::exchange(read_ahead_, {}).data();
     return close(sizeof(Bytes32));
   }
 
  private:
-  bool add(Type type, uint64_t number = 0, std::string_view text = {}) {
-    if (nodes_.size() == kMaxJsonValues) {
-      refuse(document_.name_, ": has more than ", kMaxJsonValues, " JSON values");
-    }
-    nodes_.push_back({type, static_cast<uint32_t>(nodes_.size() + 1), number, text});
+  bool add(Type type, uint64_t number = 0) {
+    if (nodes_.size() == kMaxJsonValues) refuse_too_many_values();
+    nodes_.push_back({type, static_cast<uint32_t>(nodes_.size() + 1), 0, {number}});
     return true;
+  }
+
+  bool add_string(std::string_view contents) {
+    add(Type::kString);
+    nodes_.back().bytes = contents.data();
+    nodes_.back().length = contents.size();
+    return true;
+  }
+
+  // Copies bytes into the document. Each copy is shorter than its own stretch of the text, so the
+  // storage never outgrows what is reserved here, and earlier copies never move.
+  std::string_view keep(std::string_view bytes) {
+    std::vector<char>& copies = document_.copies_;
+    copies.reserve(stream_.whole().size());
+    copies.insert(copies.end(), bytes.begin(), bytes.end());
+    return {copies.data() + copies.size() - bytes.size(), bytes.size()};
+  }
+
+  // Names the longest of the arrays and objects that are still open, since it is the likely cause.
+  [[noreturn]] void refuse_too_many_values() const {
+    constexpr size_t kLongestName = 200;
+    std::string name = document_.name_;
+    std::string longest;
+    size_t most = 0;
+    for (size_t depth = 0; depth < open_.size(); ++depth) {
+      // An open child is the last one so far.
+      const size_t last = depth + 1 < open_.size() ? open_[depth + 1] : nodes_.size() - 1;
+      const bool is_object = nodes_[open_[depth]].type == Type::kObject;
+      size_t count = 0;
+      for (size_t child = open_[depth] + 1; child <= last; child = nodes_[child].end) ++count;
+      if (is_object) count /= 2;
+      if (count > most) {
+        most = count;
+        longest = concat(name, " alone has at least ", count, is_object ? " keys" : " items");
+      }
+      if (depth + 1 == open_.size() || name.ends_with("...")) continue;
+      name += is_object ? concat(".", printable_key(nodes_[last - 1].text()))
+                        : concat("[", count - 1, "]");
+      if (name.size() > kLongestName) name = name.substr(0, kLongestName) + "...";
+    }
+    refuse(document_.name_, ": has more than ", kMaxJsonValues, " JSON values; ", longest);
   }
 
   bool open(Type type) {
@@ -154,19 +222,21 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
       refuse(document_.name_, ": is nested more than ", kMaxJsonDepth, " deep at offset ",
              stream_.Tell());
     }
-    open_.push_back(nodes_.size());
-    return add(type);
+    add(type);
+    open_.push_back(nodes_.size() - 1);
+    return true;
   }
 
   bool close(size_t count) {
     Node& node = nodes_[open_.back()];
     open_.pop_back();
     node.end = static_cast<uint32_t>(nodes_.size());
-    node.number = count;
+    node.length = count;
     return true;
   }
 
-  // The reader calls StartArray before it takes the bracket.
+  // If a compact digest starts here, hides its numbers from the reader. The reader calls StartArray
+  // before it takes the bracket, so the stream is still at the digest's offset.
   void take_compact_digest() {
     const size_t offset = stream_.Tell();
     if (offset >= piece_end_) {
@@ -182,6 +252,7 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
     }
   }
 
+  // If the value after this key is a string without escapes, hides its contents from the reader.
   void read_string_ahead() {
     const std::string_view rest = stream_.rest();
     const size_t quote = rest.find_first_not_of(": \t\r\n");
@@ -193,7 +264,7 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
     read_ahead_ = contents.substr(0, length);
   }
 
-  // Takes back the 32 items of the open array, if they are all bytes.
+  // If the open array's 32 items are all bytes, removes their nodes and keeps them as a digest.
   void gather_digest() {
     const std::span<const Node> items = std::span(nodes_).subspan(open_.back() + 1);
     Bytes32 digest;
@@ -202,7 +273,7 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
       digest[i] = static_cast<uint8_t>(items[i].number);
     }
     nodes_.resize(open_.back() + 1);
-    read_ahead_ = as_text(document_.digests_.emplace_back(digest));
+    read_ahead_ = keep(as_text(digest));
   }
 
   JsonDocument& document_;
@@ -210,26 +281,28 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
   Stream& stream_;
   bool fast_;
   std::vector<size_t> open_;                      // The arrays and objects not yet closed.
-  std::span<const CompactDigest> digests_ahead_;  // Up to piece_end_.
+  std::span<const CompactDigest> digests_ahead_;  // Those from here up to piece_end_.
   size_t piece_end_ = 0;
   std::string_view read_ahead_;  // The contents of the string or digest that ends next.
 };
 
-// Without regard to context: one that lies inside a string is found too, and never asked for.
+// Searches the pieces of the text in parallel, without knowing what is inside a string. A digest
+// that lies inside one is found too, but the parser never asks for it.
 void JsonDocument::find_compact_digests(std::string_view text, ThreadPool& pool) {
-  // More brackets than digests could fill a piece with are not worth the time.
+  // Digests cannot give a piece more brackets than this. The rest are left to the general parser.
   constexpr size_t kMostTries = kPiece / (2 * sizeof(Bytes32));
   compact_digests_.resize(divide_up(text.size(), kPiece));
   pool.for_ranges(text.size(), kPiece, [&](Range range) {
     const std::string_view searched = text.substr(0, range.end);
     std::vector<CompactDigest> found;
-    CompactDigest next{};
-    next.offset = searched.find('[', range.begin);
-    for (size_t tries = 0; tries < kMostTries && next.offset != std::string_view::npos; ++tries) {
-      next.length = scan_digest(text.substr(next.offset + 1), next.bytes);
+    size_t offset = searched.find('[', range.begin);
+    for (size_t tries = 0; tries < kMostTries && offset != std::string_view::npos; ++tries) {
+      CompactDigest next{.offset = static_cast<uint32_t>(offset)};
+      next.length = scan_digest(text.substr(offset + 1), next.bytes);
       if (next.length != 0) found.push_back(next);
-      next.offset = searched.find('[', next.offset + next.length + 1);
+      offset = searched.find('[', offset + next.length + 1);
     }
+    found.shrink_to_fit();
     compact_digests_[range.begin / kPiece] = std::move(found);
   });
 }
@@ -237,9 +310,11 @@ void JsonDocument::find_compact_digests(std::string_view text, ThreadPool& pool)
 JsonDocument::JsonDocument(std::string_view text, std::string name, ThreadPool* pool)
     : name_(std::move(name)) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  constexpr size_t kUsualBytesPerValue = 64;
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  nodes_.reserve(std::min(text.size() / kUsualBytesPerValue, kMaxJsonValues));
+  if (text.size() > UINT32_MAX) refuse(name_, ": has ", text.size(), " bytes, which is too many");
+  // This is room for every node that the text could make, so the nodes are never copied. Pages
+  // that stay unused take no memory.
+  nodes_.reserve(std::min(text.size() / 2 + kMaxJsonDepth + 1, kMaxJsonValues));
 
   if (pool != nullptr) find_compact_digests(text, *pool);
   Stream stream(text);
@@ -247,13 +322,13 @@ JsonDocument::JsonDocument(std::string_view text, std::string name, ThreadPool* 
   // Numbers come as text: RapidJSON 1.1 overflows when it converts some with long exponents.
   constexpr unsigned kFlags =
       rapidjson::kParseIterativeFlag | rapidjson::kParseNumbersAsStringsFlag;
-  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, builder);
-  if (stream.rest().starts_with('\0')) {
-    refuse(name_, ": is not JSON: it has a zero byte at offset ", stream.Tell());
-  }
-  if (result.IsError()) {
-    refuse(name_, ": is not JSON at offset ", stream.Tell(), " of ", text.size(), ": ",
-           rapidjson::GetParseError_En(result.Code()));
+  // The reader's stack holds one string or number, and eight bytes for each level of nesting. It
+  // too gets all its room at once, because growing would leave copies of a long string behind.
+  rapidjson::Reader reader(nullptr, text.size() + 16 * kMaxJsonDepth);
+  const rapidjson::ParseResult result = reader.Parse<kFlags>(stream, builder);
+  // The reader takes a zero byte for the end of the text, and reports no error for it.
+  if (result.IsError() || !stream.rest().empty()) {
+    refuse(name_, ": is not JSON", explain_failure(text, stream.Tell(), result.Code()));
   }
 }
 

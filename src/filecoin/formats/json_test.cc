@@ -95,10 +95,53 @@ TEST(Json, RefusesWhatIsNotJsonOrExceedsALimit) {
               Refuses("nested more than 64 deep at offset 64"));
   EXPECT_NO_THROW(parsing(std::string(64, '[') + std::string(64, ']'))());
   EXPECT_NO_THROW(parsing("[0.0000000001e-2147483639]")());
+}
 
-  std::string many = "[";
-  for (size_t i = 0; i < kMaxJsonValues; ++i) many += "0,";
-  EXPECT_THAT(parsing(many), Refuses("doc: has more than 2000000 JSON values"));
+TEST(Json, TooManyValuesAreRefusedByTheNameOfTheLongestList) {
+  const auto parsing = [](std::string text, std::string_view item) {
+    for (size_t i = 0; i < kMaxJsonValues; ++i) text += item;
+    return [text] { JsonDocument(text, "doc", nullptr); };
+  };
+  EXPECT_THAT(parsing(R"({"a":[1],"b\n":[[],{"c":[)", "[],"),
+              Refuses(R"(doc: has more than 2000000 JSON values; doc."b\x0a"[1].c alone has at )"
+                      "least 1999990 items"));
+  std::string deep;
+  for (size_t i = 0; i < 60; ++i) deep += concat("{\"", std::string(1000, 'k'), "\":");
+  EXPECT_THAT(
+      parsing(deep + "{", R"("":0,)"),
+      testing::AllOf(Refuses("... alone has at least 999939 keys"),
+                     testing::ThrowsMessage<Error>(testing::ResultOf(
+                         [](std::string_view text) { return text.size(); }, testing::Lt(400)))));
+}
+
+TEST(Json, StringsAndSpacedDigestsKeepTheirContentsAsMoreAreRead) {
+  Random random(4);
+  std::vector<Bytes32> digests(300);
+  std::string text = "[";
+  for (size_t i = 0; i < digests.size(); ++i) {
+    const std::string spaced = digest_text(digests[i] = random_digest(random)).insert(1, " ");
+    text += concat(i == 0 ? "" : ",", R"(["\\\")", i, R"(\u00e9",")", i, R"(","",)", spaced, "]");
+  }
+  text += "]";
+  const JsonDocument document(text, "doc", nullptr);
+  const std::vector<JsonValue> rows = document.root().items(digests.size(), "rows");
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const std::vector<JsonValue> row = rows[i].items(4, "values");
+    EXPECT_EQ(row[0].string(), concat("\\\"", i, "\xc3\xa9"));
+    EXPECT_EQ(row[1].string(), concat(i));
+    EXPECT_EQ(row[2].string(), "");
+    EXPECT_EQ(row[3].digest(), digests[i]);
+  }
+}
+
+TEST(Json, EveryProperStartOfATextIsCutShort) {
+  const std::string text =
+      concat(R"({"a":)", digest_text({1, 20}), R"(, "b":["x\n",true,-1.5e3]})");
+  ThreadPool pool(1);
+  for (size_t length = 1; length < text.size(); ++length) {
+    const std::string start = text.substr(0, length);
+    EXPECT_THAT([&] { JsonDocument(start, "doc", &pool); }, Refuses("it is cut short")) << start;
+  }
 }
 
 std::string decode(std::string_view text) {

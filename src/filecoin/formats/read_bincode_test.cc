@@ -154,7 +154,64 @@ TEST(ReadPost, KeepsTheOrderGivenAndNotesIt) {
   const Statement statement = read(request);
   const auto& slots = std::get<PostInput>(statement.input).slots;
   EXPECT_GT(slots.at(0).sector_number, slots.at(1).sector_number);
-  EXPECT_THAT(statement.notes, ElementsAre(HasSubstr("do not ascend")));
+  EXPECT_THAT(statement.notes,
+              ElementsAre(HasSubstr(concat("do not ascend: sector ", slots[1].sector_number,
+                                           " follows sector ", slots[0].sector_number))));
+
+  request.vanilla_proofs[0] = request.vanilla_proofs[1];
+  EXPECT_THAT(read(request).notes,
+              ElementsAre(HasSubstr(concat("sector ", slots[1].sector_number, " is repeated"))));
+}
+
+TEST(ReadPost, UnmaskedRandomnessIsNamedWhetherOrNotItIsInTheField) {
+  const std::string rule = "the top two bits of its last byte must be cleared";
+  for (const ProofKind kind : {kWindow, kWinning}) {
+    Request request = make_sample({kind, k2KiB}, {}, pool());
+    for (const char last : {'\x40', '\x80', '\xc0'}) {
+      request.randomness.back() = last;
+      EXPECT_THAT(reading(request), Refuses(rule));
+    }
+    request.randomness.back() = '\x3f';
+    request.randomness[0] ^= 1;
+    EXPECT_THAT(reading(request),
+                testing::AllOf(Refuses("other challenges"), testing::Not(Refuses(rule))));
+  }
+}
+
+TEST(ReadPost, ProofsMadeForUnmaskedRandomnessAreAcceptedWithANote) {
+  const CircuitId id = {kWindow, k2KiB};
+  Request request = make_sample(id, {.sectors = 1}, pool());
+  const PostSlot slot = std::get<PostInput>(read(request).input).slots.at(0);
+  Bytes32 randomness{};
+  randomness.back() = 0x40;
+  request.randomness = as_text(randomness);
+  const std::vector<uint64_t> leaves = post_challenges(
+      proof_type(kWindow, request.registered_proof), randomness, slot.sector_number, 0, 0);
+  // The reader hashes nothing, so it is enough to give each path the challenged index.
+  BincodeWriter paths;
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    MerklePath path = slot.paths[i];
+    path.index = leaves[i];
+    paths.path(TreeShape::of_replica(id), path);
+  }
+  const std::string bytes = paths.finish();
+  request.vanilla_proofs[0].replace(kTagAt, bytes.size(), bytes);
+  EXPECT_THAT(read(request).notes, ElementsAre(HasSubstr("randomness is not masked")));
+}
+
+TEST(Bincode, AFloodOfElementsIsRefusedByItsCount) {
+  for (const char* element : {"", "text"}) {
+    Request request{.registered_proof = 3,
+                    .vanilla_proofs = std::vector<std::string>(100'000, element)};
+    const auto reading_it = [&] { read(request); };
+    request.kind = kSnap;
+    EXPECT_THAT(reading_it, Refuses("vanilla_proofs: has 100000 partitions, but snap 32GiB"));
+    request.kind = kWinning;
+    EXPECT_THAT(reading_it, Refuses("vanilla_proofs: has 100000 sectors, but winning 32GiB"));
+    request.kind = kWindow;
+    request.registered_proof = 13;
+    EXPECT_THAT(reading_it, Refuses("has 100000 sectors, but window 32GiB takes at most 2349"));
+  }
 }
 
 TEST(ReadSnap, PartitionsHaveTheirOwnInputsAndNodes) {

@@ -130,7 +130,7 @@ class ChallengeReader {
   TreeShape replica_tree_;
 };
 
-// The replica id, comm_d and comm_r.
+// Reads the replica id, comm_d and comm_r, and checks the replica id against the request.
 PorepInput read_commitments(const JsonValue& json, const ProofType& seal, const Request& request) {
   PorepInput input{.replica_id = read_scalar(json["replica_id"]),
                    .comm_d = read_scalar(nonzero(json["comm_d"])),
@@ -160,7 +160,7 @@ Statement read_phase1(const JsonValue& json, const Request& request, ThreadPool&
   PorepInput input = read_commitments(json, seal, request);
   const Bytes32 seed = nonzero(json["seed"]).digest();
 
-  // The key names the size's first seal type, whichever this one is.
+  // The JSON key is always the name of this size's V1 seal type, whatever the sector's own type.
   const JsonValue list = json["vanilla_proofs"][seal_name(static_cast<size_t>(seal.circuit.size))];
   std::vector<std::vector<JsonValue>> partitions;
   for (const JsonValue& partition : list.items(shape.partitions, "partitions")) {
@@ -199,20 +199,28 @@ Statement read_phase1(const JsonValue& json, const Request& request, ThreadPool&
   return statement;
 }
 
-}  // namespace
+constexpr const char* kPhase1Field = "vanilla_proof.Phase1Out";
 
-Statement read_porep(const Request& request, ThreadPool& pool) {
-  if (request.vanilla_proof.empty()) refuse("vanilla_proof: is empty");
-  const JsonDocument wrapper(request.vanilla_proof, "vanilla_proof", &pool);
+// Returns the JSON inside the wrapper. The wrapper's own document is freed on return, so that the
+// two documents never take memory at the same time.
+Buffer<uint8_t> unwrap_phase1(std::string_view text, ThreadPool& pool) {
+  if (text.empty()) refuse("vanilla_proof: is empty");
+  const JsonDocument wrapper(text, "vanilla_proof", &pool);
   wrapper.root()["SectorNum"].integer();
   wrapper.root()["SectorSize"].integer();
 
-  const std::string name = "vanilla_proof.Phase1Out";
   const std::string_view encoded = wrapper.root()["Phase1Out"].string();
-  if (encoded.empty()) refuse(name, ": is empty");
-  Buffer<uint8_t> decoded(base64_size(encoded, name));
-  decode_base64(encoded, name, decoded, pool);
-  return read_phase1(JsonDocument(as_text(decoded), name, &pool).root(), request, pool);
+  if (encoded.empty()) refuse(kPhase1Field, ": is empty");
+  Buffer<uint8_t> decoded(base64_size(encoded, kPhase1Field));
+  decode_base64(encoded, kPhase1Field, decoded, pool);
+  return decoded;
+}
+
+}  // namespace
+
+Statement read_porep(const Request& request, ThreadPool& pool) {
+  const Buffer<uint8_t> phase1 = unwrap_phase1(request.vanilla_proof, pool);
+  return read_phase1(JsonDocument(as_text(phase1), kPhase1Field, &pool).root(), request, pool);
 }
 
 }  // namespace cuzk

@@ -10,11 +10,14 @@
 namespace cuzk {
 namespace {
 
+constexpr std::string_view kMaskRule =
+    "the top two bits of its last byte must be cleared, as the chain does before it verifies";
+
 struct Sector {
   PostSlot slot;
   std::vector<uint64_t> challenges;
-  bool readable = false;
-  size_t answered = 0;  // Challenges whose path opens the right leaf.
+  bool readable = false;  // Whether the whole element could be parsed.
+  size_t answered = 0;    // How many of its paths open the challenged leaf.
 };
 
 void check_sector_count(size_t count, CircuitId id) {
@@ -26,7 +29,29 @@ void check_sector_count(size_t count, CircuitId id) {
   }
 }
 
-// All that follows the sector's number.
+// Any eight bytes would pass for a sector's number, and an operator may drop a sector that we call
+// faulty. So the number is believed only if the element has at least one of the two counts that
+// follow its comm_r: one sector, and the circuit's number of paths.
+void refuse_unless_it_names_a_sector(const Request& request, size_t element, CircuitId id) {
+  constexpr size_t kSectorCountAt = sizeof(uint64_t) + sizeof(Bytes32);
+  constexpr size_t kPathCountAt = kSectorCountAt + sizeof(uint64_t);
+  const std::string& bytes = request.vanilla_proofs[element];
+  const size_t paths = id.kind == ProofKind::kWindow ? shape_of(id).challenges : shape_of(id).slots;
+  if (has_count_at(bytes, kSectorCountAt, 1) || has_count_at(bytes, kPathCountAt, paths)) return;
+  refuse_text_or_archive(request, element);
+  const std::string name = concat("vanilla_proofs[", element, "]");
+  if (bytes.empty()) refuse(name, ": is empty");
+  if (bytes.size() < kPathCountAt) {
+    refuse(name, ".sector_id: is cut short after ", bytes.size(), " bytes, too few to tell which ",
+           "sector it is for");
+  }
+  refuse(name, ": is not a PoSt vanilla proof: ",
+         bytes.find_first_not_of('\0') == std::string::npos
+             ? "all its bytes are zero"
+             : "it lacks the counts of sectors and paths at bytes 40 and 48");
+}
+
+// Reads everything that follows the sector's number.
 void read_contents(BincodeReader& reader, const TreeShape& tree, Sector& sector) {
   PostSlot& slot = sector.slot;
   reader.enter("comm_r");
@@ -64,12 +89,14 @@ void check_paths(BincodeReader& reader, const Sector& sector) {
 }
 
 std::vector<Sector> read_sectors(const Request& request, const ProofType& type, ThreadPool& pool) {
-  constexpr size_t kSectorsPerTask = 16;
-  const Bytes32 randomness = to_bytes(read_scalar_field("randomness", request.randomness));
+  constexpr size_t kSectorsAtATime = 16;
+  const Bytes32 randomness =
+      to_bytes(read_scalar_field("randomness", request.randomness, concat("; ", kMaskRule)));
   const TreeShape tree = TreeShape::of_replica(type.circuit);
   std::vector<Sector> sectors(request.vanilla_proofs.size());
-  pool.for_ranges(sectors.size(), kSectorsPerTask, [&](Range range) {
+  pool.for_ranges(sectors.size(), kSectorsAtATime, [&](Range range) {
     for (size_t i = range.begin; i < range.end; ++i) {
+      refuse_unless_it_names_a_sector(request, i, type.circuit);
       Sector& sector = sectors[i];
       BincodeReader reader(request, i);
       reader.enter("sector_id");
@@ -87,8 +114,13 @@ std::vector<Sector> read_sectors(const Request& request, const ProofType& type, 
   return sectors;
 }
 
-// Damage spoils some paths of some sectors. Other randomness spoils all of them but for chance.
-void refuse_other_randomness(const std::vector<Sector>& sectors, const ProofType& type) {
+// Randomness of 32 bytes with its second highest bit set can be in the field, and still unmasked.
+bool is_masked(std::string_view randomness) { return as_bytes(randomness).back() >> 6 == 0; }
+
+// Blames the randomness, and no sector, if no sector answers even half of its challenges. Damage
+// spoils some paths of some sectors, but with other randomness a path is right only by chance.
+void refuse_other_randomness(const std::vector<Sector>& sectors, const ProofType& type,
+                             std::string_view randomness) {
   const auto readable = std::ranges::find_if(sectors, &Sector::readable);
   const auto mostly_answered = [](const Sector& sector) {
     return 2 * sector.answered >= sector.challenges.size();
@@ -100,10 +132,12 @@ void refuse_other_randomness(const std::vector<Sector>& sectors, const ProofType
       "randomness",
       window ? ", another registered_proof" : "",
       window && type.family == ProofFamily::kV1 ? " or another partition_index" : "", " (",
-      readable->slot.defect, ")");
+      readable->slot.defect, ")",
+      is_masked(randomness) ? "" : concat("; the randomness is not masked: ", kMaskRule));
 }
 
-// With no sound sector left, hashing could add none to the list.
+// If every sector is already known to be faulty, the list is complete without hashing any path, so
+// the request fails here.
 void refuse_if_all_faulty(const std::vector<Sector>& sectors) {
   const auto sound = [](const Sector& sector) { return sector.slot.defect.empty(); };
   if (std::ranges::any_of(sectors, sound)) return;
@@ -116,7 +150,8 @@ void refuse_if_all_faulty(const std::vector<Sector>& sectors) {
   refuse(kFaultySectors, list, "]; in sector ", first, ", ", cause);
 }
 
-// The circuit's slots take the challenges in turn; those left over repeat the last sector.
+// Each slot's inputs are its sector's comm_r and its share of that sector's challenges. Slots
+// beyond the last sector repeat it, which in a WinningPoSt spreads one sector over all the slots.
 std::vector<Fr> public_inputs(const std::vector<Sector>& sectors, const Shape& shape) {
   std::vector<Fr> inputs;
   inputs.reserve(size_t{shape.slots} * (1 + shape.challenges));
@@ -139,6 +174,19 @@ std::vector<PostSlot> one_slot_a_path(PostSlot sector) {
   return slots;
 }
 
+// A warning about the first sector whose number is not above the one before it, if there is one.
+std::optional<std::string> note_on_order(const std::vector<PostSlot>& slots) {
+  const auto before =
+      std::ranges::adjacent_find(slots, std::greater_equal(), &PostSlot::sector_number);
+  if (before == slots.end()) return std::nullopt;
+  const uint64_t number = std::next(before)->sector_number;
+  const bool is_repeated = std::ranges::count(slots, number, &PostSlot::sector_number) > 1;
+  return concat("the sector numbers in vanilla_proofs do not ascend: sector ", number,
+                is_repeated ? " is repeated" : concat(" follows sector ", before->sector_number),
+                "; the proof is for the list as given, but the chain verifies each sector once, in "
+                "ascending order, and would reject it");
+}
+
 }  // namespace
 
 Statement read_post(const Request& request, ThreadPool& pool) {
@@ -146,7 +194,7 @@ Statement read_post(const Request& request, ThreadPool& pool) {
   refuse_other_circuits_elements(request, type.circuit);
   check_sector_count(request.vanilla_proofs.size(), type.circuit);
   std::vector<Sector> sectors = read_sectors(request, type, pool);
-  refuse_other_randomness(sectors, type);
+  refuse_other_randomness(sectors, type, request.randomness);
   refuse_if_all_faulty(sectors);
 
   Statement statement{.id = type.circuit};
@@ -154,11 +202,10 @@ Statement read_post(const Request& request, ThreadPool& pool) {
   std::vector<PostSlot> slots;
   slots.reserve(sectors.size());
   for (Sector& sector : sectors) slots.push_back(std::move(sector.slot));
-  if (std::ranges::adjacent_find(slots, std::greater_equal(), &PostSlot::sector_number) !=
-      slots.end()) {
-    statement.notes.emplace_back(
-        "the sector numbers in vanilla_proofs do not ascend; the proof is for the order given, "
-        "and the chain verifies in ascending order");
+  if (const auto note = note_on_order(slots)) statement.notes.push_back(*note);
+  if (!is_masked(request.randomness)) {
+    statement.notes.push_back(
+        concat("randomness is not masked, so the chain would reject this proof: ", kMaskRule));
   }
   if (request.kind == ProofKind::kWinning) slots = one_slot_a_path(std::move(slots[0]));
   statement.input = PostInput{std::move(slots)};

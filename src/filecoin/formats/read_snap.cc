@@ -66,19 +66,29 @@ void check_openings(BincodeReader& reader, const SnapPartition& partition,
   }
 }
 
+// Text in the place of the elements is reported before a shortage of them, because it explains the
+// shortage: a JSON list of all the partitions arrives as one element.
+void check_element_list(const Request& request, CircuitId id) {
+  const Shape& shape = shape_of(id);
+  const size_t count = request.vanilla_proofs.size();
+  for (size_t k = 0; count <= shape.partitions && k < count; ++k) {
+    if (!has_count_at(request.vanilla_proofs[k], sizeof(Bytes32), shape.apex_leaves)) {
+      refuse_text_or_archive(request, k);
+    }
+  }
+  refuse_other_circuits_elements(request, id);
+  if (count != shape.partitions) {
+    refuse("vanilla_proofs: ", count == 0 ? "is empty" : concat("has ", count, " partitions"),
+           ", but snap ", name_of(id.size), " takes ", shape.partitions);
+  }
+}
+
 }  // namespace
 
 Statement read_snap(const Request& request, ThreadPool& pool) {
   const CircuitId id = proof_type(ProofKind::kSnap, request.registered_proof).circuit;
   const Shape& shape = shape_of(id);
-  refuse_other_circuits_elements(request, id);
-  if (request.vanilla_proofs.size() != shape.partitions) {
-    refuse("vanilla_proofs: ",
-           request.vanilla_proofs.empty()
-               ? "is empty"
-               : concat("has ", request.vanilla_proofs.size(), " partitions"),
-           ", but snap ", name_of(id.size), " takes ", shape.partitions);
-  }
+  check_element_list(request, id);
   SnapInput input{.comm_r_old = read_scalar_field("comm_r_old", request.comm_r_old),
                   .comm_d_new = read_scalar_field("comm_d_new", request.comm_d_new),
                   .comm_r_new = read_scalar_field("comm_r_new", request.comm_r_new)};
