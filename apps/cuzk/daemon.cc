@@ -4,12 +4,10 @@
 
 #include <csignal>
 #include <cstdio>
-#include <future>
 
 #include "cuzk/setup.h"
 #include "cuzk/signals.h"
 #include "daemon/status_port.h"
-#include "engine/keys/preloader.h"
 #include "observe/event_log.h"
 #include "observe/timing_lines.h"
 
@@ -85,17 +83,14 @@ class Daemon {
         key_options_of(config_), make_backends(config_, pool_), pool_,
         [this](const Event& event) { on_event(event); }, engine_limits_of(config_));
     state_.attach(engine);
-    // On their own threads, so that a load which hangs delays neither the other nor the stop.
-    std::promise<void> winning_keys_tried;
-    std::future<void> tried = winning_keys_tried.get_future();
-    const std::jthread winning([&] { keep_winning_keys_loaded(engine, winning_keys_tried); });
-    const std::jthread listed([&] {
-      tried.wait();
-      keep_listed_keys_loaded(engine, where);
+    engine.keep_loaded(config_.preload, config_.backend == BackendKind::kCuda, [this, where] {
+      if (stop_.stop_requested()) return;
+      state_.enter(DaemonState::Phase::kReady);
+      log_at(LogLevel::kInfo, "cuzk-daemon ready on ", where);
     });
     while (sleep_for(kPause, stop_.get_token())) {
       // Or the allocator would keep, for each of its arenas, all that the largest crowd needed.
-      if (engine.jobs().counts().unfinished.empty() && has_garbage_.exchange(false)) malloc_trim(0);
+      if (engine.counts().unfinished.empty() && has_garbage_.exchange(false)) malloc_trim(0);
     }
 
     state_.enter(DaemonState::Phase::kStopping);
@@ -104,7 +99,7 @@ class Daemon {
     const Stopwatch stopping;
     if (!no_device_left_) sleep_for(std::min(config_.shutdown_delay, config_.shutdown_grace), {});
     if (hands_over) server.hand_over(config_.shutdown_grace - stopping.elapsed());
-    engine.jobs().drain(config_.shutdown_grace - stopping.elapsed());
+    engine.drain(config_.shutdown_grace - stopping.elapsed());
   }
 
   bool has_lost_a_device() const { return has_lost_a_device_; }
@@ -114,33 +109,6 @@ class Daemon {
   // What cancelled jobs get to end in. With the default grace that is still under systemd's limit.
   static constexpr std::chrono::seconds kCancelTime{8};
   static constexpr std::chrono::seconds kPause{1};
-
-  Preloader preloader_of(Engine& engine, std::vector<Preloader::Wish> wishes) {
-    return {engine, std::move(wishes), config_.backend == BackendKind::kCuda,
-            [this](const Event& event) { on_event(event); }};
-  }
-
-  void keep_winning_keys_loaded(Engine& engine, std::promise<void>& tried) {
-    const std::stop_token stop = stop_.get_token();
-    Preloader preloader = preloader_of(engine, Preloader::winning_keys(config_.preload));
-    const auto look_at_folder = [&] {
-      preloader.poll(stop);
-      state_.set_has_keys(!circuits_with_a_key(config_.param_cache).empty());
-    };
-    look_at_folder();
-    tried.set_value();
-    while (sleep_for(kPause, stop)) look_at_folder();
-  }
-
-  void keep_listed_keys_loaded(Engine& engine, const std::string& where) {
-    const std::stop_token stop = stop_.get_token();
-    Preloader preloader = preloader_of(engine, Preloader::other_keys(config_.preload));
-    preloader.poll(stop);
-    if (stop.stop_requested()) return;
-    state_.enter(DaemonState::Phase::kReady);
-    log_at(LogLevel::kInfo, "cuzk-daemon ready on ", where);
-    while (sleep_for(kPause, stop)) preloader.poll(stop);
-  }
 
   void on_event(const Event& event) {
     log_event(event);

@@ -3,6 +3,7 @@
 
 #include "circuits/synthesize.h"
 #include "circuits/trees.h"
+#include "filecoin/faulty_sectors.h"
 
 namespace cuzk {
 namespace {
@@ -31,11 +32,7 @@ void fail_if_faulty(const PostInput& input, std::span<const std::string> faults)
   for (size_t i = 0; i < input.slots.size(); ++i) {
     if (!faults[i].empty()) by_sector.try_emplace(input.slots[i].sector_number, faults[i]);
   }
-  if (by_sector.empty()) return;
-  std::string list;
-  for (const auto& entry : by_sector) list += concat(list.empty() ? "" : ", ", entry.first);
-  const auto& [first, cause] = *by_sector.begin();
-  fail(ErrorCode::kInvalidInput, kFaultySectors, list, "]; in sector ", first, ", ", cause);
+  if (!by_sector.empty()) throw FaultySectors(by_sector);
 }
 
 }  // namespace

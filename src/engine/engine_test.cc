@@ -11,7 +11,7 @@ using Proving = EngineTest;
 TEST_F(Proving, EveryKindTakesTheSamePath) {
   Engine engine = make_engine();
   for (const ProofKind kind : kProofKinds) {
-    const Job job = job_for({kind, SectorSize::k2KiB});
+    const Submission job = job_for({kind, SectorSize::k2KiB});
     expect_proof_of(job, engine.prove(job));
   }
 }
@@ -19,7 +19,7 @@ TEST_F(Proving, EveryKindTakesTheSamePath) {
 TEST_F(Proving, PartitionsHaveAQuotientEachAndShareOneSum) {
   std::vector<size_t> batches;
   behaviour_.on_sums = [&](size_t witnesses) { batches.push_back(witnesses); };
-  const Job job = job_for(kFourPartitions);
+  const Submission job = job_for(kFourPartitions);
   const JobResult result = make_engine(2).prove(job);
   expect_proof_of(job, result);
   EXPECT_THAT(batches, ElementsAre(4));
@@ -36,7 +36,7 @@ TEST_F(Proving, TheDeviceStartsOnTheFirstWitness) {
       device_started.wait();
     }
   };
-  const Job job = job_for(kFourPartitions);
+  const Submission job = job_for(kFourPartitions);
   expect_proof_of(job, make_engine().prove(job));
 }
 
@@ -59,7 +59,7 @@ TEST_F(Proving, EachStageIsReportedOnceAndAddsUpInTheResult) {
 
 TEST_F(Proving, JobsThatShareANameGetTheirOwnIdsAndProofs) {
   Engine engine = make_engine(2);
-  std::vector<Job> jobs;
+  std::vector<Submission> jobs;
   for (uint64_t seed = 0; seed < 12; ++seed) {
     jobs.push_back(job_for(kWindow, seed));
     jobs.back().priority = static_cast<Priority>(seed % 3);
@@ -89,7 +89,7 @@ TEST_F(Proving, EqualJobsFinishInTheOrderTheyCameHoweverSlowTheFirstIsToRead) {
     const std::lock_guard lock(mutex);
     if (const auto* job = std::get_if<JobFinished>(&event)) finished.push_back(job->result.id);
   };
-  const Job job = job_for(kWindow);
+  const Submission job = job_for(kWindow);
   Engine engine = make_engine(3);
   for (JobId id = 1; id <= kJobs; ++id) engine.submit(job);
   engine.jobs().drain(std::chrono::minutes(1));
@@ -104,7 +104,7 @@ TEST_F(Proving, AJobThatWaitsForAnOlderOneDoesNotHoldTheKeyThatItNeeds) {
     if (stage != nullptr && stage->id == 2) second_is_read.open();
     if (stage != nullptr && stage->id == 1) evicted.wait();
   };
-  const Job job = job_for(kWindow);
+  const Submission job = job_for(kWindow);
   Engine engine = make_engine();
   engine.keys().acquire(kWindow, {});
   const std::array tickets = {engine.submit(job), engine.submit(job)};
@@ -113,7 +113,7 @@ TEST_F(Proving, AJobThatWaitsForAnOlderOneDoesNotHoldTheKeyThatItNeeds) {
   EXPECT_EQ(engine.keys().status().at(0).users, 0);
   engine.keys().discard(kWindow);
   evicted.open();
-  for (const JobBoard::Ticket& ticket : tickets) {
+  for (const Ticket& ticket : tickets) {
     expect_proof_of(
         job,
         engine.jobs().await(ticket.handle, std::chrono::seconds(30), {}).value_or(JobResult{}));
@@ -123,7 +123,7 @@ TEST_F(Proving, AJobThatWaitsForAnOlderOneDoesNotHoldTheKeyThatItNeeds) {
 TEST_F(Proving, BadInputNeverReachesTheDevice) {
   behaviour_.on_quotient = [](const std::stop_token&) { ADD_FAILURE(); };
   Engine engine = make_engine();
-  Job job = job_for(kWindow);
+  Submission job = job_for(kWindow);
   const std::string& element = job.request.vanilla_proofs[1];
   const auto sector = load_little_endian<uint64_t>(as_bytes(element).data());
   job.request.vanilla_proofs[1][element.size() - 104] ^= 1;  // The last path's last sibling.
@@ -136,7 +136,7 @@ TEST_F(Proving, BadInputNeverReachesTheDevice) {
 TEST_F(Proving, AnOutlineThatTheDeviceRefusesStillNamesItsSector) {
   behaviour_.prefers_outline = true;
   Engine engine = make_engine();
-  Job job = job_for(kWindow);
+  Submission job = job_for(kWindow);
   expect_proof_of(job, engine.prove(job));
 
   std::string& element = job.request.vanilla_proofs[1];
@@ -168,7 +168,7 @@ TEST_F(Proving, AJobThatOutlastsTheGraceIsToldSo) {
 TEST_F(Proving, ABadLastPartitionFailsTheJobWhileItsOthersRun) {
   Gate never;
   behaviour_.on_quotient = [&](const std::stop_token& stop) { never.wait(stop); };
-  Job job = job_for(kFourPartitions);
+  Submission job = job_for(kFourPartitions);
   std::string& element = job.request.vanilla_proofs.back();
   element[element.size() - 40] ^= 1;  // The last path's last sibling.
   expect_failure(make_engine().prove(job), ErrorCode::kInvalidInput, "vanilla_proofs[3]");
@@ -177,8 +177,8 @@ TEST_F(Proving, ABadLastPartitionFailsTheJobWhileItsOthersRun) {
 TEST_F(Proving, AWinningPostPassesATaskThatHoldsTheDevice) {
   behaviour_.has_urgent_lane = true;
   Engine engine = make_engine();
-  const Job slow = job_for(kWindow);
-  const Job urgent = job_for(kWinning);
+  const Submission slow = job_for(kWindow);
+  const Submission urgent = job_for(kWinning);
   Gate holding;
   Gate release;
   std::atomic<int> quotients = 0;
@@ -202,7 +202,7 @@ TEST_F(Proving, ACrowdWithCancelledAndMalformedJobsIsAllAnswered) {
   const std::array jobs = {job_for(kWindow, 1), job_for(kWindow, 2),
                            job_for({ProofKind::kWindow, SectorSize::k8MiB})};
   ThreadPool(kCallers).for_each(kCallers * kEach, [&](size_t i) {
-    Job job = jobs[i % jobs.size()];
+    Submission job = jobs[i % jobs.size()];
     job.name = concat("job ", i);
     const bool malformed = i % 7 == 0;
     const bool cancelled = i % 5 == 0 && !malformed;

@@ -4,13 +4,13 @@
 #include <functional>
 #include <variant>
 
-#include "engine/jobs/job.h"
+#include "engine/jobs/submission.h"
 
 namespace cuzk {
 
 struct JobAccepted {
   JobId id;
-  const Job& job;
+  const Submission& job;
 };
 
 struct JobRead {

@@ -28,7 +28,7 @@ class Faults : public EngineTest {
     };
   }
 
-  const Job job_ = job_for(kWindow);
+  const Submission job_ = job_for(kWindow);
   std::vector<size_t> lost_;
   std::atomic<bool> struck_ = false;
   std::atomic<size_t> victim_ = 0;
@@ -222,7 +222,7 @@ TEST_F(Faults, ALoadDoesNotWaitForADeviceThatHasStalled) {
   Gate release;
   Gate stalled;
   Engine engine = make_engine(2, {.stall = std::chrono::seconds(2)});
-  const Job other = job_for({ProofKind::kWindow, SectorSize::k8MiB});
+  const Submission other = job_for({ProofKind::kWindow, SectorSize::k8MiB});
   engine.keys().acquire(kWindow, {});
   static thread_local size_t own_device = 0;
   behaviour_.on_device = [&](size_t device) { own_device = device; };
@@ -246,7 +246,7 @@ class UrgentFaults : public Faults {
  protected:
   UrgentFaults() { behaviour_.has_urgent_lane = true; }
 
-  const Job winning_ = job_for(kWinning);
+  const Submission winning_ = job_for(kWinning);
   Gate release_;
 };
 

@@ -3,9 +3,19 @@
 namespace cuzk {
 
 void DaemonState::attach(Engine& engine) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   engine_ = &engine;
   attached_.notify_all();
+  const auto users = std::move(when_attached_);
+  lock.unlock();
+  for (const auto& use : users) use(engine);
+}
+
+void DaemonState::when_attached(std::function<void(Engine&)> use) {
+  std::unique_lock lock(mutex_);
+  if (engine_ == nullptr) return when_attached_.push_back(std::move(use));
+  lock.unlock();
+  use(*engine_);
 }
 
 void DaemonState::enter(Phase phase) {
@@ -31,11 +41,7 @@ EngineStatus DaemonState::status() {
 std::optional<std::string_view> DaemonState::why_unready() {
   if (phase_ == Phase::kStopping) return "stopping";
   if (phase_ == Phase::kStarting || engine_ == nullptr) return "starting";
-  if (!engine_.load()->has_a_device()) return "no device is in service";
-  // A daemon that fails its calls at once would draw all of a balancer's.
-  if (!has_keys_) return "no key is in its folder";
-  if (metrics.has_a_failed_preload()) return "a key cannot be preloaded";
-  return std::nullopt;
+  return engine_.load()->health().why_unready();
 }
 
 }  // namespace cuzk

@@ -1,6 +1,8 @@
 // What the daemon's two ports serve. They listen before the engine exists.
 #pragma once
 
+#include <condition_variable>
+
 #include "observe/activity.h"
 #include "observe/metrics.h"
 
@@ -18,10 +20,11 @@ class DaemonState {
   void attach(Engine& engine);
   // It never goes back to an earlier one.
   void enter(Phase phase);
-  void set_has_keys(bool has_keys) { has_keys_ = has_keys; }
   void record(const Event& event);
 
-  // Waits for it. Fails with kCancelled if stopped.
+  // Calls `use` at once if there is an engine, and otherwise on the thread that attaches it.
+  void when_attached(std::function<void(Engine&)> use);
+  // Blocks until there is an engine. Fails with kCancelled if stopped.
   Engine& engine(const std::stop_token& stop);
   // Empty until there is an engine.
   EngineStatus status();
@@ -41,7 +44,7 @@ class DaemonState {
   std::condition_variable_any attached_;
   std::atomic<Engine*> engine_ = nullptr;
   std::atomic<Phase> phase_ = Phase::kStarting;
-  std::atomic<bool> has_keys_ = true;
+  std::vector<std::function<void(Engine&)>> when_attached_;
 };
 
 }  // namespace cuzk

@@ -22,9 +22,9 @@ std::string time_fields(const std::array<const char*, Count>& names,
 }
 
 void write(const JobAccepted& event) {
-  const Job& job = event.job;
+  const Submission& job = event.job;
   log_at(LogLevel::kInfo, "job ", event.id, " accepted: kind=", name_of(job.request.kind),
-         " priority=", kPriorityNames[static_cast<size_t>(job.priority)],
+         " priority=", kPriorityNames[static_cast<size_t>(job.effective_priority())],
          " request_id=", quote(job.name));
 }
 
@@ -46,7 +46,7 @@ void write(const PartitionRedone& event) {
 }
 
 void write(const JobFinished& event) {
-  const auto& [id, kind, circuit, proof, error, times, spans] = event.result;
+  const auto& [id, kind, circuit, proof, error, times, spans, faulty_sectors] = event.result;
   const std::string summary =
       (circuit ? " circuit=" + name_of(*circuit) : "") + time_field("total", times.total);
   if (!error) {
@@ -54,7 +54,8 @@ void write(const JobFinished& event) {
            time_fields(kJobStageNames, times.by_stage),
            time_fields(kStageNames, times.backend.by_stage));
   } else if (event.result.is_cancelled()) {
-    log_at(is_post(kind) ? LogLevel::kWarn : LogLevel::kInfo, "job ", id, " cancelled:", summary);
+    log_at(class_of(kind).has_deadline ? LogLevel::kWarn : LogLevel::kInfo, "job ", id,
+           " cancelled:", summary);
   } else {
     const LogLevel level =
         error->code() == ErrorCode::kInvalidInput ? LogLevel::kWarn : LogLevel::kError;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <iomanip>
 
-#include "filecoin/statement.h"
-
 namespace cuzk {
 namespace {
 
@@ -55,7 +53,7 @@ void Metrics::record(const Event& event) {
   const JobResult& result = finished->result;
   OfKind& kind = kinds_[result.kind];
   if (result.error) {
-    if (std::string_view(result.error->what()).starts_with(kFaultySectors)) ++with_faulty_sectors_;
+    if (!result.faulty_sectors.empty()) ++with_faulty_sectors_;
     return;
   }
   kind.total.add(result.times.total);
@@ -65,11 +63,6 @@ void Metrics::record(const Event& event) {
   for (size_t i = 0; i < kStageNames.size(); ++i) {
     kind.stages[kStageNames[i]].add(result.times.backend.by_stage[i]);
   }
-}
-
-bool Metrics::has_a_failed_preload() {
-  const std::lock_guard lock(mutex_);
-  return std::ranges::any_of(preload_failed_, [](const auto& key) { return key.second; });
 }
 
 std::string Metrics::text(const EngineStatus& status) {

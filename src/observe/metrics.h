@@ -14,7 +14,6 @@ class Metrics {
   }
 
   void record(const Event& event);
-  bool has_a_failed_preload();
   // In Prometheus's text format.
   std::string text(const EngineStatus& status);
 

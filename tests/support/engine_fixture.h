@@ -25,12 +25,12 @@ class EngineTest : public testing::Test {
   }
 
   // Its key is written if it is not there yet.
-  Job job_for(CircuitId id, uint64_t seed = 1) {
+  Submission job_for(CircuitId id, uint64_t seed = 1) {
     if (!keys_.contains(id)) keys_[id] = write_fake_key(folder_.path(), id);
     return {.name = "one name for all", .request = make_sample(id, {.seed = seed}, pool_)};
   }
 
-  void expect_proof_of(const Job& job, const JobResult& result) {
+  void expect_proof_of(const Submission& job, const JobResult& result) {
     ASSERT_FALSE(result.error) << result.error->what();
     const Statement statement = read_statement(job.request, pool_);
     ASSERT_EQ(result.proof.size(), statement.public_inputs.size() * sizeof(Proof));

@@ -12,7 +12,7 @@ std::unique_ptr<LoadedKey> DeviceLoader::load(size_t device, CircuitId id,
   const std::stop_callback follow_caller(stop, [&] { own.request_stop(); });
   Load load = std::async(std::launch::async, [id, backend = backends_[device].get(),
                                               file = std::move(file), token = own.get_token()] {
-    const ThreadPool::Urgency urgency(is_post(id.kind));
+    const ThreadPool::Urgency urgency(class_of(id.kind).has_deadline);
     return backend->load(file, token, use_of(id));
   });
   while (load.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {

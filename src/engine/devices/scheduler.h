@@ -6,7 +6,7 @@
 #include <functional>
 #include <map>
 
-#include "engine/jobs/job.h"
+#include "engine/jobs/submission.h"
 
 namespace cuzk {
 
@@ -20,9 +20,6 @@ struct Rank {
     return a.priority != b.priority ? a.priority > b.priority : a.job < b.job;
   }
 };
-
-// A device runs one task in each of its lanes. Without an urgent lane, the main one takes all.
-enum class Lane : uint8_t { kMain, kUrgent };
 
 class Scheduler {
  public:

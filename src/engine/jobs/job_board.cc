@@ -7,22 +7,23 @@
 
 namespace cuzk {
 
-JobBoard::Ticket JobBoard::add(const Job& job, bool waits) {
+JobBoard::Ticket JobBoard::add(const Submission& job, bool waits) {
   const ProofKind kind = job.request.kind;
   const std::lock_guard lock(mutex_);
-  require(intake_ == Intake::kAll || (intake_ == Intake::kPostsOnly && is_post(kind)),
+  require(intake_ == Intake::kAll || (intake_ == Intake::kPostsOnly && class_of(kind).has_deadline),
           ErrorCode::kStopping, "the daemon is stopping");
   size_t of_its_kind = 0;
   size_t ahead = 0;
   for (const auto& [id, other] : unfinished_) {
     of_its_kind += other->ticket.kind == kind ? 1 : 0;
-    ahead += other->priority >= job.priority ? 1 : 0;
+    ahead += other->priority >= job.effective_priority() ? 1 : 0;
   }
-  require(of_its_kind < limits_.jobs_of_a_kind, ErrorCode::kBusy, "there are ", of_its_kind,
-          " unfinished ", name_of(kind), " jobs already, which is daemon.queue_limit");
+  require(job.ignores_queue_limit || of_its_kind < limits_.jobs_of_a_kind, ErrorCode::kBusy,
+          "there are ", of_its_kind, " unfinished ", name_of(kind),
+          " jobs already, which is daemon.queue_limit");
   expire();
-  const auto entry = std::make_shared<Entry>(
-      Entry{{++last_id_, handle_for(job.name), kind, ahead}, job.priority, false, waits});
+  const auto entry = std::make_shared<Entry>(Entry{
+      {{++last_id_, handle_for(job.name), kind, ahead}}, job.effective_priority(), false, waits});
   by_handle_[entry->ticket.handle] = unfinished_[last_id_] = entry;
   return entry->ticket;
 }

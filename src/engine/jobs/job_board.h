@@ -6,7 +6,7 @@
 #include <map>
 #include <mutex>
 
-#include "engine/jobs/job.h"
+#include "engine/jobs/submission.h"
 
 namespace cuzk {
 
@@ -49,13 +49,7 @@ class JobBoard {
  public:
   static constexpr size_t kLongestHandle = 256;
 
-  struct Ticket {
-    JobId id;
-    // What finds this job and no other. It is the job's name, unless that is empty or too long, or
-    // an earlier job of that name is unfinished or has a result that nobody has fetched.
-    std::string handle;
-    ProofKind kind;
-    size_t jobs_ahead;  // Unfinished when it came, with at least its priority.
+  struct Ticket : cuzk::Ticket {
     std::stop_source stop;
   };
 
@@ -63,7 +57,7 @@ class JobBoard {
 
   // Fails with kBusy past the limit, and with kStopping if the job comes too late. A job whose
   // caller `waits` for it is not fetched again.
-  Ticket add(const Job& job, bool waits);
+  Ticket add(const Submission& job, bool waits);
   void mark_read(JobId id, CircuitId circuit);
   void mark_started(JobId id);
   // All its tasks are with the scheduler.

@@ -11,7 +11,7 @@ namespace {
 using testing::MatchesRegex;
 
 JobBoard::Ticket add(JobBoard& board, const std::string& name, ProofKind kind = ProofKind::kPorep) {
-  return board.add({name, default_priority(kind), {.kind = kind}}, false);
+  return board.add({name, {}, {.kind = kind}}, false);
 }
 
 // The id in the result, or 0 if there is none yet.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "circuits/circuits.h"
+#include "filecoin/faulty_sectors.h"
 #include "groth16/proof.h"
 
 namespace cuzk {
@@ -277,15 +278,19 @@ class Run {
 
 }  // namespace
 
-JobResult run_proof(const RunContext& context, JobId id, Job job, const std::stop_token& stop) {
+JobResult run_proof(const RunContext& context, JobId id, Submission job,
+                    const std::stop_token& stop) {
   const Stopwatch stopwatch;
-  const Rank rank{job.priority, id, job.request.kind == ProofKind::kWinning};
+  const Rank rank{job.effective_priority(), id, job.request.kind == ProofKind::kWinning};
   const ThreadPool::Urgency urgency(rank.urgent);
   JobResult result{.id = id, .kind = job.request.kind};
   context.subscriber(JobAccepted{id, job});
   try {
     HostBudget::Share share(context.budget, result.kind, rank, payload_bytes(job.request));
     Run(context, rank, share, stop, result).prove(std::move(job.request));
+  } catch (const FaultySectors& error) {
+    result.error = error;
+    result.faulty_sectors = error.sectors();
   } catch (const Error& error) {
     result.error = error;
   } catch (const std::bad_alloc&) {

@@ -22,6 +22,7 @@ struct RunContext {
 
 // Runs the job's host stages on the calling thread, and waits for the rest. Every failure is in
 // the result; that of a stopped job has the code kCancelled.
-JobResult run_proof(const RunContext& context, JobId id, Job job, const std::stop_token& stop);
+JobResult run_proof(const RunContext& context, JobId id, Submission job,
+                    const std::stop_token& stop);
 
 }  // namespace cuzk

@@ -35,7 +35,7 @@ KeyStore::Lease KeyStore::acquire(CircuitId id, const std::stop_token& stop) {
   const auto is_ready = [&] {
     if (entries_.contains(id)) return !entries_.at(id).discarded;
     if (!is_downloading(id)) {
-      return !loading_.contains(id) && (is_post(id.kind) || posts_claim_.expired()) &&
+      return !loading_.contains(id) && (class_of(id.kind).has_deadline || posts_claim_.expired()) &&
              dispatcher_.can_decide();
     }
     if (!std::exchange(told, true)) subscriber_(KeyDownloading{id});
@@ -78,11 +78,11 @@ bool KeyStore::try_to_load(Lock& lock, CircuitId id, Attempts& attempts,
     throw;
   }
   // A stream of sealing jobs would never leave their key idle.
-  if (is_post(id.kind) && !(attempts.claim = posts_claim_.lock())) {
+  if (class_of(id.kind).has_deadline && !(attempts.claim = posts_claim_.lock())) {
     posts_claim_ = attempts.claim = std::make_shared<bool>();
   }
   lock.unlock();
-  if (is_post(id.kind)) evict_one(/*in_use=*/true);
+  if (class_of(id.kind).has_deadline) evict_one(/*in_use=*/true);
   sleep_for(kPoll, stop);
   lock.lock();
   return false;
@@ -272,7 +272,8 @@ bool KeyStore::evict_one(bool in_use) {
   Lock lock(mutex_);
   Entry* oldest = nullptr;
   for (auto& [id, entry] : entries_) {
-    if (entry.discarded || (in_use ? is_post(id.kind) : is_winning(id) || entry.users > 0))
+    if (entry.discarded ||
+        (in_use ? class_of(id.kind).has_deadline : is_winning(id) || entry.users > 0))
       continue;
     if (oldest == nullptr || entry.last_release < oldest->last_release) oldest = &entry;
   }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "filecoin/challenges.h"
+#include "filecoin/faulty_sectors.h"
 #include "filecoin/formats/bincode.h"
 #include "filecoin/formats/readers.h"
 
@@ -141,13 +142,10 @@ void refuse_other_randomness(const std::vector<Sector>& sectors, const ProofType
 void refuse_if_all_faulty(const std::vector<Sector>& sectors) {
   const auto sound = [](const Sector& sector) { return sector.slot.defect.empty(); };
   if (std::ranges::any_of(sectors, sound)) return;
-  std::map<uint64_t, std::string_view> defects;
+  std::map<uint64_t, std::string> defects;
   for (const Sector& sector : sectors)
     defects.emplace(sector.slot.sector_number, sector.slot.defect);
-  std::string list;
-  for (const auto& entry : defects) list += concat(list.empty() ? "" : ", ", entry.first);
-  const auto& [first, cause] = *defects.begin();
-  refuse(kFaultySectors, list, "]; in sector ", first, ", ", cause);
+  throw FaultySectors(defects);
 }
 
 // Each slot's inputs are its sector's comm_r and its share of that sector's challenges. Slots

@@ -9,7 +9,7 @@ namespace {
 Priority priority_of(v1::Priority priority, ProofKind kind) {
   switch (priority) {
     case v1::PRIORITY_UNSPECIFIED:
-      return default_priority(kind);
+      return class_of(kind).priority;
     case v1::LOW:
       return Priority::kLow;
     case v1::HIGH:
@@ -77,8 +77,8 @@ v1::AwaitProofResponse to_response(const JobResult& result, const std::string& j
   return response;
 }
 
-Job take_job(v1::SubmitProofRequest& submit) {
-  Job job{.name = submit.request_id(), .request = take_request(submit)};
+Submission take_job(v1::SubmitProofRequest& submit) {
+  Submission job{.name = submit.request_id(), .request = take_request(submit)};
   job.priority = priority_of(submit.priority(), job.request.kind);
   return job;
 }
@@ -86,7 +86,9 @@ Job take_job(v1::SubmitProofRequest& submit) {
 }  // namespace
 
 v1::ProveResponse serve(const CallContext& call, v1::ProveRequest& request) {
-  const JobResult result = call.engine().prove(take_job(*request.mutable_submit()), call.stop);
+  const auto result = wait_for_reply<JobResult>([&](const auto& reply) {
+    call.engine().prove(take_job(*request.mutable_submit()), {}, call.stop, reply);
+  });
   const std::string& name = request.submit().request_id();
   v1::ProveResponse response;
   *response.mutable_result() = to_response(result, name.empty() ? std::to_string(result.id) : name);
@@ -94,7 +96,7 @@ v1::ProveResponse serve(const CallContext& call, v1::ProveRequest& request) {
 }
 
 v1::SubmitProofResponse serve(const CallContext& call, v1::SubmitProofRequest& request) {
-  const JobBoard::Ticket ticket = call.engine().submit(take_job(request));
+  const Ticket ticket = call.engine().submit(take_job(request));
   v1::SubmitProofResponse response;
   response.set_job_id(ticket.handle);
   response.set_queue_position(ticket.jobs_ahead);
@@ -104,7 +106,8 @@ v1::SubmitProofResponse serve(const CallContext& call, v1::SubmitProofRequest& r
 v1::AwaitProofResponse serve(const CallContext& call, const v1::AwaitProofRequest& request) {
   std::optional<Milliseconds> timeout;
   if (request.timeout_ms() != 0) timeout = Milliseconds(request.timeout_ms());
-  const auto result = call.engine().jobs().await(request.job_id(), timeout, call.stop);
+  const auto result = wait_for_reply<std::optional<JobResult>>(
+      [&](const auto& reply) { call.engine().await(request.job_id(), timeout, call.stop, reply); });
   if (result) return to_response(*result, request.job_id());
   v1::AwaitProofResponse response;
   response.set_job_id(request.job_id());
@@ -114,7 +117,7 @@ v1::AwaitProofResponse serve(const CallContext& call, const v1::AwaitProofReques
 
 v1::CancelProofResponse serve(const CallContext& call, const v1::CancelProofRequest& request) {
   v1::CancelProofResponse response;
-  response.set_was_running(call.engine().jobs().cancel(request.job_id()));
+  response.set_was_running(call.engine().cancel(request.job_id()));
   return response;
 }
 
@@ -184,13 +187,16 @@ v1::PreloadSrsResponse serve(const CallContext& call, const v1::PreloadSrsReques
   const Stopwatch stopwatch;
   const CircuitId id = parse_circuit_id(request.circuit_id());
   v1::PreloadSrsResponse response;
-  response.set_already_loaded(call.engine().keys().acquire(id, call.stop).was_loaded);
+  response.set_already_loaded(wait_for_reply<bool>(
+      [&](const auto& reply) { call.engine().preload(id, call.stop, reply); }));
   if (!response.already_loaded()) response.set_load_time_ms(whole_ms(stopwatch.elapsed()));
   return response;
 }
 
 v1::EvictSrsResponse serve(const CallContext& call, const v1::EvictSrsRequest& request) {
-  const auto freed = call.engine().keys().evict(parse_circuit_id(request.circuit_id()), call.stop);
+  const auto freed = wait_for_reply<std::optional<uint64_t>>([&](const auto& reply) {
+    call.engine().evict(parse_circuit_id(request.circuit_id()), call.stop, reply);
+  });
   v1::EvictSrsResponse response;
   response.set_was_loaded(freed.has_value());
   response.set_freed_bytes(freed.value_or(0));

@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "engine/jobs/job_class.h"
 #include "filecoin/request.h"
 #include "groth16/backend.h"
 
@@ -13,22 +14,24 @@ namespace cuzk {
 // Made by the job board, counting up from 1, so a lower id is an older job.
 using JobId = uint64_t;
 
-enum class Priority : uint8_t { kLow, kNormal, kHigh, kCritical };
-inline constexpr std::array kPriorityNames = {"low", "normal", "high", "critical"};
+// What a frontend hands to the engine.
+struct Submission {
+  Priority effective_priority() const { return priority.value_or(class_of(request.kind).priority); }
 
-constexpr bool is_post(ProofKind kind) {
-  return kind == ProofKind::kWindow || kind == ProofKind::kWinning;
-}
-
-constexpr Priority default_priority(ProofKind kind) {
-  if (kind == ProofKind::kWinning) return Priority::kCritical;
-  return kind == ProofKind::kWindow ? Priority::kHigh : Priority::kNormal;
-}
-
-struct Job {
-  std::string name;  // The caller's: any bytes, and not unique.
-  Priority priority = Priority::kNormal;
+  std::string name;                  // The caller's request id: any bytes, and not unique.
+  std::optional<Priority> priority;  // By default, that of its JobClass.
   Request request;
+  // For a protocol whose calls must never be refused for a full queue. Its frontend bounds them.
+  bool ignores_queue_limit = false;
+};
+
+struct Ticket {
+  JobId id;
+  // What finds this job and no other. It is the job's name, unless that is empty or too long, or
+  // an earlier job of that name is unfinished or has a result that nobody has fetched.
+  std::string handle;
+  ProofKind kind;
+  size_t jobs_ahead;  // Those that were unfinished when it came, with at least its priority.
 };
 
 enum class JobStage : uint8_t {
@@ -73,6 +76,7 @@ struct JobResult {
   std::optional<Error> error;
   JobTimes times;
   std::vector<JobSpan> spans;
+  std::vector<uint64_t> faulty_sectors;  // Of a PoSt that failed because of them, in rising order.
 };
 
 }  // namespace cuzk

@@ -1,0 +1,45 @@
+// Whether the engine can prove, as a value. The health checks, the metrics and the frontends all
+// read this one.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "filecoin/catalog.h"
+
+namespace cuzk {
+
+enum class KeyState : uint8_t {
+  kReady,        // The key is loaded, or is in the folder with no known fault.
+  kLoading,      // It is on its way to a device.
+  kDownloading,  // Its files are still being written, and its jobs wait.
+  kAbsent,
+  kDamaged,  // It cannot be used, and its jobs fail.
+};
+inline constexpr std::array kKeyStateNames = {"ready", "loading", "downloading", "absent",
+                                              "damaged"};
+
+struct CircuitHealth {
+  bool has_usable_key() const { return state == KeyState::kReady || state == KeyState::kLoading; }
+
+  KeyState state = KeyState::kAbsent;
+  std::string reason;  // Why the key is damaged, or what its download is doing.
+  bool is_loaded = false;
+  // Whether a device in service takes this kind and has not proved too small for the circuit.
+  bool has_device = false;
+  bool preload_failed = false;
+};
+
+struct Health {
+  bool can_prove(CircuitId id) const {
+    return circuits.contains(id) && circuits.at(id).has_usable_key() && circuits.at(id).has_device;
+  }
+  // Why the engine should not be sent work, or nothing if it should.
+  std::optional<std::string_view> why_unready() const;
+
+  size_t devices_in_service = 0;
+  std::map<CircuitId, CircuitHealth> circuits;  // Every circuit of the catalog.
+};
+
+}  // namespace cuzk

@@ -1,0 +1,34 @@
+// The error of a PoSt that cannot be proved because some of its sectors are faulty.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "base/error.h"
+#include "filecoin/statement.h"
+
+namespace cuzk {
+
+class FaultySectors : public Error {
+ public:
+  // `causes` says what is wrong with each sector, by its number. It must not be empty.
+  explicit FaultySectors(const std::map<uint64_t, std::string>& causes)
+      : Error(ErrorCode::kInvalidInput, message_of(causes)) {
+    for (const auto& entry : causes) sectors_.push_back(entry.first);
+  }
+
+  // Their numbers, in rising order.
+  const std::vector<uint64_t>& sectors() const { return sectors_; }
+
+ private:
+  static std::string message_of(const std::map<uint64_t, std::string>& causes) {
+    std::string list;
+    for (const auto& entry : causes) list += concat(list.empty() ? "" : ", ", entry.first);
+    const auto& [first, cause] = *causes.begin();
+    return concat(kFaultySectors, list, "]; in sector ", first, ", ", cause);
+  }
+
+  std::vector<uint64_t> sectors_;
+};
+
+}  // namespace cuzk
