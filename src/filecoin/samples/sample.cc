@@ -3,8 +3,9 @@
 #include <bit>
 
 #include "filecoin/challenges.h"
-#include "filecoin/formats/bincode.h"
+#include "filecoin/formats/refuse.h"
 #include "filecoin/samples/sample_porep.h"
+#include "filecoin/sectors/elements.h"
 #include "math/poseidon.h"
 
 namespace cuzk {
@@ -28,23 +29,20 @@ size_t count_sectors(CircuitId id, const SampleOptions& options) {
 }
 
 // No challenge of a PoSt depends on the tree, so only the challenged leaves need exist.
-std::string post_element(CircuitId id, uint64_t sector_number,
-                         const std::vector<uint64_t>& challenges, SampleRandom random,
-                         ThreadPool& pool) {
+std::string sample_post_element(CircuitId id, uint64_t sector_number,
+                                const std::vector<uint64_t>& challenges, SampleRandom random,
+                                ThreadPool& pool) {
   std::map<uint64_t, Fr> leaves;
   for (const uint64_t leaf : challenges) leaves[leaf] = random.scalar();
   const SampleTree tree = SampleTree::sparse(id, std::move(leaves), random, pool);
   const Fr comm_c = random.scalar();
 
-  BincodeWriter writer;
-  writer.integer(sector_number);
-  writer.scalar(comm_r_of(comm_c, tree.root()));
-  writer.integer(1);
-  writer.integer(challenges.size());
-  for (const uint64_t leaf : challenges) writer.path(tree.shape(), tree.open(leaf));
-  writer.scalar(comm_c);
-  writer.scalar(tree.root());
-  return writer.finish();
+  PostSlot sector{.sector_number = sector_number,
+                  .comm_r = comm_r_of(comm_c, tree.root()),
+                  .comm_c = comm_c,
+                  .comm_r_last = tree.root()};
+  for (const uint64_t leaf : challenges) sector.paths.push_back(tree.open(leaf));
+  return post_element(id, sector);
 }
 
 void fill_post(Request& request, const ProofType& type, const std::vector<uint64_t>& sectors,
@@ -56,7 +54,7 @@ void fill_post(Request& request, const ProofType& type, const std::vector<uint64
     const auto challenges =
         post_challenges(type, randomness, sectors[i], request.partition_index, i);
     request.vanilla_proofs[i] =
-        post_element(type.circuit, sectors[i], challenges, SampleRandom(seed, 1 + i), pool);
+        sample_post_element(type.circuit, sectors[i], challenges, SampleRandom(seed, 1 + i), pool);
   });
 }
 
@@ -93,19 +91,15 @@ void fill_snap(Request& request, CircuitId id, SampleRandom& random, ThreadPool&
   const size_t apex_height =
       shape.log_nodes - std::countr_zero(shape.partitions * shape.apex_leaves);
   for (size_t k = 0; k < shape.partitions; ++k) {
-    BincodeWriter writer;
-    writer.scalar(comm_c);
-    writer.integer(shape.apex_leaves);
+    SnapPartition partition{.comm_c = comm_c};
     for (size_t i = 0; i < shape.apex_leaves; ++i) {
-      writer.scalar(data.node(apex_height, k * shape.apex_leaves + i));
+      partition.apex_leaves.push_back(data.node(apex_height, k * shape.apex_leaves + i));
     }
-    writer.integer(shape.challenges);
     for (const uint64_t node : snap_challenges(shape, comm_r_new, k)) {
-      for (const SampleTree* tree : {&old_replica, &data, &new_replica}) {
-        writer.path(tree->shape(), tree->open(node));
-      }
+      partition.challenges.push_back(
+          {old_replica.open(node), data.open(node), new_replica.open(node)});
     }
-    request.vanilla_proofs.push_back(writer.finish());
+    request.vanilla_proofs.push_back(snap_element(id, partition));
   }
 }
 

@@ -9,7 +9,7 @@
 
 #include "base/hash.h"
 #include "filecoin/challenges.h"
-#include "filecoin/formats/base64.h"
+#include "filecoin/formats/phase1.h"
 #include "filecoin/formats/refuse.h"
 #include "filecoin/graph.h"
 #include "math/poseidon.h"
@@ -266,9 +266,7 @@ class SectorWriter {
 std::string sample_porep(const ProofType& seal, const Request& request, SampleRandom& random,
                          ThreadPool& pool) {
   const SampleSector sector = make_sector(seal, request, random, pool);
-  return concat(R"({"SectorNum":)", request.sector_number, R"(,"Phase1Out":")",
-                to_base64(as_bytes(SectorWriter(sector).write())), R"(","SectorSize":)",
-                request.sector_size, "}");
+  return wrap_phase1(SectorWriter(sector).write(), request.sector_number, request.sector_size);
 }
 
 }  // namespace cuzk

@@ -3,18 +3,9 @@
 #include <bit>
 
 #include "base/hash.h"
-#include "math/poseidon.h"
 
 namespace cuzk {
 namespace {
-
-Fr hash_data(std::span<const Fr> children) {
-  return fr_from_digest(sha256({to_bytes(children[0]), to_bytes(children[1])}));
-}
-
-Fr hash_replica(std::span<const Fr> children) {
-  return Poseidon::get(children.size()).hash(children);
-}
 
 std::mt19937_64 seeded_engine(uint64_t seed, uint64_t stream) {
   const Bytes32 mixed = sha256({little_endian(seed), little_endian(stream)});
@@ -37,13 +28,13 @@ std::vector<Fr> SampleRandom::scalars(size_t count) {
   return values;
 }
 
-SampleTree::SampleTree(TreeShape shape, Hash hash) : shape_(std::move(shape)), hash_(hash) {
+SampleTree::SampleTree(TreeShape shape, NodeHash hash) : shape_(std::move(shape)), hash_(hash) {
   for (const auto& part : shape_.parts) arities_.insert(arities_.end(), part.begin(), part.end());
 }
 
 SampleTree SampleTree::sparse(CircuitId id, std::map<uint64_t, Fr> leaves, SampleRandom& random,
                               ThreadPool& pool) {
-  SampleTree tree(TreeShape::of_replica(id), hash_replica);
+  SampleTree tree(TreeShape::of_replica(id), hash_replica_node);
   tree.levels_.push_back({.nodes = std::move(leaves)});
   for (const uint32_t arity : tree.arities_) {
     std::map<uint64_t, Fr>& children = tree.levels_.back().nodes;
@@ -63,7 +54,7 @@ SampleTree SampleTree::sparse(CircuitId id, std::map<uint64_t, Fr> leaves, Sampl
 SampleTree SampleTree::repeating_data(CircuitId id, const std::vector<Fr>& pattern,
                                       ThreadPool& pool) {
   const uint64_t width = uint64_t{1} << shape_of(id).log_nodes;
-  SampleTree tree(TreeShape::of_data(id), hash_data);
+  SampleTree tree(TreeShape::of_data(id), hash_data_node);
   tree.fill_repeating(
       width, width, [&](uint64_t index) { return pattern.at(index); }, pool);
   return tree;
@@ -73,7 +64,7 @@ SampleTree SampleTree::repeating_replica(CircuitId id, uint64_t runs,
                                          const std::function<Fr(uint64_t)>& leaf,
                                          ThreadPool& pool) {
   const uint64_t width = uint64_t{1} << shape_of(id).log_nodes;
-  SampleTree tree(TreeShape::of_replica(id), hash_replica);
+  SampleTree tree(TreeShape::of_replica(id), hash_replica_node);
   tree.fill_repeating(width, width / runs, leaf, pool);
   return tree;
 }

@@ -5,6 +5,7 @@
 #include <map>
 #include <random>
 
+#include "filecoin/sectors/node_hash.h"
 #include "filecoin/statement.h"
 #include "filecoin/tree_shape.h"
 
@@ -49,20 +50,19 @@ class SampleTree {
   MerklePath open(uint64_t leaf) const;
 
  private:
-  using Hash = Fr (*)(std::span<const Fr> children);
   struct Level {
     uint64_t run = 1;  // Of each aligned run of this many nodes, only the first kPeriod are kept.
     std::map<uint64_t, Fr> nodes;
   };
 
-  SampleTree(TreeShape shape, Hash hash);
+  SampleTree(TreeShape shape, NodeHash hash);
   void fill_repeating(uint64_t width, uint64_t run, const std::function<Fr(uint64_t)>& leaf,
                       ThreadPool& pool);
   // Computes the nodes that the top level names, from the level below.
   void hash_top_level(ThreadPool& pool);
 
   TreeShape shape_;
-  Hash hash_;
+  NodeHash hash_;
   std::vector<uint32_t> arities_;
   std::vector<Level> levels_;  // From the leaves up.
 };
