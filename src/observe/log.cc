@@ -1,9 +1,9 @@
 #include "observe/log.h"
 
-#include <absl/strings/match.h>
 #include <spdlog/logger.h>
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/stdout_sinks.h>
+#include <strings.h>
 
 #include <atomic>
 #include <iomanip>
@@ -33,9 +33,9 @@ std::atomic<bool> writes_json = false;
 
 // Rust's filters also number the levels, from 0 for off.
 std::optional<LogLevel> find_level(const std::string& name) {
-  if (absl::EqualsIgnoreCase(name, "warning")) return LogLevel::kWarn;
+  if (strcasecmp(name.c_str(), "warning") == 0) return LogLevel::kWarn;
   for (size_t i = 0; i < kLevelNames.size(); ++i) {
-    if (absl::EqualsIgnoreCase(name, kLevelNames[i]) ||
+    if (strcasecmp(name.c_str(), kLevelNames[i]) == 0 ||
         name == std::to_string(kLevelNames.size() - 1 - i)) {
       return static_cast<LogLevel>(i);
     }
