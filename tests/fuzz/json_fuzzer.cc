@@ -12,7 +12,7 @@ std::vector<std::string> fuzz_seeds() {
   digest += "]";
   return {concat(R"({"a":)", digest, R"(,"b":[)", digest, ",", digest, R"(],"c":")", digest, "\"}"),
           concat("\xef\xbb\xbf", R"({"a" : "x\u00e9\n", "b": [-1.5e-3, true, null, {"/": ""}]})"),
-          to_base64(as_bytes(digest))};
+          R"([{"a":{},"b":1},"after a brace",{},"\n",{},""])", to_base64(as_bytes(digest))};
 }
 
 void fuzz_one(std::string_view input) {

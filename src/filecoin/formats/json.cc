@@ -54,6 +54,17 @@ std::vector<JsonValue> JsonValue::items() const {
   return values;
 }
 
+std::vector<std::string_view> JsonValue::keys() const {
+  const size_t end = expect(Type::kObject).end;
+  std::vector<std::string_view> all;
+  for (size_t member = index_ + 1; member < end; member = node(member + 1).end) {
+    all.push_back(node(member).text());
+  }
+  return all;
+}
+
+bool JsonValue::boolean() const { return expect(Type::kBoolean).number != 0; }
+
 uint64_t JsonValue::integer() const { return expect(Type::kInteger).number; }
 
 std::string_view JsonValue::string() const { return expect(Type::kString).text(); }

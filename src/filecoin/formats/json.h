@@ -96,7 +96,11 @@ class JsonDocument::Value {
   std::vector<Value> items() const;
   // Fails unless the array has `count` items. `what` is their name, in the plural.
   std::vector<Value> items(size_t count, std::string_view what) const;
+  // An object's keys, in the order of the text.
+  std::vector<std::string_view> keys() const;
+  bool boolean() const;
   uint64_t integer() const;
+  bool is_string() const { return node(index_).type == Type::kString; }
   std::string_view string() const;
   Bytes32 digest() const;
 

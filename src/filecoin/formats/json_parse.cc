@@ -149,12 +149,16 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
 
   bool Key(const char* text, size_t length, bool copy) {
     String(text, length, copy);
-    if (fast_) read_string_ahead();
+    if (fast_) read_string_ahead(stream_.rest().find_first_not_of(": \t\r\n"));
     return true;
   }
 
   bool StartObject() { return open(Type::kObject); }
-  bool EndObject(size_t /*members*/) { return close(0); }
+  // The reader has not taken the brace yet. In a Lotus miner's call, the large string follows one.
+  bool EndObject(size_t /*members*/) {
+    if (fast_ && stream_.rest().starts_with("},\"")) read_string_ahead(2);
+    return close(0);
+  }
 
   bool StartArray() {
     if (fast_) take_compact_digest();
@@ -252,10 +256,10 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
     }
   }
 
-  // If the value after this key is a string without escapes, hides its contents from the reader.
-  void read_string_ahead() {
+  // `quote` says how far ahead the next token is. If that is a string without escapes, this hides
+  // its contents from the reader.
+  void read_string_ahead(size_t quote) {
     const std::string_view rest = stream_.rest();
-    const size_t quote = rest.find_first_not_of(": \t\r\n");
     if (quote == std::string_view::npos || rest[quote] != '"') return;
     const std::string_view contents = rest.substr(quote + 1);
     const size_t length = literal_length(contents);

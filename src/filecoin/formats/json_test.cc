@@ -52,8 +52,8 @@ TEST(Json, ShortcutsAgreeWithThePlainParserOnAlteredText) {
   constexpr size_t kTrials = 5000;
   for (size_t trial = 0; trial < kTrials; ++trial) {
     const std::string digest = digest_text(random_digest(random));
-    std::string text = concat(R"({"a":)", digest, R"(,"b" : ")", digest, R"(","c":[)", digest, "]}",
-                              std::string(70, ' '));
+    std::string text = concat(R"({"a":)", digest, R"(,"b" : ")", digest, R"(","c":[)", digest,
+                              R"(,{},"s"],"d":{},"e":true})", std::string(70, ' '));
     const char character = kAlphabet[random() % kAlphabet.size()];
     text.replace(random() % text.size(), random() % 2, random() % 2, character);
     const auto fast = try_parse(text, &pool);
