@@ -1,1 +1,2 @@
 add_subdirectory(grpc)
+add_subdirectory(lotus)

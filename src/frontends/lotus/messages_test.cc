@@ -1,0 +1,98 @@
+#include "frontends/lotus/messages.h"
+
+#include "base/file.h"
+#include "frontends/lotus/settings.h"
+#include "support/testing.h"
+
+namespace cuzk::lotus {
+namespace {
+
+TEST(MinerAddress, ReadsWhatPeoplePaste) {
+  for (const char* text :
+       {"a.b-c:/ip4/10.0.0.1/tcp/2345/http", "a.b-c:/ip4/10.0.0.1/tcp/2345",
+        "a.b-c:/dns/10.0.0.1/tcp/2345/ws/", "a.b-c:http://10.0.0.1:2345/",
+        "a.b-c:ws://10.0.0.1:2345/rpc/v0", "MINER_API_INFO=a.b-c:/ip4/10.0.0.1/tcp/2345/http\n",
+        "\xef\xbb\xbf"
+        "export MINER_API_INFO=\"a.b-c:/ip4/10.0.0.1/tcp/2345/http\"\r\n"}) {
+    const MinerAddress address = MinerAddress::parse(text);
+    EXPECT_EQ(address.token + ' ' + address.url.text(), "a.b-c http://10.0.0.1:2345") << text;
+  }
+  EXPECT_EQ(MinerAddress::parse("t:/ip6/fd00::1/tcp/1/http").url.text(), "http://[fd00::1]:1");
+}
+
+TEST(MinerAddress, NamesTheMistakeButNeverTheToken) {
+  const std::vector<std::pair<const char*, const char*>> cases = {
+      {"secret", "not TOKEN:ADDRESS"},
+      {"/ip6/::1/tcp/1/http:secret", "not TOKEN:ADDRESS"},
+      {"http://host:1/secret", "not TOKEN:ADDRESS"},
+      {"sec ret:/ip4/10.0.0.1/tcp/1", "has a space"},
+      {"secret:/ip4/10.0.0.1/udp/1", "not like /ip4/"},
+      {"secret:/ip4/10.0.0.1/tcp/1/http,secret:/ip4/10.0.0.2/tcp/1/http", "not like /ip4/"},
+      {"secret:/ip4/10.0.0.1/tcp/99999", "port"},
+      {"secret:/dns/host/tcp/443/wss", "TLS"},
+      {"secret:wss://host", "TLS"},
+      {"FULLNODE_API_INFO=secret:/ip4/10.0.0.1/tcp/1234/http", "chain node"}};
+  for (const auto& one : cases) {
+    EXPECT_THAT([&] { MinerAddress::parse(one.first); },
+                testing::ThrowsMessage<Error>(testing::AllOf(
+                    testing::HasSubstr(one.second), testing::Not(testing::HasSubstr("secret")))))
+        << one.first;
+  }
+}
+
+TEST(MinerAddress, ComesFromAFileOrTheEnvironment) {
+  const TempDir folder;
+  write_file(folder / "miner", "MINER_API_INFO=filed:/ip4/10.0.0.1/tcp/2345/http\n");
+  EXPECT_EQ(MinerAddress::load("file:" + (folder / "miner").string()).token, "filed");
+  setenv("MINER_API_INFO", "set:/ip4/10.0.0.1/tcp/2345/http", 1);
+  EXPECT_EQ(MinerAddress::load("$MINER_API_INFO").token, "set");
+  unsetenv("MINER_API_INFO");
+  EXPECT_THAT([] { MinerAddress::load("$MINER_API_INFO"); },
+              FailsWith(ErrorCode::kInvalidInput, "is not set"));
+}
+
+TEST(LotusMessages, TheStartOfASealingCallIsEnough) {
+  const auto start = read_sealing_start(
+      R"({"jsonrpc":"2.0","id":"}","method":"Filecoin.ProveReplicaUpdate2","params":[)"
+      R"({"ID":{"Miner":1000,"Number":7},"ProofType":8},{"/":"bag)");
+  ASSERT_TRUE(start);
+  EXPECT_EQ(start->request_id, "\"}\"");
+  EXPECT_EQ(start->kind, ProofKind::kSnap);
+  EXPECT_EQ(start->sector, (SectorId{1000, 7}));
+  EXPECT_EQ(start->seal_type, 8U);
+  EXPECT_FALSE(read_sealing_start(R"({"id":1,"method":"Filecoin.Session","params":[]})"));
+  EXPECT_FALSE(read_sealing_start(R"({"id":1,"method":"Filecoin.SealCommit2","params":[{},"")"));
+}
+
+TEST(LotusMessages, ACommitCannotWriteIntoItsWrapper) {
+  const std::string text = rpc_call(
+      "SealCommit2", R"({"ID":{"Miner":1,"Number":7},"ProofType":8},"AAAA\",\"SectorNum\":\"")");
+  EXPECT_THAT([&] { read_sealing_call(RpcRequest(text)); },
+              FailsWith(ErrorCode::kInvalidInput, "request.params[1]: is not base64"));
+}
+
+TEST(LotusMessages, AResponseHasAResultOrAnError) {
+  const auto ignore = [](const std::optional<JsonValue>&) {};
+  EXPECT_EQ(read_rpc_response(rpc_error("1", "a \"b\""), ignore), "a \"b\"");
+  EXPECT_EQ(read_rpc_response(R"({"jsonrpc":"2.0","id":1})", ignore), std::nullopt);
+  EXPECT_THAT([&] { read_rpc_response(R"({"status":"ok"})", ignore); },
+              FailsWith(ErrorCode::kInvalidInput, "jsonrpc"));
+}
+
+TEST(LotusMessages, InfoListsEverySealTypeUnderEveryTask) {
+  const std::string text = worker_info_json("host", {ProofKind::kSnap, ProofKind::kWindow}, 3);
+  const JsonDocument info(text, "info", nullptr);
+  const JsonValue has = info.root()["Resources"];
+  EXPECT_EQ(has["CPUs"].integer(), 3U);
+  EXPECT_THAT(has["Resources"].keys(),
+              testing::ElementsAre("seal/v0/provereplicaupdate/2", "post/v0/windowproof"));
+  for (const std::string_view task : has["Resources"].keys()) {
+    for (int seal = 0; seal < 15; ++seal) {
+      const JsonValue needs = has["Resources"][task][std::to_string(seal)];
+      EXPECT_EQ(3 * needs["MaxMemory"].integer(), has["MemPhysical"].integer());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace cuzk::lotus

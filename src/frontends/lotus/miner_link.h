@@ -1,0 +1,88 @@
+// Keeps the daemon's workers registered with one miner, for as long as they can do their work.
+//
+// Each attempt to register has a new UUID, and the worker's URL ends in it. So when the miner asks
+// any earlier URL for its session, from this run or another, it is told that the worker has left,
+// and it never has two watchers for one UUID.
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <set>
+
+#include "frontends/lotus/miner_client.h"
+#include "observe/miner_status.h"
+
+namespace cuzk::lotus {
+
+std::vector<ProofKind> kinds_of(Role role);
+// Gives why none of the storage's URLs can be used from here, or nothing if one can.
+std::optional<std::string> why_unreachable(const MinerClient& client, const Storage& storage,
+                                           const std::stop_token& stop);
+
+// Any number of threads may use it.
+class MinerLink {
+ public:
+  // Gives why the daemon cannot take this work now, or nothing if it can. It must not block.
+  using Obstacle = std::function<std::optional<std::string>(CircuitId)>;
+
+  // `settings.listen` must have the port that is really in use. They must outlive the link.
+  MinerLink(MinerAddress address, const Settings& settings, Obstacle obstacle);
+
+  // Starts to ask the miner and to register. The workers must be served by then.
+  void start();
+  // Takes the workers away for good. The miner learns of it at its next heartbeat.
+  void leave();
+  // Whether the miner may still believe in a worker that has left.
+  bool owes_farewell() const;
+
+  const MinerClient& client() const { return client_; }
+  // It names this miner in the workers' URLs, and is the same in every run.
+  const std::string& key() const { return key_; }
+  std::optional<uint64_t> actor_id() const;
+  MinerStatus status() const;
+
+  // Asks the miner, unless it has vouched for this token before. If the miner cannot be asked, it
+  // keeps trying, since refusing a sealing call does harm. Fails with kCancelled if stopped.
+  bool is_admin_token(std::string_view token, const std::stop_token& stop);
+  // The answers to the miner's Session and TaskTypes for the worker at one URL.
+  std::string answer_heartbeat(Role role, std::string_view uuid);
+  std::vector<ProofKind> offered_kinds(Role role, std::string_view uuid) const;
+
+ private:
+  struct Registration {
+    std::string uuid;  // Empty if there is none.
+    bool has_joined = false;
+    Stopwatch since_heartbeat;
+    std::string problem;
+  };
+  struct Offer {
+    std::vector<ProofKind> kinds;
+    std::string obstacles;  // To the role's other kinds.
+  };
+
+  void check_miner(const std::stop_token& stop);
+  void check_worker(Role role, const std::string& our_host, const std::stop_token& stop);
+  void check_own_storage(const std::stop_token& stop) const;
+  void join(Role role, const std::string& our_host, const std::stop_token& stop);
+  Offer offer_of(Role role) const;
+  // These need the lock.
+  void withdraw(Role role);
+  void note(Role role, const std::string& problem);
+
+  const MinerClient client_;
+  const Settings& settings_;
+  const Obstacle obstacle_;
+  const std::string key_;
+  const std::string name_;  // For the log.
+
+  mutable std::mutex mutex_;
+  std::optional<MinerIdentity> identity_;
+  std::string miner_session_;
+  std::optional<std::string> problem_ = "it has not been asked yet";
+  std::map<Role, Registration> workers_;
+  std::map<Role, std::string> farewells_;  // The UUIDs that left and have not been asked since.
+  std::set<Bytes32> admin_tokens_;         // Their hashes.
+  std::jthread thread_;
+};
+
+}  // namespace cuzk::lotus

@@ -1,0 +1,270 @@
+#include "frontends/lotus/sealing_queue.h"
+
+#include <algorithm>
+
+#include "frontends/lotus/proving.h"
+#include "observe/log.h"
+
+namespace cuzk::lotus {
+namespace {
+
+std::string job_name_of(const CallId& id) {
+  return concat("lotus-", name_of(id.kind), '-', id.sector.miner, '-', id.sector.number);
+}
+
+CallResult failure(uint64_t code, const std::string& message) {
+  return {.error = CallError{code, printable(message)}};
+}
+
+// Gives nothing if the type is unknown, which the call's own result will then say.
+std::optional<CircuitId> circuit_of(const StoredCall& call) try {
+  if (!call.seal_type) return std::nullopt;
+  return CircuitId{call.id.kind, proof_type(ProofKind::kPorep, *call.seal_type).circuit.size};
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+uint64_t milliseconds_since_1970() {
+  return whole_ms(std::chrono::system_clock::now().time_since_epoch());
+}
+
+}  // namespace
+
+SealingQueue::SealingQueue(CallStore store, Engine& engine, const std::list<MinerLink>& miners,
+                           size_t jobs, const Timing& timing)
+    : store_(std::move(store)), engine_(engine), miners_(miners), timing_(timing) {
+  for (StoredCall& call : store_.recover()) {
+    log_at(LogLevel::kInfo, job_name_of(call.id), ": resuming the stored call");
+    if (!call.result && call.crashes >= kMostCrashes) {
+      call.result = failure(CallError::kWorkerRestarted,
+                            "cuzk crashed twice while it was proving this input");
+    }
+    // If it crashes the daemon again, no other call shall share the blame.
+    const bool runs_alone = call.crashes > 0;
+    entries_.push_back({.call = std::move(call), .runs_alone = runs_alone});
+  }
+  for (const MinerLink& miner : miners_) {
+    couriers_.emplace_back([this, &miner](const std::stop_token& stop) {
+      while (const auto entry = take([&] { return next_to_return(miner); }, stop)) {
+        give_back(*entry, miner, stop);
+      }
+    });
+  }
+  for (size_t i = 0; i < jobs; ++i) {
+    provers_.emplace_back([this](const std::stop_token& stop) {
+      while (const auto entry = take([&] { return next_to_prove(); }, stop)) prove(**entry, stop);
+    });
+  }
+}
+
+SealingQueue::~SealingQueue() {
+  for (std::jthread& prover : provers_) prover.request_stop();
+  provers_.clear();
+  const auto is_on_its_way = [this](const Entry& entry) {
+    return entry.call.result && entry.failures == 0 && owner_of(entry.call) != nullptr;
+  };
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, std::chrono::seconds(2),
+                    [&] { return std::ranges::none_of(entries_, is_on_its_way); });
+  if (entries_.empty()) return;
+  log_at(LogLevel::kWarn, "sealing calls that wait for the next start: ", entries_.size());
+}
+
+CallId SealingQueue::accept(const SealingStart& start, const MinerLink& miner,
+                            const std::function<std::string_view()>& next,
+                            const std::stop_token& stop) {
+  StoredCall call{.id = {start.kind, start.sector, random_uuid()},
+                  .miner_url = miner.client().url().text(),
+                  .seal_type = start.seal_type,
+                  .received_ms = milliseconds_since_1970()};
+  try {
+    std::optional<File> input;
+    write_patiently([&] { input.emplace(store_.create_input(call.id)); }, stop);
+    uint64_t size = 0;
+    for (std::string_view piece = next(); !piece.empty(); size += piece.size(), piece = next()) {
+      if (size + piece.size() > kMostInputBytes) continue;
+      write_patiently([&] { input->write(size, as_bytes(piece)); }, stop);
+    }
+    call.input_bytes = size;
+    if (size > kMostInputBytes) {
+      call.result = failure(CallError::kUnknown,
+                            concat("the call has ", format_bytes(size), ", and cuzk takes at most ",
+                                   format_bytes(kMostInputBytes)));
+    }
+    write_patiently([&] { input->flush(); }, stop);
+    write_patiently([&] { store_.save(call); }, stop);
+  } catch (const std::exception&) {
+    store_.remove(call.id);
+    throw;
+  }
+  const std::lock_guard lock(mutex_);
+  entries_.push_back({call});
+  changed_.notify_all();
+  return call.id;
+}
+
+void SealingQueue::write_patiently(const std::function<void()>& write,
+                                   const std::stop_token& stop) {
+  std::optional<std::list<std::string>::iterator> problem;
+  bool is_written = false;
+  do {
+    try {
+      write();
+      is_written = true;
+    } catch (const Error& error) {
+      if (problem) continue;
+      log_at(LogLevel::kError, "a sealing call waits for daemon.state_dir: ", error.what());
+      const std::lock_guard lock(mutex_);
+      problem = disk_problems_.insert(disk_problems_.end(), error.what());
+    }
+  } while (!is_written && sleep_for(timing_.retry, stop));
+  if (problem) {
+    const std::lock_guard lock(mutex_);
+    disk_problems_.erase(*problem);
+  }
+  if (!is_written) throw_if_stopped(stop);
+}
+
+std::optional<std::string> SealingQueue::disk_problem() const {
+  const std::lock_guard lock(mutex_);
+  return disk_problems_.empty() ? std::nullopt : std::optional(disk_problems_.front());
+}
+
+void SealingQueue::add_counts(const MinerLink& miner, MinerStatus& status) const {
+  const std::lock_guard lock(mutex_);
+  for (const Entry& entry : entries_) {
+    if (owner_of(entry.call) != &miner) continue;
+    ++(entry.call.result ? status.calls_to_return : status.calls_to_prove);
+  }
+}
+
+// Nothing announces that a pause has ended or a key has come, so it also looks now and then.
+std::optional<SealingQueue::Entries::iterator> SealingQueue::take(
+    const std::function<Entries::iterator()>& choose, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  auto entry = entries_.end();
+  while (!stop.stop_requested()) {
+    if (changed_.wait_for(lock, stop, timing_.retry / 5,
+                          [&] { return (entry = choose()) != entries_.end(); }) &&
+        !stop.stop_requested()) {
+      entry->is_taken = true;
+      return entry;
+    }
+  }
+  return std::nullopt;
+}
+
+// A proof that keeps failing may use the card for each try, so its pauses grow.
+void SealingQueue::put_back(Entry& entry, StoredCall call, bool has_failed) {
+  constexpr size_t kMostDoublings = 6;
+  const std::lock_guard lock(mutex_);
+  const size_t doublings = call.result ? 0 : std::min(entry.failures, kMostDoublings);
+  entry.pause = has_failed ? timing_.retry * (1 << doublings) : Milliseconds();
+  entry.failures = has_failed ? entry.failures + 1 : 0;
+  entry.since_failure.lap();
+  entry.call = std::move(call);
+  entry.is_taken = false;
+  changed_.notify_all();
+}
+
+SealingQueue::Entries::iterator SealingQueue::next_to_prove() {
+  bool is_any_running = false;
+  for (const Entry& entry : entries_) {
+    if (!entry.is_taken || entry.call.result) continue;
+    if (entry.runs_alone) return entries_.end();
+    is_any_running = true;
+  }
+  const auto next = std::ranges::find_if(entries_, [this](const Entry& entry) {
+    if (entry.is_taken || entry.call.result) return false;
+    const std::optional<CircuitId> circuit = circuit_of(entry.call);
+    return entry.since_failure.elapsed() >= entry.pause &&
+           (!circuit || engine_.health().can_prove(*circuit));
+  });
+  return next != entries_.end() && next->runs_alone && is_any_running ? entries_.end() : next;
+}
+
+SealingQueue::Entries::iterator SealingQueue::next_to_return(const MinerLink& miner) {
+  return std::ranges::find_if(entries_, [&](const Entry& entry) {
+    return !entry.is_taken && entry.call.result && entry.since_failure.elapsed() >= entry.pause &&
+           owner_of(entry.call) == &miner;
+  });
+}
+
+// A miner may have moved to another address since it made the call.
+const MinerLink* SealingQueue::owner_of(const StoredCall& call) const {
+  const MinerLink* same_actor = nullptr;
+  for (const MinerLink& miner : miners_) {
+    const std::optional<uint64_t> actor = miner.actor_id();
+    if (actor && *actor != call.id.sector.miner) continue;
+    if (miner.client().url().text() == call.miner_url) return &miner;
+    if (actor) same_actor = &miner;
+  }
+  return same_actor;
+}
+
+void SealingQueue::prove(Entry& entry, const std::stop_token& stop) {
+  StoredCall call = entry.call;
+  try {
+    call.result = result_of(call, stop);
+  } catch (const std::exception& error) {
+    if (!stop.stop_requested()) {
+      log_at(LogLevel::kWarn, job_name_of(call.id), " will be tried again: ", error.what());
+    }
+  }
+  save_or_warn(call);
+  const bool has_failed = !call.result;
+  put_back(entry, std::move(call), has_failed);
+}
+
+CallResult SealingQueue::result_of(const StoredCall& call, const std::stop_token& stop) {
+  if (!store_.has_input(call)) {
+    return failure(CallError::kWorkerRestarted, "its input is gone from cuzk's daemon.state_dir");
+  }
+  Admission::Grant grant =
+      wait_for_admission(engine_, call.id.kind, call.input_bytes.value_or(0), stop);
+  // The record counts a crash for as long as the proof runs. The caller then writes it anew.
+  StoredCall running = call;
+  ++running.crashes;
+  save_or_warn(running);
+  try {
+    Request request = read_sealing_call(RpcRequest(store_.read_input(call)));
+    const Bytes proof =
+        wait_for_proof(engine_, job_name_of(call.id), std::move(request), std::move(grant), stop);
+    return {std::string(as_text(proof))};
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kInvalidInput) throw;
+    return failure(CallError::kUnknown, error.what());
+  }
+}
+
+// The call is on disk already, so at worst it is proved again after a restart.
+void SealingQueue::save_or_warn(const StoredCall& call) const try {
+  store_.save(call);
+} catch (const Error& error) {
+  log_at(LogLevel::kWarn, job_name_of(call.id), ": ", error.what());
+}
+
+void SealingQueue::give_back(Entries::iterator entry, const MinerLink& miner,
+                             const std::stop_token& stop) {
+  const StoredCall& call = entry->call;
+  try {
+    miner.client().return_result(call.id, *call.result, stop);
+  } catch (const std::exception& error) {
+    if (entry->failures == 0 && !stop.stop_requested()) {
+      log_at(LogLevel::kWarn, job_name_of(call.id), ": ", error.what(),
+             "; trying again until the miner takes the result");
+    }
+    return put_back(*entry, call, /*has_failed=*/true);
+  }
+  if (const std::optional<CallError>& error = call.result->error) {
+    log_at(LogLevel::kWarn, job_name_of(call.id), ": returned an error: ", error->message);
+  } else {
+    log_at(LogLevel::kInfo, job_name_of(call.id), ": returned its proof to the miner");
+  }
+  store_.remove(call.id);
+  const std::lock_guard lock(mutex_);
+  entries_.erase(entry);
+  changed_.notify_all();
+}
+
+}  // namespace cuzk::lotus

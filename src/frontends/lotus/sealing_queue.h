@@ -1,0 +1,83 @@
+// Takes sealing calls, proves them and returns their results to the miners.
+//
+// A miner redoes a sector after its third failed proof, so only a bad input fails here. Every other
+// trouble makes the call wait. A call waits on disk and holds no memory.
+#pragma once
+
+#include <list>
+
+#include "frontends/lotus/call_store.h"
+#include "frontends/lotus/miner_link.h"
+
+namespace cuzk {
+class Engine;
+}
+
+namespace cuzk::lotus {
+
+// Any number of threads may use it.
+class SealingQueue {
+ public:
+  // A 64 GiB call has about 55 MB.
+  static constexpr uint64_t kMostInputBytes = uint64_t{128} << 20;
+  static constexpr uint64_t kMostCrashes = 2;
+
+  // Resumes the calls that are in the store, and proves at most `jobs` at a time. The engine and
+  // the miners must outlive it.
+  SealingQueue(CallStore store, Engine& engine, const std::list<MinerLink>& miners, size_t jobs,
+               const Timing& timing);
+  SealingQueue(const SealingQueue&) = delete;
+  SealingQueue& operator=(const SealingQueue&) = delete;
+  // Cancels the running proofs and gives the miners a moment to take the finished ones. The other
+  // calls stay in the store.
+  ~SealingQueue();
+
+  // Stores the request that `next` gives piece by piece, up to an empty one. If the disk fails, it
+  // waits until the disk works. Fails only as `next` does, or with kCancelled if stopped.
+  CallId accept(const SealingStart& start, const MinerLink& miner,
+                const std::function<std::string_view()>& next, const std::stop_token& stop);
+
+  // Why a call is waiting for the disk, if one is.
+  std::optional<std::string> disk_problem() const;
+  void add_counts(const MinerLink& miner, MinerStatus& status) const;
+
+ private:
+  struct Entry {
+    StoredCall call;
+    bool is_taken = false;  // By a thread, which alone may then change or remove the entry.
+    bool runs_alone = false;
+    size_t failures = 0;  // Of its proof, or once it has a result, of its return.
+    Stopwatch since_failure;
+    Milliseconds pause{};
+  };
+  using Entries = std::list<Entry>;
+
+  void write_patiently(const std::function<void()>& write, const std::stop_token& stop);
+  // Waits until `choose` gives an entry, and takes that. Gives nothing if stopped.
+  std::optional<Entries::iterator> take(const std::function<Entries::iterator()>& choose,
+                                        const std::stop_token& stop);
+  void put_back(Entry& entry, StoredCall call, bool has_failed);
+  // These three need the lock.
+  Entries::iterator next_to_prove();
+  Entries::iterator next_to_return(const MinerLink& miner);
+  const MinerLink* owner_of(const StoredCall& call) const;
+
+  void prove(Entry& entry, const std::stop_token& stop);
+  CallResult result_of(const StoredCall& call, const std::stop_token& stop);
+  void save_or_warn(const StoredCall& call) const;
+  void give_back(Entries::iterator entry, const MinerLink& miner, const std::stop_token& stop);
+
+  const CallStore store_;
+  Engine& engine_;
+  const std::list<MinerLink>& miners_;
+  const Timing timing_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  Entries entries_;  // Oldest first.
+  std::list<std::string> disk_problems_;
+  std::vector<std::jthread> couriers_;
+  std::vector<std::jthread> provers_;
+};
+
+}  // namespace cuzk::lotus

@@ -1,0 +1,247 @@
+// Sealing calls, from the miner's call to their return.
+#include "frontends/lotus/sealing_queue.h"
+#include "support/lotus_fixture.h"
+
+namespace cuzk::lotus {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Sealing : public LotusTest {
+ protected:
+  Sealing() : job_(job_for(kSnap)) {
+    miner_.change([&](auto& miner) { miner.actor = job_.request.miner_id; });
+  }
+
+  // Gives the call's id. It uses the first worker's URL, even after a restart.
+  std::string call(const Request& request) const {
+    return MockMiner::ask(miner_.worker("seal"), sealing_method(request.kind),
+                          sealing_params(request));
+  }
+  std::string call() const { return call(job_.request); }
+
+  void expect_returned_proof(const std::string& id, size_t n = 1) {
+    const MockMiner::Returned returned = miner_.returned(n);
+    EXPECT_EQ(returned.call, id);
+    ASSERT_FALSE(returned.result.error) << returned.result.error->message;
+    expect_proof(job_, returned.result.proof);
+  }
+
+  void expect_returned_error(uint64_t code, const std::string& text, size_t n = 1) const {
+    const CallError error = miner_.returned(n).result.error.value();
+    EXPECT_EQ(error.code, code);
+    EXPECT_THAT(error.message, testing::HasSubstr(text));
+  }
+
+  // Stops the daemon and leaves its folder as it was before, which is what `kill -9` would leave.
+  void crash() {
+    const TempDir copy;
+    fs::copy(state_.path(), copy.path());
+    stop();
+    fs::remove_all(state_.path());
+    fs::copy(copy.path(), state_.path());
+  }
+
+  std::vector<StoredCall> stored() const { return CallStore(state_.path()).recover(); }
+
+  Submission job_;
+};
+
+TEST_F(Sealing, ReturnsAnUpdateProofAndThenForgetsTheCall) {
+  start();
+  expect_returned_proof(call());
+  EXPECT_EQ(miner_.returned().method, "ReturnProveReplicaUpdate2");
+  wait_until([&] { return fs::is_empty(state_.path()); });
+}
+
+TEST_F(Sealing, ReturnsACommitProof) {
+  job_ = job_for(kPorep);
+  start();
+  expect_returned_proof(call());
+  EXPECT_EQ(miner_.returned().method, "ReturnSealCommit2");
+}
+
+// If the call itself failed, the miner would fail every retry of that input until it restarts.
+TEST_F(Sealing, GivesACallEvenForABadInputAndReturnsTheCause) {
+  start();
+  Request damaged = job_.request;
+  damaged.vanilla_proofs[0].pop_back();
+  EXPECT_THAT(call(damaged), testing::StartsWith(R"({"Sector":)"));
+  expect_returned_error(0, "vanilla_proofs[0]");
+  const std::string sector = concat(R"({"ID":{"Miner":)", damaged.miner_id, R"(,"Number":1},)");
+  const std::string url = miner_.worker("seal");
+  MockMiner::ask(url, "ProveReplicaUpdate2", sector + R"("ProofType":5},not JSON)");
+  expect_returned_error(0, "is not JSON", 2);
+  MockMiner::ask(url, "SealCommit2", sector + R"("ProofType":99},"AAAA")");
+  expect_returned_error(0, "99", 3);
+}
+
+TEST_F(Sealing, GivesACallForAnInputThatIsTooLarge) {
+  start();
+  MockMiner::ask(
+      miner_.worker("seal"), "SealCommit2",
+      concat(R"({"ID":{"Miner":)", job_.request.miner_id, R"(,"Number":1},)", R"("ProofType":5},")",
+             std::string(SealingQueue::kMostInputBytes, 'A'), '"'));
+  expect_returned_error(0, "takes at most 128");
+}
+
+// The third failure would redo the sector.
+TEST_F(Sealing, MakesCallsWaitWhileTheDaemonIsBusyAndStillAnswersHeartbeats) {
+  constexpr size_t kCalls = 5;
+  stall_device();
+  start({.board = {.jobs_of_a_kind = 1}, .host_bytes = uint64_t{1} << 30});
+  const std::string url = miner_.worker("seal");
+  Admission::Grant others = engine_->admission().take(ProofKind::kSnap, uint64_t{1} << 30);
+  std::set<std::string> ids;
+  for (size_t i = 0; i < kCalls; ++i) ids.insert(call());
+  wait_until([&] { return engine_->admission().pending_asks() > 0; });
+  EXPECT_NE(MockMiner::ask(url, "Session"), json_string(kNilUuid));
+  EXPECT_EQ(status().calls_to_prove, kCalls);
+  others = {};
+  wait_until([&] { return stalled_ > 0; });
+  resume_.open();
+  for (size_t n = 1; n <= kCalls; ++n) {
+    expect_proof(job_, miner_.returned(n).result.proof);
+    EXPECT_EQ(ids.erase(miner_.returned(n).call), 1U);
+  }
+}
+
+TEST_F(Sealing, TriesAgainAfterAFailureThatIsNotTheInputs) {
+  std::atomic<int> tries = 0;
+  behaviour_.on_sums = [&](size_t) {
+    require(++tries > 3, ErrorCode::kInternal, "a passing fault");
+  };
+  start();
+  expect_returned_proof(call());
+  EXPECT_EQ(tries, 4);
+  stop();
+}
+
+TEST_F(Sealing, WaitsForItsKey) {
+  start();
+  const std::string url = miner_.worker("seal");
+  fs::remove(folder_ / (key_stem(kSnap) + ".params"));
+  wait_until([&] { return MockMiner::ask(url, "TaskTypes") == "{}"; });
+  const std::string id = call();
+  let_heartbeats_pass();
+  EXPECT_TRUE(miner_.state().returned.empty());
+  write_fake_key(folder_.path(), kSnap);
+  expect_returned_proof(id);
+}
+
+TEST_F(Sealing, WaitsForTheDiskAndOffersNothingMeanwhile) {
+  start();
+  const std::string url = miner_.worker("seal");
+  fs::remove(state_.path());
+  auto id = std::async(std::launch::async, [&] { return call(); });
+  wait_until(
+      [&] { return status_of(Role::kSealing).problem.find("cannot create") != std::string::npos; });
+  EXPECT_EQ(MockMiner::ask(url, "TaskTypes"), "{}");
+  fs::create_directory(state_.path());
+  expect_returned_proof(id.get());
+}
+
+TEST_F(Sealing, KeepsAResultUntilTheMinerTakesItEvenAcrossARestart) {
+  miner_.change([](auto& miner) { miner.return_error = "not now"; });
+  start();
+  const std::string id = call();
+  wait_until([&] { return miner_.state().calls["ReturnProveReplicaUpdate2"] >= 3; });
+  EXPECT_EQ(status().calls_to_return, 1U);
+  crash();
+  miner_.change([](auto& miner) { miner.return_error = ""; });
+  stall_device();
+  start();
+  expect_returned_proof(id);
+  EXPECT_EQ(stalled_, 0U);
+}
+
+TEST_F(Sealing, StopsReturningWhatTheMinerHasAlready) {
+  start();
+  for (const char* error :
+       {"result for call 1 already reported", "callRes channel already has a response"}) {
+    miner_.change([&](auto& miner) { miner.return_error = error; });
+    call();
+    wait_until([&] { return fs::is_empty(state_.path()); });
+  }
+  EXPECT_EQ(miner_.state().calls["ReturnProveReplicaUpdate2"], 2U);
+}
+
+TEST_F(Sealing, SurvivesACrashAndAnyNumberOfStops) {
+  stall_device();
+  start();
+  const std::string id = call();
+  for (size_t run = 1; run <= 3; ++run) {
+    wait_until([&] { return stalled_ == run; });
+    run == 1 ? crash() : stop();
+    EXPECT_EQ(stored().at(0).crashes, 1U);
+    start();
+  }
+  resume_.open();
+  expect_returned_proof(id);
+}
+
+TEST_F(Sealing, GivesUpOnlyTheInputThatWasRunningAtTwoCrashes) {
+  stall_device();
+  start();
+  const std::string first = call();
+  wait_until([&] { return stalled_ == 1; });
+  const std::string second = call();
+  wait_until([&] {
+    return engine_->counts().waiting() + engine_->counts().unfinished[ProofKind::kSnap].started ==
+           2;
+  });
+  crash();
+  start();
+  wait_until([&] { return stalled_ == 2; });
+  let_heartbeats_pass();
+  crash();
+  resume_.open();
+  start();
+  EXPECT_EQ(miner_.returned().call, first);
+  expect_returned_error(101, "crashed twice");
+  expect_returned_proof(second, 2);
+}
+
+TEST_F(Sealing, ReportsALostInput) {
+  stall_device();
+  start();
+  call();
+  stop();
+  for (const auto& file : fs::directory_iterator(state_.path())) {
+    if (file.path().extension() == ".input") fs::resize_file(file, 100);
+  }
+  start();
+  expect_returned_error(101, "its input is gone");
+}
+
+// The miner may use a worker's old URL until its next heartbeat, with a token that is new to us.
+TEST_F(Sealing, TakesACallThatWasMeantForAnEarlierRun) {
+  start();
+  miner_.worker("seal");
+  stop();
+  miner_.change([](auto& miner) { miner.is_up = false; });
+  start();
+  auto id = std::async(std::launch::async, [&] { return call(); });
+  EXPECT_EQ(id.wait_for(Milliseconds(100)), std::future_status::timeout);
+  miner_.change([](auto& miner) { miner.is_up = true; });
+  expect_returned_proof(id.get());
+}
+
+TEST_F(Sealing, FollowsAMinerToItsNewAddressAndToNoOtherMiner) {
+  stall_device();
+  start();
+  const std::string id = call();
+  stop();
+  MockMiner moved;
+  moved.change([&](auto& miner) { miner.actor = job_.request.miner_id; });
+  miner_.change([](auto& miner) { miner.actor = 999; });
+  settings_.miners.push_back(moved.address());
+  start();
+  miner_.worker("seal", 2);
+  resume_.open();
+  EXPECT_EQ(moved.returned().call, id);
+  EXPECT_TRUE(miner_.state().returned.empty());
+}
+
+}  // namespace
+}  // namespace cuzk::lotus

@@ -1,0 +1,27 @@
+// Fetches the vanilla proofs of a PoSt's sectors from the hosts that store them.
+#pragma once
+
+#include <map>
+
+#include "frontends/lotus/miner_client.h"
+
+namespace cuzk::lotus {
+
+struct SectorProofs {
+  std::vector<std::string> elements;       // In the call's order. A faulty sector's is empty.
+  std::map<uint64_t, std::string> faults;  // The cause, by sector number.
+};
+
+// Tries each place that has a sector until one gives a sound proof within `time_limit`.
+//
+// Each storage path has readers of its own, so one that hangs delays no other. A path that has only
+// timed out for twice the limit is given up, and so is whatever is unread after ten times the
+// limit. It fails, and blames no sector, if the miner cannot be asked where the sectors are.
+SectorProofs read_sector_proofs(const MinerClient& miner, const PostCall& call,
+                                Milliseconds time_limit, const std::stop_token& stop);
+
+// Fails with kInvalidInput unless the element opens the challenged leaves of this very sector. A
+// WinningPoSt's paths are not hashed: it has no time to spare, and proving it checks them anyway.
+void check_vanilla_proof(std::string_view element, CircuitId id, const SectorChallenge& sector);
+
+}  // namespace cuzk::lotus

@@ -1,0 +1,28 @@
+// What the status and the metrics say about a Lotus miner that the daemon works for.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace cuzk {
+
+// All of its text is printable ASCII, and none of it holds a token.
+struct MinerStatus {
+  struct Worker {
+    std::string role;
+    bool has_joined = false;
+    std::string problem;  // Why it has not joined, or why it offers only some of its tasks.
+  };
+
+  std::string address;
+  std::string actor;  // Such as "f01000". It is empty until the miner has answered.
+  bool answers = false;
+  std::string problem;  // Why it does not answer.
+  std::vector<Worker> workers;
+  size_t calls_to_prove = 0;
+  size_t calls_to_return = 0;
+  uint64_t skipped_sectors = 0;
+};
+
+}  // namespace cuzk

@@ -1,0 +1,64 @@
+// A fixture with a Lotus worker and a mock miner, over real circuits and a fake backend.
+#pragma once
+
+#include "frontends/lotus/worker.h"
+#include "support/engine_fixture.h"
+#include "support/mock_miner.h"
+
+namespace cuzk::lotus {
+
+class LotusTest : public EngineTest {
+ protected:
+  static constexpr CircuitId kPorep{ProofKind::kPorep, SectorSize::k2KiB};
+  static constexpr CircuitId kSnap{ProofKind::kSnap, SectorSize::k2KiB};
+  static constexpr Timing kQuick{Milliseconds(20), std::chrono::hours(1), std::chrono::hours(1),
+                                 Milliseconds(20)};
+
+  // Starts a daemon's engine and worker. A second start listens on the port of the first.
+  void start(const EngineLimits& limits = {}) {
+    engine_.emplace(
+        KeyOptions{folder_.path(), true}, fake_backends(behaviour_), pool_,
+        [this](const Event& event) { on_event_(event); }, limits);
+    Sockets sockets = Sockets::bind(settings_.listen);
+    settings_.listen.port = sockets.address.port;
+    worker_.emplace(settings_, std::move(sockets), std::vector<AddressRange>(), state_.path(),
+                    *engine_, 1);
+  }
+  void stop() {
+    worker_.reset();
+    engine_.reset();
+  }
+
+  MinerStatus status() const { return worker_->status().at(0); }
+  MinerStatus::Worker status_of(Role role) const {
+    return status().workers.at(static_cast<size_t>(role));
+  }
+  // Returns once the worker has been round its loop at least once more.
+  void let_heartbeats_pass() const {
+    const size_t before = miner_.state().calls["Session"];
+    wait_until([&] { return miner_.state().calls["Session"] >= before + 2; });
+  }
+
+  // Every job stays on the device until `resume_` opens, or until it is stopped.
+  void stall_device() {
+    behaviour_.on_quotient = [this](const std::stop_token& stop) {
+      ++stalled_;
+      resume_.wait(stop);
+    };
+  }
+
+  void expect_proof(const Submission& job, std::string_view proof) {
+    expect_proof_of(job, {.proof = Bytes(proof.begin(), proof.end())});
+  }
+
+  std::atomic<size_t> stalled_ = 0;
+  Gate resume_;
+  TempDir state_;
+  MockMiner miner_;
+  Settings settings_{
+      .miners = {miner_.address()}, .listen = {.host = "127.0.0.1"}, .timing = kQuick};
+  std::optional<Engine> engine_;
+  std::optional<Worker> worker_;
+};
+
+}  // namespace cuzk::lotus
