@@ -3,7 +3,6 @@
 #include <malloc.h>
 
 #include <csignal>
-#include <cstdio>
 
 #include "cuzk/setup.h"
 #include "cuzk/signals.h"
@@ -113,7 +112,7 @@ class Daemon {
   void on_event(const Event& event) {
     log_event(event);
     state_.record(event);
-    static_cast<void>(std::fputs(timing_lines(event, since_start_.elapsed()).c_str(), stderr));
+    write_to_standard_error(timing_lines(event, since_start_.elapsed()));
     if (std::holds_alternative<JobFinished>(event)) has_garbage_ = true;
     const auto* lost = std::get_if<DeviceLost>(&event);
     if (lost == nullptr) return;
@@ -136,16 +135,21 @@ class Daemon {
 
 }  // namespace
 
-void run_daemon(const DaemonFlags& flags) {
+void run_daemon(const DaemonFlags& flags) try {
   const std::stop_token signalled = stop_on_signal();
-  // Losing the log's reader is no reason to lose proofs.
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  // Losing the log's reader or the terminal is no reason to lose proofs.
+  for (const int number : {SIGPIPE, SIGHUP}) static_cast<void>(std::signal(number, SIG_IGN));
+  write_lines_in_background();
+  static_cast<void>(std::atexit(flush_lines));
   Daemon daemon(load_config(flags));
   const std::stop_callback follow_signal(signalled, [&] { daemon.request_stop(); });
   daemon.serve();
   if (daemon.has_no_device_left()) log_at(LogLevel::kError, "exiting, since no device is left");
   // The destructors would wait for a stalled one.
-  if (daemon.has_lost_a_device()) std::_Exit(daemon.has_no_device_left() ? 1 : 0);
+  if (daemon.has_lost_a_device()) exit_now(daemon.has_no_device_left() ? 1 : 0);
+} catch (const std::exception&) {
+  flush_lines();  // The log's last lines come before the error that main prints.
+  throw;
 }
 
 }  // namespace cuzk

@@ -1,9 +1,10 @@
 #include "cuzk/signals.h"
 
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
 #include <thread>
+
+#include "observe/log.h"
 
 namespace cuzk {
 
@@ -23,17 +24,22 @@ std::stop_token stop_on_signal() {
     do {
       sigwait(&signals, &number);
     } while (since_first.elapsed() < std::chrono::milliseconds(20));
-    static_cast<void>(std::fputs("cuzk: exiting at once after a second signal\n", stderr));
-    std::_Exit(128 + number);
+    write_to_standard_error("cuzk: exiting at once after a second signal\n");
+    exit_now(128 + number);
   }).detach();
   return source.get_token();
+}
+
+void exit_now(int status) {
+  flush_lines();
+  std::_Exit(status);
 }
 
 void exit_after(Milliseconds time, std::string why) {
   std::thread([time, line = "cuzk: exiting at once, since " + std::move(why) + '\n'] {
     sleep_for(time, {});
-    static_cast<void>(std::fputs(line.c_str(), stderr));
-    std::_Exit(1);
+    write_to_standard_error(line);
+    exit_now(1);
   }).detach();
 }
 

@@ -12,6 +12,9 @@ namespace cuzk {
 // before any thread is started, because threads inherit their blocked signals.
 std::stop_token stop_on_signal();
 
+// Ends the process without running destructors, after a moment for the queued log lines.
+[[noreturn]] void exit_now(int status);
+
 // Ends the process with status 1 if it is still there by then.
 void exit_after(Milliseconds time, std::string why);
 

@@ -2,8 +2,9 @@
 
 #include <spdlog/logger.h>
 #include <spdlog/pattern_formatter.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/base_sink.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <iomanip>
@@ -11,6 +12,7 @@
 
 #include "base/bytes.h"
 #include "base/quote.h"
+#include "observe/line_queue.h"
 
 namespace cuzk {
 namespace {
@@ -19,10 +21,29 @@ constexpr std::array kLevelNames = {"trace", "debug", "info", "warn", "error", "
 constexpr std::array kLevels = {spdlog::level::trace, spdlog::level::debug, spdlog::level::info,
                                 spdlog::level::warn,  spdlog::level::err,   spdlog::level::off};
 
-// Never destroyed, since gRPC's threads may log while the process exits.
+// The queues are never destroyed, since their threads may be stuck in a write at the exit.
+std::atomic<LineQueue*> output_queue = nullptr;
+std::atomic<LineQueue*> error_queue = nullptr;
+
+void write_lines(LineQueue* queue, FILE* stream, std::string lines) {
+  if (queue != nullptr) return queue->push(std::move(lines));
+  static_cast<void>(std::fputs(lines.c_str(), stream));
+  static_cast<void>(std::fflush(stream));
+}
+
+class StandardOutputSink final : public spdlog::sinks::base_sink<std::mutex> {
+  void sink_it_(const spdlog::details::log_msg& entry) override {
+    spdlog::memory_buf_t line;
+    formatter_->format(entry, line);
+    write_lines(output_queue, stdout, {line.data(), line.size()});
+  }
+  void flush_() override {}
+};
+
+// Never destroyed, since other threads may log while the process exits.
 spdlog::logger& logger() {
   static spdlog::logger* const kLogger = [] {
-    auto* made = new spdlog::logger("", std::make_shared<spdlog::sinks::stdout_sink_mt>());
+    auto* made = new spdlog::logger("", std::make_shared<StandardOutputSink>());
     made->set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
     return made;
   }();
@@ -75,6 +96,30 @@ void use_json_log() {
 }
 
 void set_log_level(LogLevel level) { logger().set_level(kLevels[static_cast<size_t>(level)]); }
+
+void write_lines_in_background() {
+  constexpr size_t kQueueBytes = 1 << 20;
+  output_queue = new LineQueue(STDOUT_FILENO, kQueueBytes);
+  error_queue = new LineQueue(STDERR_FILENO, kQueueBytes);
+}
+
+void flush_lines() {
+  for (LineQueue* queue : {output_queue.load(), error_queue.load()}) {
+    if (queue != nullptr) queue->flush(std::chrono::milliseconds(500));
+  }
+}
+
+uint64_t dropped_lines() {
+  uint64_t count = 0;
+  for (const LineQueue* queue : {output_queue.load(), error_queue.load()}) {
+    if (queue != nullptr) count += queue->dropped();
+  }
+  return count;
+}
+
+void write_to_standard_error(std::string lines) {
+  write_lines(error_queue, stderr, std::move(lines));
+}
 
 std::string printable(std::string_view text) {
   std::string safe;

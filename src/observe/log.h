@@ -1,4 +1,4 @@
-// The daemon's log: one line an entry, on standard output, unbuffered.
+// The daemon's log: one line an entry, on standard output.
 #pragma once
 
 #include <string>
@@ -10,13 +10,22 @@ namespace cuzk {
 
 enum class LogLevel : uint8_t { kTrace, kDebug, kInfo, kWarn, kError, kOff };
 
-// Fails with kInvalidInput. It may also be a filter such as "info,cuzk_core=debug,h2=off". Then it
-// is the lowest level that is given with no target or with one that starts with "cuzk".
+// Reads a level's name, or a filter such as "info,cuzk_core=debug,h2=off". A filter gives the
+// lowest level that has no target or one that starts with "cuzk". Fails with kInvalidInput.
 LogLevel parse_log_level(std::string_view filter);
 const char* name_of(LogLevel level);
 // From now on each line is an object with a time, a level and a message.
 void use_json_log();
 void set_log_level(LogLevel level);
+
+// From now on no caller waits for standard output or standard error. Each gets a queue and a
+// thread, and lines that do not fit the queue are dropped.
+void write_lines_in_background();
+// Gives the queued lines a second to be written. Call it before the process ends.
+void flush_lines();
+uint64_t dropped_lines();
+// For whole lines that are not part of the log, such as the timing lines.
+void write_to_standard_error(std::string lines);
 
 // Every byte that is not printable ASCII as \xNN, so that the text is one line of valid UTF-8.
 std::string printable(std::string_view text);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iomanip>
 
+#include "observe/log.h"
+
 namespace cuzk {
 namespace {
 
@@ -79,6 +81,8 @@ std::string Metrics::text(const EngineStatus& status) {
             status.jobs.waiting());
   write_one(out, "cuzk_running_jobs", "gauge", "Devices that are running a task.", busy);
   write_one(out, "cuzk_gpu_workers", "gauge", "Devices in service.", status.devices.size());
+  write_one(out, "cuzk_log_lines_dropped_total", "counter",
+            "Log and timing lines that could not be written.", dropped_lines());
   write_one(out, "cuzk_host_memory_used_bytes", "gauge", "Of the host budget.", status.host_bytes);
   write_one(out, "cuzk_host_memory_budget_bytes", "gauge", "The host budget.", status.host_limit);
   declare(out, "cuzk_key_resident_bytes", "gauge", "A loaded key's bytes on all devices.");
