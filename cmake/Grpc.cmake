@@ -8,7 +8,7 @@ find_program(CUZK_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
 
 # pkg-config knows what this release of gRPC is made of, but Debian's files leave some of it out.
 # An archive that is not needed costs nothing, and one that is missing fails the link by name.
-set(names grpc++_reflection ${GRPC_STATIC_LIBRARIES} upb address_sorting re2 cares z)
+set(names ${GRPC_STATIC_LIBRARIES} upb address_sorting re2 cares z)
 list(REMOVE_ITEM names ssl crypto pthread dl m rt)
 list(REMOVE_DUPLICATES names)
 set(archives)

@@ -1,40 +1,10 @@
 #include "cuzk/setup.h"
 
-#include <openssl/pem.h>
-
 #include "cpu/cpu_backend.h"
 #include "cuzk/version.h"
 #include "filecoin/published_keys.h"
 
 namespace cuzk {
-namespace {
-
-template <class T>
-struct Pem {
-  std::string text;
-  std::unique_ptr<T, void (*)(T*)> first;
-};
-
-// gRPC would start with files that cannot work, and then fail every connection.
-template <class T>
-Pem<T> read_pem(const char* key, const std::filesystem::path& path,
-                T* (*read)(BIO*, T**, pem_password_cb*, void*), void (*free)(T*)) {
-  return naming(key, [&] {
-    const std::string text = read_file(path);
-    const std::unique_ptr<BIO, int (*)(BIO*)> source(BIO_new_mem_buf(text.data(), text.size()),
-                                                     BIO_free);
-    const auto no_password = [](char* /*to*/, int /*size*/, int /*flag*/, void* /*data*/) {
-      return 0;
-    };
-    Pem<T> pem{text, {read(source.get(), nullptr, no_password, nullptr), free}};
-    require(pem.first != nullptr, ErrorCode::kInvalidInput, path.string(), " does not hold ",
-            std::is_same_v<T, X509> ? "a certificate in PEM"
-                                    : "a private key in PEM, without a password");
-    return pem;
-  });
-}
-
-}  // namespace
 
 Config read_config(const std::string& path) {
   if (path != kDefaultConfigPath || std::filesystem::exists(path)) {
@@ -54,15 +24,7 @@ Facts build_facts() {
 
 Access access_of(const Config& config) {
   if (config.tls_cert.empty()) return {config.allow};
-  const auto certificate =
-      read_pem("daemon.tls_cert", config.tls_cert, PEM_read_bio_X509, X509_free);
-  const auto key =
-      read_pem("daemon.tls_key", config.tls_key, PEM_read_bio_PrivateKey, EVP_PKEY_free);
-  const auto authority =
-      read_pem("daemon.tls_client_ca", config.tls_client_ca, PEM_read_bio_X509, X509_free);
-  require(X509_check_private_key(certificate.first.get(), key.first.get()) == 1,
-          ErrorCode::kInvalidInput, "daemon.tls_key is not the key of daemon.tls_cert");
-  return {config.allow, MutualTls{certificate.text, key.text, authority.text}};
+  return {config.allow, MutualTls(config.tls_cert, config.tls_key, config.tls_client_ca)};
 }
 
 std::vector<CircuitId> circuits_with_a_key(const std::filesystem::path& folder) {

@@ -10,6 +10,7 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
+#include <future>
 
 namespace cuzk {
 namespace {
@@ -19,8 +20,6 @@ namespace http = boost::beast::http;
 using ErrorOfBoost = boost::system::error_code;
 
 constexpr auto kLongestExchange = std::chrono::seconds(10);
-// So that idle connections cannot use up the descriptors that proofs need. The oldest gives way.
-constexpr size_t kMostConnections = 64;
 
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
@@ -82,17 +81,25 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 struct HttpServer::Loop {
   Loop(Sockets sockets, std::vector<AddressRange> allowed, Handler its_handler)
       : handler(std::move(its_handler)),
-        listener(std::move(sockets), std::move(allowed), [this](Descriptor connection) {
-          asio::post(context,
-                     [this, own = std::move(connection)]() mutable { serve(std::move(own)); });
-        }) {}
+        listener(std::in_place, std::move(sockets), std::move(allowed),
+                 [this](Descriptor connection) {
+                   // The listener waits, or a burst of connections could pile up and take every
+                   // descriptor.
+                   std::packaged_task<void()> task([&] { serve(std::move(connection)); });
+                   const std::future<void> served = task.get_future();
+                   asio::post(context, [own = std::move(task)]() mutable { own(); });
+                   served.wait();
+                 }) {}
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
-  ~Loop() { context.stop(); }
+  ~Loop() {
+    listener.reset();
+    context.stop();
+  }
 
   void serve(Descriptor connection) {
     std::erase_if(open, [](const auto& exchange) { return exchange.expired(); });
-    if (open.size() >= kMostConnections) {
+    if (open.size() >= most_open) {
       open.front().lock()->close();
       open.erase(open.begin());
     }
@@ -101,11 +108,13 @@ struct HttpServer::Loop {
     exchange->start();
   }
 
+  // At this limit, the oldest connection makes room for a new one.
+  const size_t most_open = most_connections(16, 64);
   Handler handler;
   asio::io_context context{1};
   asio::executor_work_guard<asio::io_context::executor_type> work{context.get_executor()};
   std::vector<std::weak_ptr<Exchange>> open;
-  Listener listener;
+  std::optional<Listener> listener;
   std::jthread thread{[this] { context.run(); }};
 };
 

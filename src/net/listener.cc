@@ -34,7 +34,7 @@ sockaddr_storage name_of_socket(int socket) {
   return name;
 }
 
-// IPv6 has its port in the same place.
+// An IPv6 address has its port in the same place as an IPv4 one.
 uint16_t port_of(const sockaddr_storage& name) {
   return ntohs(reinterpret_cast<const sockaddr_in&>(name).sin_port);
 }
@@ -43,6 +43,12 @@ void add_socket(Sockets& sockets, Descriptor socket) {
   const auto host = AddressRange::of(name_of_socket(socket.get()));
   sockets.is_local = sockets.is_local && (!host || host->is_loopback());
   sockets.descriptors.push_back(std::move(socket));
+}
+
+std::optional<std::pair<dev_t, ino_t>> file_at(const std::string& path) {
+  struct stat found {};
+  if (lstat(path.c_str(), &found) != 0) return std::nullopt;
+  return std::pair(found.st_dev, found.st_ino);
 }
 
 Descriptor bind_unix(const std::filesystem::path& path) {
@@ -70,7 +76,7 @@ Descriptor bind_unix(const std::filesystem::path& path) {
   return own;
 }
 
-// On each address of the host that this machine has.
+// Listens on each address that the host's name stands for and that this machine has.
 void bind_tcp(Sockets& sockets) {
   Address& address = sockets.address;
   const std::string start = "cannot listen on " + address.text() + ": ";
@@ -82,7 +88,7 @@ void bind_tcp(Sockets& sockets) {
   const int status = getaddrinfo(host.c_str(), nullptr, &hints, &first);
   require(status == 0, ErrorCode::kIo, start, gai_strerror(status));
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
-  std::vector<std::string> seen;  // A hosts file may repeat one.
+  std::vector<std::string> seen;  // A hosts file may repeat an address.
   std::string why;
   for (const addrinfo* one = first; one != nullptr; one = one->ai_next) {
     const std::string bytes(reinterpret_cast<const char*>(one->ai_addr), one->ai_addrlen);
@@ -113,14 +119,18 @@ Address address_of(const sockaddr_storage& name) {
 
 }  // namespace
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
+void Complaints::log(const std::string& text) {
+  const auto now = std::chrono::steady_clock::now();
+  if (last_ && now - *last_ < std::chrono::seconds(1)) return;
+  last_ = now;
+  log_at(LogLevel::kWarn, port_, ": ", text);
 }
 
 Sockets Sockets::bind(const Address& wanted) {
   Sockets sockets{wanted};
   if (wanted.is_unix()) {
     add_socket(sockets, bind_unix(wanted.socket));
+    sockets.own_file = file_at(wanted.socket);
   } else {
     bind_tcp(sockets);
   }
@@ -134,7 +144,7 @@ std::optional<Sockets> Sockets::inherit() {
     return text == nullptr ? 0 : std::strtol(text, nullptr, 10);
   };
   if (number_in("LISTEN_PID") != getpid() || number_in("LISTEN_FDS") <= 0) return std::nullopt;
-  Sockets sockets{.address = address_of(name_of_socket(kFirst)), .is_inherited = true};
+  Sockets sockets{.address = address_of(name_of_socket(kFirst))};
   for (int number = kFirst; number - kFirst < number_in("LISTEN_FDS"); ++number) {
     int listens = 0;
     socklen_t length = sizeof(listens);
@@ -153,13 +163,16 @@ Listener::Listener(Sockets sockets, std::vector<AddressRange> allowed,
       allowed_(std::move(allowed)),
       on_connection_(std::move(on_connection)),
       wake_(eventfd(0, EFD_CLOEXEC)),
+      complaints_(sockets_.address),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 Listener::~Listener() {
   thread_.request_stop();
   eventfd_write(wake_.get(), 1);
   thread_.join();
-  if (sockets_.address.is_unix() && !sockets_.is_inherited) unlink(sockets_.address.socket.c_str());
+  // The socket is still open, so no other file can have been given its inode.
+  const std::string& path = sockets_.address.socket;
+  if (sockets_.own_file && sockets_.own_file == file_at(path)) unlink(path.c_str());
 }
 
 void Listener::run(const std::stop_token& stop) {
@@ -174,26 +187,19 @@ void Listener::run(const std::stop_token& stop) {
 }
 
 void Listener::accept_from(int socket, const std::stop_token& stop) {
-  // One line a second at most, so that strangers cannot fill the log.
-  const auto complain = [this](const std::string& text) {
-    const auto now = std::chrono::steady_clock::now();
-    if (last_complaint_ && now - *last_complaint_ < std::chrono::seconds(1)) return;
-    last_complaint_ = now;
-    log_at(LogLevel::kWarn, sockets_.address.text(), ": ", text);
-  };
   sockaddr_storage name{};
   socklen_t length = sizeof(name);
   Descriptor connection(accept4(socket, reinterpret_cast<sockaddr*>(&name), &length, kSocketFlags));
   if (connection.get() < 0) {
     if (errno == EAGAIN || errno == EINTR || errno == ECONNABORTED) return;
-    complain("cannot accept a connection: " + last_error());
+    complaints_.log("cannot accept a connection: " + last_error());
     sleep_for(std::chrono::milliseconds(100), stop);
     return;
   }
   if (const auto peer = AddressRange::of(name)) {
     const auto has_peer = [&](const AddressRange& range) { return range.contains(*peer); };
     if (!allowed_.empty() && std::ranges::none_of(allowed_, has_peer)) {
-      return complain("refused " + peer->text() + ", which is not in daemon.allow");
+      return complaints_.log("refused " + peer->text() + ", which is not in daemon.allow");
     }
     set_option(connection.get(), IPPROTO_TCP, TCP_NODELAY, 1);
     // A caller whose machine has died must not hold its job's place for hours.

@@ -1,44 +1,44 @@
-// Listening sockets, for both of the daemon's ports.
+// Listening sockets, for each of the daemon's ports.
 #pragma once
 
 #include <functional>
 #include <thread>
-#include <utility>
 #include <vector>
 
 #include "net/address.h"
 #include "net/address_range.h"
+#include "net/descriptor.h"
 
 namespace cuzk {
 
-// A file descriptor, or -1, that is closed with it.
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
-  Descriptor& operator=(Descriptor&&) = delete;
-  ~Descriptor();
-
-  int get() const { return number_; }
-  int release() { return std::exchange(number_, -1); }
-
- private:
-  int number_;
-};
-
 struct Sockets {
-  // A Unix socket is for its owner and group, and replaces only a dead one. Fails with kIo.
+  // Only its owner and group may use a Unix socket. One that is already at the path is replaced if
+  // nothing listens on it. Fails with kIo.
   static Sockets bind(const Address& wanted);
-  // Those that systemd has passed to this process, if any. Fails with kIo if one is not listening.
+  // The sockets that systemd has passed to this process, if any. Fails with kIo if one is not
+  // listening.
   static std::optional<Sockets> inherit();
 
   Address address;  // With the port that the system chose, if port 0 was asked for.
   std::vector<Descriptor> descriptors;
-  bool is_inherited = false;
   bool is_local = true;  // No other machine can reach any of them.
+  // The device and inode of the file that `bind` made for a Unix socket.
+  std::optional<std::pair<dev_t, ino_t>> own_file;
 };
 
-// Accepts connections on a thread of its own, for as long as it lasts.
+// Logs warnings about a port's peers, at most one a second, so that strangers cannot fill the log.
+class Complaints {
+ public:
+  explicit Complaints(const Address& port) : port_(port.text()) {}
+  void log(const std::string& text);
+
+ private:
+  const std::string port_;
+  std::optional<std::chrono::steady_clock::time_point> last_;
+};
+
+// Accepts connections on a thread of its own, and calls `on_connection` there. The destructor
+// removes a Unix socket's file, unless another process has put its own at that path since.
 class Listener {
  public:
   // If `allowed` has any range, a TCP peer outside them all is logged and shut out.
@@ -56,7 +56,7 @@ class Listener {
   std::vector<AddressRange> allowed_;
   std::function<void(Descriptor)> on_connection_;
   Descriptor wake_;
-  std::optional<std::chrono::steady_clock::time_point> last_complaint_;
+  Complaints complaints_;
   std::jthread thread_;
 };
 

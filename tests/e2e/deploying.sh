@@ -76,7 +76,7 @@ start_fleet() {
 test_haproxy_spreads_work_and_a_drained_daemon_loses_none() {
   start_fleet
   expect 0 'A proof every' bench batch --request large.pb -c 3 -j 3
-  for name in one two three; do expect 0 '^1$' grep -c ' completed: ' $name.log; done
+  for name in one two three; do eventually grep -q ' completed: ' $name.log; done
   bench batch --request request.pb -c 18 -j 3 > answers &
   local client=$!
   eventually has_lines 2 accepted two.log

@@ -16,7 +16,8 @@ class Serving : public testing::Test {
  protected:
   static constexpr CircuitId kWindow{ProofKind::kWindow, SectorSize::k2KiB};
 
-  Serving() {
+  explicit Serving(const EngineLimits& limits = {.board = {.jobs_of_a_kind = 3}})
+      : limits_(limits) {
     write_fake_key(folder_.path(), kWindow);
     state_.attach(engine_);
   }
@@ -42,11 +43,12 @@ class Serving : public testing::Test {
     log_event(event);
     state_.record(event);
   };
+  const EngineLimits limits_;
   Engine engine_{{folder_.path(), true},
                  fake_backends(behaviour_),
                  pool_,
                  [this](const Event& event) { on_event_(event); },
-                 {.board = {.jobs_of_a_kind = 3}}};
+                 limits_};
   const Address address_{.socket = folder_ / "new folder/100%.sock"};
   std::optional<Server> server_{std::in_place, Sockets::bind(address_), Access{}, state_};
   const Client client_{address_};

@@ -1,10 +1,12 @@
 #include "frontends/grpc/methods.h"
 
-#include "base/quote.h"
+#include "frontends/grpc/standard_methods.h"
 #include "observe/log.h"
 
 namespace cuzk {
 namespace {
+
+using google::protobuf::Message;
 
 Priority priority_of(v1::Priority priority, ProofKind kind) {
   switch (priority) {
@@ -83,46 +85,56 @@ Submission take_job(v1::SubmitProofRequest& submit) {
   return job;
 }
 
-}  // namespace
-
-v1::ProveResponse serve(const CallContext& call, v1::ProveRequest& request) {
-  const auto result = wait_for_reply<JobResult>([&](const auto& reply) {
-    call.engine().prove(take_job(*request.mutable_submit()), {}, call.stop, reply);
-  });
-  const std::string& name = request.submit().request_id();
-  v1::ProveResponse response;
-  *response.mutable_result() = to_response(result, name.empty() ? std::to_string(result.id) : name);
-  return response;
+// Turns the engine's answer into the call's. `respond` gives the response for a value.
+template <class T, class Respond>
+Reply<T> replying(const CallContext& call, Respond respond) {
+  return [reply = call.reply, respond](Outcome<T> outcome) {
+    if (outcome.error() != nullptr) return reply(*outcome.error());
+    reply(respond(outcome.value()).SerializeAsString());
+  };
 }
 
-v1::SubmitProofResponse serve(const CallContext& call, v1::SubmitProofRequest& request) {
-  const Ticket ticket = call.engine().submit(take_job(request));
+void prove(CallContext& call, v1::ProveRequest& request) {
+  const auto respond = [name = request.submit().request_id()](const JobResult& result) {
+    v1::ProveResponse response;
+    *response.mutable_result() =
+        to_response(result, name.empty() ? std::to_string(result.id) : name);
+    return response;
+  };
+  call.engine.prove(take_job(*request.mutable_submit()), std::move(call.grant), call.stop,
+                    replying<JobResult>(call, respond));
+}
+
+void submit_proof(CallContext& call, v1::SubmitProofRequest& request) {
+  const Ticket ticket = call.engine.submit(take_job(request), std::move(call.grant));
   v1::SubmitProofResponse response;
   response.set_job_id(ticket.handle);
   response.set_queue_position(ticket.jobs_ahead);
-  return response;
+  call.reply(response.SerializeAsString());
 }
 
-v1::AwaitProofResponse serve(const CallContext& call, const v1::AwaitProofRequest& request) {
+void await_proof(CallContext& call, v1::AwaitProofRequest& request) {
   std::optional<Milliseconds> timeout;
   if (request.timeout_ms() != 0) timeout = Milliseconds(request.timeout_ms());
-  const auto result = wait_for_reply<std::optional<JobResult>>(
-      [&](const auto& reply) { call.engine().await(request.job_id(), timeout, call.stop, reply); });
-  if (result) return to_response(*result, request.job_id());
-  v1::AwaitProofResponse response;
-  response.set_job_id(request.job_id());
-  response.set_status(v1::AwaitProofResponse::TIMEOUT);
-  return response;
+  const auto respond = [id = request.job_id()](const std::optional<JobResult>& result) {
+    if (result) return to_response(*result, id);
+    v1::AwaitProofResponse response;
+    response.set_job_id(id);
+    response.set_status(v1::AwaitProofResponse::TIMEOUT);
+    return response;
+  };
+  call.engine.await(request.job_id(), timeout, call.stop,
+                    replying<std::optional<JobResult>>(call, respond));
 }
 
-v1::CancelProofResponse serve(const CallContext& call, const v1::CancelProofRequest& request) {
+void cancel_proof(CallContext& call, v1::CancelProofRequest& request) {
   v1::CancelProofResponse response;
-  response.set_was_running(call.engine().cancel(request.job_id()));
-  return response;
+  response.set_was_running(call.engine.cancel(request.job_id()));
+  call.reply(response.SerializeAsString());
 }
 
-v1::GetStatusResponse serve(const CallContext& call, const v1::GetStatusRequest& /*request*/) {
-  const EngineStatus status = call.engine().status();
+void get_status(CallContext& call, v1::GetStatusRequest& /*request*/) {
+  const EngineStatus status = call.engine.status();
   v1::GetStatusResponse response;
   for (const auto& [report, name, job, index] : status.devices) {
     v1::GPUStatus& gpu = *response.add_gpus();
@@ -164,43 +176,85 @@ v1::GetStatusResponse serve(const CallContext& call, const v1::GetStatusRequest&
     progress.set_partitions(job.partitions.size());
     progress.set_partitions_done(job.count(ActivityView::State::kDone));
   }
-  return response;
+  call.reply(response.SerializeAsString());
 }
 
-grpc::health::v1::HealthCheckResponse serve(const CallContext& call,
-                                            const grpc::health::v1::HealthCheckRequest& request) {
-  using Response = grpc::health::v1::HealthCheckResponse;
-  require(request.service().empty() || request.service() == "cuzk.v1.ProvingEngine",
-          ErrorCode::kNotFound, "there is no service ", quote(request.service()));
-  Response response;
-  response.set_status(call.state.why_unready() ? Response::NOT_SERVING : Response::SERVING);
-  return response;
-}
-
-v1::GetMetricsResponse serve(const CallContext& call, const v1::GetMetricsRequest& /*request*/) {
+v1::GetMetricsResponse get_metrics(DaemonState& state, const v1::GetMetricsRequest& /*request*/) {
   v1::GetMetricsResponse response;
-  response.set_prometheus_text(call.state.metrics.text(call.state.status()));
+  response.set_prometheus_text(state.metrics.text(state.status()));
   return response;
 }
 
-v1::PreloadSrsResponse serve(const CallContext& call, const v1::PreloadSrsRequest& request) {
-  const Stopwatch stopwatch;
-  const CircuitId id = parse_circuit_id(request.circuit_id());
-  v1::PreloadSrsResponse response;
-  response.set_already_loaded(wait_for_reply<bool>(
-      [&](const auto& reply) { call.engine().preload(id, call.stop, reply); }));
-  if (!response.already_loaded()) response.set_load_time_ms(whole_ms(stopwatch.elapsed()));
-  return response;
+void preload_srs(CallContext& call, v1::PreloadSrsRequest& request) {
+  const auto respond = [stopwatch = Stopwatch()](bool was_loaded) {
+    v1::PreloadSrsResponse response;
+    response.set_already_loaded(was_loaded);
+    if (!was_loaded) response.set_load_time_ms(whole_ms(stopwatch.elapsed()));
+    return response;
+  };
+  call.engine.preload(parse_circuit_id(request.circuit_id()), call.stop,
+                      replying<bool>(call, respond));
 }
 
-v1::EvictSrsResponse serve(const CallContext& call, const v1::EvictSrsRequest& request) {
-  const auto freed = wait_for_reply<std::optional<uint64_t>>([&](const auto& reply) {
-    call.engine().evict(parse_circuit_id(request.circuit_id()), call.stop, reply);
-  });
-  v1::EvictSrsResponse response;
-  response.set_was_loaded(freed.has_value());
-  response.set_freed_bytes(freed.value_or(0));
-  return response;
+void evict_srs(CallContext& call, v1::EvictSrsRequest& request) {
+  const auto respond = [](std::optional<uint64_t> freed) {
+    v1::EvictSrsResponse response;
+    response.set_was_loaded(freed.has_value());
+    response.set_freed_bytes(freed.value_or(0));
+    return response;
+  };
+  call.engine.evict(parse_circuit_id(request.circuit_id()), call.stop,
+                    replying<std::optional<uint64_t>>(call, respond));
+}
+
+template <class In, void (*Start)(CallContext&, In&)>
+Method of_the_engine(std::string_view path, GrpcCode for_bad_input = GrpcCode::kInvalidArgument) {
+  Method method{.path = path, .request_type = In::default_instance()};
+  method.start = [](CallContext call, Message& request) { Start(call, static_cast<In&>(request)); };
+  method.for_bad_input = for_bad_input;
+  if constexpr (std::is_same_v<In, v1::ProveRequest>) {
+    method.job_in = [](const Message& request) -> auto& {
+      return static_cast<const In&>(request).submit();
+    };
+  } else if constexpr (std::is_same_v<In, v1::SubmitProofRequest>) {
+    method.job_in = [](const Message& request) -> auto& { return static_cast<const In&>(request); };
+  }
+  return method;
+}
+
+template <class In, auto Answer>
+Method answered_at_once(std::string_view path, Method::Shape shape = Method::Shape::kUnary) {
+  const auto answer = [](DaemonState& state, const Message& request) {
+    return Answer(state, static_cast<const In&>(request)).SerializeAsString();
+  };
+  return {.path = path, .request_type = In::default_instance(), .answer = answer, .shape = shape};
+}
+
+}  // namespace
+
+const Method* find_method(std::string_view path) {
+  using grpc::health::v1::HealthCheckRequest;
+  using grpc::reflection::v1alpha::ServerReflectionRequest;
+  static const std::array kMethods = {
+      of_the_engine<v1::ProveRequest, prove>("/cuzk.v1.ProvingEngine/Prove"),
+      of_the_engine<v1::SubmitProofRequest, submit_proof>("/cuzk.v1.ProvingEngine/SubmitProof"),
+      of_the_engine<v1::AwaitProofRequest, await_proof>("/cuzk.v1.ProvingEngine/AwaitProof"),
+      of_the_engine<v1::CancelProofRequest, cancel_proof>("/cuzk.v1.ProvingEngine/CancelProof"),
+      of_the_engine<v1::GetStatusRequest, get_status>("/cuzk.v1.ProvingEngine/GetStatus"),
+      answered_at_once<v1::GetMetricsRequest, get_metrics>("/cuzk.v1.ProvingEngine/GetMetrics"),
+      // Clients of the Rust daemon expect INTERNAL for an unknown circuit id.
+      of_the_engine<v1::PreloadSrsRequest, preload_srs>("/cuzk.v1.ProvingEngine/PreloadSRS",
+                                                        GrpcCode::kInternal),
+      of_the_engine<v1::EvictSrsRequest, evict_srs>("/cuzk.v1.ProvingEngine/EvictSRS"),
+      answered_at_once<HealthCheckRequest, check_health>("/grpc.health.v1.Health/Check"),
+      answered_at_once<HealthCheckRequest, watch_health>("/grpc.health.v1.Health/Watch",
+                                                         Method::Shape::kWatch),
+      answered_at_once<ServerReflectionRequest, reflect>(
+          "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
+          Method::Shape::kDialogue),
+  };
+  const auto found = std::ranges::find(kMethods, path, &Method::path);
+  return found == kMethods.end() ? nullptr : &*found;
 }
 
 }  // namespace cuzk

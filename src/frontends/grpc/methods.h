@@ -1,31 +1,44 @@
 // The API's methods in terms of the engine, apart from how calls arrive. An Error fails the call;
-// what goes wrong with a job that was accepted is in its status instead.
+// what goes wrong with a job that was accepted is in its status instead. None of them blocks.
 #pragma once
 
-#include "api/health.pb.h"
 #include "frontends/grpc/messages.h"
+#include "frontends/grpc/wire.h"
 #include "observe/daemon_state.h"
 
 namespace cuzk {
 
 struct CallContext {
-  Engine& engine() const { return state.engine(stop); }
-
   DaemonState& state;
-  std::stop_token stop;  // For when the caller has gone.
+  Engine& engine;
+  Admission::Grant grant;    // For the request's bytes, if it carries a job.
+  std::stop_token stop;      // Stopped when the caller has gone.
+  Reply<std::string> reply;  // Takes the encoded response, on any thread.
 };
 
-// These two take the payload out of the request.
-v1::ProveResponse serve(const CallContext& call, v1::ProveRequest& request);
-v1::SubmitProofResponse serve(const CallContext& call, v1::SubmitProofRequest& request);
+struct Method {
+  enum class Shape : uint8_t {
+    kUnary,
+    kWatch,     // One request. Its answer is sent again whenever it changes.
+    kDialogue,  // Any number of requests, and an answer to each.
+  };
 
-v1::AwaitProofResponse serve(const CallContext& call, const v1::AwaitProofRequest& request);
-v1::CancelProofResponse serve(const CallContext& call, const v1::CancelProofRequest& request);
-v1::GetStatusResponse serve(const CallContext& call, const v1::GetStatusRequest& request);
-v1::GetMetricsResponse serve(const CallContext& call, const v1::GetMetricsRequest& request);
-v1::PreloadSrsResponse serve(const CallContext& call, const v1::PreloadSrsRequest& request);
-v1::EvictSrsResponse serve(const CallContext& call, const v1::EvictSrsRequest& request);
-grpc::health::v1::HealthCheckResponse serve(const CallContext& call,
-                                            const grpc::health::v1::HealthCheckRequest& request);
+  // Such as "Prove".
+  std::string_view name() const { return path.substr(path.rfind('/') + 1); }
+
+  std::string_view path;
+  const google::protobuf::Message& request_type;
+  // Exactly one of these two is set. The first waits until there is an engine, and may take the
+  // payload out of the request. The second gives the encoded response.
+  void (*start)(CallContext call, google::protobuf::Message& request) = nullptr;
+  std::string (*answer)(DaemonState& state, const google::protobuf::Message& request) = nullptr;
+  // Set if the request carries a job, and so needs a grant. It finds the job in the request.
+  const v1::SubmitProofRequest& (*job_in)(const google::protobuf::Message& request) = nullptr;
+  Shape shape = Shape::kUnary;
+  GrpcCode for_bad_input = GrpcCode::kInvalidArgument;
+};
+
+// Null if there is none at this path.
+const Method* find_method(std::string_view path);
 
 }  // namespace cuzk

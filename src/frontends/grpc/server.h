@@ -1,39 +1,35 @@
-// Serves the daemon's state over gRPC. This header keeps gRPC's out of its users.
+// Serves the daemon's state over gRPC, on one event loop. docs/api.md describes what callers see.
 #pragma once
 
 #include <memory>
-#include <optional>
 
-#include "base/timer.h"
-#include "net/listener.h"
+#include "net/http2_server.h"
 
 namespace cuzk {
 
 class DaemonState;
 
-// In PEM.
-struct MutualTls {
-  std::string certificate;
-  std::string key;
-  std::string client_authority;
-};
-
-struct Access {
-  std::vector<AddressRange> allowed;
-  std::optional<MutualTls> tls;
+struct ServerLimits {
+  size_t connections = most_connections(3, 4096);
+  // A request that we are willing to read is dropped once it has sent nothing for this long.
+  Milliseconds silence = std::chrono::seconds(30);
+  // For all that calls hold outside the host budget: the first bytes of requests that are held
+  // back, small requests that are still arriving, and responses that their callers have not taken.
+  uint64_t ungranted_bytes = 256 << 20;
 };
 
 // A Prove call that its client drops, or whose deadline passes, stops its job.
 class Server {
  public:
-  // Serves from now on. It must not outlive the state, or the state's engine.
-  Server(Sockets sockets, const Access& access, DaemonState& state);
-  // Gives the calls in progress a second, then cancels them and waits for their jobs to stop.
+  // Serves from now on. It must not outlive the state, the state's engine or the clock.
+  Server(Sockets sockets, const Access& access, DaemonState& state, const ServerLimits& limits = {},
+         const Clock& clock = Clock::real());
+  // Gives the calls in progress a second, and then cancels them.
   ~Server();
 
-  // For sockets that outlast this process. Leaves new connections and calls to the next one, and
-  // waits until the clients have left or fallen quiet, for at most `limit`. Over TLS they cannot be
-  // told to leave.
+  // For sockets that outlast this process. It first lets the queued sealing jobs finish, while it
+  // serves the PoSts and puts new sealing calls off. Then it sends the clients to the next process,
+  // and waits until they have left or fallen quiet. It returns after at most `limit`.
   void hand_over(Milliseconds limit);
 
  private:

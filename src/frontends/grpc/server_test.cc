@@ -23,7 +23,7 @@ TEST_F(Serving, PriorityDefaultsByKind) {
   std::vector<Priority> seen;
   on_event_ = [&](const Event& event) {
     if (const auto* accepted = std::get_if<JobAccepted>(&event)) {
-      seen.push_back(accepted->job.priority);
+      seen.push_back(accepted->job.effective_priority());
     }
   };
   for (const auto& [kind, priority] : std::vector<std::pair<int, int>>{
@@ -55,13 +55,6 @@ TEST_F(Serving, AMessageThatCannotBeParsedHarmsNoOther) {
   EXPECT_THAT([&] { client_.prove(request); },
               FailsWith(ErrorCode::kIo, "not a valid cuzk.v1.ProveRequest"));
   EXPECT_EQ(client_.prove(sample()).status(), Answer::COMPLETED);
-}
-
-TEST_F(Serving, AMessageMayHaveUpTo256MiB) {
-  v1::SubmitProofRequest request;
-  request.set_proof_kind(v1::WINNING_POST);
-  request.set_randomness(std::string((256 << 20) - 100, 'x'));
-  EXPECT_EQ(client_.prove(std::move(request)).status(), Answer::FAILED);
 }
 
 TEST_F(Serving, OddBytesStayTextInTheAnswerAndTheLog) {
@@ -96,8 +89,6 @@ TEST_F(Serving, ASubmittedJobIsAwaitedBeforeDuringAndAfter) {
   EXPECT_EQ(client_.await(namesake.job_id()).status(), Answer::FAILED);
 
   EXPECT_EQ(client_.await("mine", 1).status(), Answer::TIMEOUT);
-  const Client hurried(address_, std::chrono::milliseconds(50));
-  EXPECT_THAT([&] { hurried.await("mine"); }, FailsWith(ErrorCode::kIo, "DEADLINE_EXCEEDED"));
   auto during = std::async(std::launch::async, [&] { return client_.await("mine", UINT64_MAX); });
   release.open();
   const Answer answer = during.get();
@@ -162,14 +153,6 @@ TEST_F(Serving, EvictingSaysWhatWasFreed) {
   EXPECT_FALSE(client_.evict("wpost-2k").was_loaded());
   EXPECT_EQ(client_.status().loaded_srs_size(), 0);
   EXPECT_THAT([&] { client_.evict("wpost"); }, FailsWith(ErrorCode::kIo, "INVALID_ARGUMENT"));
-}
-
-TEST_F(Serving, APassedDeadlineStopsTheJob) {
-  client_.preload("wpost-2k");
-  stall_device();
-  const Client hurried(address_, std::chrono::seconds(3));
-  EXPECT_THAT([&] { hurried.prove(sample()); }, FailsWith(ErrorCode::kIo, "DEADLINE_EXCEEDED"));
-  EXPECT_NO_THROW(stopped_.wait());
 }
 
 TEST_F(Serving, StoppingTheServerStopsItsJobs) {

@@ -1,0 +1,334 @@
+#include "frontends/grpc/call.h"
+
+#include "base/quote.h"
+#include "observe/log.h"
+
+namespace cuzk {
+namespace {
+
+// A WinningPoSt has 0.17 MB at both 32 and 64 GiB.
+constexpr uint64_t kSmallRequestBytes = 256 << 10;
+// Encoders write `proof_kind` within the first bytes. Any client can send this many unasked.
+constexpr uint64_t kBytesToFindTheKind = Http2Stream::kFirstWindow / 2;
+// Linux's default TCP buffers allow little more. A larger window would let one upload run for
+// longer before another stream of its connection has a turn.
+constexpr uint32_t kUploadWindow = 4 << 20;
+// About what a call takes besides its request, in this class and in nghttp2.
+constexpr uint64_t kBytesOfACall = 4 << 10;
+// A client reports a passed deadline in its own words, so its timer should come before ours.
+constexpr std::chrono::milliseconds kDeadlineSlack{100};
+constexpr std::chrono::milliseconds kWatchInterval{250};
+
+std::string_view header_of(const Http2Headers& headers, const char* name) {
+  const auto found = headers.find(name);
+  return found == headers.end() ? std::string_view() : found->second;
+}
+
+GrpcCode code_for(const Error& error, const Method& method) {
+  switch (error.code()) {
+    case ErrorCode::kInvalidInput:
+      return method.for_bad_input;
+    case ErrorCode::kCancelled:
+      return GrpcCode::kCancelled;
+    case ErrorCode::kNotFound:
+      return GrpcCode::kNotFound;
+    case ErrorCode::kBusy:
+      return GrpcCode::kResourceExhausted;
+    case ErrorCode::kStopping:
+      return GrpcCode::kUnavailable;
+    default:
+      return GrpcCode::kInternal;
+  }
+}
+
+// The kind under which a request asks for its grant. One that has not named a kind waits with the
+// PoReps. So does one too long to be a real WinningPoSt, or it could use up that kind's reserve.
+ProofKind kind_to_ask_as(const v1::SubmitProofRequest& job, bool is_small) {
+  const int kind = job.proof_kind();
+  const bool is_believed = kind != v1::PROOF_KIND_UNSPECIFIED && v1::ProofKind_IsValid(kind) &&
+                           (kind != v1::WINNING_POST || is_small);
+  return is_believed ? static_cast<ProofKind>(kind) : ProofKind::kPorep;
+}
+
+}  // namespace
+
+void Calls::retry_those_put_off() {
+  // A call that is put off again goes to the back.
+  for (size_t count = put_off.size(); count > 0 && !put_off.empty(); --count) {
+    Call& call = *put_off.front();
+    put_off.pop_front();
+    call.place_in_put_off_.reset();
+    call.guarded([&] { call.try_to_go_on(); });
+  }
+}
+
+// Every event of a call runs through this, so that a failure ends that call and no other.
+template <class Body>
+void Call::guarded(const Body& body) {
+  if (phase_ == Phase::kEnded) return;
+  try {
+    body();
+  } catch (const Error& error) {
+    refuse(code_for(error, *method_), error.what());
+  } catch (const std::exception& error) {
+    refuse(GrpcCode::kInternal, error.what());
+  }
+  count_ungranted_bytes();
+}
+
+// A Reply that any thread may call. It runs use(call, value) on the loop, if the call is still
+// there.
+template <class T, class Use>
+Reply<T> Call::on_the_loop(Use use) {
+  return [mailbox = calls_.loop.mailbox(), weak = weak_from_this(), use](Outcome<T> outcome) {
+    mailbox->post([weak, use, shared = std::make_shared<Outcome<T>>(std::move(outcome))] {
+      const std::shared_ptr<Call> call = weak.lock();
+      if (call) call->guarded([&] { std::invoke(use, *call, std::move(shared->value())); });
+    });
+  };
+}
+
+Call::Call(Calls& calls, Http2Stream& stream, const Http2Headers& headers)
+    : calls_(calls),
+      stream_(stream),
+      deadline_(
+          calls.loop,
+          [this] { guarded([&] { end(GrpcCode::kDeadlineExceeded, "Deadline Exceeded"); }); }),
+      silence_(calls.loop,
+               [this] {
+                 guarded([&] {
+                   refuse(GrpcCode::kDeadlineExceeded,
+                          concat("no more of the request has come for ",
+                                 whole_ms(calls_.limits.silence) / 1000, " s"));
+                 });
+               }),
+      next_step_(calls.loop,
+                 [this] { guarded([&] { phase_ == Phase::kReading ? read({}) : answer(); }); }) {
+  route(headers);
+  count_ungranted_bytes();
+}
+
+Call::~Call() {
+  let_go();
+  set_ungranted_bytes(0);
+}
+
+void Call::route(const Http2Headers& headers) {
+  if (!header_of(headers, "content-type").starts_with("application/grpc") ||
+      header_of(headers, ":method") != "POST") {
+    phase_ = Phase::kEnded;
+    return stream_.end({{":status", "415"}});  // Unsupported media type.
+  }
+  const std::string_view path = header_of(headers, ":path");
+  method_ = find_method(path);
+  if (method_ == nullptr) return end(GrpcCode::kUnimplemented, "");
+  const std::string_view encoding = header_of(headers, "grpc-encoding");
+  may_be_compressed_ = encoding == "gzip" || encoding == "deflate";
+  if (!may_be_compressed_ && !encoding.empty() && encoding != "identity") {
+    return refuse(GrpcCode::kUnimplemented,
+                  concat("the compression ", quote(encoding), " is neither gzip nor deflate"));
+  }
+  if (const auto timeout = parse_grpc_timeout(header_of(headers, "grpc-timeout"))) {
+    deadline_.set(*timeout + kDeadlineSlack);
+  }
+  incoming_.emplace(method_->request_type, may_be_compressed_);
+  if (method_->shape != Method::Shape::kDialogue) silence_.set(calls_.limits.silence);
+}
+
+void Call::on_data(std::string_view bytes) {
+  guarded([&] {
+    if (phase_ == Phase::kReading) return read(bytes);
+    if (phase_ == Phase::kHeld && !incoming_->is_whole()) backlog_ += bytes;
+  });
+}
+
+void Call::on_request_end() {
+  has_request_ended_ = true;
+  if (phase_ == Phase::kReading) next_step_.set();
+}
+
+void Call::on_sent_away() {
+  guarded([&] {
+    if (method_->shape == Method::Shape::kUnary) return;
+    end(GrpcCode::kUnavailable, "the daemon is stopping");
+  });
+}
+
+// Takes one bounded step, and has the loop come back if there is more to do.
+void Call::read(std::string_view bytes) {
+  if (backlog_.empty()) {
+    read_step(bytes);
+  } else {
+    std::string_view rest = backlog_;
+    read_step(rest);
+    backlog_.erase(0, backlog_.size() - rest.size());
+  }
+  backlog_ += bytes;
+  after_reading();
+  if (phase_ != Phase::kReading) return;
+
+  if (bytes_to_allow_ >= (grant_ ? kUploadWindow / 8 : Http2Stream::kFirstWindow / 4) &&
+      (grant_ || is_small() || method_->job_in == nullptr)) {
+    stream_.allow(std::exchange(bytes_to_allow_, 0));
+  }
+  const bool is_between_requests =
+      method_->shape == Method::Shape::kDialogue && !incoming_->has_begun();
+  is_between_requests ? silence_.clear() : silence_.set(calls_.limits.silence);
+  if (!backlog_.empty() || incoming_->has_more_to_inflate()) return next_step_.set();
+  if (!has_request_ended_) return;
+  require(is_between_requests, ErrorCode::kInvalidInput, "the request is not a valid ",
+          method_->request_type.GetTypeName(), ": it ends early");
+  end(GrpcCode::kOk, "");
+}
+
+void Call::read_step(std::string_view& bytes) {
+  const size_t before = bytes.size();
+  incoming_->read(bytes);
+  bytes_to_allow_ += before - bytes.size();
+}
+
+// Moves on to the next phase, if enough of the request has come.
+void Call::after_reading() {
+  const bool needs_grant = method_->job_in != nullptr && !grant_;
+  if (incoming_->is_whole()) {
+    silence_.clear();
+    next_step_.clear();
+    if (method_->answer != nullptr) return answer();
+    return try_to_go_on();
+  }
+  if (!needs_grant || !incoming_->has_prefix()) return;
+  if (is_small()) {
+    if (!std::exchange(is_window_widened_, true) &&
+        incoming_->length() > Http2Stream::kFirstWindow / 2) {
+      stream_.allow(kSmallRequestBytes);
+    }
+  } else if (method_->job_in(incoming_->message()).proof_kind() != v1::PROOF_KIND_UNSPECIFIED ||
+             incoming_->bytes_read() >= kBytesToFindTheKind) {
+    silence_.clear();
+    next_step_.clear();
+    try_to_go_on();
+  }
+}
+
+// A compressed request counts as small until it has proved otherwise.
+bool Call::is_small() const {
+  return incoming_->length().value_or(incoming_->bytes_read()) <= kSmallRequestBytes;
+}
+
+void Call::try_to_go_on() {
+  phase_ = Phase::kHeld;
+  const bool needs_grant = method_->job_in != nullptr && !grant_;
+  const ProofKind kind =
+      needs_grant ? kind_to_ask_as(method_->job_in(incoming_->message()), is_small()) : ProofKind{};
+  const bool is_sealing = needs_grant && !class_of(kind).has_deadline;
+  require(!is_sealing || calls_.sealing != Calls::Sealing::kRefused, ErrorCode::kStopping,
+          "the daemon is restarting");
+  if (calls_.engine == nullptr || (is_sealing && calls_.sealing == Calls::Sealing::kPutOff)) {
+    place_in_put_off_ = calls_.put_off.insert(calls_.put_off.end(), this);
+    return;
+  }
+  if (!needs_grant) return start();
+  is_sealing_upload_ = is_sealing;
+  calls_.sealing_uploads += is_sealing ? 1 : 0;
+  calls_.engine->admission().ask(kind, incoming_->length().value_or(kMaxMessageBytes),
+                                 stop_.get_token(), on_the_loop<Admission::Grant>(&Call::on_grant));
+}
+
+void Call::on_grant(Admission::Grant grant) {
+  grant_ = std::move(grant);
+  if (incoming_->is_whole()) return start();
+  phase_ = Phase::kReading;
+  stream_.allow(kUploadWindow);
+  read({});
+}
+
+void Call::start() {
+  phase_ = Phase::kServing;
+  grant_.shrink_to(incoming_->bytes_read());
+  const auto reply = on_the_loop<std::string>([](Call& call, const std::string& response) {
+    call.respond(response);
+    call.end(GrpcCode::kOk, "");
+  });
+  method_->start({calls_.state, *calls_.engine, std::move(grant_), stop_.get_token(), reply},
+                 incoming_->message());
+  incoming_.reset();
+  std::string().swap(backlog_);
+  calls_.sealing_uploads -= std::exchange(is_sealing_upload_, false) ? 1 : 0;
+}
+
+void Call::answer() {
+  std::string response = method_->answer(calls_.state, incoming_->message());
+  if (response != last_answer_) respond(response);
+  switch (method_->shape) {
+    case Method::Shape::kUnary:
+      return end(GrpcCode::kOk, "");
+    case Method::Shape::kWatch:
+      phase_ = Phase::kServing;
+      last_answer_ = std::move(response);
+      return next_step_.set(kWatchInterval);
+    case Method::Shape::kDialogue:
+      incoming_.emplace(method_->request_type, may_be_compressed_);
+  }
+}
+
+void Call::respond(std::string_view message) {
+  if (!stream_.has_begun()) stream_.begin(response_headers());
+  stream_.send(with_prefix(message));
+}
+
+void Call::end(GrpcCode code, std::string_view message) {
+  Http2Headers trailers = status_trailers(code, message);
+  if (!stream_.has_begun()) trailers.merge(response_headers());
+  stream_.end(std::move(trailers));
+  let_go();
+}
+
+void Call::refuse(GrpcCode code, std::string_view why) {
+  log_at(code == GrpcCode::kCancelled ? LogLevel::kDebug : LogLevel::kWarn, method_->name(),
+         " failed: ", why);
+  end(code, why);
+}
+
+// Frees the request before its grant, and withdraws whatever was asked of the engine.
+void Call::let_go() {
+  phase_ = Phase::kEnded;
+  for (EventLoop::Timer* timer : {&deadline_, &silence_, &next_step_}) timer->clear();
+  if (place_in_put_off_) calls_.put_off.erase(*std::exchange(place_in_put_off_, std::nullopt));
+  calls_.sealing_uploads -= std::exchange(is_sealing_upload_, false) ? 1 : 0;
+  incoming_.reset();
+  std::string().swap(backlog_);
+  grant_ = {};
+  stop_.request_stop();
+}
+
+// Each call holds little without a grant, but nothing bounds the number of calls. Past the limit
+// the longest silent ones are dropped, so a new call, which may be a WinningPoSt, always finds
+// room.
+void Call::count_ungranted_bytes() {
+  uint64_t bytes = stream_.unsent_bytes();
+  if (incoming_ && !grant_ && phase_ != Phase::kServing) {
+    // Only unknown fields, which are not kept, can take a request without a grant past this.
+    constexpr uint64_t kMostKept = kSmallRequestBytes + IncomingMessage::kInflateStep;
+    bytes += kBytesOfACall + backlog_.size() + std::min(incoming_->bytes_read(), kMostKept);
+  }
+  set_ungranted_bytes(bytes);
+  while (calls_.ungranted_bytes > calls_.limits.ungranted_bytes) {
+    Call& call = *calls_.ungranted.front();
+    if (call.stream_.has_begun()) {
+      call.stream_.reset();
+      call.let_go();
+    } else {
+      call.refuse(GrpcCode::kResourceExhausted, "too many calls are waiting to be read");
+    }
+    call.set_ungranted_bytes(0);
+  }
+}
+
+void Call::set_ungranted_bytes(uint64_t bytes) {
+  std::list<Call*>& list = calls_.ungranted;
+  if (place_in_ungranted_) list.erase(*std::exchange(place_in_ungranted_, std::nullopt));
+  if (bytes > 0) place_in_ungranted_ = list.insert(list.end(), this);
+  calls_.ungranted_bytes += bytes - std::exchange(ungranted_bytes_, bytes);
+}
+
+}  // namespace cuzk

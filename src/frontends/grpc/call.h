@@ -1,0 +1,103 @@
+// One gRPC call, from its headers to its status. It is data on the event loop, and holds no thread.
+//
+// A call that carries a job is read only as far as its length and its `proof_kind`. It is then held
+// back by flow control, in its caller's memory, until Admission grants its bytes. A request as
+// small as a WinningPoSt is read whole first, so that one which stalls never takes a grant from
+// another.
+#pragma once
+
+#include <list>
+
+#include "frontends/grpc/methods.h"
+#include "frontends/grpc/server.h"
+
+namespace cuzk {
+
+class Call;
+
+// What a server's calls share. Only the event loop's thread may use it.
+struct Calls {
+  // What happens to a job without a deadline, before it asks for a grant.
+  enum class Sealing : uint8_t { kTaken, kPutOff, kRefused };
+
+  // Gives each call in `put_off` another try. Call it after changing `engine` or `sealing`.
+  void retry_those_put_off();
+
+  EventLoop& loop;
+  DaemonState& state;
+  const ServerLimits limits;
+  Engine* engine = nullptr;
+  Sealing sealing = Sealing::kTaken;
+  std::list<Call*> put_off;    // Those that wait for one of the two above, oldest first.
+  size_t sealing_uploads = 0;  // Sealing calls that have asked for a grant and are not jobs yet.
+  // The calls that hold bytes which no grant covers, the longest silent first, and those bytes.
+  std::list<Call*> ungranted;
+  uint64_t ungranted_bytes = 0;
+};
+
+class Call final : public Http2Handler, public std::enable_shared_from_this<Call> {
+ public:
+  Call(Calls& calls, Http2Stream& stream, const Http2Headers& headers);
+  ~Call() override;
+
+  void on_data(std::string_view bytes) override;
+  void on_request_end() override;
+  void on_sent_away() override;
+
+ private:
+  friend struct Calls;
+
+  enum class Phase : uint8_t {
+    kReading,
+    kHeld,  // It waits for the engine or for a grant, and nothing more is read meanwhile.
+    kServing,
+    kEnded,
+  };
+
+  void route(const Http2Headers& headers);
+  void read(std::string_view bytes);
+  void read_step(std::string_view& bytes);
+  void after_reading();
+  bool is_small() const;
+  void try_to_go_on();
+  void on_grant(Admission::Grant grant);
+  void start();
+  void answer();
+  void respond(std::string_view message);
+  void end(GrpcCode code, std::string_view message);
+  void refuse(GrpcCode code, std::string_view why);
+  void let_go();
+  void count_ungranted_bytes();
+  void set_ungranted_bytes(uint64_t bytes);
+  template <class Body>
+  void guarded(const Body& body);
+  template <class T, class Use>
+  Reply<T> on_the_loop(Use use);
+
+  Calls& calls_;
+  Http2Stream& stream_;
+  const Method* method_ = nullptr;
+  Phase phase_ = Phase::kReading;
+  bool may_be_compressed_ = false;
+
+  std::optional<IncomingMessage> incoming_;
+  std::string backlog_;  // Bytes that have arrived and are not read yet. The window bounds them.
+  bool has_request_ended_ = false;
+  bool is_window_widened_ = false;
+  uint32_t bytes_to_allow_ = 0;  // Read since the sender's window was last refilled.
+  Admission::Grant grant_;
+  std::optional<std::string> last_answer_;  // Of a watch.
+  std::stop_source stop_;
+
+  // This call's share of `calls_`.
+  std::optional<std::list<Call*>::iterator> place_in_put_off_;
+  std::optional<std::list<Call*>::iterator> place_in_ungranted_;
+  uint64_t ungranted_bytes_ = 0;
+  bool is_sealing_upload_ = false;
+
+  EventLoop::Timer deadline_;
+  EventLoop::Timer silence_;
+  EventLoop::Timer next_step_;
+};
+
+}  // namespace cuzk

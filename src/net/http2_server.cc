@@ -1,0 +1,105 @@
+#include "net/http2_server.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace cuzk {
+namespace {
+
+// How long a client that was sent away may still begin a request on its old connection. gRPC's C++
+// client may keep that connection until its new one is answered, and reads an idle one only every
+// 5 s. A client that has answered our ping can only have a request that was already on its way.
+constexpr std::chrono::seconds kQuietTime{6};
+constexpr std::chrono::milliseconds kQuietTimeOnceHeard{250};
+
+}  // namespace
+
+Http2Server::Http2Server(EventLoop& loop, Sockets sockets, const Access& access,
+                         size_t most_connections, Http2Router router)
+    : loop_(loop),
+      tls_(access.tls),
+      most_connections_(most_connections),
+      router_(std::move(router)),
+      complaints_(sockets.address) {
+  listener_.emplace(std::move(sockets), access.allowed,
+                    [this](Descriptor socket) { accept(std::move(socket)); });
+}
+
+Http2Server::~Http2Server() {
+  stop_listening();
+  loop_.run([this] { connections_.clear(); });
+}
+
+void Http2Server::stop_listening() {
+  stop_listening_.request_stop();
+  listener_.reset();
+}
+
+// The listener's thread waits here, so it holds only one descriptor that the limit does not count.
+void Http2Server::accept(Descriptor socket) {
+  const std::stop_token stop = stop_listening_.get_token();
+  for (bool is_taken = false; !is_taken;) {
+    loop_.run([&] {
+      is_taken = make_room() || stop.stop_requested();
+      if (is_taken) adopt(std::move(socket));
+    });
+    if (!is_taken) sleep_for(std::chrono::milliseconds(20), stop);
+  }
+}
+
+bool Http2Server::make_room() {
+  if (connections_.size() < most_connections_) return true;
+  // The list is oldest first, and of equals this finds the first.
+  const auto idlest = std::ranges::max_element(
+      connections_, {}, [now = loop_.now()](const auto& one) { return one->idle_time(now); });
+  const bool is_idle = (*idlest)->idle_time(loop_.now()).has_value();
+  complaints_.log(concat("the limit of ", most_connections_, " connections is reached; ",
+                         is_idle ? "idle ones make room" : "new ones wait"));
+  if (is_idle) connections_.erase(idlest);
+  return is_idle;
+}
+
+void Http2Server::adopt(Descriptor socket) {
+  const auto place = connections_.emplace(connections_.end());
+  const auto on_ended = [this, place](std::string_view tls_failure) {
+    if (!tls_failure.empty()) complaints_.log(concat("TLS refused a client: ", tls_failure));
+    connections_.erase(place);
+  };
+  try {
+    place->emplace(loop_, Channel(std::move(socket), tls_), router_, on_ended);
+  } catch (const std::exception& error) {
+    connections_.erase(place);
+    complaints_.log(concat("cannot take a connection: ", error.what()));
+  }
+}
+
+void Http2Server::send_away() {
+  if (!listener_) return;
+  stop_listening();
+  loop_.run([this] {
+    for (auto& connection : connections_) connection->send_away();
+  });
+}
+
+bool Http2Server::is_busy() {
+  bool result = false;
+  loop_.run([&] {
+    result = std::ranges::any_of(connections_,
+                                 [&](const auto& one) { return !one->idle_time(loop_.now()); });
+  });
+  return result;
+}
+
+bool Http2Server::expects_requests() {
+  bool result = false;
+  loop_.run([&] {
+    result = std::ranges::any_of(connections_, [&](const auto& one) {
+      return one->idle_time(loop_.now()) <
+             (one->has_heard_send_away() ? kQuietTimeOnceHeard : kQuietTime);
+    });
+  });
+  return result;
+}
+
+}  // namespace cuzk

@@ -1,0 +1,51 @@
+// Accepts HTTP/2 connections, keeps their number within a limit, and sends their clients away.
+#pragma once
+
+#include <list>
+
+#include "net/http2_connection.h"
+#include "net/listener.h"
+
+namespace cuzk {
+
+// Who may connect.
+struct Access {
+  std::vector<AddressRange> allowed;
+  std::optional<MutualTls> tls;
+};
+
+// Call it from any one thread except the loop's. The router and the handlers run on the loop.
+class Http2Server {
+ public:
+  // At `most_connections`, the one that has been idle longest makes room for a new one. If each has
+  // a request in flight, new ones wait in the listening socket's queue.
+  Http2Server(EventLoop& loop, Sockets sockets, const Access& access, size_t most_connections,
+              Http2Router router);
+  // Closes every connection, whatever it is doing.
+  ~Http2Server();
+
+  // Stops accepting connections, and tells each client to use a new one for its next request.
+  void send_away();
+  // Whether any request is in flight, or any response is unwritten.
+  bool is_busy();
+  // After send_away(): whether a request could still come or is in flight.
+  bool expects_requests();
+
+ private:
+  void accept(Descriptor socket);
+  bool make_room();
+  void adopt(Descriptor socket);
+  void stop_listening();
+
+  EventLoop& loop_;
+  const std::optional<MutualTls> tls_;
+  const size_t most_connections_;
+  const Http2Router router_;
+  // The loop's thread owns these two.
+  std::list<std::optional<Http2Connection>> connections_;
+  Complaints complaints_;
+  std::stop_source stop_listening_;
+  std::optional<Listener> listener_;
+};
+
+}  // namespace cuzk
