@@ -1,4 +1,5 @@
 // The CUDA backend must give what the CPU backend gives.
+#include "cuda/runtime/emulated_cards.h"
 #include "groth16/prepare/prepare.h"
 #include "support/gpu_prover_fixture.h"
 
@@ -82,18 +83,36 @@ TEST_F(CudaProver, NamesADamagedPointWhetherHotOrCold) {
   }
 }
 
+#ifdef CUZK_EMULATED
+// Each task is cancelled at a later step. It starts by reading points back, since another key left.
 TEST_F(CudaProver, GoesOnAfterACancelledTask) {
   ToyKey toy({3, 5});
-  const auto cuda = start_cuda_backend();
-  const auto key = cuda->load(toy.open(), {});
   const Witness witness = toy.witness(1);
   std::stop_source source;
-  source.request_stop();
-  TaskContext context{source.get_token(), {}};
-  EXPECT_THAT([&] { cuda->quotient(*key, witness, context); },
-              FailsWith(ErrorCode::kCancelled, "cancelled"));
-  EXPECT_TRUE(verify_proof(toy.vk, toy.prove(*cuda, *key, witness), witness.public_inputs(), pool));
+  std::atomic<int> steps_left = 0;
+  const EmulatedCards cards([&](int /*ordinal*/) {
+    if (--steps_left == 0) source.request_stop();
+  });
+  const size_t room =
+      DeviceCircuit::bytes_for(*toy.circuit) + toy.circuit->domain() * sizeof(G1Affine);
+  const auto cuda = start_cuda_backend({.memory_limit = limit_for(*toy.open(), room)});
+  int cancelled = 0;
+  for (const int steps : {0, 1, 2, 4}) {
+    auto other = cuda->load(toy.open(), {}, {.partitions = 10});
+    const auto key = cuda->load(toy.open(), {}, {.partitions = 10});
+    other.reset();
+    source = {};
+    steps_left = steps;
+    if (steps == 0) source.request_stop();
+    TaskContext context{source.get_token(), {}};
+    cancelled += testing::Value([&] { cuda->quotient(*key, witness, context); },
+                                FailsWith(ErrorCode::kCancelled, "cancelled"));
+    EXPECT_TRUE(
+        verify_proof(toy.vk, toy.prove(*cuda, *key, witness), witness.public_inputs(), pool));
+  }
+  EXPECT_EQ(cancelled, 4);
 }
+#endif
 
 }  // namespace
 }  // namespace cuzk::gpu

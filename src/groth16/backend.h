@@ -116,6 +116,9 @@ class Backend {
   // Comes before any call below but has_urgent_lane. It fails with kBusy while other programs fill
   // the device, and may be called again.
   virtual void start() {}
+  // Measures what the card can do, in at most a second. The engine calls it once, on the main
+  // lane's thread, after the WinningPoSt warm-up and before it loads any key that is not urgent.
+  virtual void tune() {}
   virtual DeviceReport report() const { return {}; }
   // Whether it can run a WinningPoSt's task beside another.
   virtual bool has_urgent_lane() const { return false; }
@@ -134,6 +137,8 @@ class Backend {
   // fails at once, with kInvalidInput.
   virtual bool prefers_outline(const Circuit& /*circuit*/) const { return false; }
 
+  // Both tasks fail at once with kBusy while other programs hold the memory that they need.
+  //
   // The sum of h_i H_i, where h = (a b - c) / (X^n - 1). The witness must satisfy the circuit.
   virtual G1 quotient(const LoadedKey& key, const Witness& witness, TaskContext& context) = 0;
   // For each of up to kMaxWitnesses witnesses, its sums over a range of the variables.

@@ -115,7 +115,8 @@ std::unique_ptr<LoadedKey> CardMemory::load(std::shared_ptr<const KeyFile> file,
   const auto make_tables = [&] {
     const KeyDemand& demand = tenant->demand;
     tenant->key = std::make_unique<DeviceKey>(
-        card_, file, demand.rereads_h ? pinned_.shelf_of(file.get(), demand.whole[0]) : nullptr);
+        card_, file,
+        demand.rereads_h ? pinned_.shelf_of(file->identity(), demand.whole[0]) : nullptr);
   };
   admit(*tenant, make_tables, stop);
   busy_if_full([&] {
@@ -182,17 +183,16 @@ CardMemory::Loan CardMemory::lend(const LoadedKey& loaded, const std::stop_token
     Turns::Turn turn = urgent_.turns.take(stop);
     return {std::move(turn), true, Workspace(urgent_.arena), *tenant.key};
   }
-  for (;; sleep_for(std::chrono::milliseconds(250), stop)) {
-    throw_if_stopped(stop);
-    Turns::Turn turn = main_.turns.take(stop);
-    const std::lock_guard lock(mutex_);
-    const auto place = std::ranges::find(tenants_, &tenant);
-    if (tenant.since_used.lap() >= min_idle_) tenants_.splice(tenants_.end(), tenants_, place);
-    rearrange(*place);
-    if (main_.arena.size() >= tenant.demand.arena.least) {
-      return {std::move(turn), false, Workspace(main_.arena), *tenant.key};
-    }
+  Turns::Turn turn = main_.turns.take(stop);
+  const std::lock_guard lock(mutex_);
+  const auto place = std::ranges::find(tenants_, &tenant);
+  if (tenant.since_used.lap() >= min_idle_) tenants_.splice(tenants_.end(), tenants_, place);
+  rearrange(*place);
+  if (main_.arena.size() < tenant.demand.arena.least) {
+    fail(ErrorCode::kBusy, "a task needs ", format_bytes(tenant.demand.arena.least), " of card ",
+         card_.ordinal, ", where ", format_bytes(card_.memory().free), " is free");
   }
+  return {std::move(turn), false, Workspace(main_.arena), *tenant.key};
 }
 
 void CardMemory::measure(bool exactly) {

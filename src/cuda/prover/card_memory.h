@@ -45,7 +45,7 @@ class CardMemory {
   Residence forecast(const KeyFile& file, KeyUse use, ArenaNeeds needs) const;
   std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file, KeyUse use, ArenaNeeds needs,
                                   Transfer& transfer, const std::stop_token& stop);
-  // Waits for the lane, and for its arena if another program has taken that.
+  // Waits for the lane. Fails with kBusy if another program has taken the memory for its arena.
   Loan lend(const LoadedKey& loaded, const std::stop_token& stop);
 
  private:

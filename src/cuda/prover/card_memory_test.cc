@@ -1,6 +1,8 @@
 // How keys, lanes and other programs share a card.
 #include <future>
 
+#include "cuda/runtime/emulated_cards.h"
+#include "support/gate.h"
 #include "support/gpu_prover_fixture.h"
 
 namespace cuzk::gpu {
@@ -92,13 +94,32 @@ TEST_F(Sharing, PinnedMemoryMovesOnlyFromAShelfThatIsIdle) {
 }
 
 TEST_F(Sharing, AnUrgentKeyIsWholeAndRunsBesideAnotherOnAFullBudget) {
+  Gate main_lane_is_held;
+  Gate urgent_is_proved;
+  static thread_local bool holds_its_lane = false;
+#ifdef CUZK_EMULATED
+  const EmulatedCards cards([&](int /*ordinal*/) {
+    if (!std::exchange(holds_its_lane, false)) return;
+    main_lane_is_held.open();
+    urgent_is_proved.wait();
+  });
+#else
+  main_lane_is_held.open();  // A real card cannot be held in the middle of a task.
+#endif
   const auto cuda = start_cuda_backend(
       {.memory_limit = 2 * limit_for(*toy.open(), 6 * h_bytes) - CardMemory::kContextBytes});
   const auto usual = cuda->load(toy.open(), {}, kSealing);
   const auto urgent = cuda->load(toy.open(), {}, kUrgent);
+  ASSERT_NE(usual->residence().tier, Tier::kHot) << "the budget is not full";
   EXPECT_EQ(urgent->residence().tier, Tier::kHot);
-  auto other_lane = std::async(std::launch::async, [&] { expect_a_proof(*cuda, *usual); });
+  auto main_lane = std::async(std::launch::async, [&] {
+    holds_its_lane = true;
+    expect_a_proof(*cuda, *usual);
+  });
+  main_lane_is_held.wait();
   expect_a_proof(*cuda, *urgent);
+  urgent_is_proved.open();
+  main_lane.get();
 }
 
 TEST_F(Sharing, TheReserveIsNotTakenAndAPlanSaysSoAtOnce) {

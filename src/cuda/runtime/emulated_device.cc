@@ -2,6 +2,7 @@
 #include "cuda/runtime/device.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
@@ -12,6 +13,7 @@
 #include "base/error.h"
 #include "base/range.h"
 #include "cuda/runtime/cards.h"
+#include "cuda/runtime/emulated_cards.h"
 
 namespace cuzk {
 namespace gpu {
@@ -19,11 +21,20 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t kTotalBytes = size_t{5} << 30;
-// A block's first bytes hold its size.
+// A block's first bytes hold a BlockHeader.
 constexpr size_t kAlignment = 256;
 
-std::atomic<size_t> allocated = 0;
+struct BlockHeader {
+  size_t bytes;
+  int ordinal;
+};
+
+std::vector<size_t> total_bytes = {EmulatedCards::kUsualBytes};
+std::array<std::atomic<size_t>, 8> allocated{};
+EmulatedCards::Hook wait_hook;
+thread_local int selected = 0;
+
+size_t free_bytes(int ordinal) { return total_bytes.at(ordinal) - allocated.at(ordinal); }
 
 void* allocate_aligned(size_t bytes) {
   void* memory = std::aligned_alloc(kAlignment, divide_up(bytes + 1, kAlignment) * kAlignment);
@@ -34,34 +45,53 @@ void* allocate_aligned(size_t bytes) {
 
 }  // namespace
 
+EmulatedCards::EmulatedCards(Hook on_wait, const std::vector<size_t>& bytes) {
+  wait_hook = std::move(on_wait);
+  total_bytes = bytes;
+}
+
+EmulatedCards::~EmulatedCards() {
+  wait_hook = nullptr;
+  total_bytes = {kUsualBytes};
+  selected = 0;
+}
+
 Card Card::find(int ordinal) {
-  require(ordinal == 0, ErrorCode::kDevice, "there is no GPU ", ordinal);
-  return {0, find_cuda_cards().names[0], 1};
+  require(ordinal >= 0 && ordinal < std::ssize(total_bytes), ErrorCode::kDevice, "there is no GPU ",
+          ordinal);
+  return {ordinal, find_cuda_cards().names[ordinal], 1};
 }
 
 void Card::start() const {
+  select();
   require(memory().free >= size_t{1} << 28, ErrorCode::kOutOfMemory, "the emulated GPU is full");
 }
 
-void Card::select() const {}
-Card::Memory Card::memory() const { return {kTotalBytes, kTotalBytes - allocated}; }
+void Card::select() const { selected = ordinal; }
+Card::Memory Card::memory() const {
+  select();
+  return {total_bytes.at(ordinal), free_bytes(ordinal)};
+}
 
 Handle allocate(size_t bytes) {
-  require(bytes <= kTotalBytes - allocated, ErrorCode::kOutOfMemory, "the emulated GPU is full");
+  require(bytes <= free_bytes(selected), ErrorCode::kOutOfMemory, "the emulated GPU is full");
   auto* block = static_cast<uint8_t*>(allocate_aligned(kAlignment + bytes));
-  std::memcpy(block, &bytes, sizeof(bytes));
-  allocated += bytes;
+  new (block) BlockHeader{bytes, selected};
+  allocated.at(selected) += bytes;
   return {block + kAlignment, [](void* memory) {
-            void* start = static_cast<uint8_t*>(memory) - kAlignment;
-            allocated -= *static_cast<size_t*>(start);
-            std::free(start);
+            auto* header =
+                reinterpret_cast<BlockHeader*>(static_cast<uint8_t*>(memory) - kAlignment);
+            allocated.at(header->ordinal) -= header->bytes;
+            std::free(header);
           }};
 }
 
 Handle allocate_pinned(size_t bytes) { return {allocate_aligned(bytes), std::free}; }
 
 Stream::Stream(const Card& card, StreamPriority /*priority*/, const RightOfWay* yields_to)
-    : handle_(nullptr, std::free), multiprocessors_(card.multiprocessors), yields_to_(yields_to) {}
+    : handle_(nullptr, std::free), multiprocessors_(card.multiprocessors), yields_to_(yields_to) {
+  card.select();
+}
 
 void Stream::copy_bytes(void* to, const void* from, size_t bytes) const {
   if (bytes != 0) std::memcpy(to, from, bytes);
@@ -71,7 +101,10 @@ void Stream::fill_bytes(void* to, uint8_t value, size_t bytes) const {
   if (bytes != 0) std::memset(to, value, bytes);
 }
 
-void Stream::wait() const { native(); }
+void Stream::wait() const {
+  native();
+  if (wait_hook) wait_hook(selected);
+}
 
 Event::Event(const Stream& /*stream*/)
     : handle_(new Clock::time_point(Clock::now()),
@@ -104,6 +137,8 @@ void check_launch() {}
 
 }  // namespace gpu
 
-CudaCards find_cuda_cards() { return {{"emulated GPU"}, "none"}; }
+CudaCards find_cuda_cards() {
+  return {std::vector<std::string>(gpu::total_bytes.size(), "emulated GPU"), "none"};
+}
 
 }  // namespace cuzk

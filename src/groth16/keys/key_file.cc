@@ -88,7 +88,7 @@ std::string read_leading_vk_bytes(const std::filesystem::path& path) {
 
 KeyFile::KeyFile(const std::filesystem::path& path, std::shared_ptr<const Circuit> circuit,
                  const VerifyingKey& vk, std::shared_ptr<const PreparedFile> prepared)
-    : file_(as_key_error([&] { return File::open(path); })),
+    : file_(as_key_error([&] { return std::make_shared<const File>(File::open(path)); })),
       circuit_(std::move(circuit)),
       layout_(*circuit_),
       prepared_(std::move(prepared)) {
@@ -97,13 +97,13 @@ KeyFile::KeyFile(const std::filesystem::path& path, std::shared_ptr<const Circui
           " is for another circuit: it has ", vk.ic.size(), " public variables, not ",
           circuit_->publics);
   as_key_error([&] {
-    require(file_.size() == layout_.params_bytes, ErrorCode::kKey, name, " has ", file_.size(),
+    require(file_->size() == layout_.params_bytes, ErrorCode::kKey, name, " has ", file_->size(),
             " bytes, but this circuit's key has ", layout_.params_bytes);
-    require(read_start(file_, layout_.vk_bytes) == as_text(vk.serialize()), ErrorCode::kKey, name,
+    require(read_start(*file_, layout_.vk_bytes) == as_text(vk.serialize()), ErrorCode::kKey, name,
             " does not start with the contents of its .vk file");
     for (const KeyLayout::Section& section : layout_.sections) {
       std::array<uint8_t, KeyLayout::kCountBytes> bytes{};
-      file_.read(section.offset - bytes.size(), bytes);
+      file_->read(section.offset - bytes.size(), bytes);
       const auto found = load_big_endian<uint32_t>(bytes.data());
       require(found == section.count, ErrorCode::kKey, name, " has ", found, " points in ",
               section.name, ", but this circuit's key has ", section.count);
@@ -111,9 +111,15 @@ KeyFile::KeyFile(const std::filesystem::path& path, std::shared_ptr<const Circui
   });
 }
 
+std::shared_ptr<const KeyFile> KeyFile::counted_in(std::shared_ptr<ReadCounts> counts) const {
+  auto view = std::make_shared<KeyFile>(*this);
+  view->counts_ = std::move(counts);
+  return view;
+}
+
 std::optional<std::filesystem::path> KeyFile::altered_file() const {
   return as_key_error([&]() -> std::optional<std::filesystem::path> {
-    if (file_.is_altered()) return file_.path();
+    if (file_->is_altered()) return file_->path();
     if (is_prepared() && prepared_->is_altered()) return prepared_->path();
     return std::nullopt;
   });
@@ -127,8 +133,11 @@ void KeyFile::read(KeyVector vector, size_t first, std::span<uint8_t> bytes) con
   const KeyLayout::Section& section = layout_[vector];
   require(first + divide_up(bytes.size(), section.point_bytes) <= count(vector),
           ErrorCode::kInternal, "a read past the end of the key's ", section.name);
+  ++counts_->begun;
+  const std::unique_ptr<ReadCounts, void (*)(ReadCounts*)> on_leaving(
+      counts_.get(), [](ReadCounts* counts) { ++counts->ended; });
   if (comes_prepared(vector)) return prepared_->read(vector, first, bytes);
-  as_key_error([&] { file_.read(section.offset + first * section.point_bytes, bytes); });
+  as_key_error([&] { file_->read(section.offset + first * section.point_bytes, bytes); });
 }
 
 template <class F>
@@ -143,7 +152,7 @@ template void KeyFile::read_points(KeyVector, size_t, std::span<G1Affine>) const
 template void KeyFile::read_points(KeyVector, size_t, std::span<G2Affine>) const;
 
 void KeyFile::fail_on_point(KeyVector vector, size_t index) const {
-  const std::filesystem::path& path = comes_prepared(vector) ? prepared_->path() : file_.path();
+  const std::filesystem::path& path = comes_prepared(vector) ? prepared_->path() : file_->path();
   fail(ErrorCode::kKey, path.string(), " is damaged: entry ", index, " of ", layout_[vector].name,
        " is not a point of the curve");
 }

@@ -2,6 +2,7 @@
 // Whatever is wrong with a file is an Error with code kKey that names it.
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -35,6 +36,12 @@ std::string read_vk_bytes(const std::filesystem::path& path);
 // limit on its size. It also works on a `.vk` file.
 std::string read_leading_vk_bytes(const std::filesystem::path& path);
 
+// Lets a watchdog tell a thread that waits for the disk from one that waits for a hung card.
+struct ReadCounts {
+  std::atomic<uint64_t> begun = 0;
+  std::atomic<uint64_t> ended = 0;
+};
+
 // An open `.params` file whose header and lengths are those of its circuit and its `.vk`.
 class KeyFile {
  public:
@@ -42,6 +49,11 @@ class KeyFile {
   // has one for each variable.
   KeyFile(const std::filesystem::path& path, std::shared_ptr<const Circuit> circuit,
           const VerifyingKey& vk, std::shared_ptr<const PreparedFile> prepared = nullptr);
+
+  // A view of the same open files, whose calls of `read` are counted.
+  std::shared_ptr<const KeyFile> counted_in(std::shared_ptr<ReadCounts> counts) const;
+  // The same for a KeyFile and all its views, and for no other that exists.
+  const void* identity() const { return file_.get(); }
 
   const Circuit& circuit() const { return *circuit_; }
   const KeyLayout& layout() const { return layout_; }
@@ -68,10 +80,11 @@ class KeyFile {
     return is_prepared() && (vector == KeyVector::kH || vector == KeyVector::kL);
   }
 
-  File file_;
+  std::shared_ptr<const File> file_;
   std::shared_ptr<const Circuit> circuit_;
   KeyLayout layout_;
   std::shared_ptr<const PreparedFile> prepared_;
+  std::shared_ptr<ReadCounts> counts_ = std::make_shared<ReadCounts>();
 };
 
 }  // namespace cuzk
