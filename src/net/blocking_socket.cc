@@ -12,7 +12,9 @@ namespace cuzk {
 namespace {
 
 [[noreturn]] void fail_with(int number) {
-  fail(ErrorCode::kIo, std::generic_category().message(number));
+  const bool is_ours =
+      number == EMFILE || number == ENFILE || number == ENOBUFS || number == ENOMEM;
+  fail(is_ours ? ErrorCode::kOutOfMemory : ErrorCode::kIo, std::generic_category().message(number));
 }
 
 }  // namespace

@@ -10,7 +10,8 @@
 
 namespace cuzk {
 
-// A call fails with kBusy at the deadline, with kCancelled if stopped, and otherwise with kIo.
+// A call fails with kBusy at the deadline, with kCancelled if stopped, with kOutOfMemory if this
+// machine is short of descriptors or buffers, and otherwise with kIo.
 class BlockingSocket {
  public:
   // The descriptor must be non-blocking. The deadline is `time_limit` from now.

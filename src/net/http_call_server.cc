@@ -47,7 +47,7 @@ void HttpCallServer::accept(Descriptor connection) try {
   const auto is_untrusted = [](const HttpCall& other) { return !other.is_trusted_; };
   const auto oldest = std::ranges::find_if(calls_, is_untrusted);
   if (static_cast<size_t>(std::count_if(oldest, calls_.end(), is_untrusted)) >=
-      kMostUntrustedCalls) {
+      most_untrusted_calls()) {
     oldest->stop_.request_stop();
     calls_.erase(oldest);
   }

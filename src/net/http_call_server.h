@@ -39,8 +39,9 @@ class HttpCall {
 
 class HttpCallServer {
  public:
-  // So that strangers cannot use up threads and descriptors. The oldest such call gives way.
-  static constexpr size_t kMostUntrustedCalls = 64;
+  // So that strangers cannot use up threads and descriptors, of which a call has two. The oldest
+  // such call gives way.
+  static size_t most_untrusted_calls() { return most_connections(32, 64); }
 
   // It is called once the request's head has been read. If it throws or does not answer, the
   // connection is closed without an answer.

@@ -37,8 +37,8 @@ struct HttpResponse {
   std::string local_host;  // Our own IP address on the connection that was used.
 };
 
-// Sends the token, which must be printable ASCII, as a bearer token. Fails with kBusy at the time
-// limit, with kCancelled if stopped, and otherwise with kIo.
+// Sends the token, which must be printable ASCII, as a bearer token. Fails as a BlockingSocket
+// does, so with kBusy at the time limit.
 HttpResponse http_post(const Url& url, std::string_view token, std::string_view json,
                        const HttpLimits& limits, const std::stop_token& stop);
 

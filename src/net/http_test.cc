@@ -1,4 +1,5 @@
 #include <arpa/inet.h>
+#include <sys/resource.h>
 
 #include "net/http_call_server.h"
 #include "net/http_client.h"
@@ -151,7 +152,7 @@ TEST_F(HttpCalls, FromSilentStrangersGiveWayButTrustedOnesDoNot) {
   const auto trusted = connect();
   trusted->write("POST /slow HTTP/1.1\r\n\r\n");
   first_.wait();
-  std::vector<std::unique_ptr<BlockingSocket>> strangers(HttpCallServer::kMostUntrustedCalls);
+  std::vector<std::unique_ptr<BlockingSocket>> strangers(HttpCallServer::most_untrusted_calls());
   for (auto& stranger : strangers) stranger = connect();
   EXPECT_EQ(http_post(url_, "", "", kPatient, {}).body, "done");
   // The oldest was closed before that call was served, and not at its time limit.
@@ -159,6 +160,23 @@ TEST_F(HttpCalls, FromSilentStrangersGiveWayButTrustedOnesDoNot) {
   EXPECT_EQ(read_all(*strangers[0]), "");
   second_.open();
   EXPECT_THAT(read_all(*trusted), testing::EndsWith("done"));
+}
+
+TEST_F(HttpCalls, DoNotBlameTheServerForOurOwnLackOfDescriptors) {
+  serve([](HttpCall&) {});
+  rlimit usual{};
+  getrlimit(RLIMIT_NOFILE, &usual);
+  // This leaves one descriptor, and a connection needs two.
+  const rlimit low{static_cast<rlim_t>(Descriptor(dup(1)).get()) + 1, usual.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &low);
+  std::optional<Error> error;
+  try {
+    http_post(url_, "", "", kPatient, {});
+  } catch (const Error& caught) {
+    error = caught;
+  }
+  setrlimit(RLIMIT_NOFILE, &usual);
+  EXPECT_EQ(error.value().code(), ErrorCode::kOutOfMemory);
 }
 
 TEST_F(HttpCalls, ComeOnlyFromAllowedAddresses) {

@@ -20,7 +20,7 @@ struct Storage {
 };
 
 // Any number of threads may use it. A call fails with kInvalidInput if the miner answers with an
-// error, with kBusy if it takes too long, with kCancelled if stopped, and otherwise with kIo. Every
+// error, and otherwise as http_post does. Every
 // message is printable and holds no token.
 class MinerClient {
  public:

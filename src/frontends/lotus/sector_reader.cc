@@ -96,6 +96,7 @@ class Reading {
         return;
       } catch (const Error& error) {
         throw_if_stopped(stop_);
+        if (error.code() == ErrorCode::kOutOfMemory) throw;
         causes += concat(causes.empty() ? "" : "; ", "storage ", place.first, ": ", error.what());
       }
     }

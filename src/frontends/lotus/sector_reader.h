@@ -16,7 +16,8 @@ struct SectorProofs {
 //
 // Each storage path has readers of its own, so one that hangs delays no other. A path that has only
 // timed out for twice the limit is given up, and so is whatever is unread after ten times the
-// limit. It fails, and blames no sector, if the miner cannot be asked where the sectors are.
+// limit. It fails, and blames no sector, if the miner cannot be asked where the sectors are, or if
+// this machine cannot open a connection.
 SectorProofs read_sector_proofs(const MinerClient& miner, const PostCall& call,
                                 Milliseconds time_limit, const std::stop_token& stop);
 
