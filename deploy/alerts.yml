@@ -30,6 +30,17 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: A PoSt had faulty sectors. The log and the status page list them.
+      - alert: CuzkLotusSectorsSkipped
+        expr: increase(cuzk_lotus_skipped_sectors_total[30m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Sectors were left out of a Lotus miner's WindowPoSt. The log says why.
+      - alert: CuzkLotusWorkerNotJoined
+        expr: cuzk_lotus_worker_joined == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A Lotus miner is without one of the daemon's workers. The status page says why.
       - alert: CuzkVerificationFailed
         expr: increase(cuzk_partitions_redone_total[1h]) > 0
         labels: {severity: warning}

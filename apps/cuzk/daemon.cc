@@ -6,6 +6,7 @@
 
 #include "cuzk/setup.h"
 #include "cuzk/signals.h"
+#include "daemon/lotus_port.h"
 #include "daemon/status_port.h"
 #include "observe/event_log.h"
 #include "observe/timing_lines.h"
@@ -66,6 +67,8 @@ class Daemon {
       exit_after(config_.shutdown_grace + kCancelTime, "a device or a disk does not answer");
     });
     const Access access = access_of(config_);
+    std::optional<LotusPort> lotus;
+    if (config_.lotus) lotus.emplace(config_);
     std::optional<Sockets> inherited = Sockets::inherit();
     const bool hands_over = inherited.has_value();
     Sockets sockets = inherited ? std::move(*inherited) : Sockets::bind(config_.listen);
@@ -78,10 +81,13 @@ class Daemon {
     std::optional<StatusPort> status_port;
     if (config_.status_listen) status_port.emplace(*config_.status_listen, config_.allow, state_);
 
+    std::vector<std::unique_ptr<Backend>> backends = make_backends(config_, pool_);
+    const size_t devices = backends.size();
     Engine& engine = engine_.emplace(
-        key_options_of(config_), make_backends(config_, pool_), pool_,
+        key_options_of(config_), std::move(backends), pool_,
         [this](const Event& event) { on_event(event); }, engine_limits_of(config_));
     state_.attach(engine);
+    if (lotus) lotus->start(engine, devices, state_);
     engine.keep_loaded(config_.preload, config_.backend == BackendKind::kCuda, [this, where] {
       if (stop_.stop_requested()) return;
       state_.enter(DaemonState::Phase::kReady);
@@ -96,7 +102,9 @@ class Daemon {
     log_at(LogLevel::kInfo, "stopping: finishing the accepted jobs, for at most ",
            config_.shutdown_grace.count() / 1000, " s");
     const Stopwatch stopping;
-    if (!no_device_left_) sleep_for(std::min(config_.shutdown_delay, config_.shutdown_grace), {});
+    if (lotus) lotus->leave(no_device_left_ ? Milliseconds() : config_.shutdown_grace);
+    const Milliseconds delay = std::min(config_.shutdown_delay, config_.shutdown_grace);
+    if (!no_device_left_) sleep_for(delay - stopping.elapsed(), {});
     if (hands_over) server.hand_over(config_.shutdown_grace - stopping.elapsed());
     engine.drain(config_.shutdown_grace - stopping.elapsed());
   }

@@ -1,5 +1,7 @@
 #include "cuzk/doctor.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <iomanip>
 
@@ -8,6 +10,7 @@
 #include "cuzk/setup.h"
 #include "filecoin/published_keys.h"
 #include "filecoin/samples/sample.h"
+#include "frontends/lotus/checkup.h"
 
 namespace cuzk {
 namespace {
@@ -41,6 +44,7 @@ class Doctor {
     attempt("", [&] { start_devices(); });
     out_ << "Keys in " << config_.param_cache.string() << '\n';
     check_keys(proves);
+    if (config_.lotus) check_lotus();
     if (proves) out_ << "Proofs\n";
     for (size_t i = 0; proves && i < devices_.size(); ++i) prove_on(i);
     require(faults_ == 0, ErrorCode::kInvalidInput, faults_,
@@ -140,6 +144,25 @@ class Doctor {
          tier == Tier::kHot ? ", which is all of it" : "; each proof reads the rest from the host");
     }
     sound_.push_back(id);
+  }
+
+  // It neither creates nor locks the state folder, which may be a running daemon's.
+  void check_lotus() {
+    out_ << "Lotus\n";
+    attempt("daemon.state_dir", [&] {
+      std::filesystem::path folder = absolute(config_.state_dir);
+      while (!exists(folder)) folder = folder.parent_path();
+      require(is_directory(folder) && access(folder.c_str(), W_OK) == 0, ErrorCode::kIo,
+              folder.string(), " is not a folder that this user can write to");
+      ok("sealing calls are kept in ", config_.state_dir.string());
+    });
+    const auto has_key = [this](CircuitId id) { return std::ranges::count(sound_, id) > 0; };
+    for (const lotus::MinerAddress& miner : config_.lotus->miners) {
+      out_ << "Miner " << miner.url.text() << std::endl;
+      for (const lotus::Finding& finding : examine_miner(miner, config_.lotus->roles, has_key)) {
+        finding.is_fault ? fault(finding.text) : ok(finding.text);
+      }
+    }
   }
 
   // Proves a sample with each sound key on one device. Where a daemon would wait for memory, the

@@ -83,6 +83,55 @@ std::string show_list(const List& list, const Show& show) {
 
 std::string show_time(Milliseconds time) { return concat(time.count() / 1000, " s"); }
 
+lotus::Role role_of(const Node& node) { return lotus::parse_role(text_of(node)); }
+
+Address tcp_address_of(const Node& node) {
+  Address address = Address::parse(text_of(node));
+  require(!address.is_unix(), ErrorCode::kInvalidInput, "must be host:port");
+  return address;
+}
+
+// An entry holds a token, so messages name it by its place.
+void set_miners(Config& config, const Node& node) {
+  std::vector<lotus::MinerAddress>& miners = config.lotus->miners;
+  for (const std::string& text : list_of(node, text_of)) {
+    lotus::MinerAddress miner = naming(concat("entry ", miners.size() + 1),
+                                       [&] { return lotus::MinerAddress::load(text); });
+    require(std::ranges::count(miners, miner.url, &lotus::MinerAddress::url) == 0,
+            ErrorCode::kInvalidInput, miner.url.text(), " is listed twice");
+    miners.push_back(std::move(miner));
+  }
+  require(!miners.empty(), ErrorCode::kInvalidInput, "is empty; name a miner, or remove [lotus]");
+}
+
+void set_roles(Config& config, const Node& node) {
+  const std::vector<lotus::Role> listed = list_of(node, role_of);
+  std::erase_if(config.lotus->roles,
+                [&](lotus::Role role) { return std::ranges::count(listed, role) == 0; });
+}
+
+void set_advertise(Config& config, const Node& node) {
+  const Address address = tcp_address_of(node);
+  require(address.port != 0 && address.host != "0.0.0.0" && address.host != "[::]",
+          ErrorCode::kInvalidInput, "must be an address that the miner can call");
+  config.lotus->advertise = address;
+}
+
+void set_read_timeout(Config& config, const Node& node) {
+  config.lotus->read_timeout = parse_duration(text_of(node));
+  require(config.lotus->read_timeout >= std::chrono::seconds(1), ErrorCode::kInvalidInput,
+          "must be at least 1 s, or sound sectors would be reported as faulty");
+}
+
+void complete_lotus(Config& config) {
+  require(!config.state_dir.empty(), ErrorCode::kInvalidInput,
+          "[lotus] needs daemon.state_dir, a folder for the calls that miners wait for; "
+          "cuzk.service provides \"/var/lib/cuzk\"");
+  if (!config.lotus->miners.empty()) return;
+  config.lotus->miners = {naming("lotus.miners is not set, so MINER_API_INFO is used",
+                                 [] { return lotus::MinerAddress::load("$MINER_API_INFO"); })};
+}
+
 struct Setting {
   std::string_view key;
   void (*set)(Config&, const Node&);
@@ -101,7 +150,7 @@ constexpr Setting time_setting(std::string_view key) {
           [](const Config& c) { return show_time(c.*Time); }};
 }
 
-constexpr std::array<Setting, 24> kSettings = {{
+constexpr std::array<Setting, 30> kSettings = {{
     {"daemon.listen", [](Config& c, const Node& n) { c.listen = Address::parse(text_of(n)); },
      [](const Config& c) { return c.listen.text(); }},
     {"daemon.status_listen", [](Config& c, const Node& n) { c.status_listen = address_if_any(n); },
@@ -115,6 +164,7 @@ constexpr std::array<Setting, 24> kSettings = {{
      [](const Config& c) { return concat(c.queue_limit); }},
     time_setting<&Config::shutdown_delay>("daemon.shutdown_delay"),
     time_setting<&Config::shutdown_grace>("daemon.shutdown_grace"),
+    path_setting<&Config::state_dir>("daemon.state_dir"),
     path_setting<&Config::param_cache>("srs.param_cache"),
     {"srs.prepared_cache", [](Config& c, const Node& n) { c.prepared_cache = text_of(n); },
      [](const Config& c) {
@@ -150,6 +200,18 @@ constexpr std::array<Setting, 24> kSettings = {{
      [](const Config& c) { return concat(name_of(c.log_level)); }},
     {"logging.format", set_format,
      [](const Config& c) { return concat(c.json_log ? "json" : "text"); }},
+    {"lotus.miners", set_miners,
+     [](const Config& c) {
+       return show_list(c.lotus->miners, [](const auto& miner) { return miner.url.text(); });
+     }},
+    {"lotus.listen", [](Config& c, const Node& n) { c.lotus->listen = tcp_address_of(n); },
+     [](const Config& c) { return c.lotus->listen.text(); }},
+    {"lotus.roles", set_roles,
+     [](const Config& c) { return show_list(c.lotus->roles, lotus::role_name); }},
+    {"lotus.advertise", set_advertise,
+     [](const Config& c) { return c.lotus->advertise ? c.lotus->advertise->text() : "auto"; }},
+    {"lotus.read_timeout", set_read_timeout,
+     [](const Config& c) { return show_time(c.lotus->read_timeout); }},
 }};
 
 // One of the Rust daemon's that has no job here.
@@ -204,6 +266,8 @@ std::string_view nearest_key(std::string_view key) {
 }
 
 void set(Config& config, std::string_view key, const Node& node) {
+  // The file may have written it as one quoted key, outside any section.
+  if (key.starts_with("lotus.") && !config.lotus) config.lotus.emplace();
   for (const Setting& setting : kSettings) {
     if (setting.key == key) return setting.set(config, node);
   }
@@ -240,7 +304,9 @@ void read_table(Config& config, const toml::table& table, const std::string& pre
 Config parse_config(std::string_view toml, const std::string& file_name) {
   Config config;
   try {
-    read_table(config, toml::parse(toml), "", file_name);
+    const toml::table table = toml::parse(toml);
+    if (table.contains("lotus")) config.lotus.emplace();
+    read_table(config, table, "", file_name);
   } catch (const toml::parse_error& error) {
     fail(ErrorCode::kInvalidInput, file_name, ":", error.source().begin.line, ": ",
          error.description());
@@ -249,6 +315,7 @@ Config parse_config(std::string_view toml, const std::string& file_name) {
               config.tls_cert.empty() == config.tls_client_ca.empty(),
           ErrorCode::kInvalidInput, file_name,
           ": daemon.tls_cert, daemon.tls_key and daemon.tls_client_ca go together");
+  if (config.lotus) naming(file_name, [&] { complete_lotus(config); });
   if (config.total_budget > host_memory()) {
     config.warnings.push_back("memory.total_budget is more than this process may use, so it is " +
                               format_bytes(host_memory()));
@@ -278,7 +345,10 @@ Milliseconds stall_limit_of(const Config& config) {
 std::vector<std::pair<std::string, std::string>> describe(const Config& config) {
   std::vector<std::pair<std::string, std::string>> lines;
   lines.reserve(kSettings.size());
-  for (const Setting& setting : kSettings) lines.emplace_back(setting.key, setting.show(config));
+  for (const Setting& setting : kSettings) {
+    if (!config.lotus && setting.key.starts_with("lotus.")) continue;
+    lines.emplace_back(setting.key, setting.show(config));
+  }
   return lines;
 }
 

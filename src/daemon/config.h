@@ -8,6 +8,7 @@
 #include "base/timer.h"
 #include "daemon/quantity.h"
 #include "filecoin/catalog.h"
+#include "frontends/lotus/settings.h"
 #include "net/address.h"
 #include "net/address_range.h"
 #include "observe/log.h"
@@ -29,6 +30,7 @@ struct Config {
   size_t queue_limit = 128;
   Milliseconds shutdown_delay{};
   Milliseconds shutdown_grace = std::chrono::seconds(80);  // systemd allows 90 by default.
+  std::filesystem::path state_dir;
   std::filesystem::path param_cache = "/data/zk/params";
   std::filesystem::path prepared_cache;  // If empty, param_cache.
   bool allow_test_keys = false;
@@ -44,6 +46,7 @@ struct Config {
   size_t threads = 0;                       // 0 means one for each core.
   LogLevel log_level = LogLevel::kInfo;
   bool json_log = false;
+  std::optional<lotus::Settings> lotus;  // If the file has that section.
 
   std::vector<std::string> notices;   // About keys in the file that have no job here.
   std::vector<std::string> warnings;  // About unknown ones.

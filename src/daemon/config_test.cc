@@ -47,6 +47,50 @@ TEST(Config, ReadsEveryKey) {
   EXPECT_TRUE(config.warnings.empty());
 }
 
+TEST(Config, ReadsTheLotusSectionAndShowsNoToken) {
+  EXPECT_FALSE(parse_config("daemon.state_dir = '/state'", "f").lotus);
+  const Config config = parse_config(R"(
+    daemon.state_dir = "/state"
+    [lotus]
+    miners = ["secret:/ip4/10.0.0.1/tcp/2345/http", "secret:http://other:2345"]
+    roles = ["winning", "window", "winning"]
+    advertise = "10.0.0.2:3456"
+    read_timeout = "2m")",
+                                     "f");
+  std::string shown;
+  for (const auto& [key, value] : describe(config)) shown += concat(key, " = ", value, '\n');
+  EXPECT_THAT(shown, testing::EndsWith("lotus.miners = [http://10.0.0.1:2345, http://other:2345]\n"
+                                       "lotus.listen = 0.0.0.0:3456\n"
+                                       "lotus.roles = [window, winning]\n"
+                                       "lotus.advertise = 10.0.0.2:3456\n"
+                                       "lotus.read_timeout = 120 s\n"));
+  setenv("MINER_API_INFO", "secret:/ip4/10.0.0.1/tcp/2345/http", 1);
+  EXPECT_EQ(parse_config("daemon.state_dir = 's'\n[lotus]", "f").lotus->miners.at(0).token,
+            "secret");
+  unsetenv("MINER_API_INFO");
+}
+
+TEST(Config, NamesAMistakeInTheLotusSectionButNoToken) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"miners = ['secret:http://a']", "[lotus] needs daemon.state_dir"},
+      {"[daemon]\nstate_dir = 's'", "MINER_API_INFO is not set"},
+      {"miners = ['secret:http://a', 'secret']", "f:2: lotus.miners: entry 2: it is not TOKEN:"},
+      {"miners = ['secret:http://a', 'secret:ws://a']", "listed twice"},
+      {"miners = 'secret:http://a'", "must be a list"},
+      {"miners = [secret:http://a]", "f:2: "},
+      {"miners = []", "is empty"},
+      {"roles = ['c2']", "use sealing, window or winning"},
+      {"listen = 'unix:///a'", "must be host:port"},
+      {"advertise = '0.0.0.0:3456'", "the miner can call"},
+      {"read_timeout = '0s'", "at least 1 s"}};
+  for (const auto& one : cases) {
+    EXPECT_THAT([&] { parse_config("[lotus]\n" + one.first, "f"); },
+                testing::ThrowsMessage<Error>(testing::AllOf(
+                    testing::HasSubstr(one.second), testing::Not(testing::HasSubstr("secret")))))
+        << one.first;
+  }
+}
+
 TEST(Config, SaysWhichKeysHaveNoEffect) {
   const Config config =
       parse_config("listen = 1\n[pipeline]\nenabled = true\n[srs]\nparams_cahce = ''", "f");

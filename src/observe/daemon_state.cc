@@ -34,6 +34,17 @@ Engine& DaemonState::engine(const std::stop_token& stop) {
   return *engine_;
 }
 
+void DaemonState::record_miners(std::vector<MinerStatus> miners) {
+  metrics.record_miners(miners);
+  const std::lock_guard lock(mutex_);
+  miners_ = std::move(miners);
+}
+
+std::vector<MinerStatus> DaemonState::miners() {
+  const std::lock_guard lock(mutex_);
+  return miners_;
+}
+
 EngineStatus DaemonState::status() {
   return engine_ == nullptr ? EngineStatus{} : engine_.load()->status();
 }

@@ -21,6 +21,8 @@ class DaemonState {
   // It never goes back to an earlier one.
   void enter(Phase phase);
   void record(const Event& event);
+  void record_miners(std::vector<MinerStatus> miners);
+  std::vector<MinerStatus> miners();
 
   // Calls `use` at once if there is an engine, and otherwise on the thread that attaches it.
   void when_attached(std::function<void(Engine&)> use);
@@ -45,6 +47,7 @@ class DaemonState {
   std::atomic<Engine*> engine_ = nullptr;
   std::atomic<Phase> phase_ = Phase::kStarting;
   std::vector<std::function<void(Engine&)>> when_attached_;
+  std::vector<MinerStatus> miners_;
 };
 
 }  // namespace cuzk

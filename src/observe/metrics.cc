@@ -67,6 +67,32 @@ void Metrics::record(const Event& event) {
   }
 }
 
+void Metrics::record_miners(const std::vector<MinerStatus>& miners) {
+  std::ostringstream out;
+  const auto write = [&](const char* name, const char* type, const char* help, auto value) {
+    declare(out, name, type, help);
+    for (const MinerStatus& miner : miners) {
+      out << name << "{miner=" << std::quoted(miner.address) << "} " << miner.*value << '\n';
+    }
+  };
+  write("cuzk_lotus_miner_up", "gauge", "1 while the miner answers.", &MinerStatus::answers);
+  write("cuzk_lotus_calls_to_prove", "gauge", "Stored sealing calls that have no result yet.",
+        &MinerStatus::calls_to_prove);
+  write("cuzk_lotus_calls_to_return", "gauge", "Results that the miner has not taken yet.",
+        &MinerStatus::calls_to_return);
+  write("cuzk_lotus_skipped_sectors_total", "counter", "Sectors left out of a WindowPoSt.",
+        &MinerStatus::skipped_sectors);
+  declare(out, "cuzk_lotus_worker_joined", "gauge", "1 while the miner has this worker.");
+  for (const MinerStatus& miner : miners) {
+    for (const MinerStatus::Worker& worker : miner.workers) {
+      out << "cuzk_lotus_worker_joined{miner=" << std::quoted(miner.address) << ",role=\""
+          << worker.role << "\"} " << worker.has_joined << '\n';
+    }
+  }
+  const std::lock_guard lock(mutex_);
+  miners_text_ = out.str();
+}
+
 std::string Metrics::text(const EngineStatus& status) {
   const auto busy =
       std::ranges::count_if(status.devices, [](auto& device) { return device.job.has_value(); });
@@ -101,7 +127,7 @@ std::string Metrics::text(const EngineStatus& status) {
     out << "cuzk_key_preload_failed{circuit_id=\"" << name_of(id) << "\"} " << has_failed << '\n';
   }
   write_kinds(out, status.jobs);
-  return out.str();
+  return out.str() + miners_text_;
 }
 
 void Metrics::write_kinds(std::ostream& out, const JobCounts& jobs) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "observe/miner_status.h"
 
 namespace cuzk {
 
@@ -14,6 +15,7 @@ class Metrics {
   }
 
   void record(const Event& event);
+  void record_miners(const std::vector<MinerStatus>& miners);
   // In Prometheus's text format.
   std::string text(const EngineStatus& status);
 
@@ -41,6 +43,7 @@ class Metrics {
   std::mutex mutex_;
   std::map<ProofKind, OfKind> kinds_;
   std::map<CircuitId, bool> preload_failed_;
+  std::string miners_text_;
   uint64_t redone_ = 0;
   uint64_t devices_lost_ = 0;
   uint64_t with_faulty_sectors_ = 0;

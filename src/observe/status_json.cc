@@ -24,6 +24,7 @@ class StatusWriter {
 
   // clang-format off
   std::string text() {
+    const std::vector<MinerStatus> miners = state_.miners();
     json_.object(
         "uptime_secs", view_.now.count() / 1000,
         "memory", [&] { memory(); },
@@ -37,6 +38,7 @@ class StatusWriter {
         "state", state_.why_unready().value_or("ready"),
         "build", json_.map(state_.build),
         "timeline", json_.array(view_.tasks, [&](const auto& item) { task(item); }),
+        "miners", json_.array(miners, [&](const auto& item) { miner(item); }),
         "failures", json_.array(view_.failures, [&](const auto& item) { failure(item); }));
     return json_.text();
   }
@@ -128,6 +130,20 @@ class StatusWriter {
                  "partition", item.partition,
                  "started_secs_ago", ago(item.start),
                  "ended_secs_ago", ago(item.end));
+  }
+
+  void miner(const MinerStatus& item) {
+    const auto worker = [&](const MinerStatus::Worker& one) {
+      json_.object("role", one.role, "joined", one.has_joined, "problem", one.problem);
+    };
+    json_.object("address", item.address,
+                 "actor", item.actor,
+                 "answers", item.answers,
+                 "problem", item.problem,
+                 "workers", json_.array(item.workers, worker),
+                 "calls_to_prove", item.calls_to_prove,
+                 "calls_to_return", item.calls_to_return,
+                 "skipped_sectors", item.skipped_sectors);
   }
 
   void failure(const View::Failure& item) {

@@ -73,6 +73,22 @@ TEST_F(StatusJson, KeepsTheLatestFailuresWithTheirCallersTextAsText) {
   EXPECT_EQ(at("/counters/failed_by_kind/window-post"), "25");
 }
 
+TEST_F(StatusJson, ShowsEachMinerAndSoDoTheMetrics) {
+  EXPECT_EQ(at("/miners"), "[]");
+  state_.record_miners({{.address = "http://host:1/\"",
+                         .answers = true,
+                         .workers = {{"window", false, "no key"}},
+                         .calls_to_return = 2}});
+  EXPECT_EQ(at("/miners/0/workers"), R"([{"role":"window","joined":false,"problem":"no key"}])");
+  EXPECT_EQ(at("/miners/0/calls_to_return"), "2");
+  for (const char* line :
+       {R"(cuzk_lotus_miner_up{miner="http://host:1/\""} 1)",
+        R"(cuzk_lotus_calls_to_return{miner="http://host:1/\""} 2)",
+        R"(cuzk_lotus_worker_joined{miner="http://host:1/\"",role="window"} 0)"}) {
+    EXPECT_THAT(client_.metrics(), testing::HasSubstr(line));
+  }
+}
+
 TEST_F(StatusJson, FaultySectorsAreCountedApartFromOtherFailures) {
   v1::SubmitProofRequest request = sample();
   std::string& element = *request.mutable_vanilla_proofs(1);
