@@ -17,7 +17,8 @@ QUICK = -DCUZK_CUDA=OFF -DCMAKE_UNITY_BUILD=ON
 CTEST = ctest --output-on-failure --no-tests=error --timeout 1200 -j "$$(nproc)"
 export CUZK_BIN = $(abspath $(BUILD))/bin
 
-.PHONY: programs configure install package test demo lint sanitize conformance fuzz gpu-check cuda clean
+.PHONY: programs configure install package test demo lint sanitize conformance lotus-check fuzz
+.PHONY: gpu-check cuda clean
 .NOTPARALLEL:
 
 programs: configure
@@ -70,6 +71,12 @@ sanitize:
 conformance: programs
 	@scripts/setup rust
 	tests/conformance/run
+
+# Apart from conformance, since compiling Lotus's packages takes minutes.
+lotus-check: programs
+	@scripts/setup rust
+	tests/lotus/go vet .
+	tests/lotus/run
 
 fuzz:
 	@scripts/setup build clang

@@ -26,7 +26,8 @@ read_options() {
     fi
     shift
   done
-  [[ -x $reference ]] || die "--reference must name the program that tests/conformance builds"
+  [[ $names != *' reference '* || -x $reference ]] ||
+    die "--reference must name the program that tests/conformance builds"
 }
 
 work=$(mktemp -d)
@@ -51,7 +52,7 @@ circuit_id() {
 # stem_of KIND SIZE: the name of the key's files, without the extension.
 stem_of() {
   grep -oP "\"kind\":\"$1\",\"size\":\"$2\".*\"key_file\":\"\K[^.]+" \
-    "$(dirname "$0")/../tests/expected/circuits.txt" || die "there is no circuit $1 $2"
+    "$(dirname "${BASH_SOURCE[0]}")/../tests/expected/circuits.txt" || die "there is no circuit $1 $2"
 }
 
 # ensure_key KIND SIZE [PREPARED_DIR]: generates the test key if it is missing, and likewise the

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// daemon is a cuzk process that works for the miners, and keeps its settings across restarts.
+type daemon struct {
+	options
+	process *exec.Cmd
+}
+
+func newDaemon(given options, miners []*miner) *daemon {
+	// The worker's port must stay the same across restarts, so one is chosen here.
+	listener := value(net.Listen("tcp", "127.0.0.1:0"))
+	must(listener.Close())
+	var entries []string
+	for _, m := range miners {
+		port := m.url[strings.LastIndex(m.url, ":")+1:]
+		entries = append(entries, fmt.Sprintf(`"%s:/ip4/127.0.0.1/tcp/%s/http"`, daemonsToken, port))
+	}
+	d := &daemon{options: given}
+	settings := fmt.Sprintf(`daemon.listen = %q
+daemon.state_dir = %q
+srs.param_cache = %q
+srs.allow_test_keys = true
+gpus.backend = %q
+logging.level = "debug"
+lotus.listen = %q
+lotus.miners = [%s]
+`, "unix://"+d.path("cuzk.sock"), d.path("state"), d.keys, d.backend, listener.Addr(), strings.Join(entries, ", "))
+	must(os.WriteFile(d.path("cuzk.toml"), []byte(settings), 0o600))
+	return d
+}
+
+func (d *daemon) path(name string) string { return filepath.Join(d.work, name) }
+
+func (d *daemon) command(args ...string) *exec.Cmd {
+	command := exec.Command(d.cuzk, append(args, "--config", d.path("cuzk.toml"))...)
+	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	return command
+}
+
+func (d *daemon) start() {
+	log := value(os.OpenFile(d.path("daemon.log"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600))
+	defer log.Close()
+	process := d.command()
+	process.Stdout, process.Stderr = log, log
+	must(process.Start())
+	d.process = process
+}
+
+func (d *daemon) kill() {
+	if d.process != nil {
+		_ = d.process.Process.Kill()
+		_ = d.process.Wait()
+	}
+}
+
+func (d *daemon) log() string {
+	text, _ := os.ReadFile(d.path("daemon.log"))
+	return string(text)
+}
