@@ -44,18 +44,12 @@ struct CountDifferences {
 };
 
 template <class F>
-struct MultiplyMany {
+struct MakeStored {
   static constexpr uint32_t kBlocks = 2;
-  F* data;
-  uint32_t products;
+  const Affine<F>* points;
+  StoredPoint<F>* out;
 
-  CUZK_HD void operator()(uint32_t i) const {
-    const F factor = data[i];
-    F value = factor;
-    CUZK_NO_UNROLL
-    for (uint32_t k = 0; k < products; ++k) value = value * factor;
-    data[i] = value;
-  }
+  CUZK_HD void operator()(uint32_t i) const { out[i] = to_stored(points[i]); }
 };
 
 }  // namespace
@@ -88,15 +82,16 @@ bool are_equal(const Stream& stream, const Fr* a, const Fr* b, size_t count) {
 }
 
 template <class F>
-void multiply_many(const Stream& stream, F* data, uint32_t threads, uint32_t products) {
-  launch(stream, threads, MultiplyMany<F>{data, products});
+Array<StoredPoint<F>> make_stored(const Stream& stream, const Array<Affine<F>>& points) {
+  Array<StoredPoint<F>> stored(points.size());
+  launch(stream, points.size(), MakeStored<F>{points.data(), stored.data()});
   stream.wait();
+  return stored;
 }
 
 template Array<G1Affine> make_points(const Stream&, size_t);
 template Array<G2Affine> make_points(const Stream&, size_t);
-template void multiply_many(const Stream&, Fr*, uint32_t, uint32_t);
-template void multiply_many(const Stream&, Fp*, uint32_t, uint32_t);
-template void multiply_many(const Stream&, Fp2*, uint32_t, uint32_t);
+template Array<HessianAffine> make_stored(const Stream&, const Array<G1Affine>&);
+template Array<G2Affine> make_stored(const Stream&, const Array<G2Affine>&);
 
 }  // namespace cuzk::gpu

@@ -2,18 +2,17 @@
 #pragma once
 
 #include "cuda/memory/memory.h"
-#include "math/point.h"
+#include "cuda/memory/point_forms.h"
 
 namespace cuzk::gpu {
 
 Array<Fr> make_scalars(const Stream& stream, size_t count);
 template <class F>
 Array<Affine<F>> make_points(const Stream& stream, size_t count);
+// The same points in the form that the card adds.
+template <class F>
+Array<StoredPoint<F>> make_stored(const Stream& stream, const Array<Affine<F>>& points);
 
 bool are_equal(const Stream& stream, const Fr* a, const Fr* b, size_t count);
-
-// Each of `threads` threads makes `products` dependent products of its element of `data`.
-template <class F>
-void multiply_many(const Stream& stream, F* data, uint32_t threads, uint32_t products);
 
 }  // namespace cuzk::gpu

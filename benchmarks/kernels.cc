@@ -1,13 +1,15 @@
-// Times our MSM and NTT beside sppark's, checks that the results are equal, and says what share of
-// the card's measured rate of field products each reaches. It needs no key file.
+// Times our MSM and NTT beside sppark's, checks that the results are equal, and sets the planner's
+// model beside each time. It needs no key file.
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
 #include "card_data.h"
 #include "cuda/msm/msm.h"
 #include "cuda/ntt/ntt.h"
+#include "cuda/prover/measure_card.h"
 #include "math/blst_group.h"
 #include "sppark_peer.h"
+#include "support/known_cards.h"
 
 namespace cuzk::gpu {
 namespace {
@@ -17,30 +19,41 @@ struct Options {
   std::vector<std::string> parts = {"ntt", "g1", "g2"};
   uint32_t repeats = 3;
   bool sweep = false;
+  bool without_peer = false;
+  std::optional<KnownCard> planned_for;
+  double arena_gib = 0;
 };
 
 class Benchmark {
  public:
   explicit Benchmark(const Options& options)
       : options_(options),
-        card_(Card::find(0)),
+        card_(started_card()),
         stream_(card_),
+        sorting_(card_, StreamPriority::kMiddle),
+        profile_(measure_card(stream_, Workspace(Array<uint8_t>(kMeasuringBytes)))),
         largest_(size_t{1} << std::ranges::max(options.sizes)),
         scalars_(make_scalars(stream_, largest_)) {}
 
   // False if any results differed.
   bool run() {
-    std::printf("%s; median of %u after a warm-up\n", card_.name.c_str(), options_.repeats);
-    measure_ceilings();
+    std::printf("%s: %s\nEach time is the median of %u, after a warm-up.\n", card_.name.c_str(),
+                describe(profile_).c_str(), options_.repeats);
     for (const std::string& part : options_.parts) {
       if (part == "ntt") transforms();
-      if (part == "g1") sums<Fp>(fp_rate_);
-      if (part == "g2") sums<Fp2>(fp2_rate_);
+      if (part == "g1") sums<Fp>();
+      if (part == "g2") sums<Fp2>();
     }
     return all_equal_;
   }
 
  private:
+  static Card started_card() {
+    Card card = Card::find(0);
+    card.start();
+    return card;
+  }
+
   double median_ms(const std::function<void()>& work) const {
     work();
     std::vector<double> times;
@@ -49,7 +62,7 @@ class Benchmark {
       times.push_back(clock.lap().count());
     }
     std::ranges::sort(times);
-    return times[times.size() / 2];
+    return times.empty() ? 0 : times[times.size() / 2];
   }
 
   const char* verdict(bool equal) {
@@ -57,114 +70,93 @@ class Benchmark {
     return equal ? "equal" : "DIFFERENT";
   }
 
-  void measure_ceilings() {
-    constexpr uint32_t kProducts = 512;
-    const uint32_t threads = card_.multiprocessors * 128 * 48;
-    const Array<G1Affine> points = make_points<Fp>(stream_, threads);
-    const Array<Fr> scalars = make_scalars(stream_, threads);
-    Fp* fps = &points.data()->x;
-    const auto rate = [&](const auto& work) { return threads / median_ms(work) * kProducts; };
-    fp_rate_ = rate([&] { multiply_many(stream_, fps, threads, kProducts); });
-    fr_rate_ = rate([&] { multiply_many(stream_, scalars.data(), threads, kProducts); });
-    fp2_rate_ =
-        rate([&] { multiply_many(stream_, reinterpret_cast<Fp2*>(fps), threads, kProducts); });
-    std::printf("G products/s: Fp %.1f (sppark %.1f), Fr %.1f (sppark %.1f), Fp2 %.1f\n",
-                fp_rate_ / 1e6, rate([&] { peer::multiply_fp(fps, threads, kProducts); }) / 1e6,
-                fr_rate_ / 1e6,
-                rate([&] { peer::multiply_fr(scalars.data(), threads, kProducts); }) / 1e6,
-                fp2_rate_ / 1e6);
-  }
-
-  // The ceiling counts n/2 log n products.
+  // "Both" is an inverse transform and a forward one as one chain, as a prepared key needs them.
   void transforms() {
     const Ntt ntt(stream_);
     const Array<Fr> ours(largest_);
     const Array<Fr> theirs(largest_);
-    std::printf("\nNTT     ours ms  inverse  sppark ms  ratio  ceiling\n");
+    const auto time = [&](const auto& work) { return median_ms([&] { work(), stream_.wait(); }); };
+    std::printf("\nNTT     ours ms  inverse     both  sppark ms  ratio\n");
     for (const uint32_t log_n : options_.sizes) {
       const size_t n = size_t{1} << log_n;
       stream_.copy(ours.data(), scalars_.data(), n);
       stream_.copy(theirs.data(), scalars_.data(), n);
-      const double forward = median_ms([&] { ntt.forward(ours.data(), log_n), stream_.wait(); });
+      const double forward = time([&] { ntt.forward(ours.data(), log_n); });
       const double peer = median_ms([&] { peer::ntt(theirs.data(), log_n); });
       const bool equal = are_equal(stream_, ours.data(), theirs.data(), n);
-      const double inverse = median_ms([&] { ntt.inverse(ours.data(), log_n), stream_.wait(); });
-      std::printf("2^%u %10.3f %8.3f %10.3f %6.2f %7.0f%%  %s\n", log_n, forward, inverse, peer,
-                  peer / forward, 100 * static_cast<double>(n / 2 * log_n) / fr_rate_ / forward,
-                  verdict(equal));
+      const double inverse = time([&] { ntt.inverse(ours.data(), log_n); });
+      const double both = time([&] {
+        ntt.inverse(ours.data(), log_n, {{.scale = Finish::Scale::kDegree}, {}});
+      });
+      std::printf("2^%u %10.3f %8.3f %8.3f %10.3f %6.2f  %s\n", log_n, forward, inverse, both, peer,
+                  peer / forward, verdict(equal));
     }
   }
 
+  // Prints the plan, its time and the model's time for this card, and leaves the line open.
   template <class F>
-  std::pair<Point<F>, double> timed_sum(const Affine<F>* points, size_t n, const MsmPlan& plan) {
+  std::pair<Point<F>, double> timed_sum(const StoredPoint<F>* points, const MsmProblem& problem,
+                                        const MsmPlan& plan) {
     const Array<uint8_t> arena(Msm<F>::bytes_of(stream_, plan));
     Point<F> sum;
     const double ms = median_ms([&] {
       Workspace workspace(arena);
-      Msm<F> msm(stream_, workspace, plan);
+      Msm<F> msm({stream_, sorting_}, workspace, plan);
       msm.start();
-      msm.add({points, {0, n}}, {scalars_.data()});
+      msm.add({points, {0, problem.scalars}}, {scalars_.data()});
       sum = msm.finish()[0];
     });
+    const double model = 1000 * seconds_for(problem, plan, profile_);
+    std::printf("%8u %6zu %5zu %11.0f %9.2f %+6.0f%%", plan.windows,
+                divide_up(problem.scalars, plan.slice),
+                divide_up(plan.windows, plan.windows_per_list), work_of(problem, plan).additions,
+                ms, 100 * (model / ms - 1));
     return {sum, ms};
   }
 
-  // The ceiling counts six products for each point and window. G2 has no peer here; it is compared
-  // with our own MSM without affine additions.
+  // G2 has no peer here. Its sum is compared with that of another of our plans.
   template <class F>
-  void sums(double rate) {
+  void sums() {
     constexpr bool kIsG1 = std::is_same_v<F, Fp>;
     const Array<Affine<F>> points = make_points<F>(stream_, largest_);
-    std::printf("\nMSM %s  ours ms  windows  %s  ratio  ceiling\n", kIsG1 ? "G1" : "G2",
-                kIsG1 ? "sppark ms" : "  XYZZ ms");
+    const Array<StoredPoint<F>> stored = make_stored(stream_, points);
+    const CardProfile planned = options_.planned_for ? options_.planned_for->profile() : profile_;
+    const auto memory = static_cast<size_t>(options_.arena_gib * (1 << 30));
+    std::printf("\n%s   windows slices lists   additions   ours ms   model%s\n",
+                kIsG1 ? "G1" : "G2", kIsG1 ? "  sppark ms  ratio" : "");
     for (const uint32_t log_n : options_.sizes) {
-      const size_t n = size_t{1} << log_n;
-      MsmPlan plan = Msm<F>::plan(stream_, {.scalars = n}, card_.memory().free / 2);
-      const auto [ours, ms] = timed_sum(points.data(), n, plan);
-      std::pair<Point<F>, double> peer;
+      const MsmProblem problem{.scalars = size_t{1} << log_n, .in_g2 = !kIsG1};
+      const std::vector<MsmPlan> plans =
+          Msm<F>::plans(stream_, problem, planned, memory != 0 ? memory : card_.memory().free / 2);
+      std::printf("2^%u", log_n);
+      const auto [ours, ms] = timed_sum<F>(stored.data(), problem, plans[0]);
       if constexpr (kIsG1) {
-        const auto msm = peer::make_msm(points.data(), scalars_.data(), n);
-        peer.second = median_ms([&] { peer.first = from_blst<Fp>(std::bit_cast<blst_p1>(msm())); });
-      } else {
-        plan.adder.levels = 0;
-        peer = timed_sum(points.data(), n, plan);
+        if (!options_.without_peer) beside_peer(points.data(), problem.scalars, ours, ms);
       }
-      std::printf("2^%u %10.2f %8u %10.2f %6.2f %7.0f%%  %s\n", log_n, ms, plan.windows.count,
-                  peer.second, peer.second / ms,
-                  100 * static_cast<double>(6 * n * plan.windows.count) / rate / ms,
-                  verdict(ours == peer.first));
-      if (options_.sweep) sweep(points.data(), n, plan, ours);
+      std::printf("\n");
+      const size_t others = options_.sweep ? 3 : kIsG1 || options_.without_peer ? 0 : 1;
+      for (size_t i = 1; i <= others && i < plans.size(); ++i) {
+        std::printf("  or");
+        const Point<F> sum = timed_sum<F>(stored.data(), problem, plans[i]).first;
+        std::printf("  %s\n", verdict(sum == ours));
+      }
     }
   }
 
-  // The plans around the planner's own, to check its model against.
-  template <class F>
-  void sweep(const Affine<F>* points, size_t n, MsmPlan plan, const Point<F>& expected) {
-    const uint32_t chosen = plan.windows.count;
-    for (uint32_t windows = std::max(chosen - 1, 12U); windows <= chosen + 1; ++windows) {
-      plan.windows = {windows};
-      plan.adder.buckets = plan.windows.buckets();
-      std::printf("  %u windows, by affine levels:", windows);
-      bool equal = true;
-      for (uint32_t levels = 0; levels <= 5; ++levels) {
-        plan.adder.levels = levels;
-        if (levels > 0 && plan.adder.pairs == 0) break;
-        const auto [sum, ms] = timed_sum(points, n, plan);
-        std::printf(" %.2f", ms);
-        equal = equal && sum == expected;
-      }
-      std::printf("  %s\n", verdict(equal));
-    }
+  void beside_peer(const G1Affine* points, size_t count, const G1& ours, double ms) {
+    const auto msm = peer::make_msm(points, scalars_.data(), count);
+    G1 sum;
+    const double peer = median_ms([&] { sum = from_blst<Fp>(std::bit_cast<blst_p1>(msm())); });
+    std::printf(" %10.2f %6.2f  %s", peer, peer / ms, verdict(sum == ours));
   }
 
   const Options& options_;
   Card card_;
   Stream stream_;
+  Stream sorting_;
+  CardProfile profile_;
   size_t largest_;
   Array<Fr> scalars_;
-  double fr_rate_ = 0;  // Products a millisecond.
-  double fp_rate_ = 0;
-  double fp2_rate_ = 0;
   bool all_equal_ = true;
 };
 
@@ -172,13 +164,28 @@ class Benchmark {
 }  // namespace cuzk::gpu
 
 int main(int argc, char** argv) {
+  using cuzk::gpu::kKnownCards;
   cuzk::gpu::Options options;
+  std::map<std::string, cuzk::gpu::KnownCard> cards;
+  for (const auto& card : kKnownCards) cards.emplace(card.name, card);
+  std::string profile;
   CLI::App app("Times the GPU kernels beside sppark's.", "cuzk-kernel-bench");
   app.add_option("--sizes", options.sizes, "Logarithms of the sizes")->check(CLI::Range(10, 27));
   app.add_option("--parts", options.parts)->check(CLI::IsMember(options.parts));
-  app.add_option("--repeats", options.repeats)->check(CLI::PositiveNumber);
-  app.add_flag("--sweep", options.sweep, "Also time the MSM plans around the chosen one");
+  app.add_option("--repeats", options.repeats, "With 0, each case runs once, as a profiler wants");
+  app.add_flag("--sweep", options.sweep, "Also time the three MSM plans that the model ranks next");
+  app.add_flag("--without-peer", options.without_peer, "Run only our own MSM, and compare nothing");
+  app.add_option("--profile", profile, "Run the MSM plans that this card would get")
+      ->transform(CLI::IsMember(cards, CLI::ignore_case));
+  app.add_option("--arena-gib", options.arena_gib,
+                 "The MSM's memory; by default half of the free memory, or a quarter of the card "
+                 "that --profile names")
+      ->check(CLI::PositiveNumber);
   CLI11_PARSE(app, argc, argv);
+  if (!profile.empty()) {
+    options.planned_for = cards.at(profile);
+    if (options.arena_gib == 0) options.arena_gib = options.planned_for->memory_gib / 4.0;
+  }
   try {
     return cuzk::gpu::Benchmark(options).run() ? 0 : 1;
   } catch (const std::exception& error) {

@@ -29,31 +29,6 @@ template <class T>
 struct is_device_ptr<OnCard<T>> : std::true_type {};
 
 namespace peer {
-namespace {
-
-template <class F>
-__global__ void multiply(F* data, uint32_t products) {
-#ifdef __CUDA_ARCH__
-  F& slot = data[blockIdx.x * blockDim.x + threadIdx.x];
-  const F factor = slot;
-  F value = factor;
-#pragma unroll 1
-  for (uint32_t i = 0; i < products; ++i) value *= factor;
-  slot = value;
-#endif
-}
-
-}  // namespace
-
-void multiply_fp(void* data, uint32_t threads, uint32_t products) {
-  multiply<<<threads / 128, 128>>>(static_cast<fp_t*>(data), products);
-  CUDA_OK(cudaDeviceSynchronize());
-}
-
-void multiply_fr(void* data, uint32_t threads, uint32_t products) {
-  multiply<<<threads / 128, 128>>>(static_cast<fr_t*>(data), products);
-  CUDA_OK(cudaDeviceSynchronize());
-}
 
 #ifndef __CUDA_ARCH__
 

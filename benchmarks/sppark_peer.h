@@ -16,8 +16,5 @@ using Jacobian = std::array<uint32_t, 36>;
 std::function<Jacobian()> make_msm(const void* points, const void* scalars, size_t count);
 // From bit-reversed coefficients to values.
 void ntt(void* data, uint32_t log_size);
-// Each of `threads` threads makes `products` dependent products of its element of `data`.
-void multiply_fp(void* data, uint32_t threads, uint32_t products);
-void multiply_fr(void* data, uint32_t threads, uint32_t products);
 
 }  // namespace peer

@@ -1,8 +1,10 @@
-set(kernels memory/transfer.cu msm/bit_sums.cu msm/buckets_g1.cu msm/buckets_g2.cu msm/msm.cu
-            ntt/ntt.cu prover/device_circuit.cu prover/key_making.cu prover/outline.cu)
-set(host_code cuda_backend.cc memory/memory_plan.cc memory/pinned_cache.cc msm/msm_plan.cc
-              prover/card_memory.cc prover/tasks.cc)
-set(tests cuda_backend_test.cc msm/msm_test.cc ntt/ntt_test.cc prover/card_memory_test.cc)
+set(kernels memory/decode.cu msm/bit_sums.cu msm/buckets_g1.cu msm/buckets_g2.cu msm/msm.cu
+            msm/schedule.cu msm/sort.cu ntt/ntt.cu prover/device_circuit.cu prover/key_making.cu
+            prover/measure_card.cu prover/outline.cu)
+set(host_code cuda_backend.cc memory/memory_plan.cc memory/pinned_cache.cc memory/transfer.cc
+              msm/msm_plan.cc msm/tuner.cc prover/card_memory.cc prover/tasks.cc)
+set(tests cuda_backend_test.cc memory/decode_test.cc msm/msm_test.cc msm/sort_test.cc
+          ntt/ntt_test.cc prover/card_memory_test.cc)
 
 if(CUZK_HAVE_CUDA)
   cuzk_layer(cuda SOURCES runtime/device.cu ${kernels} ${host_code} USES cuzk_groth16)

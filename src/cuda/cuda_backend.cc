@@ -101,7 +101,9 @@ class CudaBackend : public Backend {
     try {
       return body(worker, loan.arena, loan.key);
     } catch (...) {
-      worker.stream.wait();  // Its kernels still use the arena and the key.
+      // The task's kernels still use the arena and the key.
+      worker.sorting.wait();
+      worker.stream.wait();
       throw;
     }
   }

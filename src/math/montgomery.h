@@ -1,5 +1,5 @@
-// Arithmetic modulo a prime in Montgomery form, as a GPU does it. The modulus leaves the top bit
-// of its words free. Operands and results are fully reduced, unless it says otherwise.
+// Arithmetic modulo a prime p in Montgomery form, as a GPU does it. R is 2^(32 kN), and p is below
+// R / 2. Operands and results are below p, unless a function's comment gives other bounds.
 #pragma once
 
 #include "math/words.h"
@@ -21,6 +21,13 @@ class Montgomery {
                       words::masked(Traits::modulus(), difference[kN]));
   }
 
+  // Both give a result below 2 p, which is cheaper and is good enough for a product to follow.
+  CUZK_HD static Words lazy_add(const Words& a, const Words& b) { return words::add(a, b); }
+  CUZK_HD static Words lazy_subtract(const Words& a, const Words& b) {
+    return words::subtract(words::add(a, Traits::modulus()), b);
+  }
+
+  // a b / R. The second factor may be up to 2 p.
   CUZK_HD static Words multiply(const Words& a, const Words& b) {
     return kCalled ? called_multiply(a, b) : inline_multiply(a, b);
   }
@@ -35,13 +42,16 @@ class Montgomery {
     return reduce(words::add(words::schoolbook_product(a, b), words::schoolbook_product(c, d)));
   }
 
-  // Divides by R anything below R times the modulus.
-  CUZK_HD static Words reduce(const Wide& wide) {
+  // wide / R, for anything below R p.
+  CUZK_HD static Words reduce(const Wide& wide) { return reduce_once(divide(wide)); }
+
+  // wide / R plus something in [0, p), not reduced further. Both are in two's complement.
+  CUZK_HD static Words divide(const Wide& wide) {
     Sum sum;
     sum.halves[0] = words::part<0, 2 * kN + 1>(words::part<0, kN>(wide));
     CUZK_UNROLL
     for (size_t i = 0; i < kN; ++i) clear_word(sum, i);
-    return reduce_once(words::add(sum.template total<kN, kN>(), words::part<kN, kN>(wide)));
+    return words::add(sum.template total<kN, kN>(), words::part<kN, kN>(wide));
   }
 
   // (a + b i) (c + d i), in three products and two reductions.
@@ -61,7 +71,86 @@ class Montgomery {
     return {re, reduce(words::subtract(words::karatsuba_product(sum_ab, sum_cd), both))};
   }
 
+  // Reduces a value that is below 2 p.
+  CUZK_HD static Words reduce_once(Words value) {
+    const auto less =
+        words::subtract(words::part<0, kN + 1>(value), words::part<0, kN + 1>(Traits::modulus()));
+    CUZK_UNROLL
+    for (size_t i = 0; i < kN; ++i) value[i] = less[kN] != 0 ? value[i] : less[i];
+    return value;
+  }
+
+  // Products that have a factor in common can share half of their reductions. This is the shared
+  // half: the factor divided by the square root of R.
+  CUZK_HD static Words lowered(const Words& factor) {
+    Sum sum;
+    sum.halves[0] = words::part<0, 2 * kN + 1>(words::part<0, kN / 2>(factor));
+    CUZK_UNROLL
+    for (size_t i = 0; i < kN / 2; ++i) clear_word(sum, i);
+    return words::add(sum.template total<kN / 2, kN>(), words::part<kN / 2, kN>(factor));
+  }
+
+  // factor other / R, given low = lowered(factor). `other` may be any number. The result is below
+  // (2 + other / R) p.
+  CUZK_HD static Words multiply_lowered(const Words& factor, const Words& low, const Words& other) {
+    static_assert(Traits::modulus()[kN - 1] >> 30 == 0, "three rows share each top word");
+    Sum sum;
+    CUZK_UNROLL
+    for (size_t i = 0; i < kN / 2; ++i) {
+      sum.add_row(low, other[i], i);
+      sum.add_row(factor, other[i + kN / 2], i);
+      clear_word(sum, i);
+    }
+    return sum.template total<kN / 2, kN>();
+  }
+
+  // (wide + a b) / R plus something in [0, p), not reduced further. `wide` and the result are in
+  // two's complement. `a` must be below R - p, and `b` may be any number.
+  CUZK_HD static Words multiply_add(const Wide& wide, const Words& a, const Words& b) {
+    Sum sum;
+    sum.halves[0] = words::part<0, 2 * kN + 1>(words::part<0, kN>(wide));
+    CUZK_UNROLL
+    for (size_t i = 0; i < kN; ++i) {
+      sum.add_row(a, b[i], i);
+      clear_word(sum, i);
+    }
+    return words::add(sum.template total<kN, kN>(), words::part<kN, kN>(wide));
+  }
+
+  // x c, for a constant c that is given as `Rows` multiples: with w = kN / Rows, row j is the
+  // integer c 2^(32 (j w + w + 1)) mod p. Each w words of x are multiplied by their own row, so
+  // only w + 1 steps of the reduction remain. x may be any number, and keeps its form.
+  template <size_t Rows>
+  CUZK_HD static Words multiply_by_table(const Words& x, const std::array<Words, Rows>& rows) {
+    constexpr size_t kWidth = kN / Rows;
+    Sum sum;
+    CUZK_UNROLL
+    for (size_t i = 0; i < kWidth; ++i) {
+      CUZK_UNROLL
+      for (size_t j = 0; j < Rows; ++j) sum.add_row(rows[j], x[j * kWidth + i], i, 0, j >= 2);
+      clear_word(sum, i, /*carry_out=*/true);
+    }
+    clear_word(sum, kWidth);
+    return reduce_rarely(sum.template total<kWidth + 1, kN>());
+  }
+
+  // x word / 2^32.
+  CUZK_HD static Words multiply_by_word(const Words& x, uint32_t word) {
+    Sum sum;
+    sum.add_row(x, word, 0);
+    clear_word(sum, 0);
+    return reduce_once(sum.template total<1, kN>());
+  }
+
  private:
+  // Reduces a value that is at most slightly above p. Almost no random value takes the branch.
+  CUZK_HD static Words reduce_rarely(const Words& value) {
+    if (value[kN - 1] < Traits::modulus()[kN - 1]) [[likely]]
+      return value;
+    return called_reduce_once(value);
+  }
+  CUZK_HD_CALL static Words called_reduce_once(Words value) { return reduce_once(value); }
+
   // A point addition with its products inlined overflows a GPU's instruction cache. As calls they
   // are a tenth faster, and compile in a fraction of the time.
   static constexpr bool kCalled = kN > 8;
@@ -93,17 +182,8 @@ class Montgomery {
     return reduce_once(sum.template total<kN, kN>());
   }
 
-  // Of anything below twice the modulus.
-  CUZK_HD static Words reduce_once(Words value) {
-    const auto less =
-        words::subtract(words::part<0, kN + 1>(value), words::part<0, kN + 1>(Traits::modulus()));
-    CUZK_UNROLL
-    for (size_t i = 0; i < kN; ++i) value[i] = less[kN] != 0 ? value[i] : less[i];
-    return value;
-  }
-
   // Adds the multiple of the modulus that makes word i of the sum zero.
-  CUZK_HD static void clear_word(Sum& sum, size_t i) {
+  CUZK_HD static void clear_word(Sum& sum, size_t i, bool carry_out = false) {
     constexpr Words kModulus = Traits::modulus();
     Chain odd;
     const uint32_t word = sum.at(i, i) = odd.add(sum.at(i, i), sum.at(i + 1, i));
@@ -113,13 +193,13 @@ class Montgomery {
       const uint32_t factor = negate_unseen(word);
       sum.at(i + 1, i + 1) = odd.add(sum.at(i + 1, i + 1), word);
       sum.at(i + 1, i + 2) = odd.add(sum.at(i + 1, i + 2), factor < ~word ? factor : ~word);
-      sum.add_alternate(odd, kModulus, 3, kN, factor, i);
+      sum.add_alternate(odd, kModulus, 3, kN, factor, i, carry_out);
       even.add(word, factor);
       sum.at(i, i + 1) = even.add(sum.at(i, i + 1), 0);
       sum.add_alternate(even, kModulus, 2, kN, factor, i);
     } else {
       const uint32_t factor = word * Traits::kMinusInverse;
-      sum.add_alternate(odd, kModulus, 1, kN, factor, i);
+      sum.add_alternate(odd, kModulus, 1, kN, factor, i, carry_out);
       sum.add_alternate(even, kModulus, 0, kN, factor, i);
     }
   }

@@ -38,6 +38,47 @@ TYPED_TEST(GpuArithmetic, Inverts) {
   }
 }
 
+template <size_t Rows>
+void expect_products_by_table() {
+  using Gpu = Montgomery<FrTraits>;
+  const auto values = awkward_elements<Fr>(60);
+  const Fr word = Fr::from(uint64_t{1} << 32);
+  const Fr over_first_row = word.power(8 / Rows + 1).inverse();
+  for (const Fr& awkward : values) {
+    // It is the first row that is awkward, not the constant.
+    const Fr constant = Fr::from_integer(awkward.montgomery) * over_first_row;
+    std::array<Fr::Words, Rows> rows;
+    for (uint32_t j = 0; j < Rows; ++j) {
+      rows[j] = (constant * word.power((j + 1) * 8 / Rows + 1)).to_integer();
+    }
+    for (const Fr& x : values) {
+      const Fr::Words unreduced = Gpu::lazy_add(x.montgomery, FrTraits::modulus());
+      ASSERT_EQ(Gpu::multiply_by_table(x.montgomery, rows), (x * constant).montgomery);
+      ASSERT_EQ(Gpu::multiply_by_table(unreduced, rows), (x * constant).montgomery);
+    }
+  }
+}
+
+TEST(GpuProductByTable, AgreesWithBlst) {
+  expect_products_by_table<2>();
+  expect_products_by_table<4>();
+  expect_products_by_table<8>();
+}
+
+TEST(GpuProducts, TakeUnreducedAndShortFactors) {
+  using Gpu = Montgomery<FrTraits>;
+  const auto values = awkward_elements<Fr>(60);
+  const Fr over_word = Fr::from(uint64_t{1} << 32).inverse();
+  for (const Fr& x : values) {
+    for (const Fr& y : values) {
+      const auto &a = x.montgomery, &b = y.montgomery;
+      ASSERT_EQ(Gpu::multiply(a, Gpu::lazy_add(b, b)), (x * (y + y)).montgomery);
+      ASSERT_EQ(Gpu::multiply(a, Gpu::lazy_subtract(b, a)), (x * (y - x)).montgomery);
+      ASSERT_EQ(Gpu::multiply_by_word(a, b[0]), (x * Fr::from(b[0]) * over_word).montgomery);
+    }
+  }
+}
+
 TEST(GpuComplexProduct, AgreesWithBlst) {
   const auto values = awkward_elements<Fp>(64);
   Random random(1);

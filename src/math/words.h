@@ -1,5 +1,5 @@
 // Unsigned integers of N 32-bit words, least significant first, as a GPU computes with them.
-// Its multiplier is the scarce unit, so products are saved even at the price of many additions.
+// A GPU's multiplier is its scarcest unit, so the code saves products at the price of additions.
 #pragma once
 
 #include <array>
@@ -12,7 +12,7 @@ namespace cuzk::words {
 template <size_t N>
 using Words = std::array<uint32_t, N>;
 
-// Both wrap around.
+// Addition and subtraction wrap around modulo 2^(32 N).
 template <size_t N>
 CUZK_HD Words<N> add(Words<N> a, const Words<N>& b) {
   Chain chain;
@@ -53,9 +53,22 @@ CUZK_HD Words<N> masked(Words<N> a, uint32_t mask) {
   return a;
 }
 
+// a times a small constant, for constants that are derived at compile time.
+template <size_t N>
+constexpr Words<N> times(Words<N> a, uint32_t factor) {
+  uint64_t carry = 0;
+  for (uint32_t& word : a) {
+    carry += uint64_t{word} * factor;
+    word = static_cast<uint32_t>(carry);
+    carry >>= 32;
+  }
+  return a;
+}
+
 // A sum of products of words. The multiplier adds into an aligned pair of registers, so products
 // at even and at odd positions are kept apart until the end. Rows must come in the order of their
-// top words, and those that share a top word must not overflow it together.
+// top words. Rows that share a top word must not overflow it together, unless they are added with
+// `carry_out`, which costs one more addition.
 template <size_t N>
 struct Accumulator {
   std::array<Words<N + 1>, 2> halves{};
@@ -65,7 +78,7 @@ struct Accumulator {
   // Adds a[j] b at position `start` + j, for every other j from `first` up to `end`.
   template <size_t M>
   CUZK_HD void add_alternate(Chain& chain, const Words<M>& a, size_t first, size_t end, uint32_t b,
-                             size_t start) {
+                             size_t start, bool carry_out = false) {
     CUZK_UNROLL
     for (size_t j = first; j < end; j += 2) {
       chain.add_product(at(start + j, start + j), at(start + j, start + j + 1), a[j], b);
@@ -73,16 +86,20 @@ struct Accumulator {
     if (first < end && (end - first) % 2 == 0) {
       uint32_t& above = at(start + end, start + end);
       above = chain.add(above, 0);
+    } else if (first < end && carry_out) {
+      uint32_t& above = at(start + end + 1, start + end + 1);
+      above = chain.add(above, 0);
     }
   }
 
   // Adds a[j] b at position `start` + j, for j from `first` on.
   template <size_t M>
-  CUZK_HD void add_row(const Words<M>& a, uint32_t b, size_t start, size_t first = 0) {
+  CUZK_HD void add_row(const Words<M>& a, uint32_t b, size_t start, size_t first = 0,
+                       bool carry_out = false) {
     Chain one;
-    add_alternate(one, a, first + 1, M, b, start);
+    add_alternate(one, a, first + 1, M, b, start, carry_out);
     Chain other;
-    add_alternate(other, a, first, M, b, start);
+    add_alternate(other, a, first, M, b, start, carry_out);
   }
 
   template <size_t First, size_t Count>

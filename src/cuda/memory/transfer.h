@@ -21,7 +21,7 @@ struct PointSource {
 // Each call returns once the data is on the card, and is not ordered with any other stream.
 class Transfer {
  public:
-  // Its work goes ahead of long kernels, which would otherwise wait for it in turn.
+  // Its streams have priority over the main lane's, whose next kernels are waiting for its data.
   Transfer(const Card& card, const RightOfWay* yields_to);
 
   void upload_bytes(void* to, const void* from, size_t bytes);
@@ -30,41 +30,43 @@ class Transfer {
     upload_bytes(to, from.data(), from.size_bytes());
   }
 
-  // Reads a key's points, and decodes and checks them on the card. A null `to` only checks them.
-  template <class F>
-  void load(const PointSource& source, Range points, Affine<F>* to, const std::stop_token& stop);
-  // The same in two steps, of which the first launches nothing, and so keeps its speed beside a
+  // Reads a key's points, and decodes and checks them on the card. `Stored` is a StoredPoint. If
+  // `to` is null, the points are only checked.
+  template <class Stored>
+  void load(const PointSource& source, Range points, Stored* to, const std::stop_token& stop);
+  // The same in two steps. The first launches no kernel, so it keeps its speed beside a running
   // sum.
-  template <class F>
-  void load_encoded(const PointSource& source, Range points, Affine<F>* to,
+  template <class Stored>
+  void load_encoded(const PointSource& source, Range points, Stored* to,
                     const std::stop_token& stop);
-  // Waits for the stream. `first_bad` is a word to work in.
-  template <class F>
-  static void decode(const Stream& stream, const PointSource& source, Range points, Affine<F>* at,
+  // The second step waits for the stream. `first_bad` is one word of scratch memory on the card.
+  template <class Stored>
+  static void decode(const Stream& stream, const PointSource& source, Range points, Stored* at,
                      uint32_t* first_bad);
 
  private:
-  struct Lane {
-    Lane(const Card& card, const RightOfWay* yields_to);
+  // What one copying thread works with.
+  struct Channel {
+    Channel(const Card& card, const RightOfWay* yields_to);
 
     Stream stream;
     Handle pinned;
-    Array<uint8_t> on_card;  // Only once points have been checked without being kept.
+    Array<uint8_t> on_card;  // Allocated when points are first checked without being kept.
     Array<uint32_t> first_bad;
   };
 
-  // Calls body(lane, piece) for pieces that end at multiples of `step`.
-  void for_pieces(Range range, size_t step, const std::function<void(Lane&, Range)>& body);
+  // Calls body(channel, piece) for pieces that end at multiples of `step`.
+  void for_pieces(Range range, size_t step, const std::function<void(Channel&, Range)>& body);
 
   // Returns once the block's bytes are on the card.
-  static void send_block(Lane& lane, const PointSource& source, Range points, size_t point_bytes,
-                         void* to);
+  static void send_block(Channel& channel, const PointSource& source, Range points,
+                         size_t point_bytes, void* to);
 
   const Card& card_;
   const RightOfWay* yields_to_;
   ThreadPool pool_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Lane>> idle_;
+  std::vector<std::unique_ptr<Channel>> idle_;
 };
 
 }  // namespace cuzk::gpu

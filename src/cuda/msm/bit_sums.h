@@ -10,24 +10,23 @@ namespace cuzk::gpu {
 template <class F>
 class BitSums {
  public:
-  // It only takes memory; `start` comes next.
-  BitSums(const Stream& stream, Workspace& workspace, size_t witnesses);
+  // Takes memory and launches nothing. `start` comes before the first `add`.
+  BitSums(const SumStreams& streams, Workspace& workspace, size_t witnesses);
   void start();
 
   size_t bucket_count() const { return size_t{1} << witnesses_; }
 
-  // The points of `variables` must be in the slice.
-  void add(BucketAdder<F>& adder, const PointSlice<F>& slice, const PointIndex& index,
-           std::span<const WitnessView> witnesses, Range variables);
-  // One sum a witness.
-  std::vector<Point<F>> finish(BucketAdder<F>& adder);
+  // Borrows the adder and the room for keys from an MSM that has been started.
+  void add(Msm<F>& msm, const PointSlice<F>& slice, const HostPointIndex& index,
+           std::span<const WitnessView> witnesses);
+  // One sum for each witness.
+  std::vector<Point<F>> finish();
 
  private:
-  const Stream& stream_;
+  SumStreams streams_;
   size_t witnesses_;
-  uint32_t* count_;
-  Point<F>* buckets_;
-  Point<F>* folds_;
+  Bucket<F>* buckets_;
+  RowFolder<F> folder_;
 };
 
 }  // namespace cuzk::gpu

@@ -1,3 +1,6 @@
-#include "cuda/msm/buckets_impl.h"
+#include "cuda/msm/adder_impl.h"
+#include "cuda/msm/fold_impl.h"
 
 template class cuzk::gpu::BucketAdder<cuzk::Fp2>;
+template class cuzk::gpu::RowFolder<cuzk::Fp2>;
+template class cuzk::gpu::KiteFolder<cuzk::Fp2>;

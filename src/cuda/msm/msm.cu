@@ -1,174 +1,198 @@
+#include <bit>
+
 #include "cuda/msm/msm.h"
 #include "cuda/runtime/launch.h"
-#include "math/digits.h"
+#include "math/curve.h"
 #include "math/domain.h"
 
 namespace cuzk::gpu {
 namespace {
 
-CUZK_HD void append(const PackedScalars& packed, const Fr& integer, uint32_t point) {
-  if (integer.is_zero()) return;
-  const Fr negative = -integer;
-  const bool negate = is_less(negative.montgomery, integer.montgomery);
-  const uint32_t at = take_next(packed.count);
-  packed.entries[at] = negate ? point | kNegated : point;
-  for (size_t i = 0; i < FrTraits::kWords; ++i) {
-    packed.words[i * packed.capacity + at] =
-        negate ? negative.montgomery[i] : integer.montgomery[i];
-  }
-}
+// Writes a row of `count` keys for each window. The keys are those of KeyForm::kTurned, for the
+// buckets of all the windows that share the list.
+struct DigitWriter {
+  EisensteinBase base;
+  uint32_t windows_per_list;
+  uint32_t count;
+  uint32_t* keys;
 
-struct PackVector {
+  CUZK_HD void write(uint32_t i, const Fr::Words& integer) const {
+    const Kite kite = base.kite();
+    const uint32_t buckets = kite.count();
+    // The windows come from the highest down, so the first list is the one that may be short.
+    uint32_t in_list = (base.digits() - 1) % windows_per_list + 1;
+    uint32_t row = in_list;
+    base.recode(integer, [&](uint32_t window, const EisensteinDigit& digit) {
+      if (row == 0) row = in_list = windows_per_list;
+      const uint32_t key =
+          ((2 - digit.turns) * in_list + --row) * buckets + kite.index(digit.x, digit.y);
+      keys[size_t{window} * count + i] =
+          digit.x == 0 ? kNoKey : key | (digit.is_negative ? kNegated : 0);
+    });
+  }
+};
+
+// The words of a value's Montgomery form are taken as the scalar. That is off by a constant factor,
+// which costs one multiplication of the finished sum and not one for each scalar.
+struct RecodeVector {
+  static constexpr size_t kLeavesSharedBytes = kSortSharedBytes;
+
   const Fr* values;
-  Fr plain_factor;  // Not in Montgomery form, and so neither is a product with it.
   uint32_t reversed_bits;
   uint32_t first;
-  PackedScalars packed;
+  DigitWriter digits;
 
   CUZK_HD void operator()(uint32_t i) const {
     const uint32_t at = reversed_bits == 0 ? first + i : reverse_bits(first + i, reversed_bits);
-    append(packed, values[at] * plain_factor, i);
+    digits.write(i, Fr{values[at]}.montgomery);
   }
 };
 
-struct PackWitness {
+// A witness has many small values, whose high digits are zero only in their plain form.
+struct RecodeWitness {
+  static constexpr size_t kLeavesSharedBytes = kSortSharedBytes;
+
   WitnessView witness;
   PointIndex index;
   uint32_t first_variable;
+  uint32_t first_wide;
   uint32_t first_point;
-  PackedScalars packed;
-
-  CUZK_HD void operator()(uint32_t i) const {
-    const uint32_t j = first_variable + i;
-    if (!witness.wide.contains(j) || !index.contains(j)) return;
-    append(packed, Fr{witness.wide_values[witness.wide.rank(j)].to_integer()},
-           index.rank(j) - first_point);
-  }
-};
-
-// Lists each scalar once for each of some windows. Digit d goes to the window's bucket |d| - 1.
-struct ListDigits {
-  PackedScalars packed;
-  uint32_t count;
-  Windows windows;
-  uint32_t first_window;
-  uint32_t end_window;
-  uint32_t* keys;
+  DigitWriter digits;
   uint32_t* entries;
 
   CUZK_HD void operator()(uint32_t i) const {
-    const auto word = [&](uint32_t k) { return packed.words[size_t{k} * packed.capacity + i]; };
-    const uint32_t entry = packed.entries[i];
-    for (uint32_t w = first_window, at = i; w < end_window; ++w, at += count) {
-      const int32_t digit = signed_digit(word, windows.offset(w), windows.width(w));
-      const uint32_t bucket = digit == 0 ? 0 : (digit < 0 ? -digit : digit) - 1;
-      keys[at] = windows.first_bucket(w) - windows.first_bucket(first_window) + bucket;
-      entries[at] = digit == 0 ? kNoPoint : digit < 0 ? entry ^ kNegated : entry;
-    }
+    const uint32_t j = first_variable + i;
+    if (!witness.wide.contains(j)) return;
+    const uint32_t rank = witness.wide.rank(j);
+    const bool has_point = index.contains(j);
+    entries[rank - first_wide] = has_point ? index.rank(j) - first_point : 0;
+    digits.write(rank - first_wide, (has_point ? witness.wide_values[rank] : Fr{}).to_integer());
   }
 };
 
-// Horner's rule over the folded rows of one sum. Bucket b of a window counts b + 1 times.
-template <class F>
-Point<F> combine(const Windows& windows, const Point<F>* folds) {
-  const uint32_t bits = windows.row_bits();
-  Point<F> sum;
-  for (uint32_t w = windows.count; w-- > 0;) {
-    const Point<F>* low = folds + size_t{windows.first_row(w)} * (bits + 1);
-    const Point<F>* high = w < windows.wide_count() ? low + bits + 1 : nullptr;
-    for (uint32_t bit = windows.width(w); bit-- > 0;) {
+// The sum of 2^k folds[k].
+template <class Sum>
+Sum weigh_bits(std::span<const Sum> folds) {
+  Sum sum{};
+  for (size_t bit = folds.size(); bit-- > 0;) (sum = sum.doubled()) += folds[bit];
+  return sum;
+}
+
+// Horner's rule over the windows of one sum. Bucket (x, y) counts x + y (1 + lambda) times.
+template <class Sum>
+Sum combine(const EisensteinBase& base, uint32_t bits, std::span<const Sum> folds) {
+  Sum sum{};
+  for (size_t window = base.digits(); window-- > 0;) {
+    const Sum higher = sum;
+    for (uint32_t bit = std::bit_width(base.base()) - 1; bit-- > 0;) {
       sum = sum.doubled();
-      if (bit < bits) sum += low[bit];
-      if (bit <= bits && high != nullptr) sum += high[bit];
+      if ((base.base() >> bit & 1) != 0) sum += higher;
     }
-    sum += high != nullptr ? low[bits] + high[bits] : low[bits];
+    const Sum by_y = weigh_bits(folds.subspan((2 * window + 1) * bits, bits));
+    sum += weigh_bits(folds.subspan(2 * window * bits, bits));
+    sum += by_y;
+    sum += times_lambda(by_y);
   }
   return sum;
+}
+
+ListLimits limits_of(const MsmPlan& plan, const Kite& kite) {
+  return {std::max(plan.slice * plan.windows_per_list, plan.bit_entries),
+          std::max(size_t{3} * kite.count() * plan.windows_per_list, plan.bit_buckets)};
 }
 
 }  // namespace
 
 template <class F>
-MsmPlan Msm<F>::plan(const Stream& stream, MsmProblem problem, size_t memory) {
+std::vector<MsmPlan> Msm<F>::plans(const Stream& stream, MsmProblem problem,
+                                   const CardProfile& card, size_t memory) {
   problem.in_g2 = std::is_same_v<F, Fp2>;
-  problem.multiprocessors = stream.multiprocessors();
-  return plan_msm(problem, memory, [&](const MsmPlan& plan) { return bytes_of(stream, plan); });
+  return rank_plans(problem, card, memory,
+                    [&](const MsmPlan& plan) { return bytes_of(stream, plan); });
 }
 
 template <class F>
 size_t Msm<F>::bytes_of(const Stream& stream, const MsmPlan& plan) {
-  return Workspace::measure([&](Workspace& workspace) { Msm(stream, workspace, plan); });
+  return Workspace::measure([&](Workspace& workspace) { Msm({stream, stream}, workspace, plan); });
 }
 
 template <class F>
-Msm<F>::Msm(const Stream& stream, Workspace& workspace, const MsmPlan& plan, std::stop_token stop)
-    : stream_(stream),
+Msm<F>::Msm(const SumStreams& streams, Workspace& workspace, const MsmPlan& plan,
+            std::stop_token stop)
+    : streams_(streams),
       plan_(plan),
+      base_(plan.windows),
       stop_(std::move(stop)),
-      adder_(stream, workspace, plan.adder),
-      packed_{workspace.take<uint32_t>(FrTraits::kWords * plan.slice),
-              workspace.take<uint32_t>(plan.slice), workspace.take<uint32_t>(1),
-              static_cast<uint32_t>(plan.slice)},
-      buckets_(workspace.take<Point<F>>(plan.batch * plan.windows.buckets())),
-      folds_(workspace.take<Point<F>>(plan.batch * plan.windows.rows() *
-                                      (plan.windows.row_bits() + 1))) {}
+      adder_(streams, workspace, limits_of(plan, base_.kite())),
+      room_{workspace.take<uint32_t>(std::max(plan.slice * plan.windows, plan.bit_entries)),
+            workspace.take<uint32_t>(plan.slice)},
+      buckets_(workspace.take<Bucket<F>>(plan.batch * plan.windows * base_.kite().count())),
+      folder_(streams.adding, workspace, plan.batch * plan.windows, base_.kite()) {}
+
+template <class F>
+size_t Msm<F>::bit_entries() const {
+  return limits_of(plan_, base_.kite()).entries;
+}
 
 template <class F>
 void Msm<F>::start() {
-  stream_.clear(buckets_, plan_.batch * plan_.windows.buckets());
+  const Event scalars_made(streams_.adding);
+  streams_.adding.clear(buckets_, plan_.batch * plan_.windows * base_.kite().count());
+  scalars_made.wait();
 }
 
 template <class F>
 void Msm<F>::add(const PointSlice<F>& slice, const ScalarVector& scalars) {
+  factor_ = scalars.factor * Fr{{1}};  // The Montgomery form of this 1 / R is the integer 1.
   for (const Range piece : split(slice.range, plan_.slice)) {
-    stream_.clear(packed_.count, 1);
-    launch(stream_, piece.size(),
-           PackVector{scalars.values, Fr{scalars.factor.to_integer()}, scalars.reversed_bits,
-                      static_cast<uint32_t>(piece.begin), packed_});
-    add_packed(0, slice.points + (piece.begin - slice.range.begin));
+    const auto count = static_cast<uint32_t>(piece.size());
+    launch(streams_.sorting, count,
+           RecodeVector{scalars.values, scalars.reversed_bits, static_cast<uint32_t>(piece.begin),
+                        DigitWriter{base_, plan_.windows_per_list, count, room_.keys}});
+    add_digits(0, slice.points + (piece.begin - slice.range.begin), nullptr, count);
   }
 }
 
 template <class F>
-void Msm<F>::add(size_t which, const PointSlice<F>& slice, const PointIndex& index,
-                 const WitnessView& witness, const RankedSet& wide, Range variables) {
-  const Range ranks = {wide.rank(variables.begin), wide.rank(variables.end)};
-  for (const Range piece : split(ranks, plan_.slice)) {
-    const size_t first = wide.select(piece.begin);
-    stream_.clear(packed_.count, 1);
-    launch(stream_, wide.select(piece.end - 1) + 1 - first,
-           PackWitness{witness, index, static_cast<uint32_t>(first),
-                       static_cast<uint32_t>(slice.range.begin), packed_});
-    add_packed(which, slice.points);
+void Msm<F>::add(size_t which, const PointSlice<F>& slice, const HostPointIndex& index,
+                 const WitnessView& witness, const RankedSet& wide) {
+  const HostPointIndex among_wide{&wide};
+  for (const Range piece :
+       split(among_wide.points_of(index.variables_of(slice.range)), plan_.slice)) {
+    const Range variables = among_wide.variables_of(piece);
+    const auto count = static_cast<uint32_t>(piece.size());
+    launch(streams_.sorting, variables.size(),
+           RecodeWitness{
+               witness, index.on_card, static_cast<uint32_t>(variables.begin),
+               static_cast<uint32_t>(piece.begin), static_cast<uint32_t>(slice.range.begin),
+               DigitWriter{base_, plan_.windows_per_list, count, room_.keys}, room_.entries});
+    add_digits(which, slice.points, room_.entries, count);
   }
 }
 
 template <class F>
-void Msm<F>::add_packed(size_t which, const Affine<F>* points) {
-  const uint32_t count = stream_.fetch(packed_.count);
-  if (count == 0) return;
-  const Windows& windows = plan_.windows;
-  for (const Range group : split({0, windows.count}, plan_.windows_per_list(count))) {
+void Msm<F>::add_digits(size_t which, const StoredPoint<F>* points, const uint32_t* entries,
+                        size_t count) {
+  const size_t buckets = base_.kite().count();
+  for (const Range windows : split({0, plan_.windows}, plan_.windows_per_list)) {
     throw_if_stopped(stop_);
-    const auto first = static_cast<uint32_t>(group.begin);
-    const auto end = static_cast<uint32_t>(group.end);
-    launch(stream_, count,
-           ListDigits{packed_, count, windows, first, end, adder_.keys(), adder_.entries()});
-    adder_.add(count * group.size(), points,
-               buckets_ + which * windows.buckets() + windows.first_bucket(first),
-               windows.first_bucket(end) - windows.first_bucket(first));
+    adder_.add({room_.keys + windows.begin * count, entries, static_cast<uint32_t>(count),
+                static_cast<uint32_t>(windows.size())},
+               KeyForm::kTurned, points,
+               buckets_ + (which * plan_.windows + windows.begin) * buckets,
+               windows.size() * buckets);
   }
 }
 
 template <class F>
 std::vector<Point<F>> Msm<F>::finish() {
-  const Windows& windows = plan_.windows;
-  const std::vector<Point<F>> folds =
-      adder_.fold(buckets_, plan_.batch * windows.rows(), windows.row_bits(), folds_);
+  const std::vector<Bucket<F>> folds = folder_.fold(buckets_);
+  const size_t each = folds.size() / plan_.batch;
   std::vector<Point<F>> sums(plan_.batch);
   for (size_t i = 0; i < sums.size(); ++i) {
-    sums[i] = combine(windows, &folds[i * (folds.size() / sums.size())]);
+    sums[i] = to_point(combine(base_, folder_.bits(), std::span(folds).subspan(i * each, each)));
   }
+  if (factor_) sums[0] = multiply(sums[0].to_affine(), *factor_);
   return sums;
 }
 

@@ -1,9 +1,12 @@
-// Multi-scalar multiplication on the card, by Pippenger's method with signed digits.
+// Multi-scalar multiplication on the card, by Pippenger's method. The scalars' digits are
+// Eisenstein integers (math/eisenstein.h), so each window has one bucket for six digits.
 #pragma once
 
 #include <stop_token>
 
-#include "cuda/msm/buckets.h"
+#include "cuda/msm/adder.h"
+#include "cuda/msm/fold.h"
+#include "cuda/msm/msm_plan.h"
 #include "r1cs/witness.h"
 
 namespace cuzk::gpu {
@@ -17,7 +20,7 @@ struct ScalarVector {
 
 // Which variables have a point in one of a key's vectors, and which point.
 struct PointIndex {
-  RankedSetView members{};  // If it is null, all from `first_member` on.
+  RankedSetView members{};  // If it is null, the members are all from `first_member` on.
   uint32_t first_member = 0;
 
   CUZK_HD bool contains(uint32_t j) const {
@@ -28,53 +31,83 @@ struct PointIndex {
   }
 };
 
+// The same on the host, which also needs the way back from points to variables.
+struct HostPointIndex {
+  const RankedSet* members = nullptr;
+  PointIndex on_card;
+
+  // The points that belong to some variables, and the shortest range of variables that has some
+  // points, of which there must be at least one.
+  Range points_of(Range variables) const { return {rank(variables.begin), rank(variables.end)}; }
+  Range variables_of(Range points) const {
+    return {select(points.begin), select(points.end - 1) + 1};
+  }
+
+ private:
+  size_t rank(size_t j) const {
+    return members != nullptr ? members->rank(j) : j - std::min<size_t>(j, on_card.first_member);
+  }
+  size_t select(size_t point) const {
+    return members != nullptr ? members->select(point) : point + on_card.first_member;
+  }
+};
+
 // Some consecutive points of a vector, on the card.
 template <class F>
 struct PointSlice {
-  const Affine<F>* points;
+  const StoredPoint<F>* points;
   Range range;
 };
 
-// A slice's non-zero scalars as integers of at most r / 2, word by word, and their entries.
-struct PackedScalars {
-  uint32_t* words;
-  uint32_t* entries;
-  uint32_t* count;
-  uint32_t capacity;
+// Where a slice's digits are written, as the keys of its lists.
+struct ListRoom {
+  uint32_t* keys;
+  uint32_t* entries;  // For lists whose items are not consecutive points.
 };
 
 // One or more sums over the same points, which may come in any number of slices.
 template <class F>
 class Msm {
  public:
-  static MsmPlan plan(const Stream& stream, MsmProblem problem, size_t memory);
+  // From the quickest to the slowest, by the model.
+  static std::vector<MsmPlan> plans(const Stream& stream, MsmProblem problem,
+                                    const CardProfile& card, size_t memory);
   static size_t bytes_of(const Stream& stream, const MsmPlan& plan);
 
-  // It only takes memory; `start` comes next.
-  Msm(const Stream& stream, Workspace& workspace, const MsmPlan& plan, std::stop_token stop = {});
+  // Takes memory and launches nothing.
+  Msm(const SumStreams& streams, Workspace& workspace, const MsmPlan& plan,
+      std::stop_token stop = {});
+  // Comes before the first `add`, and after the adding stream has been given the work that makes
+  // the scalars.
   void start();
 
-  // Adds to the first sum.
+  // Adds to the first sum. Every call must have the same factor.
   void add(const PointSlice<F>& slice, const ScalarVector& scalars);
-  // Adds to sum `which` the wide ones among `variables`, whose points must be in the slice.
-  // `wide` is the host's copy of the witness's set.
-  void add(size_t which, const PointSlice<F>& slice, const PointIndex& index,
-           const WitnessView& witness, const RankedSet& wide, Range variables);
+  // Adds to sum `which` the slice's points whose variables are wide. `wide` is the host's copy of
+  // the witness's set.
+  void add(size_t which, const PointSlice<F>& slice, const HostPointIndex& index,
+           const WitnessView& witness, const RankedSet& wide);
 
   std::vector<Point<F>> finish();
 
+  // The bit sums borrow these, for lists of up to bit_entries() items in `keys`.
   BucketAdder<F>& adder() { return adder_; }
+  uint32_t* keys() const { return room_.keys; }
+  size_t bit_entries() const;
 
  private:
-  void add_packed(size_t which, const Affine<F>* points);
+  void add_digits(size_t which, const StoredPoint<F>* points, const uint32_t* entries,
+                  size_t count);
 
-  const Stream& stream_;
+  SumStreams streams_;
   MsmPlan plan_;
+  EisensteinBase base_;
   std::stop_token stop_;
   BucketAdder<F> adder_;
-  PackedScalars packed_;
-  Point<F>* buckets_;
-  Point<F>* folds_;
+  ListRoom room_;
+  Bucket<F>* buckets_;
+  KiteFolder<F> folder_;
+  std::optional<Fr> factor_;  // By which the first sum is multiplied at the end.
 };
 
 }  // namespace cuzk::gpu

@@ -1,98 +1,125 @@
 #include "cuda/msm/msm_plan.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/range.h"
+#include "math/eisenstein.h"
 
 namespace cuzk::gpu {
 namespace {
 
-constexpr uint32_t kMostLevels = 5;
+// What the kernels of one group do. Arithmetic is in products of Fp, counted from the kernels'
+// instructions, so it holds for every card.
+struct GroupCosts {
+  double mixed_addition;  // Of a key's point to a bucket.
+  double full_addition;   // Of two buckets.
+  double visit;           // Turning a bucket by lambda, and reducing it to be stored.
+  double point_bytes;
+  double bucket_bytes;
+  double threads;  // That a multiprocessor runs at once.
+};
+constexpr GroupCosts kG1Costs = {7.8, 10.5, 1.8, 96, 144, 512};
+constexpr GroupCosts kG2Costs = {26, 38, 3, 192, 384, 256};
+
+constexpr double kRecodingADigit = 0.14;
+constexpr double kSortingAnEntry = 0.15;
+// An entry is written once as a digit, and then counted and moved by each of three levels.
+constexpr double kSortedEntryBytes = 60;
+// A key is counted, summed, ranked and ordered.
+constexpr double kSortedKeyBytes = 52;
+// The launches and waits that even the shortest list or fold needs. They are the driver's time.
+constexpr double kListSeconds = 250e-6;
+constexpr double kFoldSeconds = 300e-6;
+
+// The sort takes keys of up to 27 bits.
+constexpr size_t kMostKeys = size_t{1} << 27;
+// A longer list gains nothing from being shared by several windows, or by more of the bit sums.
 constexpr size_t kLongestSharedList = size_t{1} << 26;
-constexpr size_t kPairsAThread = 512;
 
-// In products, as measured on an H100.
-constexpr double kMixedAddition = 10;
-constexpr double kAffineAddition = 7.7;
-constexpr double kInversion = 50;
-constexpr double kFoldedBucket = 28;
-constexpr double kSortedEntry = 0.8;  // In G1; a product in G2 takes three times as long.
-constexpr double kLaunches = 4e6;     // What one list costs however short it is. Likewise.
-
-double cost_of(const MsmProblem& problem, const MsmPlan& plan) {
-  const double scale = problem.in_g2 ? 1.0 / 3 : 1;
-  const size_t scalars = std::min(plan.slice, problem.longest_slice);
-  const uint32_t together = plan.windows_per_list(scalars);
-  const size_t entries = scalars * together;
-  const size_t buckets = size_t{plan.windows.buckets()} * together / plan.windows.count;
-  const double list = plan.adder.cost(entries, buckets, plan.adder.levels_for(entries, buckets)) +
-                      scale * (kSortedEntry * static_cast<double>(entries) + kLaunches);
-  const double lists =
-      static_cast<double>(problem.scalars * plan.windows.count) / static_cast<double>(entries);
-  return list * lists + kFoldedBucket * plan.windows.buckets();
+double buckets_of(uint32_t windows) { return EisensteinBase(windows).kite().count(); }
+double slices_of(const MsmProblem& problem, const MsmPlan& plan) {
+  return static_cast<double>(divide_up(std::max<size_t>(problem.scalars, 1), plan.slice));
 }
 
-// `shrink` halves the lists and the slices, and `shrink_pairs` the room for affine sums.
-MsmPlan candidate(const MsmProblem& problem, uint32_t windows, uint32_t shrink,
-                  uint32_t shrink_pairs) {
-  const size_t scalars = std::max<size_t>(1, std::min(problem.scalars, problem.longest_slice));
-  const size_t shared =
-      std::min(std::max(scalars * windows, problem.bit_entries), kLongestSharedList);
-  MsmPlan plan{.windows = {windows}, .batch = problem.batch};
-  plan.adder.entries = divide_up(std::max(scalars, shared), size_t{1} << shrink);
-  plan.slice = divide_up(scalars, divide_up(scalars, plan.adder.entries));
-  plan.adder.buckets = std::max<size_t>(plan.windows.buckets(), problem.bit_buckets);
-  plan.adder.threads = size_t{problem.multiprocessors} * (problem.in_g2 ? 256 : 512);
-  plan.adder.pairs =
-      std::min(plan.adder.entries * 5 / 8, plan.adder.threads * kPairsAThread) >> shrink_pairs;
-  return plan;
+// Every way to cut the problem into slices and lists, for one number of windows.
+std::vector<MsmPlan> candidates(const MsmProblem& problem, uint32_t windows) {
+  const size_t longest = std::clamp<size_t>(problem.scalars, 1, problem.longest_slice);
+  std::vector<MsmPlan> plans;
+  for (size_t cuts = 1; cuts <= std::min<size_t>(longest, 4096); cuts += divide_up(cuts, 3)) {
+    const size_t slice = divide_up(longest, cuts);
+    for (const uint32_t lists : {1U, 2U, 3U, 4U, 6U, windows}) {
+      const auto together = static_cast<uint32_t>(divide_up(windows, lists));
+      if (together > 1 && (slice * together > kLongestSharedList ||
+                           3 * buckets_of(windows) * together > kMostKeys)) {
+        continue;
+      }
+      const size_t bit_entries = std::min(problem.bit_entries, kLongestSharedList / 2) / cuts;
+      plans.push_back({windows, together, slice, problem.batch, bit_entries, problem.bit_buckets});
+    }
+  }
+  return plans;
 }
 
 }  // namespace
 
-double AdderPlan::cost(size_t count, size_t bucket_count, uint32_t halvings) const {
-  const auto group = static_cast<double>(1U << halvings);
-  const auto used = static_cast<double>(std::min(count, bucket_count));
-  const double padded = static_cast<double>(count) + used * (group - 1) / 2;
-  if (halvings == 0) return padded * kMixedAddition;
-  const double chunks = std::max(1.0, padded / 2 / static_cast<double>(pairs));
-  return padded * ((1 - 1 / group) * kAffineAddition + kMixedAddition / group) +
-         chunks * halvings * kInversion * static_cast<double>(threads);
+MsmWork work_of(const MsmProblem& problem, const MsmPlan& plan) {
+  const GroupCosts& group = problem.in_g2 ? kG2Costs : kG1Costs;
+  const auto windows = static_cast<double>(plan.windows * problem.batch);
+  const double digits = static_cast<double>(problem.scalars) * windows;
+  const double additions = digits * problem.density;
+  const double buckets = buckets_of(plan.windows) * windows;
+  // A bucket's first point is only copied, and an empty bucket costs no arithmetic.
+  const double used = buckets * -std::expm1(-additions / buckets);
+  const double keys = 3 * buckets * slices_of(problem, plan);
+  return {
+      .additions = additions,
+      .products = (additions - used) * group.mixed_addition + keys * group.visit +
+                  2 * std::min(buckets, 2 * used) * group.full_addition + digits * kRecodingADigit +
+                  additions * kSortingAnEntry,
+      .streamed_bytes = additions * kSortedEntryBytes + (digits - additions) * 12 +
+                        keys * kSortedKeyBytes + 3 * buckets * group.bucket_bytes,
+      .scattered_bytes = additions * group.point_bytes + 2 * keys * group.bucket_bytes,
+  };
 }
 
-uint32_t AdderPlan::levels_for(size_t count, size_t bucket_count) const {
-  if (levels) return *levels;
-  uint32_t best = 0;
-  for (uint32_t next = 1; next <= kMostLevels && (pairs >> next) > 0; ++next) {
-    if (cost(count, bucket_count, next) < cost(count, bucket_count, best)) best = next;
-  }
-  return best;
+double seconds_for(const MsmProblem& problem, const MsmPlan& plan, const CardProfile& card) {
+  const GroupCosts& group = problem.in_g2 ? kG2Costs : kG1Costs;
+  const MsmWork work = work_of(problem, plan);
+  const double lists = slices_of(problem, plan) * static_cast<double>(problem.batch) *
+                       static_cast<double>(divide_up(plan.windows, plan.windows_per_list));
+  // A kernel ends with a part of a wave, during which some of the card is idle.
+  const double waves =
+      buckets_of(plan.windows) * plan.windows_per_list / (group.threads * card.multiprocessors);
+  const double busy = std::min(waves / (waves + 0.25), 1.0);
+  const double multiplying = work.products / card.products / busy;
+  const double sorting = work.streamed_bytes / card.streamed_bytes * 2 + lists * kListSeconds;
+  const double moving =
+      work.streamed_bytes / card.streamed_bytes + work.scattered_bytes / card.scattered_bytes;
+  // In G1 each sort but the first runs beside the additions of the list before it.
+  const double exposed = problem.in_g2 ? sorting : sorting / lists;
+  return std::max({multiplying + exposed, moving, sorting}) + lists * 40e-6 + kFoldSeconds;
 }
 
-uint32_t MsmPlan::windows_per_list(size_t scalars) const {
-  const size_t most = std::clamp<size_t>(adder.entries / scalars, 1, windows.count);
-  return divide_up(windows.count, divide_up(windows.count, most));
-}
-
-MsmPlan plan_msm(const MsmProblem& problem, size_t memory,
-                 const std::function<size_t(const MsmPlan&)>& bytes_of) {
-  std::optional<MsmPlan> best;
-  double best_cost = 0;
-  for (uint32_t windows = 11; windows <= 64; ++windows) {
-    for (uint32_t shrink = 0; shrink < 12; ++shrink) {
-      for (const uint32_t shrink_pairs : {0, 1, 2, 3, 31}) {
-        const MsmPlan plan = candidate(problem, windows, shrink, shrink_pairs);
-        const double cost = cost_of(problem, plan);
-        if ((best && cost >= best_cost) || bytes_of(plan) > memory) continue;
-        best = plan;
-        best_cost = cost;
-      }
+std::vector<MsmPlan> rank_plans(const MsmProblem& problem, const CardProfile& card, size_t memory,
+                                const BytesOfPlan& bytes_of) {
+  std::vector<std::pair<double, MsmPlan>> timed;
+  for (uint32_t windows = EisensteinBase::kFewestDigits; windows <= EisensteinBase::kMostDigits;
+       ++windows) {
+    std::optional<std::pair<double, MsmPlan>> best;
+    for (const MsmPlan& plan : candidates(problem, windows)) {
+      const double seconds = seconds_for(problem, plan, card);
+      if ((!best || seconds < best->first) && bytes_of(plan) <= memory) best = {seconds, plan};
     }
+    if (best) timed.push_back(*best);
   }
-  if (!best) fail(ErrorCode::kOutOfMemory, "an MSM cannot work in ", format_bytes(memory));
-  return *best;
+  if (timed.empty()) fail(ErrorCode::kOutOfMemory, "an MSM cannot work in ", format_bytes(memory));
+  std::ranges::sort(timed, {}, &std::pair<double, MsmPlan>::first);
+  std::vector<MsmPlan> plans(timed.size());
+  std::ranges::transform(timed, plans.begin(), &std::pair<double, MsmPlan>::second);
+  return plans;
 }
 
 }  // namespace cuzk::gpu

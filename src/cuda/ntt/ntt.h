@@ -7,19 +7,19 @@
 
 namespace cuzk::gpu {
 
-// What the last pass does to each result before it stores it.
+// What is done to each result of a transform, at no cost in memory traffic.
 struct Finish {
   enum class Scale : uint8_t {
     kNone,
-    kPowers,  // Coefficient k times first * ratio^k; see Ntt::powers.
-    kDegree,  // Coefficient k times k / 2^256, for the cost of one product.
+    kPowers,  // Coefficient k is multiplied by first * ratio^k; see Ntt::powers.
+    kDegree,  // Coefficient k is multiplied by k / 2^32, which is far cheaper than a product.
   };
   enum class Combine : uint8_t { kNone, kTimes, kSubtractFrom };
 
   Scale scale = Scale::kNone;
   const Fr* powers = nullptr;
   Combine combine = Combine::kNone;
-  const Fr* other = nullptr;  // Of the same length, for `combine`.
+  const Fr* other = nullptr;  // A vector of the same length, for `combine`.
 };
 
 class Ntt {
@@ -27,23 +27,29 @@ class Ntt {
   static constexpr uint32_t kSmallestLog = 3;
   static constexpr uint32_t kLargestLog = 27;
 
+  // One Finish for each transform of a chain. The transforms alternate in direction. The last pass
+  // of one and the first pass of the next work on the same tiles, so they are one kernel.
+  using Chain = std::initializer_list<Finish>;
+
   explicit Ntt(const Stream& stream);
 
-  // From values to n times the coefficients.
-  void inverse(Fr* data, uint32_t log_size, const Finish& finish = {}) const;
+  // The first transform goes from values to n times the coefficients.
+  void inverse(Fr* data, uint32_t log_size, Chain chain = {Finish{}}) const;
   // The same, with values that the first pass takes from `rows`.
-  void inverse(const RowReader& rows, Fr* data, uint32_t log_size, const Finish& finish) const;
-  // From coefficients to values.
-  void forward(Fr* data, uint32_t log_size, const Finish& finish = {}) const;
+  void inverse(const RowReader& rows, Fr* data, uint32_t log_size, Chain chain) const;
+  // The first transform goes from coefficients to values.
+  void forward(Fr* data, uint32_t log_size, Chain chain = {Finish{}}) const;
 
   Finish powers(Workspace& workspace, uint32_t log_size, const Fr& first, const Fr& ratio) const;
 
  private:
-  template <bool Forward, class Source>
-  void transform(const Source& source, Fr* data, uint32_t log_size, const Finish& finish) const;
+  template <class Source>
+  void transform(const Source& source, Fr* data, uint32_t log_size, bool is_forward,
+                 Chain chain) const;
 
   const Stream& stream_;
   Array<Fr> roots_;
+  Array<Fr> twiddles_;
 };
 
 }  // namespace cuzk::gpu

@@ -19,13 +19,32 @@ TEST_F(Transforms, AgreeWithTheCpuAtEverySize) {
     Workspace workspace(arena);
 
     const Fr over_n = Fr::from(domain.size()).inverse();
-    ntt.inverse(data.data(), log_n, ntt.powers(workspace, log_n, over_n, coset_shift().inverse()));
+    ntt.inverse(data.data(), log_n,
+                {ntt.powers(workspace, log_n, over_n, coset_shift().inverse())});
     domain.interpolate(expected, coset_shift());
     ASSERT_TRUE(download(data) == expected) << "inverse of size 2^" << log_n;
 
     ntt.forward(data.data(), log_n);
     domain.evaluate(expected, Fr::one());
     ASSERT_TRUE(download(data) == expected) << "forward of size 2^" << log_n;
+  }
+}
+
+TEST_F(Transforms, AChainGivesWhatItsTransformsGiveOneByOne) {
+  const Ntt ntt(stream());
+  for (const uint32_t log_n : {3, 8, 10, kEmulated ? 11 : 20}) {
+    const std::vector<Fr> values = random_frs(random, size_t{1} << log_n);
+    const Array<Fr> other(stream(), random_frs(random, values.size()));
+    const Array<Fr> chained(stream(), values);
+    const Array<Fr> apart(stream(), values);
+    const Finish by_degree{.scale = Finish::Scale::kDegree};
+    const Finish times{.combine = Finish::Combine::kTimes, .other = other.data()};
+    const Finish subtract{.combine = Finish::Combine::kSubtractFrom, .other = other.data()};
+    ntt.inverse(chained.data(), log_n, {by_degree, times, subtract});
+    ntt.inverse(apart.data(), log_n, {by_degree});
+    ntt.forward(apart.data(), log_n, {times});
+    ntt.inverse(apart.data(), log_n, {subtract});
+    ASSERT_TRUE(download(chained) == download(apart)) << "size 2^" << log_n;
   }
 }
 

@@ -96,7 +96,7 @@ TEST_F(Sharing, PinnedMemoryMovesOnlyFromAShelfThatIsIdle) {
 TEST_F(Sharing, AnUrgentKeyIsWholeAndRunsBesideAnotherOnAFullBudget) {
   Gate main_lane_is_held;
   Gate urgent_is_proved;
-  static thread_local bool holds_its_lane = false;
+  [[maybe_unused]] static thread_local bool holds_its_lane = false;
 #ifdef CUZK_EMULATED
   const EmulatedCards cards([&](int /*ordinal*/) {
     if (!std::exchange(holds_its_lane, false)) return;

@@ -70,20 +70,20 @@ class PointVector : public HotPoints {
  public:
   PointVector(const KeyFile& file, KeyVector vector,
               std::shared_ptr<PinnedCache::Shelf> shelf = nullptr)
-      : HotPoints(file, vector, sizeof(Affine<F>), std::move(shelf)) {}
+      : HotPoints(file, vector, sizeof(StoredPoint<F>), std::move(shelf)) {}
 
   // Room for two cold slices: one is summed while the next is read.
   struct Staging {
     size_t length = SIZE_MAX;
-    std::array<Affine<F>*, 2> buffers{};
+    std::array<StoredPoint<F>*, 2> buffers{};
     uint32_t* first_bad = nullptr;
   };
 
   Staging stage(Workspace& workspace) const {
     if (hot_count() == size()) return {};
-    const size_t length = std::min(size(), workspace.left() / 4 / sizeof(Affine<F>) + 1);
+    const size_t length = std::min(size(), workspace.left() / 4 / sizeof(StoredPoint<F>) + 1);
     return {length,
-            {workspace.take<Affine<F>>(length), workspace.take<Affine<F>>(length)},
+            {workspace.take<StoredPoint<F>>(length), workspace.take<StoredPoint<F>>(length)},
             workspace.take<uint32_t>(1)};
   }
 
@@ -99,7 +99,7 @@ class PointVector : public HotPoints {
     const auto add_hot_slices = [&](size_t until) {
       for (; hots_done < until; ++hots_done) {
         const Range range = hots[hots_done];
-        body(PointSlice<F>{static_cast<const Affine<F>*>(hot()) + range.begin, range});
+        body(PointSlice<F>{static_cast<const StoredPoint<F>*>(hot()) + range.begin, range});
       }
     };
     std::future<void> reading;
@@ -129,7 +129,7 @@ class PointVector : public HotPoints {
 
   void load(Transfer& transfer, const PointSource& from, Range points, void* to,
             const std::stop_token& stop) const override {
-    transfer.load(from, points, static_cast<Affine<F>*>(to), stop);
+    transfer.load(from, points, static_cast<StoredPoint<F>*>(to), stop);
   }
 };
 

@@ -43,11 +43,21 @@ size_t shared_values(const Circuit& circuit, size_t lead) {
   return std::max(lead + circuit.domain(), circuit.wide.size() + circuit.in_outline.size() + 64);
 }
 
-class Task {
+// With a prepared key, the rows of the padding have no scalar, nor do about three in ten of the
+// rest.
+MsmProblem quotient_problem(const KeyFile& file) {
+  const Circuit& circuit = file.circuit();
+  const double used = static_cast<double>(circuit.rows) / static_cast<double>(circuit.domain());
+  return {.scalars = file.count(KeyVector::kH), .density = file.is_prepared() ? 0.7 * used : 1};
+}
+
+// One run of a task on a worker.
+class TaskRun {
  public:
-  Task(Worker& worker, const DeviceKey& key, TaskContext& context)
+  TaskRun(Worker& worker, const DeviceKey& key, TaskContext& context)
       : worker_(worker),
         stream_(worker.stream),
+        streams_{worker.stream, worker.sorting},
         key_(key),
         circuit_(key.file->circuit()),
         context_(context),
@@ -58,13 +68,16 @@ class Task {
   G1 quotient(Workspace workspace, const Witness& witness) {
     const ScalarVector scalars = transform(workspace, witness);
     const auto staging = key_.h.stage(workspace);
-    const MsmProblem problem{.scalars = key_.h.size(), .longest_slice = staging.length};
-    Msm<Fp> msm(stream_, workspace, Msm<Fp>::plan(stream_, problem, workspace.left()),
-                context_.stop);
+    MsmProblem problem = quotient_problem(*key_.file);
+    problem.longest_slice = staging.length;
+    const Tuner::Trial trial = choose_plan<Fp>(problem, workspace);
+    Msm<Fp> msm(streams_, workspace, trial.plan, context_.stop);
     msm.start();
+    const Stopwatch summing;
     key_.h.for_each_slice(worker_.transfer, stream_, staging, {0, key_.h.size()}, context_.stop,
                           [&](const PointSlice<Fp>& slice) { msm.add(slice, scalars); });
     const G1 sum = msm.finish()[0];
+    worker_.tuner.record(trial, summing.elapsed());
     clock_.end(Stage::kMsmH);
     clock_.report(context_.times);
     return sum;
@@ -75,9 +88,11 @@ class Task {
     std::vector<WitnessView> views;
     for (const Witness* witness : witnesses) views.push_back(upload(workspace, *witness));
     const auto first_in_l = static_cast<uint32_t>(key_.file->first_in_l());
-    const auto a = sum(workspace, key_.a, &circuit_.in_a, {key_.circuit.in_a()}, views, variables);
-    const auto b = sum(workspace, key_.b, &circuit_.in_b, {key_.circuit.in_b()}, views, variables);
-    const auto l = sum(workspace, key_.l, nullptr, {{}, first_in_l}, views, variables);
+    const auto a =
+        sum(workspace, key_.a, {&circuit_.in_a, {key_.circuit.in_a()}}, views, variables);
+    const auto b =
+        sum(workspace, key_.b, {&circuit_.in_b, {key_.circuit.in_b()}}, views, variables);
+    const auto l = sum(workspace, key_.l, {nullptr, {{}, first_in_l}}, views, variables);
     for (size_t i = 0; i < out.size(); ++i) out[i] = {a[i], b[i], l[i]};
     clock_.report(context_.times);
   }
@@ -102,12 +117,12 @@ class Task {
     return {bits, wide, key_.circuit.wide()};
   }
 
-  // Leaves in `data` the inverse transform of some rows' values.
-  void interpolate(const WitnessView& witness, RowValue what, Fr* data, const Finish& finish) {
+  // Leaves in `data` a chain of transforms of some rows' values, starting with the inverse.
+  void transform_rows(const WitnessView& witness, RowValue what, Fr* data, Ntt::Chain chain) {
     clock_.end(Stage::kNtt);
     const RowReader rows = key_.circuit.read_rows(stream_, witness, what, data);
     clock_.end(Stage::kRows);
-    worker_.ntt.inverse(rows, data, circuit_.log_domain(), finish);
+    worker_.ntt.inverse(rows, data, circuit_.log_domain(), chain);
   }
 
   // Leaves the scalars in memory that it takes from the workspace.
@@ -130,13 +145,15 @@ class Task {
                               Fr::from(circuit_.domain()).inverse(), coset_shift());
   }
 
-  // Takes two shifted polynomials, and leaves in y the one that has their products on the coset.
-  void multiply_on_coset(Workspace& workspace, Fr* x, Fr* y) const {
-    const Ntt& ntt = worker_.ntt;
-    const uint32_t log_n = circuit_.log_domain();
-    ntt.forward(x, log_n);
-    ntt.forward(y, log_n, {.combine = Finish::Combine::kTimes, .other = x});
-    ntt.inverse(y, log_n, ntt.powers(workspace, log_n, Fr::one(), coset_shift().inverse()));
+  Finish shift_from_coset(Workspace& workspace) const {
+    return worker_.ntt.powers(workspace, circuit_.log_domain(), Fr::one(), coset_shift().inverse());
+  }
+
+  static Finish times(const Fr* other) {
+    return {.combine = Finish::Combine::kTimes, .other = other};
+  }
+  static Finish subtract_from(const Fr* other) {
+    return {.combine = Finish::Combine::kSubtractFrom, .other = other};
   }
 
   // cpu/quotient.h explains both forms. They leave their result in x, and use one more vector.
@@ -144,11 +161,9 @@ class Task {
     const WitnessView values = upload(workspace, witness);
     Fr* y = workspace.take<Fr>(circuit_.domain());
     const Finish to_coset = shift_to_coset(workspace);
-    interpolate(values, RowValue::kA, x, to_coset);
-    interpolate(values, RowValue::kB, y, to_coset);
-    multiply_on_coset(workspace, x, y);
-    interpolate(values, RowValue::kProduct, x,
-                {.combine = Finish::Combine::kSubtractFrom, .other = y});
+    transform_rows(values, RowValue::kA, x, {to_coset, {}});
+    transform_rows(values, RowValue::kB, y, {to_coset, times(x), shift_from_coset(workspace)});
+    transform_rows(values, RowValue::kProduct, x, {subtract_from(y)});
     clock_.end(Stage::kNtt);
     return coefficients_in(x);
   }
@@ -165,22 +180,21 @@ class Task {
     Workspace workspace = kept;
     auto* bits = workspace.take<uint64_t>(witness.bits.size());
     Fr* y = workspace.take<Fr>(circuit_.domain());
-    const auto overwrite = [&](const WitnessView& values, RowValue what, const Finish& finish) {
+    const auto overwrite = [&](const WitnessView& values, RowValue what, Ntt::Chain chain) {
       clock_.end(Stage::kNtt);
       key_.circuit.overwrite_witness(stream_, values, what, x);
       clock_.end(Stage::kRows);
-      worker_.ntt.inverse(x, circuit_.log_domain(), finish);
+      worker_.ntt.inverse(x, circuit_.log_domain(), chain);
     };
 
     const WitnessView values = upload(after_wide, witness, bits, wide);
     const Finish to_coset = shift_to_coset(workspace);
-    interpolate(values, RowValue::kA, y, to_coset);
-    overwrite(values, RowValue::kB, to_coset);
-    multiply_on_coset(workspace, x, y);
+    transform_rows(values, RowValue::kA, y, {to_coset});
+    overwrite(values, RowValue::kB, {to_coset, {}});
+    worker_.ntt.forward(y, circuit_.log_domain(), {times(x), shift_from_coset(workspace)});
     clock_.end(Stage::kNtt);
     stream_.wait();
-    overwrite(upload(after_wide, witness, bits, wide), RowValue::kProduct,
-              {.combine = Finish::Combine::kSubtractFrom, .other = y});
+    overwrite(upload(after_wide, witness, bits, wide), RowValue::kProduct, {subtract_from(y)});
     clock_.end(Stage::kNtt);
     return coefficients_in(x);
   }
@@ -188,62 +202,79 @@ class Task {
   ScalarVector four_transforms(Workspace workspace, const Witness& witness, Fr* x) {
     const WitnessView values = upload(workspace, witness);
     Fr* y = workspace.take<Fr>(circuit_.domain());
-    for (const auto& [what, vector] : {std::pair(RowValue::kShiftedA, x), {RowValue::kB, y}}) {
-      interpolate(values, what, vector, {.scale = Finish::Scale::kDegree});
-      worker_.ntt.forward(vector, circuit_.log_domain());
-    }
+    const Finish by_degree{.scale = Finish::Scale::kDegree};
+    transform_rows(values, RowValue::kShiftedA, x, {by_degree, {}});
+    transform_rows(values, RowValue::kB, y, {by_degree, {}});
     clock_.end(Stage::kNtt);
     key_.circuit.cross(stream_, values, x, y);
     clock_.end(Stage::kRows);
-    const Fr two_to_256{FrTraits::r_squared()};
-    return {x, two_to_256 * Fr::from(circuit_.domain()).inverse()};
+    return {x, Fr::from(uint64_t{1} << 32) * Fr::from(circuit_.domain()).inverse()};
   }
 
-  // One pass over a vector. `members` is the host's copy of the index's set, if it has one.
+  template <class F>
+  Tuner::Trial choose_plan(MsmProblem problem, const Workspace& workspace) {
+    problem.in_g2 = std::is_same_v<F, Fp2>;
+    return worker_.tuner.choose(problem, workspace.left(), [&](const MsmPlan& plan) {
+      return Msm<F>::bytes_of(stream_, plan);
+    });
+  }
+
+  // One pass over one of the key's vectors.
   template <class F>
   std::vector<Point<F>> sum(Workspace workspace, const PointVector<F>& vector,
-                            const RankedSet* members, const PointIndex& index,
-                            std::span<const WitnessView> witnesses, Range variables) {
+                            const HostPointIndex& index, std::span<const WitnessView> witnesses,
+                            Range variables) {
     constexpr Stage kWide = std::is_same_v<F, Fp> ? Stage::kWideG1 : Stage::kWideG2;
-    const auto point_at = [&](size_t j) {
-      return members ? members->rank(j) : j - std::min<size_t>(j, index.first_member);
-    };
-    const auto variable_at = [&](size_t point) {
-      return members ? members->select(point) : point + index.first_member;
-    };
-    const Range points = {point_at(variables.begin), point_at(variables.end)};
+    const Range points = index.points_of(variables);
     const size_t wide = circuit_.wide.rank(variables.end) - circuit_.wide.rank(variables.begin);
     const auto staging = vector.stage(workspace);
-    BitSums<F> bits(stream_, workspace, witnesses.size());
+    BitSums<F> bits(streams_, workspace, witnesses.size());
+    // The wide variables are taken to be spread evenly over the slices.
+    const size_t slices = points.size() == 0 ? 1 : (points.size() - 1) / staging.length + 1;
     const MsmProblem problem{.scalars = wide,
+                             .density = share_of_wide(index),
                              .batch = witnesses.size(),
-                             .longest_slice = staging.length,
-                             .bit_entries = variables.size(),
+                             .longest_slice = slices == 1 ? SIZE_MAX : wide / slices * 9 / 8 + 1,
+                             .bit_entries = points.size(),
                              .bit_buckets = bits.bucket_count()};
-    Msm<F> msm(stream_, workspace, Msm<F>::plan(stream_, problem, workspace.left()), context_.stop);
+    const Tuner::Trial trial = choose_plan<F>(problem, workspace);
+    Msm<F> msm(streams_, workspace, trial.plan, context_.stop);
     bits.start();
     msm.start();
+    const Stopwatch summing;
     const auto add_slice = [&](const PointSlice<F>& slice) {
       throw_if_stopped(context_.stop);
-      const Range part = {variable_at(slice.range.begin), variable_at(slice.range.end - 1) + 1};
-      bits.add(msm.adder(), slice, index, witnesses, part);
+      bits.add(msm, slice, index, witnesses);
       clock_.end(Stage::kBitSums);
       for (size_t i = 0; i < witnesses.size(); ++i) {
-        msm.add(i, slice, index, witnesses[i], circuit_.wide, part);
+        msm.add(i, slice, index, witnesses[i], circuit_.wide);
       }
       clock_.end(kWide);
     };
     vector.for_each_slice(worker_.transfer, stream_, staging, points, context_.stop, add_slice);
-    std::vector<Point<F>> sums = bits.finish(msm.adder());
+    std::vector<Point<F>> sums = bits.finish();
     clock_.end(Stage::kBitSums);
     const std::vector<Point<F>> wide_sums = msm.finish();
     clock_.end(kWide);
+    worker_.tuner.record(trial, summing.elapsed());
     for (size_t i = 0; i < sums.size(); ++i) sums[i] += wide_sums[i];
     return sums;
   }
 
+  // The share of the wide variables that have a point, judged from a sample.
+  double share_of_wide(const HostPointIndex& index) const {
+    const size_t samples = std::min<size_t>(circuit_.wide.size(), 127);
+    if (index.members == nullptr || samples == 0) return 1;
+    size_t members = 1;
+    for (size_t i = 0; i < samples; ++i) {
+      members += index.members->contains(circuit_.wide.select(circuit_.wide.size() * i / samples));
+    }
+    return static_cast<double>(members) / static_cast<double>(samples + 1);
+  }
+
   Worker& worker_;
   const Stream& stream_;
+  const SumStreams streams_;
   const DeviceKey& key_;
   const Circuit& circuit_;
   TaskContext& context_;
@@ -252,7 +283,8 @@ class Task {
 
 template <class F>
 size_t best_msm_bytes(const Stream& stream, const MsmProblem& problem) {
-  return Msm<F>::bytes_of(stream, Msm<F>::plan(stream, problem, SIZE_MAX));
+  return Msm<F>::bytes_of(
+      stream, Msm<F>::plans(stream, problem, CardProfile::nominal(stream.card()), SIZE_MAX)[0]);
 }
 
 }  // namespace
@@ -270,7 +302,7 @@ ArenaNeeds arena_needs(const Stream& stream, const KeyFile& file) {
       roomy +
       (shared_values(circuit, DeviceCircuit::lead_of(circuit)) - circuit.domain()) * sizeof(Fr) -
       circuit.wide.size() * sizeof(Fr);
-  const size_t for_quotient = vector + best_msm_bytes<Fp>(stream, {.scalars = circuit.domain()});
+  const size_t for_quotient = vector + best_msm_bytes<Fp>(stream, quotient_problem(file));
   const size_t for_sums = batch * witness + best_msm_bytes<Fp2>(stream, sums);
   return {file.is_prepared() ? roomy : std::min(roomy, in_place),
           std::max({roomy, for_quotient + kSlack, for_sums + kSlack})};
@@ -278,7 +310,7 @@ ArenaNeeds arena_needs(const Stream& stream, const KeyFile& file) {
 
 G1 run_quotient(Worker& worker, Workspace workspace, const DeviceKey& key, const Witness& witness,
                 TaskContext& context) {
-  return Task(worker, key, context).quotient(workspace, witness);
+  return TaskRun(worker, key, context).quotient(workspace, witness);
 }
 
 std::vector<Sums> run_sums(Worker& worker, Workspace workspace, const DeviceKey& key,
@@ -290,7 +322,7 @@ std::vector<Sums> run_sums(Worker& worker, Workspace workspace, const DeviceKey&
   while (batch > 1 && sizeof(G2) << batch > workspace.left() / 3) --batch;
   std::vector<Sums> sums(witnesses.size());
   for (const Range group : split({0, witnesses.size()}, batch)) {
-    Task(worker, key, context)
+    TaskRun(worker, key, context)
         .sums(workspace, witnesses.subspan(group.begin, group.size()), variables,
               std::span(sums).subspan(group.begin, group.size()));
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/memory/memory_plan.h"
+#include "cuda/msm/tuner.h"
 #include "cuda/ntt/ntt.h"
 #include "cuda/prover/device_key.h"
 #include "groth16/backend.h"
@@ -10,18 +11,24 @@ namespace cuzk::gpu {
 
 // What a task has to itself while it runs.
 struct Worker {
-  // An urgent one has nothing to yield to.
+  // The urgent lane's worker has nothing to yield to.
   Worker(const Card& card, const RightOfWay* yields_to)
       : stream(card, yields_to == nullptr ? StreamPriority::kHigh : StreamPriority::kLow,
                yields_to),
+        sorting(card, yields_to == nullptr ? StreamPriority::kHigh : StreamPriority::kMiddle,
+                yields_to),
         ntt(stream),
-        transfer(card, yields_to) {}
+        transfer(card, yields_to),
+        tuner(CardProfile::nominal(card)) {}
 
   Stream stream;
+  Stream sorting;  // Its blocks go ahead of those that add, of which there are always many waiting.
   Ntt ntt;
   Transfer transfer;
+  Tuner tuner;
 };
 
+// It rests on the maker's figures for the card, so that it never changes.
 ArenaNeeds arena_needs(const Stream& stream, const KeyFile& file);
 
 G1 run_quotient(Worker& worker, Workspace workspace, const DeviceKey& key, const Witness& witness,

@@ -1,8 +1,8 @@
-#include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/range.h"
 #include "cuda/runtime/cards.h"
 #include "cuda/runtime/device.h"
 
@@ -38,8 +38,14 @@ Handle make_stream(const Card& card, StreamPriority priority) {
 
 Handle make_event() {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreate(&event), "make an event");
+  check(cudaEventCreateWithFlags(&event, cudaEventBlockingSync), "make an event");
   return {event, [](void* handle) { cudaEventDestroy(static_cast<cudaEvent_t>(handle)); }};
+}
+
+int attribute(cudaDeviceAttr which, int ordinal) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, ordinal), "describe itself");
+  return value;
 }
 
 __global__ void do_nothing() {}
@@ -52,15 +58,18 @@ Card Card::find(int ordinal) {
   require(ordinal >= 0 && ordinal < std::ssize(cards.names), ErrorCode::kDevice, "there is no GPU ",
           ordinal, ": this machine has ", cards.names.size());
   Card card{ordinal, cards.names[ordinal]};
-  int multiprocessors = 0;
-  check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, ordinal),
-        "describe itself");
-  card.multiprocessors = multiprocessors;
+  card.multiprocessors = attribute(cudaDevAttrMultiProcessorCount, ordinal);
+  card.hertz = 1e3 * attribute(cudaDevAttrClockRate, ordinal);
+  // The memory moves data on both edges of its clock.
+  card.memory_bytes_a_second = 2e3 * attribute(cudaDevAttrMemoryClockRate, ordinal) *
+                               attribute(cudaDevAttrGlobalMemoryBusWidth, ordinal) / 8;
   return card;
 }
 
 void Card::start() const {
   select();
+  // A thread that waits for the card sleeps. By default it would spin, and take a whole core.
+  check(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync), "start");
   do_nothing<<<1, 1>>>();
   check(cudaGetLastError(), "run this build's code");
 }
@@ -88,9 +97,7 @@ Handle allocate_pinned(size_t bytes) {
 }
 
 Stream::Stream(const Card& card, StreamPriority priority, const RightOfWay* yields_to)
-    : handle_(make_stream(card, priority)),
-      multiprocessors_(card.multiprocessors),
-      yields_to_(yields_to) {}
+    : handle_(make_stream(card, priority)), card_(card), yields_to_(yields_to) {}
 
 void Stream::copy_bytes(void* to, const void* from, size_t bytes) const {
   if (bytes == 0) return;
@@ -108,6 +115,16 @@ Event::Event(const Stream& stream) : handle_(make_event()) {
   check(cudaEventRecord(static_cast<cudaEvent_t>(handle_.get()), native(stream)), "note the time");
 }
 
+bool Event::has_passed() const {
+  const cudaError_t status = cudaEventQuery(static_cast<cudaEvent_t>(handle_.get()));
+  if (status != cudaErrorNotReady) check(status, "finish its work");
+  return status == cudaSuccess;
+}
+
+void Event::wait() const {
+  check(cudaEventSynchronize(static_cast<cudaEvent_t>(handle_.get())), "finish its work");
+}
+
 Milliseconds Event::since(const Event& earlier) const {
   float elapsed = 0;
   check(cudaEventElapsedTime(&elapsed, static_cast<cudaEvent_t>(earlier.handle_.get()),
@@ -116,19 +133,13 @@ Milliseconds Event::since(const Event& earlier) const {
   return Milliseconds(elapsed);
 }
 
-// CUB's one-sweep sort keeps 256 counters for each few thousand items; its scan needs far less.
-size_t scratch_bytes_for(size_t count) { return count / 2 + (size_t{1} << 20); }
-
-void sort_pairs(const Stream& stream, Scratch scratch, SortBuffers& keys, SortBuffers& values,
-                size_t count, uint32_t key_bits) {
-  cub::DoubleBuffer key_buffers(keys.now, keys.spare);
-  cub::DoubleBuffer value_buffers(values.now, values.spare);
-  check(cub::DeviceRadixSort::SortPairs(scratch.memory, scratch.bytes, key_buffers, value_buffers,
-                                        static_cast<int>(count), 0, static_cast<int>(key_bits),
-                                        native(stream)),
-        "sort");
-  keys = {key_buffers.Current(), key_buffers.Alternate()};
-  values = {value_buffers.Current(), value_buffers.Alternate()};
+void set_aside_shared_memory(const void* kernel, size_t bytes) {
+  int ordinal = 0;
+  check(cudaGetDevice(&ordinal), "describe itself");
+  const size_t most = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, ordinal);
+  const auto percent = static_cast<int>(divide_up(100 * std::min(bytes, most), most));
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, percent),
+        "configure a kernel");
 }
 
 void exclusive_sum(const Stream& stream, Scratch scratch, uint32_t* values, size_t count) {

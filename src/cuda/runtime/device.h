@@ -29,6 +29,9 @@ struct Card {
   int ordinal = 0;
   std::string name;
   uint32_t multiprocessors = 0;
+  // The maker's figures.
+  double hertz = 1e9;
+  double memory_bytes_a_second = 1e11;
 };
 
 using Handle = std::unique_ptr<void, void (*)(void*)>;
@@ -51,7 +54,7 @@ class Stream {
     if (yields_to_ != nullptr) yields_to_->wait();
     return handle_.get();
   }
-  uint32_t multiprocessors() const { return multiprocessors_; }
+  const Card& card() const { return card_; }
 
   // In any direction. Host memory that is not pinned may be reused as soon as this returns.
   void copy_bytes(void* to, const void* from, size_t bytes) const;
@@ -83,7 +86,7 @@ class Stream {
 
  private:
   Handle handle_;
-  uint32_t multiprocessors_;
+  Card card_;
   const RightOfWay* yields_to_;
 };
 
@@ -91,6 +94,8 @@ class Stream {
 class Event {
  public:
   explicit Event(const Stream& stream);
+  bool has_passed() const;
+  void wait() const;
   // The stream must have passed both.
   Milliseconds since(const Event& earlier) const;
 
@@ -98,25 +103,21 @@ class Event {
   Handle handle_;
 };
 
-// Two arrays of which `now` holds the data, while a sort may use the other.
-struct SortBuffers {
-  uint32_t* now;
-  uint32_t* spare;
-};
-
-// What the next two need for up to `count` items.
-size_t scratch_bytes_for(size_t count);
+// The scratch memory that exclusive_sum needs for up to `count` values.
+constexpr size_t scratch_bytes_for(size_t count) { return count / 32 + 8192; }
 
 struct Scratch {
   void* memory;
   size_t bytes;
 };
 
-// By the low `key_bits` bits of the keys.
-void sort_pairs(const Stream& stream, Scratch scratch, SortBuffers& keys, SortBuffers& values,
-                size_t count, uint32_t key_bits);
 // Replaces each value by the sum of those before it.
 void exclusive_sum(const Stream& stream, Scratch scratch, uint32_t* values, size_t count);
+
+// A multiprocessor divides its fast memory between cache and shared memory, and two kernels can run
+// on it together only under one division. This asks for at least `bytes` of shared memory whenever
+// the kernel runs.
+void set_aside_shared_memory(const void* kernel, size_t bytes);
 
 // Fails if the last launch did.
 void check_launch();

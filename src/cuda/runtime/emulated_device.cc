@@ -89,7 +89,7 @@ Handle allocate(size_t bytes) {
 Handle allocate_pinned(size_t bytes) { return {allocate_aligned(bytes), std::free}; }
 
 Stream::Stream(const Card& card, StreamPriority /*priority*/, const RightOfWay* yields_to)
-    : handle_(nullptr, std::free), multiprocessors_(card.multiprocessors), yields_to_(yields_to) {
+    : handle_(nullptr, std::free), card_(card), yields_to_(yields_to) {
   card.select();
 }
 
@@ -110,28 +110,20 @@ Event::Event(const Stream& /*stream*/)
     : handle_(new Clock::time_point(Clock::now()),
               [](void* moment) { delete static_cast<Clock::time_point*>(moment); }) {}
 
+bool Event::has_passed() const { return true; }
+void Event::wait() const {}
+
 Milliseconds Event::since(const Event& earlier) const {
   return *static_cast<Clock::time_point*>(handle_.get()) -
          *static_cast<Clock::time_point*>(earlier.handle_.get());
-}
-
-size_t scratch_bytes_for(size_t count) { return count / 2; }
-
-void sort_pairs(const Stream& /*stream*/, Scratch /*scratch*/, SortBuffers& keys,
-                SortBuffers& values, size_t count, uint32_t key_bits) {
-  std::vector<std::pair<uint32_t, uint32_t>> order(count);
-  for (size_t i = 0; i < count; ++i) order[i] = {keys.now[i] & ((1U << key_bits) - 1), i};
-  std::ranges::sort(order);
-  for (SortBuffers* buffers : {&keys, &values}) {
-    for (size_t i = 0; i < count; ++i) buffers->spare[i] = buffers->now[order[i].second];
-    std::swap(buffers->now, buffers->spare);
-  }
 }
 
 void exclusive_sum(const Stream& /*stream*/, Scratch /*scratch*/, uint32_t* values, size_t count) {
   uint32_t sum = 0;
   for (size_t i = 0; i < count; ++i) sum += std::exchange(values[i], sum);
 }
+
+void set_aside_shared_memory(const void* /*kernel*/, size_t /*bytes*/) {}
 
 void check_launch() {}
 

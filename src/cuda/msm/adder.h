@@ -1,0 +1,50 @@
+// Adds points into numbered buckets on the card. Both the MSM and the bit sums are built on it.
+// F is Fp for G1 and Fp2 for G2.
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "cuda/memory/point_forms.h"
+#include "cuda/msm/schedule.h"
+
+namespace cuzk::gpu {
+
+// A list is made and sorted on one stream while the list before it is added on the other. Sorting
+// waits for memory and adding for the multipliers, so together they take little longer than adding.
+struct SumStreams {
+  const Stream& adding;
+  const Stream& sorting;
+};
+
+// What the keys of a list mean, for `count` buckets.
+enum class KeyForm : uint8_t {
+  kPlain,   // Key k adds its points to bucket k.
+  kTurned,  // Key k adds lambda^(2 - k / count) times its points to bucket k % count.
+};
+
+template <class F>
+class BucketAdder {
+ public:
+  // Takes memory and launches nothing.
+  BucketAdder(const SumStreams& streams, Workspace& workspace, const ListLimits& limits);
+
+  // The list is read on the sorting stream, and may be overwritten as soon as this returns. The
+  // points and the buckets are used on the adding stream, which may still be at work then.
+  void add(const UnsortedList& list, KeyForm form, const StoredPoint<F>* points, Bucket<F>* buckets,
+           uint32_t count);
+
+ private:
+  // Waits until at most one long kernel is unfinished. Were all the work queued at once, a task
+  // could neither stop soon nor make way for an urgent one.
+  void keep_pace();
+
+  const Stream& stream_;
+  ScheduleMaker maker_;
+  Bucket<F>* piece_sums_;
+  size_t lists_ = 0;
+  std::array<std::optional<Event>, ScheduleMaker::kSlots> list_ends_;
+  std::deque<Event> kernel_ends_;
+};
+
+}  // namespace cuzk::gpu

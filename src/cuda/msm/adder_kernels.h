@@ -1,0 +1,141 @@
+// Kernels that add the points of a schedule into buckets. schedule.h explains runs and pieces.
+#pragma once
+
+#include "cuda/memory/point_forms.h"
+#include "cuda/msm/schedule.h"
+#include "cuda/runtime/launch.h"
+
+namespace cuzk::gpu {
+
+// *sum += *other, as a call, so that the kernels that seldom need it stay small.
+template <class Sum>
+CUZK_HD_CALL void add_into(Sum* sum, const Sum* other) {
+  Sum total = *sum;
+  total += *other;
+  *sum = total;
+}
+
+// The points that a run of entries names.
+template <class F>
+struct RunPoints {
+  const StoredPoint<F>* points;
+  const uint32_t* entries;
+  Run run;
+
+  CUZK_HD StoredPoint<F> operator[](uint32_t i) const {
+    const uint32_t entry = entries[run[i]];
+    const StoredPoint<F>* point = points + (entry & ~kNegated);
+    if constexpr (std::is_same_v<F, Fp>) {
+      const bool is_negated = (entry & kNegated) != 0;
+      return {*(is_negated ? &point->z : &point->y), *(is_negated ? &point->y : &point->z)};
+    } else {
+      return (entry & kNegated) != 0 ? -*point : *point;
+    }
+  }
+};
+
+CUZK_HD_CALL void add_run_carefully(Hessian* home, RunPoints<Fp> points) {
+  for (uint32_t i = 0; i < points.run.count; ++i) {
+    const Hessian point = Hessian::from(points[i]);
+    add_into(home, &point);
+  }
+}
+
+// Adds a run's points to *home. The loop has no branch. If it met the identity among the points, or
+// a point equal to the sum so far, the result shows that, and the run is added again with care.
+CUZK_HD void add_run(Hessian* home, const RunPoints<Fp>& points) {
+  if (points.run.count == 0) return;
+  Hessian start = *home;
+  uint32_t next = 0;
+  if (start.is_identity()) {
+    const HessianAffine first = points[next++];
+    start = {Fp::one(), first.y, first.z};
+  }
+  Hessian::Law::Triple sum = start.triple();
+  CUZK_NO_UNROLL
+  for (; next < points.run.count; ++next) sum = Hessian::Law::add(sum, points[next]);
+  const Hessian result = Hessian::from(sum);
+  if (result.has_failed()) {
+    add_run_carefully(home, points);
+  } else {
+    *home = result;
+  }
+}
+
+CUZK_HD void add_run(G2* home, const RunPoints<Fp2>& points) {
+  if (points.run.count == 0) return;
+  G2 sum = *home;
+  CUZK_NO_UNROLL
+  for (uint32_t i = 0; i < points.run.count; ++i) sum += points[i];
+  *home = sum;
+}
+
+// Sets the sum of each piece that belongs to a shared run.
+template <class F>
+struct AddPieces {
+  static constexpr uint32_t kBlocks = kBucketBlocks<F>;
+  static constexpr size_t kLeavesSharedBytes = std::is_same_v<F, Fp> ? kSortSharedBytes : 0;
+
+  Schedule schedule;
+  const StoredPoint<F>* points;
+  Bucket<F>* sums;
+
+  CUZK_HD void operator()(uint32_t piece) const {
+    if (schedule.owners[piece] == kNoKey) return;
+    sums[piece] = {};
+    const Run run = {piece << schedule.piece_bits, 1U << schedule.piece_bits};
+    add_run(sums + piece, RunPoints<F>{points, schedule.list.entries, run});
+  }
+};
+
+// One round of adding up the sums of each run's pieces. What is left lies at the run's first
+// pieces.
+template <class F>
+struct AddPieceSums {
+  static constexpr uint32_t kBlocks = kBucketBlocks<F>;
+
+  Schedule schedule;
+  uint32_t round;
+  Bucket<F>* sums;
+
+  CUZK_HD void operator()(uint32_t piece) const {
+    const uint32_t key = schedule.owners[piece];
+    if (key == kNoKey) return;
+    const Run run = schedule.run_of(key);
+    const uint32_t before = Schedule::sums_after(schedule.piece_count(run), round);
+    const uint32_t after = Schedule::sums_after(before, 1);
+    const uint32_t first = schedule.first_piece(run);
+    if (piece - first >= after) return;
+    for (uint32_t other = piece + after; other < first + before; other += after) {
+      add_into(sums + piece, sums + other);
+    }
+  }
+};
+
+// Adds the runs of one phase to their buckets. With turned keys there are three phases, and each
+// first multiplies the bucket by lambda. That is Horner's rule, and since lambda^3 = 1 it leaves
+// what the bucket held before unchanged.
+template <class F>
+struct AddRuns {
+  static constexpr uint32_t kBlocks = kBucketBlocks<F>;
+  static constexpr size_t kLeavesSharedBytes = AddPieces<F>::kLeavesSharedBytes;
+
+  Schedule schedule;
+  uint32_t first_key;
+  bool turns;
+  const StoredPoint<F>* points;
+  const Bucket<F>* piece_sums;
+  Bucket<F>* buckets;
+
+  CUZK_HD void operator()(uint32_t i) const {
+    const uint32_t key = schedule.order[first_key + i];
+    Bucket<F>* home = buckets + (key - first_key);
+    if (turns && !home->is_identity()) home->x = times_lambda(*home).x;
+    const Run run = schedule.run_of(key);
+    const uint32_t sums = Schedule::sums_after(schedule.piece_count(run), ~0U);
+    for (uint32_t k = 0; k < sums; ++k) add_into(home, piece_sums + schedule.first_piece(run) + k);
+    add_run(home, RunPoints<F>{points, schedule.list.entries, run});
+  }
+};
+
+}  // namespace cuzk::gpu

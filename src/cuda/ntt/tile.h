@@ -1,0 +1,217 @@
+// Transforms of up to 2^9 elements within a team's shared memory.
+//
+// They go in steps of three bits. In a step each thread transforms eight elements, and multiplies
+// seven of the results by their twiddles. Both directions decimate in frequency: the inverse starts
+// at the highest bits of the position, and the forward transform at the lowest.
+//
+// Every factor here is a constant, so it is kept as a table of its multiples, which saves a third
+// of a product's work (Montgomery::multiply_by_table).
+#pragma once
+
+#include "cuda/runtime/launch.h"
+#include "math/domain.h"
+#include "math/montgomery.h"
+
+namespace cuzk::gpu {
+
+constexpr uint32_t kPassBits = 9;
+constexpr uint32_t kTileBits = 10;
+constexpr uint32_t kTileThreads = 1U << (kTileBits - 3);
+
+using FrArithmetic = Montgomery<FrTraits>;
+
+// Bits [low, low + count) of an index.
+struct Bits {
+  uint32_t low = 0;
+  uint32_t count = 0;
+};
+
+CUZK_HD uint32_t low_bits(uint32_t value, uint32_t count) { return value & ((1U << count) - 1); }
+
+// Half of an element, which is the most that a thread reads with one instruction.
+struct alignas(16) HalfElement {
+  std::array<uint32_t, 4> words;
+};
+
+CUZK_HD Fr::Words joined(const HalfElement low, const HalfElement high) {
+  return words::join(low.words, high.words);
+}
+
+// The halves of elements lie apart and are shuffled, so that no access has a bank conflict. Since
+// the shuffle is linear, place(i ^ j) = place(i) ^ place(j).
+struct Tile {
+  CUZK_HD static uint32_t place(uint32_t i) { return i ^ (i >> 3 & 7); }
+  CUZK_HD Fr::Words get(uint32_t at) const { return joined(low[at], high[at]); }
+  CUZK_HD void set(uint32_t at, const Fr::Words& value) {
+    low[at] = {words::part<0, 4>(value)};
+    high[at] = {words::part<4, 4>(value)};
+  }
+
+  std::array<HalfElement, 1U << kTileBits> low;
+  std::array<HalfElement, 1U << kTileBits> high;
+};
+
+template <size_t Rows>
+using FactorTable = std::array<Fr::Words, Rows>;
+
+template <size_t Rows>
+CUZK_HD FactorTable<Rows> table_of(const Fr& constant) {
+  const Fr word = Fr::from(uint64_t{1} << 32);
+  const Fr row_ratio = word.power(FrTraits::kWords / Rows);
+  FactorTable<Rows> table;
+  Fr multiple = constant * word;
+  for (Fr::Words& row : table) row = (multiple *= row_ratio).to_integer();
+  return table;
+}
+
+// The twiddles of every step. Neighbouring threads read neighbouring halves.
+struct Twiddles {
+  // More rows would save a few more products, but their loads would cost more than that.
+  static constexpr size_t kRows = 4;
+  static constexpr uint32_t kMostRest = kPassBits - 3;
+  // One section for each direction and each number of bits that remain after a step.
+  static constexpr uint32_t kColumns = 4U << kMostRest;
+  static constexpr size_t kElements = size_t{kColumns} * 7 * kRows;
+
+  // The twiddle's result lies at `digit` of the step's three bits, and the remaining `rest` bits of
+  // its position are j.
+  CUZK_HD static uint32_t column(bool is_forward, uint32_t rest, uint32_t j) {
+    return (is_forward ? 2U << kMostRest : 0) + (1U << rest) + j;
+  }
+  CUZK_HD static uint32_t first_half(uint32_t digit) { return (digit - 1) * 2 * kRows * kColumns; }
+
+  CUZK_HD FactorTable<kRows> get(uint32_t digit, uint32_t in_column) const {
+    const HalfElement* first = halves + (first_half(digit) + in_column);
+    FactorTable<kRows> table;
+    CUZK_UNROLL
+    for (uint32_t row = 0; row < kRows; ++row) {
+      table[row] = joined(first[2 * row * kColumns], first[(2 * row + 1) * kColumns]);
+    }
+    return table;
+  }
+
+  const HalfElement* halves;
+};
+
+// The factors of Winograd's transform of eight elements, where w is the root of order 8.
+struct EighthRoots {
+  static EighthRoots make() {
+    const Fr w = root_of_unity(3);
+    const Fr half = Fr::from(2).inverse();
+    return {table_of<8>(w.squared()), table_of<8>((w + w.power(3)) * half),
+            table_of<8>((w - w.power(3)) * half)};
+  }
+
+  FactorTable<8> square;
+  FactorTable<8> half_sum;         // (w + w^3) / 2
+  FactorTable<8> half_difference;  // (w - w^3) / 2
+};
+
+// Transforms `bits` of a tile's index. The elements come reduced, and leave below 2 r.
+struct TileTransform {
+  EighthRoots roots;
+  Twiddles twiddles;
+  Bits bits;
+
+  CUZK_HD void operator()(Tile& tile, bool is_forward) const {
+    uint32_t rest = bits.count;
+    CUZK_NO_UNROLL
+    while (rest >= 3) {
+      rest -= 3;
+      team_step<kTileThreads>([&](uint32_t thread) { step(tile, thread, is_forward, rest); });
+    }
+    if (rest == 0) return;
+    team_step<kTileThreads>([&](uint32_t thread) { short_step(tile, thread, is_forward, rest); });
+  }
+
+ private:
+  using Words = Fr::Words;
+  using F = FrArithmetic;
+
+  CUZK_HD void step(Tile& tile, uint32_t thread, bool is_forward, uint32_t rest) const {
+    const uint32_t shift = bits.low + (is_forward ? bits.count - 3 - rest : rest);
+    const uint32_t first = thread >> shift << (shift + 3) | low_bits(thread, shift);
+    const auto place = [&](uint32_t digit) {
+      return Tile::place(first) ^ Tile::place(digit << shift);
+    };
+    // Coefficients are in bit-reversed order, and the inverse's k-th result is the forward's -k-th.
+    const auto input = [&](uint32_t k) { return is_forward ? reverse_3(k) : k; };
+    const auto output = [&](uint32_t k) { return is_forward ? k : reverse_3((8 - k) % 8); };
+    std::array<Words, 8> x;
+    CUZK_UNROLL
+    for (uint32_t k = 0; k < 8; ++k) x[k] = tile.get(place(input(k)));
+    x = eight(x);
+    const uint32_t column = Twiddles::column(
+        is_forward, rest, low_bits(first >> (is_forward ? shift + 3 : bits.low), rest));
+    tile.set(place(0), x[0]);
+    if (rest == 0) {
+      CUZK_UNROLL
+      for (uint32_t k = 1; k < 8; ++k) tile.set(place(output(k)), x[k]);
+      return;
+    }
+    CUZK_UNROLL
+    for (uint32_t k = 1; k < 8; ++k) {
+      tile.set(place(output(k)), F::multiply_by_table(x[k], twiddles.get(output(k), column)));
+    }
+  }
+
+  CUZK_HD static constexpr uint32_t reverse_3(uint32_t k) {
+    return k >> 2 | (k & 2) | (k & 1) << 2;
+  }
+
+  // The forward transform in natural order, in four products. Only the first result is reduced.
+  CUZK_HD std::array<Words, 8> eight(const std::array<Words, 8>& x) const {
+    const Words a0 = F::add(x[0], x[4]);
+    const Words b0 = F::subtract(x[0], x[4]);
+    const Words a2 = F::add(x[2], x[6]);
+    const Words b2 = F::multiply_by_table(F::lazy_subtract(x[2], x[6]), roots.square);
+    const Words a1 = F::add(x[1], x[5]);
+    const Words b1 = F::subtract(x[1], x[5]);
+    const Words a3 = F::add(x[3], x[7]);
+    const Words b3 = F::subtract(x[3], x[7]);
+
+    const Words c0 = F::add(a0, a2);
+    const Words d0 = F::subtract(a0, a2);
+    const Words c1 = F::add(a1, a3);
+    const Words d1 = F::multiply_by_table(F::lazy_subtract(a1, a3), roots.square);
+
+    const Words p = F::multiply_by_table(F::lazy_add(b1, b3), roots.half_sum);
+    const Words q = F::multiply_by_table(F::lazy_subtract(b1, b3), roots.half_difference);
+    const Words e0 = F::add(b0, b2);
+    const Words f0 = F::subtract(b0, b2);
+    const Words e1 = F::add(p, q);
+    const Words f1 = F::subtract(p, q);
+    return {F::add(c0, c1),           F::lazy_add(e0, e1),      F::lazy_add(d0, d1),
+            F::lazy_add(f0, f1),      F::lazy_subtract(c0, c1), F::lazy_subtract(e0, e1),
+            F::lazy_subtract(d0, d1), F::lazy_subtract(f0, f1)};
+  }
+
+  // The last one or two bits. Each thread does four transforms of two elements, or two of four.
+  CUZK_HD void short_step(Tile& tile, uint32_t thread, bool is_forward, uint32_t count) const {
+    const uint32_t shift = bits.low + (is_forward ? bits.count - count : 0);
+    CUZK_NO_UNROLL
+    for (uint32_t i = thread; i < 1U << (kTileBits - count); i += kTileThreads) {
+      const uint32_t first = i >> shift << (shift + count) | low_bits(i, shift);
+      const auto at = [&](uint32_t digit) { return Tile::place(first | digit << shift); };
+      const Words x0 = tile.get(at(0));
+      const Words opposite = tile.get(at(count == 1 || is_forward ? 1 : 2));
+      const Words a0 = F::add(x0, opposite);
+      const Words b0 = F::subtract(x0, opposite);
+      if (count == 1) {
+        tile.set(at(0), a0);
+        tile.set(at(1), b0);
+        continue;
+      }
+      const Words x1 = tile.get(at(is_forward ? 2 : 1));
+      const Words x3 = tile.get(at(3));
+      const Words a1 = F::add(x1, x3);
+      const Words b1 = F::multiply_by_table(F::lazy_subtract(x1, x3), roots.square);
+      tile.set(at(0), F::lazy_add(a0, a1));
+      tile.set(at(is_forward ? 2 : 1), F::lazy_subtract(a0, a1));
+      tile.set(at(is_forward ? 1 : 3), F::lazy_add(b0, b1));
+      tile.set(at(is_forward ? 3 : 2), F::lazy_subtract(b0, b1));
+    }
+  }
+};
+
+}  // namespace cuzk::gpu

@@ -1,0 +1,87 @@
+#include "cuda/memory/point_forms.h"
+#include "cuda/prover/measure_card.h"
+#include "cuda/runtime/launch.h"
+
+namespace cuzk::gpu {
+namespace {
+
+#ifdef __CUDACC__
+constexpr uint32_t kThreadsAMultiprocessor = 2048;
+constexpr uint32_t kEach = 256;  // The products or the reads of one thread.
+#else
+constexpr uint32_t kThreadsAMultiprocessor = 16;
+constexpr uint32_t kEach = 16;
+#endif
+constexpr size_t kLinkBytes = size_t{32} << 20;
+
+struct Multiply {
+  static constexpr uint32_t kBlocks = 4;
+
+  Fp* results;
+
+  CUZK_HD void operator()(uint32_t thread) const {
+    const Fp factor = beta() + Fp::from(thread);
+    Fp value = factor;
+    CUZK_NO_UNROLL
+    for (uint32_t i = 0; i < kEach; ++i) value *= factor;
+    results[thread] = value;
+  }
+};
+
+struct ReadScattered {
+  const HessianAffine* points;
+  uint32_t count;
+  Fp* results;
+
+  CUZK_HD void operator()(uint32_t thread) const {
+    uint32_t state = thread * 0x9e3779b9;
+    uint32_t sum = 0;
+    for (uint32_t i = 0; i < kEach; ++i) {
+      state = (state ^ state >> 15) * 0x85ebca6b + 1;
+      const HessianAffine point = points[uint64_t{state} * count >> 32];
+      for (size_t k = 0; k < FpTraits::kWords; ++k)
+        sum += point.y.montgomery[k] ^ point.z.montgomery[k];
+    }
+    results[thread].montgomery[0] = sum;
+  }
+};
+
+template <class Work>
+double rate_of(const Stream& stream, size_t amount, const Work& work) {
+  Milliseconds best = Milliseconds::max();
+  for (int run = 0; run < 3; ++run) {
+    const Event start(stream);
+    work();
+    const Event end(stream);
+    end.wait();
+    best = std::min(best, end.since(start));
+  }
+  return static_cast<double>(amount) / std::max(best.count(), 1e-6) * 1000;
+}
+
+}  // namespace
+
+CardProfile measure_card(const Stream& stream, Workspace workspace) {
+  CardProfile profile{.multiprocessors = stream.card().multiprocessors};
+  const size_t threads = size_t{profile.multiprocessors} * kThreadsAMultiprocessor;
+  Fp* results = workspace.take<Fp>(threads);
+  const size_t half = std::min(workspace.left(), kMeasuringBytes) / 1024 * 512;
+  auto* memory = workspace.take<uint8_t>(2 * half);
+  const auto points = static_cast<uint32_t>(2 * half / sizeof(HessianAffine));
+  const size_t link_bytes = std::min(kLinkBytes, half);
+  const Handle pinned = allocate_pinned(link_bytes);
+
+  profile.products =
+      rate_of(stream, threads * kEach, [&] { launch(stream, threads, Multiply{results}); });
+  profile.streamed_bytes =
+      rate_of(stream, 2 * half, [&] { stream.copy_bytes(memory + half, memory, half); });
+  profile.scattered_bytes = rate_of(stream, threads * kEach * sizeof(HessianAffine), [&] {
+    launch(stream, threads,
+           ReadScattered{reinterpret_cast<const HessianAffine*>(memory), points, results});
+  });
+  profile.link_bytes =
+      rate_of(stream, link_bytes, [&] { stream.copy_bytes(memory, pinned.get(), link_bytes); });
+  return profile;
+}
+
+}  // namespace cuzk::gpu
