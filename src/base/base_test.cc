@@ -103,6 +103,8 @@ TEST(HostMemory, IsTheLeastLimitAboveTheProcess) {
   EXPECT_EQ(host_memory(root.path()), machine);
   put("sys/fs/cgroup/system.slice/memory.max", "8000\n");
   EXPECT_EQ(host_memory(root.path()), 8000);
+  put("sys/fs/cgroup/system.slice/cuzk.service/memory.high", "7000\n");
+  EXPECT_EQ(host_memory(root.path()), 7000);
 
   put("proc/self/cgroup", "5:cpu,cpuacct:/other\n4:memory:/docker/a:b\n");
   put("sys/fs/cgroup/memory/memory.limit_in_bytes", "9000\n");

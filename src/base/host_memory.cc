@@ -19,9 +19,11 @@ uint64_t host_memory(const std::filesystem::path& root) {
     // Check the process's group and each of its ancestors. In a container the mount's root is the
     // container's own group, so the deeper folders may not exist.
     for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
-      std::ifstream file(root / "sys/fs/cgroup" / controllers / group /
-                         (is_version_2 ? "memory.max" : "memory.limit_in_bytes"));
-      if (uint64_t limit = 0; file >> limit) least = std::min(least, limit);
+      // Past memory.high the kernel throttles the group, and a late proof is as bad as none.
+      for (const char* name : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+        std::ifstream file(root / "sys/fs/cgroup" / controllers / group / name);
+        if (uint64_t limit = 0; file >> limit) least = std::min(least, limit);
+      }
       if (group.empty()) break;
     }
   }
