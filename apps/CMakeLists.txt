@@ -17,8 +17,8 @@ add_custom_target(
   COMMENT "Hashing the sources"
   VERBATIM)
 
-cuzk_layer(commands SOURCES cuzk/daemon.cc cuzk/doctor.cc cuzk/key_check.cc cuzk/key_commands.cc
-           cuzk/key_folder.cc cuzk/setup.cc cuzk/signals.cc "${version_source}"
+cuzk_layer(commands SOURCES cuzk/doctor.cc cuzk/key_check.cc cuzk/key_commands.cc
+           cuzk/key_folder.cc cuzk/program.cc "${version_source}"
            USES cuzk_daemon cuzk_cpu cuzk_cuda)
 add_executable(cuzk cuzk/main.cc)
 target_link_libraries(cuzk PRIVATE cuzk_commands)
@@ -29,7 +29,7 @@ cuzk_layer(bench_commands SOURCES cuzk-bench/commands.cc cuzk-bench/compare.cc c
 add_executable(cuzk-bench cuzk-bench/main.cc)
 target_link_libraries(cuzk-bench PRIVATE cuzk_bench_commands)
 
-cuzk_test(apps SOURCES cuzk/key_check_test.cc cuzk/key_folder_test.cc cuzk/signals_test.cc
+cuzk_test(apps SOURCES cuzk/key_check_test.cc cuzk/key_folder_test.cc
           cuzk-bench/record_test.cc cuzk-bench/request_flags_test.cc
           USES cuzk_commands cuzk_bench_commands)
 

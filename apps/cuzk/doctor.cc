@@ -7,7 +7,9 @@
 
 #include "base/host_memory.h"
 #include "circuits/circuits.h"
-#include "cuzk/setup.h"
+#include "cuda/cuda_backend.h"
+#include "cuzk/program.h"
+#include "daemon/setup.h"
 #include "filecoin/published_keys.h"
 #include "filecoin/samples/sample.h"
 #include "frontends/lotus/checkup.h"

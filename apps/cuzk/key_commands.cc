@@ -5,7 +5,7 @@
 #include "cuda/cuda_backend.h"
 #include "cuzk/key_folder.h"
 #include "cuzk/progress_bar.h"
-#include "cuzk/signals.h"
+#include "daemon/signals.h"
 #include "engine/keys/open_key.h"
 #include "filecoin/published_keys.h"
 #include "groth16/prepare/prepare.h"

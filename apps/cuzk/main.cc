@@ -1,10 +1,10 @@
 // The daemon, and the commands that work on circuits and keys.
 #include "circuits/report.h"
 #include "command_line.h"
-#include "cuzk/daemon.h"
 #include "cuzk/doctor.h"
 #include "cuzk/key_check.h"
 #include "cuzk/key_commands.h"
+#include "cuzk/program.h"
 #include "cuzk/version.h"
 
 namespace cuzk {
@@ -16,7 +16,7 @@ void add_daemon_flags(CLI::App& app) {
   app.add_option("-l,--listen", flags->listen, "unix:///path or host:port; beats daemon.listen");
   app.add_option("--log-level", flags->log_level, "Beats logging.level");
   app.callback([flags, &app] {
-    if (app.get_subcommands().empty()) run_daemon(*flags);
+    if (app.get_subcommands().empty()) run_daemon(*flags, build_facts(), make_backends);
   });
 
   const auto proves = std::make_shared<bool>();

@@ -49,7 +49,7 @@ void set_total_budget(Config& config, const Node& node) {
           " holds no proof; give a size such as \"16GiB\", or \"auto\"");
 }
 
-// The Rust daemon took any text, so another is no error.
+// The Rust daemon took any text for this setting, so an unknown value is not an error.
 void set_format(Config& config, const Node& node) {
   const std::string format = text_of(node);
   config.json_log = format == "json";
@@ -214,7 +214,7 @@ constexpr std::array<Setting, 30> kSettings = {{
      [](const Config& c) { return show_time(c.lotus->read_timeout); }},
 }};
 
-// One of the Rust daemon's that has no job here.
+// A setting of the Rust daemon that has no effect here.
 struct IdleKey {
   std::string_view key;
   std::string_view why;
@@ -253,7 +253,7 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-// A key in the wrong section counts as one letter off.
+// Finds the known key nearest to a misspelt one. The wrong section counts as one wrong letter.
 std::string_view nearest_key(std::string_view key) {
   const auto leaf = [](std::string_view name) { return name.substr(name.rfind('.') + 1); };
   std::pair<size_t, std::string_view> best(SIZE_MAX, "");
@@ -336,7 +336,8 @@ uint64_t pinned_limit_of(const Config& config) {
   return config.backend == BackendKind::kCpu ? 0 : budget - for_jobs;
 }
 
-// A task on the CPU may rightly take hours. One on a card may read a whole key from a slow disk.
+// A sound task on the CPU can take hours, so it has no limit. A task on a card may have to read a
+// whole key from a slow disk.
 Milliseconds stall_limit_of(const Config& config) {
   return config.stall_limit.value_or(
       std::chrono::minutes(config.backend == BackendKind::kCpu ? 0 : 10));

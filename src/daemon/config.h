@@ -23,7 +23,7 @@ struct Config {
   Address listen{.socket = "/run/curio/cuzk.sock"};
   std::optional<Address> status_listen;
   std::vector<AddressRange> allow;
-  // All three or none.
+  // Either all three of these are set, or none.
   std::filesystem::path tls_cert;
   std::filesystem::path tls_key;
   std::filesystem::path tls_client_ca;
@@ -32,27 +32,28 @@ struct Config {
   Milliseconds shutdown_grace = std::chrono::seconds(80);  // systemd allows 90 by default.
   std::filesystem::path state_dir;
   std::filesystem::path param_cache = "/data/zk/params";
-  std::filesystem::path prepared_cache;  // If empty, param_cache.
+  std::filesystem::path prepared_cache;  // If it is empty, param_cache is used.
   bool allow_test_keys = false;
   std::vector<CircuitId> preload;
-  std::optional<uint64_t> total_budget;  // If none, what the process may use, less the margin.
+  // If it is not set, the budget is the memory that the process may use, less the margin.
+  std::optional<uint64_t> total_budget;
   uint64_t safety_margin = uint64_t{5} << 30;
   Milliseconds eviction_min_idle = std::chrono::minutes(5);
   BackendKind backend = BackendKind::kCuda;
   std::vector<int> devices;
   uint64_t memory_limit = 0;                // 0 means whatever is free.
-  std::optional<uint64_t> reserve;          // If none, it depends on the card.
-  std::optional<Milliseconds> stall_limit;  // If none, it depends on the backend.
+  std::optional<uint64_t> reserve;          // The default depends on the card.
+  std::optional<Milliseconds> stall_limit;  // The default depends on the backend.
   size_t threads = 0;                       // 0 means one for each core.
   LogLevel log_level = LogLevel::kInfo;
   bool json_log = false;
-  std::optional<lotus::Settings> lotus;  // If the file has that section.
+  std::optional<lotus::Settings> lotus;  // Set if the file has a [lotus] section.
 
-  std::vector<std::string> notices;   // About keys in the file that have no job here.
-  std::vector<std::string> warnings;  // About unknown ones.
+  std::vector<std::string> notices;   // About the Rust daemon's keys, which have no effect here.
+  std::vector<std::string> warnings;  // About unknown keys.
 };
 
-// The values in effect, where the setting's default depends on something else.
+// These give the value in effect, for settings whose default depends on something else.
 uint64_t host_budget_of(const Config& config);
 // The part of that budget which may hold points for the cards. Jobs have the rest.
 uint64_t pinned_limit_of(const Config& config);
@@ -68,9 +69,7 @@ auto naming(std::string_view input, const Body& body) try {
   fail(error.code(), input, ": ", error.what());
 }
 
-// Each of these fails with kInvalidInput.
-
-// The message of a failure names the file, the line and the key.
+// Both fail with kInvalidInput. The first one's message names the file, the line and the key.
 Config parse_config(std::string_view toml, const std::string& file_name);
 BackendKind parse_backend_kind(std::string_view name);
 

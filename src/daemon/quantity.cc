@@ -10,7 +10,7 @@
 namespace cuzk {
 namespace {
 
-// A number times its unit, which may be in either case. Negative if the text is not that.
+// Reads a number and a unit in either case, and gives their product. It is negative for other text.
 double quantity(std::string_view text, const std::map<std::string, double>& units) {
   double number = -1;
   const char* end = text.data() + text.size();

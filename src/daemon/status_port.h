@@ -9,7 +9,7 @@ namespace cuzk {
 // It must not outlive the state.
 class StatusPort {
  public:
-  // Proofs matter more than their page, so an address that cannot be had is logged and tried again.
+  // If the address is in use, that is logged and it is tried again every second. Proofs go on.
   StatusPort(Address address, std::vector<AddressRange> allowed, DaemonState& state);
 
  private:

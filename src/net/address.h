@@ -16,9 +16,9 @@ struct Address {
   static Address parse(std::string_view text);
 
   bool is_unix() const { return !socket.empty(); }
-  // What `parse` reads.
+  // The address in the form that `parse` reads.
   std::string text() const;
-  // The same in gRPC's notation, for either end.
+  // The address as gRPC's client takes it.
   std::string grpc_target() const;
 };
 

@@ -10,12 +10,13 @@
 
 namespace cuzk {
 
-// IPv4 is held as IPv6 maps it, so a range means the same on either kind of socket.
+// An IPv4 address is stored as ::ffff:a.b.c.d, so a range matches its peers on either kind of
+// socket.
 class AddressRange {
  public:
   // Such as "10.0.0.0/8", "fd00::/8" or one address. Fails with kInvalidInput.
   static AddressRange parse(const std::string& text);
-  // The one address; nothing for a Unix socket's.
+  // The range that holds only this address. A Unix socket's address gives nothing.
   static std::optional<AddressRange> of(const sockaddr_storage& address);
 
   bool contains(const AddressRange& other) const;

@@ -1,4 +1,4 @@
-// A small HTTP server for GET requests. This header keeps Boost's out of its users.
+// A small HTTP server for GET requests. Its users need not compile Boost.
 #pragma once
 
 #include <functional>
@@ -18,7 +18,7 @@ struct HttpReply {
 // One thread answers every connection once and closes it. A slow client holds up no other.
 class HttpServer {
  public:
-  // It is given the path, without any query.
+  // The handler is given the request's path, without any query.
   using Handler = std::function<HttpReply(std::string_view path)>;
 
   HttpServer(Sockets sockets, std::vector<AddressRange> allowed, Handler handler);

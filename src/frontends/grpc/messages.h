@@ -1,4 +1,4 @@
-// The API's messages, and the passage between them and a Request.
+// The API's messages, and their conversion to and from a Request.
 #pragma once
 
 #include "api/cuzk.pb.h"
@@ -6,7 +6,7 @@
 
 namespace cuzk {
 
-// In each direction, as in Curio's client.
+// The longest message in either direction. Curio's client has the same limit.
 constexpr int kMaxMessageBytes = 256 << 20;
 
 // Moves the payload out of the message. Fails with kInvalidInput if `proof_kind` names no kind.

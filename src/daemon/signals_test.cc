@@ -1,4 +1,4 @@
-#include "cuzk/signals.h"
+#include "daemon/signals.h"
 
 #include "support/testing.h"
 

@@ -1,12 +1,12 @@
-#include "cuzk/daemon.h"
+#include "daemon/daemon.h"
 
 #include <malloc.h>
 
 #include <csignal>
 
-#include "cuzk/setup.h"
-#include "cuzk/signals.h"
 #include "daemon/lotus_port.h"
+#include "daemon/setup.h"
+#include "daemon/signals.h"
 #include "daemon/status_port.h"
 #include "observe/event_log.h"
 #include "observe/timing_lines.h"
@@ -19,13 +19,13 @@ std::string_view environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-Config load_config(const DaemonFlags& flags) {
+Config load_config(const DaemonFlags& flags, const Facts& build) {
   Config config = read_config(flags.config);
   if (flags.listen)
     config.listen = naming("--listen", [&] { return Address::parse(*flags.listen); });
   if (flags.log_level)
     config.log_level = naming("--log-level", [&] { return parse_log_level(*flags.log_level); });
-  // Rust's filters have more forms than this reads, and a unit that sets one must still start.
+  // RUST_LOG has forms that we cannot read, and a unit that sets one of those must still start.
   std::string unread_filter;
   try {
     const std::string_view filter = environment("RUST_LOG");
@@ -36,7 +36,7 @@ Config load_config(const DaemonFlags& flags) {
 
   set_log_level(config.log_level);
   if (config.json_log) use_json_log();
-  for (const auto& [name, value] : build_facts()) log_at(LogLevel::kInfo, name, ": ", value);
+  for (const auto& [name, value] : build) log_at(LogLevel::kInfo, name, ": ", value);
   for (const std::string& text : config.warnings) log_at(LogLevel::kWarn, flags.config, ": ", text);
   for (const std::string& text : config.notices) log_at(LogLevel::kInfo, flags.config, ": ", text);
   if (!unread_filter.empty()) log_at(LogLevel::kWarn, "ignoring RUST_LOG: ", unread_filter);
@@ -54,15 +54,15 @@ Config load_config(const DaemonFlags& flags) {
 
 class Daemon {
  public:
-  explicit Daemon(Config config) : config_(std::move(config)), pool_(config_.threads) {
-    state_.build = build_facts();
+  Daemon(Config config, const Facts& build) : config_(std::move(config)), pool_(config_.threads) {
+    state_.build = build;
     state_.settings = describe(config_);
     state_.threads = pool_.size();
   }
 
   void request_stop() const { stop_.request_stop(); }
 
-  void serve() {
+  void serve(BackendMaker make_backends) {
     const std::stop_callback bound_the_stop(stop_.get_token(), [this] {
       exit_after(config_.shutdown_grace + kCancelTime, "a device or a disk does not answer");
     });
@@ -94,7 +94,7 @@ class Daemon {
       log_at(LogLevel::kInfo, "cuzk-daemon ready on ", where);
     });
     while (sleep_for(kPause, stop_.get_token())) {
-      // Or the allocator would keep, for each of its arenas, all that the largest crowd needed.
+      // Without this, each of the allocator's arenas would keep its peak memory for ever.
       if (engine.counts().unfinished.empty() && has_garbage_.exchange(false)) malloc_trim(0);
     }
 
@@ -113,7 +113,8 @@ class Daemon {
   bool has_no_device_left() const { return no_device_left_; }
 
  private:
-  // What cancelled jobs get to end in. With the default grace that is still under systemd's limit.
+  // The time that cancelled jobs have to end. Added to the default grace, it is under systemd's 90
+  // s.
   static constexpr std::chrono::seconds kCancelTime{8};
   static constexpr std::chrono::seconds kPause{1};
 
@@ -143,17 +144,17 @@ class Daemon {
 
 }  // namespace
 
-void run_daemon(const DaemonFlags& flags) try {
+void run_daemon(const DaemonFlags& flags, const Facts& build, BackendMaker make_backends) try {
   const std::stop_token signalled = stop_on_signal();
   // Losing the log's reader or the terminal is no reason to lose proofs.
   for (const int number : {SIGPIPE, SIGHUP}) static_cast<void>(std::signal(number, SIG_IGN));
   write_lines_in_background();
   static_cast<void>(std::atexit(flush_lines));
-  Daemon daemon(load_config(flags));
+  Daemon daemon(load_config(flags, build), build);
   const std::stop_callback follow_signal(signalled, [&] { daemon.request_stop(); });
-  daemon.serve();
+  daemon.serve(make_backends);
   if (daemon.has_no_device_left()) log_at(LogLevel::kError, "exiting, since no device is left");
-  // The destructors would wait for a stalled one.
+  // The destructors would wait for a device that has stalled.
   if (daemon.has_lost_a_device()) exit_now(daemon.has_no_device_left() ? 1 : 0);
 } catch (const std::exception&) {
   flush_lines();  // The log's last lines come before the error that main prints.

@@ -1,7 +1,6 @@
-#include "cuzk/setup.h"
+#include "daemon/setup.h"
 
-#include "cpu/cpu_backend.h"
-#include "cuzk/version.h"
+#include "base/file.h"
 #include "filecoin/published_keys.h"
 
 namespace cuzk {
@@ -11,15 +10,6 @@ Config read_config(const std::string& path) {
     return parse_config(read_file(path), path);
   }
   return {.warnings = {"it does not exist; using the defaults"}};
-}
-
-Facts build_facts() {
-  Facts facts;
-  std::istringstream lines(kBuildDescription);
-  for (std::string name, value; lines >> name >> std::ws && std::getline(lines, value);) {
-    facts.emplace_back(name == "cuzk" ? "version" : name.substr(0, name.size() - 1), value);
-  }
-  return facts;
 }
 
 Access access_of(const Config& config) {
@@ -42,25 +32,6 @@ std::string advice_without_keys(const Config& config) {
   return concat("there is no .params file in ", config.param_cache.string(),
                 "; srs.param_cache must be the folder that Curio downloads to",
                 circuits_with_a_key(kCuriosKeys).empty() ? "" : concat(", such as ", kCuriosKeys));
-}
-
-std::vector<std::unique_ptr<Backend>> make_backends(const Config& config, ThreadPool& pool) {
-  std::vector<std::unique_ptr<Backend>> backends;
-  if (config.backend == BackendKind::kCpu) {
-    backends.push_back(make_cpu_backend(pool));
-    return backends;
-  }
-  const CudaCards cards = find_cuda_cards();
-  require(!cards.names.empty(), ErrorCode::kDevice, "gpus.backend is \"cuda\", but no card can be ",
-          "used: ", cards.why_none, ". To prove on the CPU, set gpus.backend = \"cpu\"");
-  std::vector<int> ordinals = config.devices;
-  for (const int ordinal : ordinals) {
-    require(ordinal < std::ssize(cards.names), ErrorCode::kInvalidInput, "gpus.devices names card ",
-            ordinal, ", but the last is ", cards.names.size() - 1);
-  }
-  for (int i = 0; config.devices.empty() && i < std::ssize(cards.names); ++i) ordinals.push_back(i);
-  return make_cuda_backends({ordinals, config.memory_limit, config.reserve, pinned_limit_of(config),
-                             config.eviction_min_idle});
 }
 
 KeyOptions key_options_of(const Config& config) {

@@ -15,7 +15,7 @@ std::stop_token stop_on_signal();
 // Ends the process without running destructors, after a moment for the queued log lines.
 [[noreturn]] void exit_now(int status);
 
-// Ends the process with status 1 if it is still there by then.
+// Ends the process with status 1 if it is still running after `time`.
 void exit_after(Milliseconds time, std::string why);
 
 }  // namespace cuzk

@@ -1,0 +1,15 @@
+// What only the program knows, and gives to the daemon: how it was built, and which backends it
+// has.
+#pragma once
+
+#include "daemon/daemon.h"
+
+namespace cuzk {
+
+// The version, the commit, a hash of the sources, the compiler and CUDA.
+Facts build_facts();
+
+// Makes the backends that the settings ask for, without starting them. Fails if a card is missing.
+std::vector<std::unique_ptr<Backend>> make_backends(const Config& config, ThreadPool& pool);
+
+}  // namespace cuzk

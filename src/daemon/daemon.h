@@ -1,0 +1,23 @@
+// Starts the daemon's parts, serves until a signal comes, and stops them in order.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "daemon/config.h"
+#include "observe/daemon_state.h"
+
+namespace cuzk {
+
+struct DaemonFlags {
+  std::string config = kDefaultConfigPath;
+  std::optional<std::string> listen;
+  std::optional<std::string> log_level;
+};
+
+using BackendMaker = std::vector<std::unique_ptr<Backend>> (*)(const Config&, ThreadPool&);
+
+// `build` describes the program, for the log and the status. Call it before starting any thread.
+void run_daemon(const DaemonFlags& flags, const Facts& build, BackendMaker make_backends);
+
+}  // namespace cuzk

@@ -1,0 +1,23 @@
+// Turns the settings into the parts of a daemon. `cuzk doctor` checks them with the same code.
+#pragma once
+
+#include "daemon/config.h"
+#include "frontends/grpc/server.h"
+#include "observe/daemon_state.h"
+
+namespace cuzk {
+
+// A missing file is an error, except at the default path: the usual unit names that path whether or
+// not the operator wrote a file. The defaults then apply, with a warning.
+Config read_config(const std::string& path);
+
+// Reads the files of daemon.tls_*. Fails with a message that names the setting at fault.
+Access access_of(const Config& config);
+
+std::vector<CircuitId> circuits_with_a_key(const std::filesystem::path& folder);
+std::string advice_without_keys(const Config& config);
+
+KeyOptions key_options_of(const Config& config);
+EngineLimits engine_limits_of(const Config& config);
+
+}  // namespace cuzk
