@@ -5,6 +5,10 @@ endif()
 add_executable(cuzk-reader-memory reader_memory.cc)
 target_link_libraries(cuzk-reader-memory PRIVATE cuzk_filecoin)
 
+add_executable(cuzk-flood flood.cc)
+target_include_directories(cuzk-flood PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(cuzk-flood PRIVATE cuzk_grpc)
+
 if(NOT CUZK_HAVE_CUDA)
   return()
 endif()
