@@ -35,6 +35,7 @@ class Doctor {
 
   void examine(bool proves) {
     out_ << "Settings\n";
+    for (const std::string& text : config_.unknown_keys) fault(text);
     for (const std::string& text : config_.warnings) warn(text);
     for (const std::string& text : config_.notices) ok(text);
     attempt("", [&] { check_access(); });
@@ -84,6 +85,10 @@ class Doctor {
     ok("it is set to listen on ", config_.listen.text(), access.tls ? " with mutual TLS" : "");
     if (!looks_local(config_.listen) && access.allowed.empty() && !access.tls) {
       warn("anyone who can reach it can send work; set daemon.allow");
+    }
+    if (config_.status_listen && !looks_local(*config_.status_listen) && access.allowed.empty()) {
+      warn("anyone who can reach ", config_.status_listen->text(),
+           " can read the status; set daemon.allow, or put daemon.status_listen on 127.0.0.1");
     }
   }
 

@@ -6,6 +6,7 @@
 #include "cuzk/key_folder.h"
 #include "cuzk/progress_bar.h"
 #include "daemon/signals.h"
+#include "engine/jobs/job_class.h"
 #include "engine/keys/open_key.h"
 #include "filecoin/published_keys.h"
 #include "groth16/prepare/prepare.h"
@@ -77,6 +78,12 @@ void generate_keys(CircuitId id, const KeyFlags& flags, bool prepared) {
 }
 
 void prepare_keys(CircuitId id, const KeyFlags& flags) {
+  if (!class_of(id.kind).gains_from_prepared_key) {
+    std::cerr
+        << "A PoSt gains nothing from a prepared key. Preparing pays by turning rows of bits into "
+           "zeros that a proof skips, and a PoSt's rows hold whole field elements. Prepare "
+           "porep and snap instead.\n";
+  }
   const std::stop_token stop = stop_on_signal();
   const Stopwatch stopwatch;
   const std::string stem = flags.folder / key_stem(id);

@@ -1,7 +1,9 @@
 #include "daemon/config.h"
 
 #include <absl/strings/match.h>
+#include <pwd.h>
 #include <toml++/toml.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <functional>
@@ -26,6 +28,41 @@ T value_of(const Node& node, const char* wanted) {
 
 std::string text_of(const Node& node) { return value_of<std::string>(node, "a string"); }
 
+// A size or a time may be written as a bare number, without quotation marks.
+std::string quantity_text(const Node& node) {
+  if (node.is_integer()) return concat(node.as_integer()->get());
+  if (node.is_floating_point()) return concat(std::fixed, node.as_floating_point()->get());
+  return value_of<std::string>(node, "a string or a number");
+}
+
+uint64_t size_of(const Node& node) { return parse_size(quantity_text(node)); }
+
+Milliseconds time_of(const Node& node) { return parse_duration(quantity_text(node)); }
+
+// Reads "~/" as a shell does. systemd sets no HOME for a service that runs as root.
+std::string with_home(const std::string& path) {
+  if (path != "~" && !path.starts_with("~/")) return path;
+  const char* home = std::getenv("HOME");
+  if (home == nullptr || *home == 0) {
+    const passwd* user = getpwuid(geteuid());
+    require(user != nullptr, ErrorCode::kInvalidInput,
+            "\"~\" names no folder, since HOME is not set");
+    home = user->pw_dir;
+  }
+  return home + path.substr(1);
+}
+
+std::string path_of(const Node& node) { return with_home(text_of(node)); }
+
+// For a value that may hold a path after a prefix, such as "unix://~/cuzk.sock".
+std::string with_home_after(const std::string& prefix, const std::string& text) {
+  return text.starts_with(prefix) ? prefix + with_home(text.substr(prefix.size())) : text;
+}
+
+Address address_of(const Node& node) {
+  return Address::parse(with_home_after("unix:", with_home_after("unix://", text_of(node))));
+}
+
 int count_from(int least, const Node& node) {
   constexpr int64_t kLargest = 4096;
   const auto value = value_of<int64_t>(node, "an integer");
@@ -37,15 +74,23 @@ int count_from(int least, const Node& node) {
 int count_of(const Node& node) { return count_from(0, node); }
 
 std::optional<uint64_t> budget_of(const Node& node) {
-  return absl::EqualsIgnoreCase(text_of(node), "auto") ? std::nullopt
-                                                       : std::optional(parse_size(text_of(node)));
+  if (absl::EqualsIgnoreCase(quantity_text(node), "auto")) return std::nullopt;
+  return size_of(node);
+}
+
+// A smaller size is almost certainly a number of GiB that lacks its unit.
+constexpr uint64_t kLeastLikelySize = uint64_t{1} << 20;
+
+void warn_of_a_missing_unit(Config& config, std::string_view key, uint64_t bytes) {
+  if (bytes == 0 || bytes >= kLeastLikelySize) return;
+  config.warnings.push_back(concat(key, " is only ", bytes,
+                                   " bytes; a size needs its unit, as in \"8GiB\" or \"512MiB\""));
 }
 
 void set_total_budget(Config& config, const Node& node) {
-  constexpr uint64_t kLeast = uint64_t{1} << 20;
   config.total_budget = budget_of(node);
-  const uint64_t bytes = config.total_budget.value_or(kLeast);
-  require(bytes >= kLeast, ErrorCode::kInvalidInput, format_bytes(bytes),
+  const uint64_t bytes = config.total_budget.value_or(kLeastLikelySize);
+  require(bytes >= kLeastLikelySize, ErrorCode::kInvalidInput, format_bytes(bytes),
           " holds no proof; give a size such as \"16GiB\", or \"auto\"");
 }
 
@@ -59,7 +104,7 @@ void set_format(Config& config, const Node& node) {
 }
 
 std::optional<Address> address_if_any(const Node& node) {
-  return text_of(node).empty() ? std::nullopt : std::optional(Address::parse(text_of(node)));
+  return text_of(node).empty() ? std::nullopt : std::optional(address_of(node));
 }
 
 AddressRange range_of(const Node& node) { return AddressRange::parse(text_of(node)); }
@@ -95,8 +140,9 @@ Address tcp_address_of(const Node& node) {
 void set_miners(Config& config, const Node& node) {
   std::vector<lotus::MinerAddress>& miners = config.lotus->miners;
   for (const std::string& text : list_of(node, text_of)) {
-    lotus::MinerAddress miner = naming(concat("entry ", miners.size() + 1),
-                                       [&] { return lotus::MinerAddress::load(text); });
+    lotus::MinerAddress miner = naming(concat("entry ", miners.size() + 1), [&] {
+      return lotus::MinerAddress::load(with_home_after("file:", text));
+    });
     require(std::ranges::count(miners, miner.url, &lotus::MinerAddress::url) == 0,
             ErrorCode::kInvalidInput, miner.url.text(), " is listed twice");
     miners.push_back(std::move(miner));
@@ -118,7 +164,7 @@ void set_advertise(Config& config, const Node& node) {
 }
 
 void set_read_timeout(Config& config, const Node& node) {
-  config.lotus->read_timeout = parse_duration(text_of(node));
+  config.lotus->read_timeout = time_of(node);
   require(config.lotus->read_timeout >= std::chrono::seconds(1), ErrorCode::kInvalidInput,
           "must be at least 1 s, or sound sectors would be reported as faulty");
 }
@@ -140,18 +186,18 @@ struct Setting {
 
 template <std::filesystem::path Config::*Path>
 constexpr Setting path_setting(std::string_view key) {
-  return {key, [](Config& c, const Node& n) { c.*Path = text_of(n); },
+  return {key, [](Config& c, const Node& n) { c.*Path = path_of(n); },
           [](const Config& c) { return (c.*Path).empty() ? "none" : (c.*Path).string(); }};
 }
 
 template <Milliseconds Config::*Time>
 constexpr Setting time_setting(std::string_view key) {
-  return {key, [](Config& c, const Node& n) { c.*Time = parse_duration(text_of(n)); },
+  return {key, [](Config& c, const Node& n) { c.*Time = time_of(n); },
           [](const Config& c) { return show_time(c.*Time); }};
 }
 
 constexpr std::array<Setting, 30> kSettings = {{
-    {"daemon.listen", [](Config& c, const Node& n) { c.listen = Address::parse(text_of(n)); },
+    {"daemon.listen", [](Config& c, const Node& n) { c.listen = address_of(n); },
      [](const Config& c) { return c.listen.text(); }},
     {"daemon.status_listen", [](Config& c, const Node& n) { c.status_listen = address_if_any(n); },
      [](const Config& c) { return c.status_listen ? c.status_listen->text() : "none"; }},
@@ -166,7 +212,7 @@ constexpr std::array<Setting, 30> kSettings = {{
     time_setting<&Config::shutdown_grace>("daemon.shutdown_grace"),
     path_setting<&Config::state_dir>("daemon.state_dir"),
     path_setting<&Config::param_cache>("srs.param_cache"),
-    {"srs.prepared_cache", [](Config& c, const Node& n) { c.prepared_cache = text_of(n); },
+    {"srs.prepared_cache", [](Config& c, const Node& n) { c.prepared_cache = path_of(n); },
      [](const Config& c) {
        return (c.prepared_cache.empty() ? c.param_cache : c.prepared_cache).string();
      }},
@@ -179,20 +225,18 @@ constexpr std::array<Setting, 30> kSettings = {{
      }},
     {"memory.total_budget", set_total_budget,
      [](const Config& c) { return format_bytes(host_budget_of(c)); }},
-    {"memory.safety_margin",
-     [](Config& c, const Node& n) { c.safety_margin = parse_size(text_of(n)); },
+    {"memory.safety_margin", [](Config& c, const Node& n) { c.safety_margin = size_of(n); },
      [](const Config& c) { return format_bytes(c.safety_margin); }},
     time_setting<&Config::eviction_min_idle>("memory.eviction_min_idle"),
     {"gpus.backend", [](Config& c, const Node& n) { c.backend = parse_backend_kind(text_of(n)); },
      [](const Config& c) { return concat(c.backend == BackendKind::kCpu ? "cpu" : "cuda"); }},
     {"gpus.devices", [](Config& c, const Node& n) { c.devices = list_of(n, count_of); },
      [](const Config& c) { return show_list(c.devices, std::identity()); }},
-    {"gpus.memory_limit", [](Config& c, const Node& n) { c.memory_limit = parse_size(text_of(n)); },
+    {"gpus.memory_limit", [](Config& c, const Node& n) { c.memory_limit = size_of(n); },
      [](const Config& c) { return c.memory_limit == 0 ? "none" : format_bytes(c.memory_limit); }},
     {"gpus.reserve", [](Config& c, const Node& n) { c.reserve = budget_of(n); },
      [](const Config& c) { return c.reserve ? format_bytes(*c.reserve) : "auto"; }},
-    {"gpus.stall_limit",
-     [](Config& c, const Node& n) { c.stall_limit = parse_duration(text_of(n)); },
+    {"gpus.stall_limit", [](Config& c, const Node& n) { c.stall_limit = time_of(n); },
      [](const Config& c) { return show_time(stall_limit_of(c)); }},
     {"synthesis.threads", [](Config& c, const Node& n) { c.threads = count_of(n); },
      [](const Config& c) { return concat(c.threads); }},
@@ -281,7 +325,7 @@ void set(Config& config, std::string_view key, const Node& node) {
   };
   require(std::ranges::none_of(kSettings, is_inside), ErrorCode::kInvalidInput,
           "must be a section");
-  config.warnings.push_back(
+  config.unknown_keys.push_back(
       concat("ignoring the unknown key ", quote(key), "; the nearest is ", nearest_key(key)));
 }
 
@@ -316,6 +360,9 @@ Config parse_config(std::string_view toml, const std::string& file_name) {
           ErrorCode::kInvalidInput, file_name,
           ": daemon.tls_cert, daemon.tls_key and daemon.tls_client_ca go together");
   if (config.lotus) naming(file_name, [&] { complete_lotus(config); });
+  warn_of_a_missing_unit(config, "memory.safety_margin", config.safety_margin);
+  warn_of_a_missing_unit(config, "gpus.memory_limit", config.memory_limit);
+  warn_of_a_missing_unit(config, "gpus.reserve", config.reserve.value_or(0));
   if (config.total_budget > host_memory()) {
     config.warnings.push_back("memory.total_budget is more than this process may use, so it is " +
                               format_bytes(host_memory()));

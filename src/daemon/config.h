@@ -50,7 +50,8 @@ struct Config {
   std::optional<lotus::Settings> lotus;  // Set if the file has a [lotus] section.
 
   std::vector<std::string> notices;   // About the Rust daemon's keys, which have no effect here.
-  std::vector<std::string> warnings;  // About unknown keys.
+  std::vector<std::string> warnings;  // About values that are probably not what was meant.
+  std::vector<std::string> unknown_keys;  // A message for each, with the nearest known key.
 };
 
 // These give the value in effect, for settings whose default depends on something else.

@@ -1,5 +1,6 @@
 #include "daemon/config.h"
 
+#include "base/file.h"
 #include "base/host_memory.h"
 #include "support/testing.h"
 
@@ -45,6 +46,7 @@ TEST(Config, ReadsEveryKey) {
   EXPECT_EQ(config.threads, 3);
   EXPECT_EQ(config.log_level, LogLevel::kDebug);
   EXPECT_TRUE(config.warnings.empty());
+  EXPECT_TRUE(config.unknown_keys.empty());
 }
 
 TEST(Config, ReadsTheLotusSectionAndShowsNoToken) {
@@ -95,7 +97,7 @@ TEST(Config, SaysWhichKeysHaveNoEffect) {
   const Config config =
       parse_config("listen = 1\n[pipeline]\nenabled = true\n[srs]\nparams_cahce = ''", "f");
   EXPECT_THAT(config.notices, ElementsAre(testing::StartsWith("pipeline.enabled has no effect")));
-  EXPECT_THAT(config.warnings,
+  EXPECT_THAT(config.unknown_keys,
               UnorderedElementsAre(testing::EndsWith("\"listen\"; the nearest is daemon.listen"),
                                    testing::EndsWith("the nearest is srs.param_cache")));
 }
@@ -142,6 +144,47 @@ TEST(Config, WarnsOfValuesThatItCannotHonour) {
       ElementsAre(testing::HasSubstr("using text"), testing::HasSubstr("is more than")));
 }
 
+TEST(Config, WarnsOfASizeThatLacksItsUnitAndKeepsIt) {
+  for (const char* value : {"'8'", "8"}) {
+    const Config config = parse_config(concat("gpus.reserve = ", value), "f");
+    EXPECT_EQ(config.reserve, 8);
+    EXPECT_THAT(config.warnings, ElementsAre(testing::StartsWith("gpus.reserve is only 8 bytes")));
+  }
+  EXPECT_THAT(parse_config("gpus.memory_limit = 16\nmemory.safety_margin = '5'", "f").warnings,
+              testing::SizeIs(2));
+  EXPECT_THAT(parse_config("gpus.reserve = 0", "f").warnings, testing::IsEmpty());
+}
+
+TEST(Config, AValueAsPeopleTypeItEqualsItsCleanForm) {
+  const std::string real_home = std::getenv("HOME") == nullptr ? "" : std::getenv("HOME");
+  const TempDir home;
+  setenv("HOME", home.path().c_str(), 1);
+  write_file(home / "miner", "secret:http://a:1");
+  const std::string in_home = home.path().string();
+  const std::vector<std::array<std::string, 3>> cases = {
+      {"srs.param_cache", "'~/keys'", "'" + in_home + "/keys'"},
+      {"srs.prepared_cache", "'~'", "'" + in_home + "'"},
+      {"daemon.listen", "'unix://~/a'", "'unix://" + in_home + "/a'"},
+      {"daemon.status_listen", "'unix:~/a'", "'unix://" + in_home + "/a'"},
+      {"daemon.state_dir = 's'\nlotus.miners", "['file:~/miner']", "['secret:http://a:1']"},
+      {"gpus.memory_limit", "'16G'", "'16GiB'"},
+      {"gpus.reserve", "' 512 Mi '", "'512MiB'"},
+      {"memory.total_budget", "1073741824", "'1GiB'"},
+      {"daemon.shutdown_grace", "'1m30s'", "'90s'"},
+      {"daemon.shutdown_delay", "4", "'4s'"},
+      {"memory.eviction_min_idle", "0.5", "'500ms'"},
+      {"gpus.stall_limit", "'1 h 5 min'", "'65m'"}};
+  for (const auto& [key, typed, clean] : cases) {
+    EXPECT_EQ(describe(parse_config(concat(key, " = ", typed), "f")),
+              describe(parse_config(concat(key, " = ", clean), "f")))
+        << key;
+  }
+  EXPECT_EQ(parse_config("srs.param_cache = '~keys/~/a'", "f").param_cache, "~keys/~/a");
+  unsetenv("HOME");
+  EXPECT_TRUE(parse_config("srs.param_cache = '~/keys'", "f").param_cache.is_absolute());
+  setenv("HOME", real_home.c_str(), 1);
+}
+
 TEST(Config, ReadsAFileSavedOnWindows) {
   EXPECT_TRUE(parse_config("\xef\xbb\xbf[srs]\r\nallow_test_keys = true\r\n", "f").allow_test_keys);
 }
@@ -175,7 +218,8 @@ TEST(Duration, MeansWhatItSays) {
   EXPECT_EQ(config.stall_limit.value_or(Milliseconds()).count(), 120'000);
   EXPECT_EQ(parse_duration("250ms").count(), 250);
   EXPECT_EQ(parse_duration("300").count(), 300'000);
-  for (const char* text : {"", "s", "-1s", "nans", "infs", "9999h"}) {
+  for (const char* text :
+       {"", "s", "-1s", "nans", "infs", "9999h", "1h30", "1s1m", "1m1m", "1m-1s", "1 2", "1m,"}) {
     EXPECT_THAT([&] { parse_duration(text); }, FailsWith(ErrorCode::kInvalidInput, "is not a time"))
         << text;
   }
@@ -187,7 +231,8 @@ TEST(Size, MeansWhatItSays) {
   EXPECT_EQ(parse_size("1.5GiB"), uint64_t{3} << 29);
   EXPECT_EQ(parse_size("64 gib"), uint64_t{64} << 30);
   EXPECT_EQ(parse_size("1TiB"), uint64_t{1} << 40);
-  for (const char* text : {"", "GiB", "-1GiB", "1G", "1GiBs", "nan", "inf", "1e3", "9999999TiB"}) {
+  for (const char* text :
+       {"", "GiB", "-1GiB", "1G1M", "1,5G", "1GiBs", "nan", "inf", "1e3", "9999999TiB"}) {
     EXPECT_THAT([&] { parse_size(text); }, FailsWith(ErrorCode::kInvalidInput, "is not a size"))
         << text;
   }

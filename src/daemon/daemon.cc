@@ -37,7 +37,9 @@ Config load_config(const DaemonFlags& flags, const Facts& build) {
   set_log_level(config.log_level);
   if (config.json_log) use_json_log();
   for (const auto& [name, value] : build) log_at(LogLevel::kInfo, name, ": ", value);
-  for (const std::string& text : config.warnings) log_at(LogLevel::kWarn, flags.config, ": ", text);
+  for (const auto& texts : {config.unknown_keys, config.warnings}) {
+    for (const std::string& text : texts) log_at(LogLevel::kWarn, flags.config, ": ", text);
+  }
   for (const std::string& text : config.notices) log_at(LogLevel::kInfo, flags.config, ": ", text);
   if (!unread_filter.empty()) log_at(LogLevel::kWarn, "ignoring RUST_LOG: ", unread_filter);
   if (circuits_with_a_key(config.param_cache).empty())

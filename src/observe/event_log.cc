@@ -30,7 +30,11 @@ void write(const JobAccepted& event) {
 
 void write(const JobRead& /*event*/) {}
 
-void write(const JobNoted& event) { log_at(LogLevel::kInfo, "job ", event.id, ": ", event.note); }
+// A proof that the chain would reject costs its owner as much as a failed one.
+void write(const JobNoted& event) {
+  const bool is_costly = event.note.find("would reject") != std::string::npos;
+  log_at(is_costly ? LogLevel::kWarn : LogLevel::kInfo, "job ", event.id, ": ", event.note);
+}
 
 void write(const StageStarted& /*event*/) {}
 

@@ -28,6 +28,7 @@ test_uses_a_prepared_key_only_while_it_is_sound() {
   expect 0 'prepared, checksum [0-9a-f]{64}' \
     cuzk keys generate window 2KiB --keys "$keys" --prepared --prepared-dir fast
   expect 1 'already exists' cuzk keys prepare window 2KiB --keys "$keys" --prepared-dir fast
+  expect 1 'A PoSt gains nothing' cuzk keys prepare window 2KiB --keys "$keys" --prepared-dir fast
   echo 'srs.prepared_cache = "fast"' >> cuzk.toml
   cuzk-bench sample window 2KiB -o request.pb
   start_daemon

@@ -185,10 +185,11 @@ test_the_doctor_does_not_pass_a_key_that_it_could_not_try() {
   own_keys
   for key in own/*.params; do touch "$key.aria2"; done
   sed -i '/daemon.listen/d' cuzk.toml
-  echo 'daemon.listen = "0.0.0.0:9820"' >> cuzk.toml
+  printf 'daemon.%s\n' 'listen = "0.0.0.0:9820"' 'status_listen = "0.0.0.0:9821"' >> cuzk.toml
   expect 1 'FIX .*winning-2k: it is still downloading' cuzk doctor -c cuzk.toml --prove
   expect 0 'note .*there is no porep key' cuzk doctor -c cuzk.toml
-  expect 0 'note .*anyone who can reach' cuzk doctor -c cuzk.toml
+  expect 0 'note .*anyone who can reach it can send work' cuzk doctor -c cuzk.toml
+  expect 0 'note .*anyone who can reach 0.0.0.0:9821 can read the status' cuzk doctor -c cuzk.toml
   for host in 127.0.0.2 '[::1]' localhost; do
     sed "s/0.0.0.0/$host/" cuzk.toml > local.toml
     cuzk doctor -c local.toml > report
@@ -205,10 +206,10 @@ test_the_doctor_says_what_to_fix() {
   sed "s|/run/cuzk.sock|/cuzk.toml/cuzk.sock|" cuzk.toml >> small.toml
   expect 1 'FIX .*winning-2k: .* memory.total_budget leaves its kind 1.0 MiB' cuzk doctor -c small.toml
   expect 1 'FIX .*cuzk.toml is not a folder' cuzk doctor -c small.toml
-  expect 1 '3 things need fixing' cuzk doctor -c cuzk.toml
+  expect 1 '4 things need fixing' cuzk doctor -c cuzk.toml
   mv output report
   for line in 'FIX .*no card can be used' 'FIX .*wpost-2k: .*params has 5000 bytes' \
-    'FIX .*porep-32g, whose key is not there' 'note .*the nearest is srs.preload'; do
+    'FIX .*porep-32g, whose key is not there' 'FIX .*the nearest is srs.preload'; do
     expect 0 "$line" cat report
   done
 }
