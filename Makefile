@@ -18,7 +18,7 @@ CTEST = ctest --output-on-failure --no-tests=error --timeout 1200 -j "$$(nproc)"
 export CUZK_BIN = $(abspath $(BUILD))/bin
 
 .PHONY: programs configure install package test demo lint sanitize conformance lotus-check fuzz
-.PHONY: gpu-check cuda clean
+.PHONY: curio-check gpu-check cuda clean
 .NOTPARALLEL:
 
 programs: configure
@@ -77,6 +77,11 @@ lotus-check: programs
 	@scripts/setup rust
 	tests/lotus/go vet .
 	tests/lotus/run
+
+# `make test` skips these tests until their client has been built here.
+curio-check: programs
+	cd tests/curio && go vet . && go build -o $(CUZK_BIN)/cuzk-curio .
+	$(CTEST) --test-dir $(BUILD) --tests-regex '^e2e.curio'
 
 fuzz:
 	@scripts/setup build clang

@@ -75,6 +75,11 @@ class Daemon {
     const bool hands_over = inherited.has_value();
     Sockets sockets = inherited ? std::move(*inherited) : Sockets::bind(config_.listen);
     const std::string where = sockets.address.text() + (hands_over ? " (from systemd)" : "");
+    const std::string wanted = config_.listen.text();
+    if (hands_over && wanted != sockets.address.text() && wanted != Config().listen.text()) {
+      log_at(LogLevel::kWarn, "daemon.listen is ", wanted,
+             ", but systemd's socket replaces it; change ListenStream= in cuzk.socket instead");
+    }
     if (!sockets.is_local && access.allowed.empty() && !access.tls) {
       log_at(LogLevel::kWarn, "anyone who can reach ", where, " can send work; set daemon.allow");
     }
@@ -115,8 +120,8 @@ class Daemon {
   bool has_no_device_left() const { return no_device_left_; }
 
  private:
-  // The time that cancelled jobs have to end. Added to the default grace, it is under systemd's 90
-  // s.
+  // The time that cancelled jobs have to end. With the default grace it stays under the 90 s after
+  // which systemd kills a service.
   static constexpr std::chrono::seconds kCancelTime{8};
   static constexpr std::chrono::seconds kPause{1};
 

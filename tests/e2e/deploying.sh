@@ -9,15 +9,20 @@ test_the_example_settings_start_the_daemon() {
   expect 1 '^0$' grep -cE 'unknown key|no effect' daemon.log
 }
 
-test_a_restart_under_socket_activation_fails_no_call() {
+# Holds a socket as systemd would, and starts a daemon each time that one exits. The running daemon's
+# process id is in the file `pid`.
+start_under_socket_activation() {
   needs systemd-socket-activate
-  # This shell holds the socket as systemd would, and starts a daemon each time that one exits.
   # shellcheck disable=SC2016
   systemd-socket-activate --listen "$folder/kept.sock" --setenv PATH bash -c \
     'while (echo $BASHPID > pid && LISTEN_PID=$BASHPID exec cuzk --config cuzk.toml); do :; done' \
     > daemon.log 2>&1 &
   eventually test -S kept.sock
   address=unix://$folder/kept.sock
+}
+
+test_a_restart_under_socket_activation_fails_no_call() {
+  start_under_socket_activation
   cuzk-bench sample window 2KiB -o request.pb
   bench batch --request request.pb -c 16 -j 2 > answers &
   local client=$! round
@@ -27,6 +32,7 @@ test_a_restart_under_socket_activation_fails_no_call() {
   done
   wait "$client" || fail "a call failed: $(< answers)"
   expect 0 '^3$' grep -c 'listening on .* (from systemd)' daemon.log
+  await_log "warning daemon.listen is .*, but systemd's socket replaces it"
 }
 
 test_a_tunnel_with_mutual_tls_admits_only_its_own_client() {

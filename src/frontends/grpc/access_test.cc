@@ -147,6 +147,23 @@ TEST_F(HandingOver, AfterALongQueueTheyAreRefusedOnlyOnceTheirClientIsSentAway) 
   EXPECT_TRUE(raw_->is_sent_away());
 }
 
+TEST_F(HandingOver, SealingThatIsSlowerThanExpectedDoesNotKeepTheNextDaemonWaiting) {
+  RawClient::Call& slow = raw_->start(kProvePath, porep_, 0);
+  const std::string window = prove_body(post(kWindow));
+  RawClient::Call& slow_post = raw_->start(kProvePath, window, 10);
+  raw_->settle();
+  hand_over();
+  raw_->run_until([&] { return raw_->is_sent_away(); });
+  raw_->go_on(slow, 1000);
+  raw_->run_until([&] { return engine_.admission().granted_bytes() > 0; });
+  pass(seconds(12));
+  EXPECT_FALSE(slow.is_closed);
+  pass(seconds(2));
+  expect_refusal(slow, GrpcCode::kUnavailable, "restarting");
+  raw_->go_on(slow_post);
+  EXPECT_EQ(job_status(slow_post), kJobCompleted);
+}
+
 TEST_F(HandingOver, SendingAClientAwayDamagesNoResponseAndRefusesNoCallOnItsWay) {
   const std::string empty = with_prefix("");
   std::vector<RawClient::Call*> calls(300);

@@ -18,6 +18,7 @@ constexpr uint64_t kBytesOfACall = 4 << 10;
 // A client reports a passed deadline in its own words, so its timer should come before ours.
 constexpr std::chrono::milliseconds kDeadlineSlack{100};
 constexpr std::chrono::milliseconds kWatchInterval{250};
+constexpr const char* kRestarting = "the daemon is restarting";
 
 std::string_view header_of(const Http2Headers& headers, const char* name) {
   const auto found = headers.find(name);
@@ -60,6 +61,20 @@ void Calls::retry_those_put_off() {
     call.place_in_put_off_.reset();
     call.guarded([&] { call.try_to_go_on(); });
   }
+}
+
+void Calls::refuse_all_sealing() {
+  sealing = Sealing::kRefused;
+  retry_those_put_off();
+  while (!sealing_calls.empty()) {
+    Call& call = **sealing_calls.begin();
+    call.guarded([&] { call.refuse(GrpcCode::kUnavailable, kRestarting); });
+  }
+}
+
+size_t Calls::sealing_uploads() const {
+  return std::ranges::count_if(
+      sealing_calls, [](const Call* call) { return call->phase_ != Call::Phase::kServing; });
 }
 
 // Every event of a call runs through this, so that a failure ends that call and no other.
@@ -222,14 +237,13 @@ void Call::try_to_go_on() {
       needs_grant ? kind_to_ask_as(method_->job_in(incoming_->message()), is_small()) : ProofKind{};
   const bool is_sealing = needs_grant && !class_of(kind).has_deadline;
   require(!is_sealing || calls_.sealing != Calls::Sealing::kRefused, ErrorCode::kStopping,
-          "the daemon is restarting");
+          kRestarting);
   if (calls_.engine == nullptr || (is_sealing && calls_.sealing == Calls::Sealing::kPutOff)) {
     place_in_put_off_ = calls_.put_off.insert(calls_.put_off.end(), this);
     return;
   }
   if (!needs_grant) return start();
-  is_sealing_upload_ = is_sealing;
-  calls_.sealing_uploads += is_sealing ? 1 : 0;
+  if (is_sealing) calls_.sealing_calls.insert(this);
   calls_.engine->admission().ask(kind, incoming_->length().value_or(kMaxMessageBytes),
                                  stop_.get_token(), on_the_loop<Admission::Grant>(&Call::on_grant));
 }
@@ -253,7 +267,6 @@ void Call::start() {
                  incoming_->message());
   incoming_.reset();
   std::string().swap(backlog_);
-  calls_.sealing_uploads -= std::exchange(is_sealing_upload_, false) ? 1 : 0;
 }
 
 void Call::answer() {
@@ -294,7 +307,7 @@ void Call::let_go() {
   phase_ = Phase::kEnded;
   for (EventLoop::Timer* timer : {&deadline_, &silence_, &next_step_}) timer->clear();
   if (place_in_put_off_) calls_.put_off.erase(*std::exchange(place_in_put_off_, std::nullopt));
-  calls_.sealing_uploads -= std::exchange(is_sealing_upload_, false) ? 1 : 0;
+  calls_.sealing_calls.erase(this);
   incoming_.reset();
   std::string().swap(backlog_);
   grant_ = {};

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <list>
+#include <set>
 
 #include "frontends/grpc/methods.h"
 #include "frontends/grpc/server.h"
@@ -22,14 +23,18 @@ struct Calls {
 
   // Gives each call in `put_off` another try. Call it after changing `engine` or `sealing`.
   void retry_those_put_off();
+  // Fails every sealing call with UNAVAILABLE, from now on. That stops their jobs.
+  void refuse_all_sealing();
+  // The number of sealing calls that have asked for a grant and are not jobs yet.
+  size_t sealing_uploads() const;
 
   EventLoop& loop;
   DaemonState& state;
   const ServerLimits limits;
   Engine* engine = nullptr;
   Sealing sealing = Sealing::kTaken;
-  std::list<Call*> put_off;    // Those that wait for one of the two above, oldest first.
-  size_t sealing_uploads = 0;  // Sealing calls that have asked for a grant and are not jobs yet.
+  std::list<Call*> put_off;       // Those that wait for one of the two above, oldest first.
+  std::set<Call*> sealing_calls;  // Those that have asked for a grant and have no answer yet.
   // The calls that hold bytes which no grant covers, the longest silent first, and those bytes.
   std::list<Call*> ungranted;
   uint64_t ungranted_bytes = 0;
@@ -93,7 +98,6 @@ class Call final : public Http2Handler, public std::enable_shared_from_this<Call
   std::optional<std::list<Call*>::iterator> place_in_put_off_;
   std::optional<std::list<Call*>::iterator> place_in_ungranted_;
   uint64_t ungranted_bytes_ = 0;
-  bool is_sealing_upload_ = false;
 
   EventLoop::Timer deadline_;
   EventLoop::Timer silence_;

@@ -1,4 +1,6 @@
 // More calls, bytes and connections than the server has room for. benchmarks/floods measures them.
+#include <future>
+
 #include "support/raw_fixture.h"
 
 namespace cuzk {
@@ -28,6 +30,25 @@ TEST_F(Flooding, PoRepsWaitInTheirCallerWhileBothPoStsPassOnTheSameConnection) {
 
   full = {};
   for (auto* call : held) EXPECT_EQ(job_status(*call), kJobFailed);
+}
+
+TEST_F(Flooding, BothPoStsAlsoPassHeldPoRepsOnAChannelOfGrpcsOwnClient) {
+  const auto prove = [this](const std::string& encoded) {
+    v1::SubmitProofRequest request;
+    request.ParseFromString(encoded);
+    return client_.prove(request).status();
+  };
+  std::vector<std::future<v1::AwaitProofResponse::Status>> held(16);
+  Admission::Grant full = fill_sealing_room();
+  for (auto& call : held) {
+    call = std::async(std::launch::async, prove, junk(v1::POREP_SEAL_COMMIT, 4 * kLarge));
+  }
+  raw_->run_until([&] { return engine_.admission().pending_asks() == held.size(); });
+  EXPECT_EQ(prove(post(kWinning, 170'000)), kJobCompleted);
+  EXPECT_EQ(prove(post(kWindow, 20 * kLarge)), kJobCompleted);
+  EXPECT_EQ(engine_.admission().pending_asks(), held.size());
+  full = {};
+  for (auto& call : held) EXPECT_EQ(call.get(), kJobFailed);
 }
 
 TEST_F(Flooding, AKindThatComesLateOrNeverWaitsWithThePoRepsUnlessTheRequestIsSmall) {

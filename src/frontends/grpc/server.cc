@@ -5,11 +5,13 @@
 namespace cuzk {
 namespace {
 
-// Once clients are sent away, their new calls wait for the next daemon, and gRPC's clients give up
-// on that after 20 s. This much of it may go to the work that is left here.
+// Once clients are sent away, their new calls wait for the next daemon. gRPC's clients give up on
+// that after 20 s, and then fail every call at once. So sealing goes on here for at most this long.
+constexpr Milliseconds kLongestLastWork = std::chrono::seconds(13);
+// What may be planned for that time. The rest is for an estimate that is too low.
 constexpr Milliseconds kLastWork = std::chrono::seconds(10);
-// A PoSt takes seconds, so a few can be part of that work. Under a steady stream there is always
-// one.
+// Clients are sent away while this many PoSts are unfinished, because under a steady stream of them
+// there is always one. Each takes only seconds.
 constexpr size_t kLastPosts = 2;
 
 // Whether `is_done` came true before the clock reached `deadline`.
@@ -66,14 +68,19 @@ class Server::Parts {
     });
 
     // Sending the clients away comes first, so that a refused call is retried at the next daemon.
+    const Milliseconds sent_away = clock_.now();
     http2_->send_away();
-    const Milliseconds for_one = (clock_.now() - start) / std::max<size_t>(queued, 1);
+    const Milliseconds for_one = (sent_away - start) / std::max<size_t>(queued, 1);
     loop_.run([&] {
       const bool has_time = is_drained && for_one * calls_.put_off.size() <= kLastWork;
       calls_.sealing = has_time ? Calls::Sealing::kTaken : Calls::Sealing::kRefused;
       calls_.retry_those_put_off();
     });
-    wait_until(clock_, start + limit, [this] { return !http2_->expects_requests(); });
+    const auto have_left = [this] { return !http2_->expects_requests(); };
+    if (wait_until(clock_, std::min(sent_away + kLongestLastWork, start + limit), have_left))
+      return;
+    loop_.run([this] { calls_.refuse_all_sealing(); });
+    wait_until(clock_, start + limit, have_left);
   }
 
  private:
@@ -83,7 +90,7 @@ class Server::Parts {
   };
 
   Unfinished unfinished() const {
-    Unfinished result{.sealing = calls_.sealing_uploads};
+    Unfinished result{.sealing = calls_.sealing_uploads()};
     if (calls_.engine == nullptr) return result;
     for (const auto& [kind, jobs] : calls_.engine->counts().unfinished) {
       (class_of(kind).has_deadline ? result.posts : result.sealing) += jobs.waiting + jobs.started;

@@ -29,7 +29,8 @@ class Server {
 
   // For sockets that outlast this process. It first lets the queued sealing jobs finish, while it
   // serves the PoSts and puts new sealing calls off. Then it sends the clients to the next process,
-  // and waits until they have left or fallen quiet. It returns after at most `limit`.
+  // and waits until they have left or fallen quiet. A sealing call that would keep the next process
+  // waiting for too long is refused. It returns after at most `limit`.
   void hand_over(Milliseconds limit);
 
  private:
