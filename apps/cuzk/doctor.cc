@@ -83,10 +83,11 @@ class Doctor {
     require(folder.empty() || is_directory(folder), ErrorCode::kInvalidInput,
             "daemon.listen: ", folder.string(), " is not a folder");
     ok("it is set to listen on ", config_.listen.text(), access.tls ? " with mutual TLS" : "");
-    if (!looks_local(config_.listen) && access.allowed.empty() && !access.tls) {
+    if (!looks_local(config_.listen) && access.allowed.admits_everyone() && !access.tls) {
       warn("anyone who can reach it can send work; set daemon.allow");
     }
-    if (config_.status_listen && !looks_local(*config_.status_listen) && access.allowed.empty()) {
+    if (config_.status_listen && !looks_local(*config_.status_listen) &&
+        access.allowed.admits_everyone()) {
       warn("anyone who can reach ", config_.status_listen->text(),
            " can read the status; set daemon.allow, or put daemon.status_listen on 127.0.0.1");
     }

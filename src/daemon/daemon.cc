@@ -4,7 +4,9 @@
 
 #include <csignal>
 
+#include "base/file.h"
 #include "daemon/lotus_port.h"
+#include "daemon/reload.h"
 #include "daemon/setup.h"
 #include "daemon/signals.h"
 #include "daemon/status_port.h"
@@ -19,27 +21,36 @@ std::string_view environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-Config load_config(const DaemonFlags& flags, const Facts& build) {
-  Config config = read_config(flags.config);
+// The flags beat the file, and RUST_LOG beats both. If RUST_LOG is ignored, `unread_filter` says
+// why.
+Config with_overrides(Config config, const DaemonFlags& flags, std::string& unread_filter) {
   if (flags.listen)
     config.listen = naming("--listen", [&] { return Address::parse(*flags.listen); });
   if (flags.log_level)
     config.log_level = naming("--log-level", [&] { return parse_log_level(*flags.log_level); });
   // RUST_LOG has forms that we cannot read, and a unit that sets one of those must still start.
-  std::string unread_filter;
   try {
     const std::string_view filter = environment("RUST_LOG");
     if (!filter.empty()) config.log_level = parse_log_level(filter);
   } catch (const Error& error) {
     unread_filter = error.what();
   }
+  return config;
+}
 
+void log_warnings(const Config& config, const std::string& file_name) {
+  for (const auto& texts : {config.unknown_keys, config.warnings}) {
+    for (const std::string& text : texts) log_at(LogLevel::kWarn, file_name, ": ", text);
+  }
+}
+
+Config load_config(const DaemonFlags& flags, const Facts& build) {
+  std::string unread_filter;
+  Config config = with_overrides(read_config(flags.config), flags, unread_filter);
   set_log_level(config.log_level);
   if (config.json_log) use_json_log();
   for (const auto& [name, value] : build) log_at(LogLevel::kInfo, name, ": ", value);
-  for (const auto& texts : {config.unknown_keys, config.warnings}) {
-    for (const std::string& text : texts) log_at(LogLevel::kWarn, flags.config, ": ", text);
-  }
+  log_warnings(config, flags.config);
   for (const std::string& text : config.notices) log_at(LogLevel::kInfo, flags.config, ": ", text);
   if (!unread_filter.empty()) log_at(LogLevel::kWarn, "ignoring RUST_LOG: ", unread_filter);
   if (circuits_with_a_key(config.param_cache).empty())
@@ -56,9 +67,10 @@ Config load_config(const DaemonFlags& flags, const Facts& build) {
 
 class Daemon {
  public:
-  Daemon(Config config, const Facts& build) : config_(std::move(config)), pool_(config_.threads) {
+  Daemon(const DaemonFlags& flags, const Facts& build)
+      : flags_(flags), config_(load_config(flags, build)), pool_(config_.threads) {
     state_.build = build;
-    state_.settings = describe(config_);
+    state_.record_settings(describe(config_));
     state_.threads = pool_.size();
   }
 
@@ -66,9 +78,9 @@ class Daemon {
 
   void serve(BackendMaker make_backends) {
     const std::stop_callback bound_the_stop(stop_.get_token(), [this] {
-      exit_after(config_.shutdown_grace + kCancelTime, "a device or a disk does not answer");
+      exit_after(grace_.load() + kCancelTime, "a device or a disk does not answer");
     });
-    const Access access = access_of(config_);
+    Access access = access_of(config_);
     std::optional<LotusPort> lotus;
     if (config_.lotus) lotus.emplace(config_);
     std::optional<Sockets> inherited = Sockets::inherit();
@@ -80,13 +92,13 @@ class Daemon {
       log_at(LogLevel::kWarn, "daemon.listen is ", wanted,
              ", but systemd's socket replaces it; change ListenStream= in cuzk.socket instead");
     }
-    if (!sockets.is_local && access.allowed.empty() && !access.tls) {
+    if (!sockets.is_local && access.allowed.admits_everyone() && !access.tls) {
       log_at(LogLevel::kWarn, "anyone who can reach ", where, " can send work; set daemon.allow");
     }
     Server server(std::move(sockets), access, state_);
     log_at(LogLevel::kInfo, "listening on ", where);
     std::optional<StatusPort> status_port;
-    if (config_.status_listen) status_port.emplace(*config_.status_listen, config_.allow, state_);
+    if (config_.status_listen) status_port.emplace(*config_.status_listen, access.allowed, state_);
 
     std::vector<std::unique_ptr<Backend>> backends = make_backends(config_, pool_);
     const size_t devices = backends.size();
@@ -94,13 +106,14 @@ class Daemon {
         key_options_of(config_), std::move(backends), pool_,
         [this](const Event& event) { on_event(event); }, engine_limits_of(config_));
     state_.attach(engine);
-    if (lotus) lotus->start(engine, devices, state_);
+    if (lotus) lotus->start(engine, devices, access.allowed, state_);
     engine.keep_loaded(config_.preload, config_.backend == BackendKind::kCuda, [this, where] {
       if (stop_.stop_requested()) return;
       state_.enter(DaemonState::Phase::kReady);
       log_at(LogLevel::kInfo, "cuzk-daemon ready on ", where);
     });
     while (sleep_for(kPause, stop_.get_token())) {
+      if (take_hangup()) reload(server, access.allowed);
       // Without this, each of the allocator's arenas would keep its peak memory for ever.
       if (engine.counts().unfinished.empty() && has_garbage_.exchange(false)) malloc_trim(0);
     }
@@ -125,6 +138,34 @@ class Daemon {
   static constexpr std::chrono::seconds kCancelTime{8};
   static constexpr std::chrono::seconds kPause{1};
 
+  // Every file is read before anything changes. A missing file is an error even at the default
+  // path.
+  void reload(Server& server, AllowList& allowed) try {
+    const std::string& path = flags_.config;
+    std::string unread_filter;  // It was logged at the start.
+    const Config wanted =
+        with_overrides(parse_config(read_file(path), path), flags_, unread_filter);
+    Reload plan = plan_reload(config_, wanted);
+    const std::optional<MutualTls> tls = access_of(plan.config).tls;
+
+    // These lines are logged at whichever of the old and the new level shows more.
+    set_log_level(std::min(config_.log_level, wanted.log_level));
+    config_ = std::move(plan.config);
+    grace_ = config_.shutdown_grace;
+    allowed.replace(config_.allow);
+    if (tls) server.use_tls(*tls);
+    state_.record_settings(describe(config_));
+    log_warnings(wanted, path);
+    for (const std::string& text : plan.changed) log_at(LogLevel::kInfo, "changed ", text);
+    for (const std::string& text : plan.needs_restart) {
+      log_at(LogLevel::kWarn, "it takes a restart to change ", text);
+    }
+    log_at(LogLevel::kInfo, "reloaded ", path, tls ? " and the TLS files" : "");
+    set_log_level(config_.log_level);
+  } catch (const std::exception& error) {
+    log_at(LogLevel::kError, "the reload changed nothing: ", error.what());
+  }
+
   void on_event(const Event& event) {
     log_event(event);
     state_.record(event);
@@ -138,7 +179,9 @@ class Daemon {
     request_stop();
   }
 
-  const Config config_;
+  const DaemonFlags flags_;
+  Config config_;                                             // Only the main thread uses it.
+  std::atomic<Milliseconds> grace_ = config_.shutdown_grace;  // A copy for the signals' thread.
   const Stopwatch since_start_;
   const std::stop_source stop_;
   std::atomic<bool> has_lost_a_device_ = false;
@@ -152,12 +195,13 @@ class Daemon {
 }  // namespace
 
 void run_daemon(const DaemonFlags& flags, const Facts& build, BackendMaker make_backends) try {
+  hold_hangups();
   const std::stop_token signalled = stop_on_signal();
-  // Losing the log's reader or the terminal is no reason to lose proofs.
-  for (const int number : {SIGPIPE, SIGHUP}) static_cast<void>(std::signal(number, SIG_IGN));
+  // Losing the log's reader is no reason to lose proofs.
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   write_lines_in_background();
   static_cast<void>(std::atexit(flush_lines));
-  Daemon daemon(load_config(flags, build), build);
+  Daemon daemon(flags, build);
   const std::stop_callback follow_signal(signalled, [&] { daemon.request_stop(); });
   daemon.serve(make_backends);
   if (daemon.has_no_device_left()) log_at(LogLevel::kError, "exiting, since no device is left");

@@ -7,11 +7,12 @@ LotusPort::LotusPort(const Config& config)
       folder_(naming("daemon.state_dir", [&] { return StateFolder(config.state_dir); })),
       sockets_(naming("lotus.listen", [&] { return Sockets::bind(config.lotus->listen); })) {}
 
-void LotusPort::start(Engine& engine, size_t devices, DaemonState& state) {
+void LotusPort::start(Engine& engine, size_t devices, const AllowList& allowed,
+                      DaemonState& state) {
   const std::string where = sockets_.address.text();
   naming("daemon.state_dir", [&] {
-    worker_.emplace(*config_.lotus, std::move(sockets_), config_.allow, folder_.part("lotus"),
-                    engine, devices);
+    worker_.emplace(*config_.lotus, std::move(sockets_), allowed, folder_.part("lotus"), engine,
+                    devices);
   });
   log_at(LogLevel::kInfo, "Lotus worker on ", where);
   reporter_ = std::jthread([this, &state](const std::stop_token& stop) {

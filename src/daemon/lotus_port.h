@@ -14,8 +14,9 @@ class LotusPort {
   // cards are started. The config must have a [lotus] section, and must outlive this.
   explicit LotusPort(const Config& config);
 
-  // Starts the worker, and keeps the miners' status in `state`. Both arguments must outlive this.
-  void start(Engine& engine, size_t devices, DaemonState& state);
+  // Starts the worker, and keeps the miners' status in `state`. The engine and the state must
+  // outlive this.
+  void start(Engine& engine, size_t devices, const AllowList& allowed, DaemonState& state);
   // See lotus::Worker::leave.
   void leave(Milliseconds time_limit) { worker_->leave(time_limit); }
 

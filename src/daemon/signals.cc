@@ -7,12 +7,19 @@
 #include "observe/log.h"
 
 namespace cuzk {
+namespace {
 
-std::stop_token stop_on_signal() {
+sigset_t set_of(std::initializer_list<int> numbers) {
   sigset_t signals;
   sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
+  for (const int number : numbers) sigaddset(&signals, number);
+  return signals;
+}
+
+}  // namespace
+
+std::stop_token stop_on_signal() {
+  const sigset_t signals = set_of({SIGINT, SIGTERM});
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   const std::stop_source source;
   std::thread([signals, source] {
@@ -28,6 +35,17 @@ std::stop_token stop_on_signal() {
     exit_now(128 + number);
   }).detach();
   return source.get_token();
+}
+
+void hold_hangups() {
+  const sigset_t signals = set_of({SIGHUP});
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
+bool take_hangup() {
+  const sigset_t signals = set_of({SIGHUP});
+  const timespec no_wait{};
+  return sigtimedwait(&signals, nullptr, &no_wait) == SIGHUP;
 }
 
 void exit_now(int status) {

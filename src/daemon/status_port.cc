@@ -22,7 +22,7 @@ HttpReply route(DaemonState& state, std::string_view path) {
 
 }  // namespace
 
-StatusPort::StatusPort(Address address, std::vector<AddressRange> allowed, DaemonState& state)
+StatusPort::StatusPort(Address address, AllowList allowed, DaemonState& state)
     : address_(std::move(address)), allowed_(std::move(allowed)), state_(state) {
   if (try_to_listen(/*is_first_try=*/true)) return;
   retries_ = std::jthread([this](const std::stop_token& stop) {
@@ -34,7 +34,7 @@ StatusPort::StatusPort(Address address, std::vector<AddressRange> allowed, Daemo
 bool StatusPort::try_to_listen(bool is_first_try) try {
   Sockets sockets = Sockets::bind(address_);
   const std::string where = sockets.address.text();
-  const bool is_open = !sockets.is_local && allowed_.empty();
+  const bool is_open = !sockets.is_local && allowed_.admits_everyone();
   server_.emplace(std::move(sockets), allowed_,
                   [this](std::string_view path) { return route(state_, path); });
   log_at(LogLevel::kInfo, "status page on ", where);

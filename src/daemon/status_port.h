@@ -10,13 +10,13 @@ namespace cuzk {
 class StatusPort {
  public:
   // If the address is in use, that is logged and it is tried again every second. Proofs go on.
-  StatusPort(Address address, std::vector<AddressRange> allowed, DaemonState& state);
+  StatusPort(Address address, AllowList allowed, DaemonState& state);
 
  private:
   bool try_to_listen(bool is_first_try);
 
   const Address address_;
-  const std::vector<AddressRange> allowed_;
+  const AllowList allowed_;
   DaemonState& state_;
   std::optional<HttpServer> server_;
   std::jthread retries_;

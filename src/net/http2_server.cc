@@ -18,9 +18,9 @@ constexpr std::chrono::milliseconds kQuietTimeOnceHeard{250};
 Http2Server::Http2Server(EventLoop& loop, Sockets sockets, const Access& access,
                          size_t most_connections, Http2Router router)
     : loop_(loop),
-      tls_(access.tls),
       most_connections_(most_connections),
       router_(std::move(router)),
+      tls_(access.tls),
       complaints_(sockets.address) {
   listener_.emplace(std::move(sockets), access.allowed,
                     [this](Descriptor socket) { accept(std::move(socket)); });
@@ -72,6 +72,10 @@ void Http2Server::adopt(Descriptor socket) {
     connections_.erase(place);
     complaints_.log(concat("cannot take a connection: ", error.what()));
   }
+}
+
+void Http2Server::use_tls(const MutualTls& tls) {
+  loop_.run([&] { tls_ = tls; });
 }
 
 void Http2Server::send_away() {

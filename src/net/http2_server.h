@@ -10,7 +10,7 @@ namespace cuzk {
 
 // Who may connect.
 struct Access {
-  std::vector<AddressRange> allowed;
+  AllowList allowed;
   std::optional<MutualTls> tls;
 };
 
@@ -24,6 +24,8 @@ class Http2Server {
   // Closes every connection, whatever it is doing.
   ~Http2Server();
 
+  // For the connections that come from now on.
+  void use_tls(const MutualTls& tls);
   // Stops accepting connections, and tells each client to use a new one for its next request.
   void send_away();
   // Whether any request is in flight, or any response is unwritten.
@@ -38,10 +40,10 @@ class Http2Server {
   void stop_listening();
 
   EventLoop& loop_;
-  const std::optional<MutualTls> tls_;
   const size_t most_connections_;
   const Http2Router router_;
-  // The loop's thread owns these two.
+  // The loop's thread owns these three.
+  std::optional<MutualTls> tls_;
   std::list<std::optional<Http2Connection>> connections_;
   Complaints complaints_;
   std::stop_source stop_listening_;

@@ -26,7 +26,7 @@ void HttpCall::answer(unsigned status, std::string_view content_type, std::strin
                        "\r\nConnection: close\r\n\r\n", body));
 }
 
-HttpCallServer::HttpCallServer(Sockets sockets, std::vector<AddressRange> allowed, Handler handler)
+HttpCallServer::HttpCallServer(Sockets sockets, AllowList allowed, Handler handler)
     : handler_(std::move(handler)), watcher_([this](const std::stop_token& stop) { watch(stop); }) {
   listener_.emplace(std::move(sockets), std::move(allowed),
                     [this](Descriptor connection) { accept(std::move(connection)); });

@@ -47,7 +47,7 @@ class HttpCallServer {
   // connection is closed without an answer.
   using Handler = std::function<void(HttpCall&)>;
 
-  HttpCallServer(Sockets sockets, std::vector<AddressRange> allowed, Handler handler);
+  HttpCallServer(Sockets sockets, AllowList allowed, Handler handler);
   HttpCallServer(const HttpCallServer&) = delete;
   HttpCallServer& operator=(const HttpCallServer&) = delete;
   // Stops every call and waits for its handler.

@@ -79,7 +79,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 }  // namespace
 
 struct HttpServer::Loop {
-  Loop(Sockets sockets, std::vector<AddressRange> allowed, Handler its_handler)
+  Loop(Sockets sockets, AllowList allowed, Handler its_handler)
       : handler(std::move(its_handler)),
         listener(std::in_place, std::move(sockets), std::move(allowed),
                  [this](Descriptor connection) {
@@ -118,7 +118,7 @@ struct HttpServer::Loop {
   std::jthread thread{[this] { context.run(); }};
 };
 
-HttpServer::HttpServer(Sockets sockets, std::vector<AddressRange> allowed, Handler handler)
+HttpServer::HttpServer(Sockets sockets, AllowList allowed, Handler handler)
     : loop_(std::make_unique<Loop>(std::move(sockets), std::move(allowed), std::move(handler))) {}
 
 HttpServer::~HttpServer() = default;

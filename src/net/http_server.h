@@ -21,7 +21,7 @@ class HttpServer {
   // The handler is given the request's path, without any query.
   using Handler = std::function<HttpReply(std::string_view path)>;
 
-  HttpServer(Sockets sockets, std::vector<AddressRange> allowed, Handler handler);
+  HttpServer(Sockets sockets, AllowList allowed, Handler handler);
   ~HttpServer();
 
  private:

@@ -119,6 +119,22 @@ Address address_of(const sockaddr_storage& name) {
 
 }  // namespace
 
+void AllowList::replace(std::vector<AddressRange> ranges) {
+  const std::lock_guard lock(shared_->mutex);
+  shared_->ranges = std::move(ranges);
+}
+
+bool AllowList::admits(const AddressRange& peer) const {
+  const std::lock_guard lock(shared_->mutex);
+  const auto has_peer = [&](const AddressRange& range) { return range.contains(peer); };
+  return shared_->ranges.empty() || std::ranges::any_of(shared_->ranges, has_peer);
+}
+
+bool AllowList::admits_everyone() const {
+  const std::lock_guard lock(shared_->mutex);
+  return shared_->ranges.empty();
+}
+
 void Complaints::log(const std::string& text) {
   const auto now = std::chrono::steady_clock::now();
   if (last_ && now - *last_ < std::chrono::seconds(1)) return;
@@ -157,7 +173,7 @@ std::optional<Sockets> Sockets::inherit() {
   return sockets;
 }
 
-Listener::Listener(Sockets sockets, std::vector<AddressRange> allowed,
+Listener::Listener(Sockets sockets, AllowList allowed,
                    std::function<void(Descriptor)> on_connection)
     : sockets_(std::move(sockets)),
       allowed_(std::move(allowed)),
@@ -197,8 +213,7 @@ void Listener::accept_from(int socket, const std::stop_token& stop) {
     return;
   }
   if (const auto peer = AddressRange::of(name)) {
-    const auto has_peer = [&](const AddressRange& range) { return range.contains(*peer); };
-    if (!allowed_.empty() && std::ranges::none_of(allowed_, has_peer)) {
+    if (!allowed_.admits(*peer)) {
       return complaints_.log("refused " + peer->text() + ", which is not in daemon.allow");
     }
     set_option(connection.get(), IPPROTO_TCP, TCP_NODELAY, 1);

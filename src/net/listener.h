@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -26,6 +28,24 @@ struct Sockets {
   std::optional<std::pair<dev_t, ino_t>> own_file;
 };
 
+// The TCP peers that may connect, which is everyone while it has no range. Copies share one list,
+// so replacing it reaches every port. Any thread may use it.
+class AllowList {
+ public:
+  AllowList(std::vector<AddressRange> ranges = {}) { replace(std::move(ranges)); }
+
+  void replace(std::vector<AddressRange> ranges);
+  bool admits(const AddressRange& peer) const;
+  bool admits_everyone() const;
+
+ private:
+  struct Shared {
+    std::mutex mutex;
+    std::vector<AddressRange> ranges;
+  };
+  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+};
+
 // Logs warnings about a port's peers, at most one a second, so that strangers cannot fill the log.
 class Complaints {
  public:
@@ -41,9 +61,8 @@ class Complaints {
 // removes a Unix socket's file, unless another process has put its own at that path since.
 class Listener {
  public:
-  // If `allowed` has any range, a TCP peer outside them all is logged and shut out.
-  Listener(Sockets sockets, std::vector<AddressRange> allowed,
-           std::function<void(Descriptor)> on_connection);
+  // A TCP peer that is not allowed is logged and shut out.
+  Listener(Sockets sockets, AllowList allowed, std::function<void(Descriptor)> on_connection);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();
@@ -53,7 +72,7 @@ class Listener {
   void accept_from(int socket, const std::stop_token& stop);
 
   Sockets sockets_;
-  std::vector<AddressRange> allowed_;
+  AllowList allowed_;
   std::function<void(Descriptor)> on_connection_;
   Descriptor wake_;
   Complaints complaints_;

@@ -40,6 +40,16 @@ void DaemonState::record_miners(std::vector<MinerStatus> miners) {
   miners_ = std::move(miners);
 }
 
+void DaemonState::record_settings(Facts settings) {
+  const std::lock_guard lock(mutex_);
+  settings_ = std::move(settings);
+}
+
+Facts DaemonState::settings() {
+  const std::lock_guard lock(mutex_);
+  return settings_;
+}
+
 std::vector<MinerStatus> DaemonState::miners() {
   const std::lock_guard lock(mutex_);
   return miners_;

@@ -23,6 +23,8 @@ class DaemonState {
   void record(const Event& event);
   void record_miners(std::vector<MinerStatus> miners);
   std::vector<MinerStatus> miners();
+  void record_settings(Facts settings);
+  Facts settings();
 
   // Calls `use` at once if there is an engine, and otherwise on the thread that attaches it.
   void when_attached(std::function<void(Engine&)> use);
@@ -35,7 +37,6 @@ class DaemonState {
 
   // Set before anything is served.
   Facts build;
-  Facts settings;
   size_t threads = 0;
 
   Metrics metrics;
@@ -48,6 +49,7 @@ class DaemonState {
   std::atomic<Phase> phase_ = Phase::kStarting;
   std::vector<std::function<void(Engine&)>> when_attached_;
   std::vector<MinerStatus> miners_;
+  Facts settings_;
 };
 
 }  // namespace cuzk

@@ -53,7 +53,7 @@ TEST_F(Listening, OnlyAnAllowedPeerIsServed) {
   for (const std::string range : {"127.0.0.0/8", "127.0.0.2"}) {
     Sockets sockets = Sockets::bind(any_port());
     const Client client(sockets.address);
-    const Server server(std::move(sockets), {{AddressRange::parse(range)}}, state_);
+    const Server server(std::move(sockets), {std::vector{AddressRange::parse(range)}}, state_);
     if (range == "127.0.0.2") {
       EXPECT_THAT([&] { client.status(); }, FailsWith(ErrorCode::kIo, "UNAVAILABLE"));
     } else {

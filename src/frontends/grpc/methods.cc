@@ -166,7 +166,7 @@ void get_status(CallContext& call, v1::GetStatusRequest& /*request*/) {
   response.set_total_proofs_failed(status.jobs.failed());
   response.set_uptime_seconds(whole_ms(status.uptime) / 1000);
   add_facts(*response.mutable_build(), call.state.build);
-  add_facts(*response.mutable_settings(), call.state.settings);
+  add_facts(*response.mutable_settings(), call.state.settings());
   if (!status.devices.empty()) response.set_driver(status.devices[0].report.driver);
   for (const auto& [id, job] : call.state.activity.view().jobs) {
     if (job.end) continue;

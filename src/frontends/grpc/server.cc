@@ -54,6 +54,8 @@ class Server::Parts {
     http2_.reset();
   }
 
+  void use_tls(const MutualTls& tls) { http2_->use_tls(tls); }
+
   void hand_over(Milliseconds limit) {
     const Milliseconds start = clock_.now();
     size_t queued = 0;
@@ -109,6 +111,8 @@ Server::Server(Sockets sockets, const Access& access, DaemonState& state,
     : parts_(std::make_unique<Parts>(std::move(sockets), access, state, limits, clock)) {}
 
 Server::~Server() = default;
+
+void Server::use_tls(const MutualTls& tls) { parts_->use_tls(tls); }
 
 void Server::hand_over(Milliseconds limit) { parts_->hand_over(limit); }
 

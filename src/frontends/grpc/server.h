@@ -27,6 +27,8 @@ class Server {
   // Gives the calls in progress a second, and then cancels them.
   ~Server();
 
+  // For the connections that come from now on.
+  void use_tls(const MutualTls& tls);
   // For sockets that outlast this process. It first lets the queued sealing jobs finish, while it
   // serves the PoSts and puts new sealing calls off. Then it sends the clients to the next process,
   // and waits until they have left or fallen quiet. A sealing call that would keep the next process

@@ -54,7 +54,7 @@ std::optional<std::string> why_cannot_prove(const Health& health, CircuitId id) 
 
 class Worker::Service {
  public:
-  Service(Settings settings, Sockets sockets, std::vector<AddressRange> allowed,
+  Service(Settings settings, Sockets sockets, AllowList allowed,
           const std::filesystem::path& folder, Engine& engine, size_t devices)
       : settings_(with_port(std::move(settings), sockets.address.port)),
         engine_(engine),
@@ -251,7 +251,7 @@ class Worker::Service {
   HttpCallServer server_;
 };
 
-Worker::Worker(Settings settings, Sockets sockets, std::vector<AddressRange> allowed,
+Worker::Worker(Settings settings, Sockets sockets, AllowList allowed,
                const std::filesystem::path& folder, Engine& engine, size_t devices)
     : service_(std::make_unique<Service>(std::move(settings), std::move(sockets),
                                          std::move(allowed), folder, engine, devices)) {}

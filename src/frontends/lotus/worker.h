@@ -23,8 +23,8 @@ class Worker {
  public:
   // Serves on `sockets`, resumes the calls that are stored in `folder`, and starts to register with
   // the miners, which need not be up yet. The engine must outlive it. Fails with kIo.
-  Worker(Settings settings, Sockets sockets, std::vector<AddressRange> allowed,
-         const std::filesystem::path& folder, Engine& engine, size_t devices);
+  Worker(Settings settings, Sockets sockets, AllowList allowed, const std::filesystem::path& folder,
+         Engine& engine, size_t devices);
   // Cancels whatever is unfinished. Sealing calls stay in the folder for the next start.
   ~Worker();
 
