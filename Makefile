@@ -92,7 +92,7 @@ gpu-check: configure
 	cmake --build $(BUILD)
 	scripts/gpu-check --build $(abspath $(BUILD))
 
-# A CUDA compiler for a machine that has none. Later builds find it.
+# A CUDA compiler that suits the driver and GCC, unless there is one. Later builds find it.
 cuda:
 	@scripts/setup cuda
 

@@ -5,9 +5,15 @@ option(CUZK_CUDA_REQUIRED "Fail without an nvcc that knows every supported card"
 set(CUZK_CUDA_ARCHITECTURES "" CACHE STRING "Such as 90; empty means Turing and later, with PTX")
 
 set(CUZK_HAVE_CUDA OFF)
-if(CUZK_CUDA)
-  find_program(CUZK_NVCC nvcc HINTS "$ENV{CUDA_HOME}/bin" "$ENV{CUDA_PATH}/bin"
-               PATHS /usr/local/cuda/bin "$ENV{HOME}/.cache/cuzk/cuda/bin")
+if(CUZK_CUDA AND NOT CUZK_NVCC)
+  execute_process(COMMAND "${PROJECT_SOURCE_DIR}/scripts/cuda-toolkit" installed
+                  OUTPUT_VARIABLE usable_nvcc ERROR_VARIABLE passed_over
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(passed_over AND NOT usable_nvcc)
+    message(FATAL_ERROR "${passed_over}Run `make cuda` to fetch a toolkit that suits this machine. "
+                        "Or pass -DCUZK_NVCC=<an nvcc> to build for another, or -DCUZK_CUDA=OFF.")
+  endif()
+  set(CUZK_NVCC "${usable_nvcc}" CACHE FILEPATH "The CUDA compiler" FORCE)
 endif()
 if(CUZK_CUDA_REQUIRED AND NOT CUZK_NVCC)
   message(FATAL_ERROR "There is no nvcc. Run `make cuda` first, or `make package CUDA=OFF` for a "
