@@ -47,8 +47,11 @@ spec:
             - {name: grpc, containerPort: 9820}
             - {name: status, containerPort: 9821}
           resources:
-            requests: {cpu: "4", memory: 24Gi}
-            limits: {memory: 24Gi, nvidia.com/gpu: 1}
+            # The page cache counts towards the limit, and each proof reads the part of its key that
+            # is not on the card. For 32 GiB sectors that is up to 41 GiB for PoRep and 48 GiB for
+            # WindowPoSt, and the jobs take 4 GiB. Add 32Gi for SnapDeals.
+            requests: {cpu: "4", memory: 96Gi}
+            limits: {memory: 96Gi, nvidia.com/gpu: 1}
           readinessProbe:
             httpGet: {path: /healthz, port: status}
             periodSeconds: 2

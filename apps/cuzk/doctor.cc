@@ -28,6 +28,15 @@ bool looks_local(const Address& address) try {
   return false;
 }
 
+// The bytes of a key's files that a proof reads, when `resident` bytes are on the card.
+uint64_t streamed_bytes(const KeyFile& file, uint64_t resident) {
+  uint64_t bytes = 0;
+  for (const KeyVector vector : kKeyVectors) {
+    if (vector != KeyVector::kB1) bytes += file.count(vector) * file.layout()[vector].point_bytes;
+  }
+  return bytes - std::min(bytes, resident);
+}
+
 class Doctor {
  public:
   Doctor(Config config, std::ostream& out)
@@ -123,6 +132,7 @@ class Doctor {
         warn("there is no ", name_of(kind), " key, so that kind cannot be proved");
     }
     for (const CircuitId id : ids) attempt(name_of(id), [&] { check_key(id, proves); });
+    check_page_cache();
   }
 
   void check_key(CircuitId id, bool proves) {
@@ -150,8 +160,23 @@ class Doctor {
       ok(name, key.prepared ? ", prepared" : "", ": alone on ", device.label, ", ",
          format_bytes(bytes), " will be resident",
          tier == Tier::kHot ? ", which is all of it" : "; each proof reads the rest from the host");
+      if (tier != Tier::kHot) streamed_[id] = std::max(streamed_[id], streamed_bytes(file, bytes));
     }
     sound_.push_back(id);
+  }
+
+  // Keys that share a card each have less of it, so the total is a lower bound.
+  void check_page_cache() {
+    uint64_t total = 0;
+    bool has_warned = false;
+    for (const auto& [id, bytes] : streamed_) {
+      total += bytes;
+      const auto lack = lack_of_page_cache(bytes, host_memory());
+      if (lack) warn(name_of(id), ": ", *lack);
+      has_warned = has_warned || lack;
+    }
+    const auto lack = lack_of_page_cache(total, host_memory());
+    if (lack && !has_warned) warn("if these keys are used in turn, ", *lack);
   }
 
   // It neither creates nor locks the state folder, which may be a running daemon's.
@@ -214,6 +239,7 @@ class Doctor {
   ThreadPool pool_;
   std::vector<Device> devices_;
   std::vector<CircuitId> sound_;
+  std::map<CircuitId, uint64_t> streamed_;  // On the card that holds the least of each key.
   size_t faults_ = 0;
 };
 

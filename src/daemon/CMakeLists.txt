@@ -2,4 +2,4 @@ cuzk_layer(daemon SOURCES config.cc daemon.cc lotus_port.cc quantity.cc reload.c
            signals.cc status_port.cc USES cuzk_grpc cuzk_lotus)
 # Optimising toml++ would double the time to compile it, and gain nothing.
 set_source_files_properties(config.cc PROPERTIES COMPILE_OPTIONS -O0)
-cuzk_test(daemon SOURCES config_test.cc reload_test.cc signals_test.cc USES cuzk_daemon)
+cuzk_test(daemon SOURCES config_test.cc reload_test.cc setup_test.cc signals_test.cc USES cuzk_daemon)

@@ -1,6 +1,7 @@
 #include "daemon/setup.h"
 
 #include "base/file.h"
+#include "base/quote.h"
 #include "filecoin/published_keys.h"
 
 namespace cuzk {
@@ -32,6 +33,16 @@ std::string advice_without_keys(const Config& config) {
   return concat("there is no .params file in ", config.param_cache.string(),
                 "; srs.param_cache must be the folder that Curio downloads to",
                 circuits_with_a_key(kCuriosKeys).empty() ? "" : concat(", such as ", kCuriosKeys));
+}
+
+// Pinned points need no room of their own here, since they are not read from the file again.
+std::optional<std::string> lack_of_page_cache(uint64_t streamed, uint64_t memory) {
+  constexpr uint64_t kForJobs = uint64_t{4} << 30;
+  if (streamed == 0 || streamed + kForJobs <= memory) return std::nullopt;
+  return concat(
+      "the ", format_bytes(streamed), " that do not fit the card cannot stay in the page ",
+      "cache, so proofs will read the disk; that takes ", format_bytes(streamed + kForJobs),
+      " of memory, and this machine or its control group allows ", format_bytes(memory));
 }
 
 KeyOptions key_options_of(const Config& config) {

@@ -17,6 +17,10 @@ Access access_of(const Config& config);
 std::vector<CircuitId> circuits_with_a_key(const std::filesystem::path& folder);
 std::string advice_without_keys(const Config& config);
 
+// A warning if `streamed` bytes of keys, which proofs read from the host, cannot stay in the page
+// cache beside the jobs. `memory` is what the process may use, which includes that cache.
+std::optional<std::string> lack_of_page_cache(uint64_t streamed, uint64_t memory);
+
 KeyOptions key_options_of(const Config& config);
 EngineLimits engine_limits_of(const Config& config);
 
