@@ -12,10 +12,32 @@ constexpr Milliseconds kTaskAge = std::chrono::minutes(2);
 constexpr size_t kMostFinishedJobs = 200;
 constexpr size_t kMostTasks = 2000;
 constexpr size_t kMostFailures = 20;
+constexpr size_t kLatestProofs = 30;
+constexpr size_t kMostProofs = 130;
 constexpr size_t kLongestName = 256;
 constexpr size_t kLongestMessage = 1000;
 
 }  // namespace
+
+void ActivityView::Proofs::add(Proof proof) {
+  proof.index = count++;
+  kept.push_back(std::move(proof));
+  if (kept.size() > kMostProofs) stride *= 2;
+  std::erase_if(kept, [this](const Proof& one) {
+    return one.index + kLatestProofs < count && one.index % stride != 0;
+  });
+}
+
+void Activity::record_lost_call(ActivityView::LostCall call) {
+  call.name = printable(call.name.substr(0, kLongestName));
+  call.message = printable(call.message.substr(0, kLongestMessage));
+  const std::lock_guard lock(mutex_);
+  ++(call.is_abandoned ? view_.abandoned_calls : view_.refused_calls);
+  call.number = view_.abandoned_calls + view_.refused_calls;
+  call.at = clock_.elapsed();
+  view_.lost_calls.push_front(std::move(call));
+  if (view_.lost_calls.size() > kMostFailures) view_.lost_calls.pop_back();
+}
 
 void Activity::record(const Event& event) {
   const std::lock_guard lock(mutex_);
@@ -105,6 +127,11 @@ void Activity::note(const JobFinished& event) {
     partition.state = result.error ? State::kFailed : State::kDone;
   if (!result.error) {
     job.outcome = "completed";
+    const Milliseconds waited = result.times[JobStage::kQueue] + result.times[JobStage::kKey];
+    if (result.circuit) {
+      view_.proofs[*result.circuit].add(
+          {result.id, job.name, view_.now, result.times.total, waited});
+    }
   } else if (result.is_cancelled()) {
     job.outcome = "cancelled";
   } else {
@@ -118,7 +145,9 @@ void Activity::note(const PreloadFailed& event) {
 }
 
 void Activity::add_failure(const std::string& name, ProofKind kind, std::string_view message) {
-  view_.failures.push_front({name, kind, printable(message.substr(0, kLongestMessage)), view_.now});
+  const uint64_t number = view_.failures.empty() ? 1 : view_.failures.front().number + 1;
+  view_.failures.push_front(
+      {name, kind, printable(message.substr(0, kLongestMessage)), view_.now, number});
   if (view_.failures.size() > kMostFailures) view_.failures.pop_back();
 }
 

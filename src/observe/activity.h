@@ -46,18 +46,52 @@ struct ActivityView {
     ProofKind kind;
     std::string message;
     Milliseconds at;
+    uint64_t number = 0;  // It counts up from 1.
+  };
+  // A call that ended without an answer from the engine.
+  struct LostCall {
+    std::string method;
+    std::string name;               // Empty if the caller gave none, or it was never read.
+    std::optional<ProofKind> kind;  // Likewise.
+    bool is_abandoned = false;      // By its caller. Otherwise the daemon refused it.
+    std::string message;
+    Milliseconds at{};
+    uint64_t number = 0;  // It counts up from 1.
+  };
+  struct Proof {
+    JobId job;
+    std::string name;
+    Milliseconds at;
+    Milliseconds total;
+    Milliseconds waited;  // In the queue, and for its key.
+    uint64_t index;       // Among its circuit's proofs.
+  };
+  // A circuit's latest proofs, and before them an even sample of all its earlier ones. Oldest
+  // first.
+  struct Proofs {
+    void add(Proof proof);
+
+    std::vector<Proof> kept;
+    uint64_t count = 0;
+    uint64_t stride = 1;  // The sample has the proofs whose index is a multiple of this.
   };
 
   Milliseconds now{};
-  std::map<JobId, Job> jobs;     // The unfinished, and those of the last half minute.
-  std::deque<Task> tasks;        // Of the last two minutes.
-  std::deque<Failure> failures;  // The latest few, newest first.
+  std::map<JobId, Job> jobs;        // The unfinished, and those of the last half minute.
+  std::deque<Task> tasks;           // Of the last two minutes.
+  std::deque<Failure> failures;     // The latest few, newest first.
+  std::deque<LostCall> lost_calls;  // The latest few, newest first.
+  uint64_t refused_calls = 0;
+  uint64_t abandoned_calls = 0;
+  std::map<CircuitId, Proofs> proofs;
 };
 
 // Any number of threads may call it at once.
 class Activity {
  public:
   void record(const Event& event);
+  // Sets the call's time and number.
+  void record_lost_call(ActivityView::LostCall call);
   ActivityView view();
 
  private:

@@ -30,7 +30,7 @@ class StatusWriter {
         "memory", [&] { memory(); },
         "synthesis", [&] { json_.object("max_concurrent", state_.threads,
                                         "active", partitions_in(View::State::kSynthesizing)); },
-        "pipelines", json_.array(view_.jobs, [&](const auto& item) { job(item.second); }),
+        "pipelines", json_.array(view_.jobs, [&](const auto& item) { job(item); }),
         "gpu_workers", json_.array(status_.devices, [&](const auto& item) { device(item); }),
         "allocations", [&] { allocations(); },
         "counters", [&] { counters(); },
@@ -39,6 +39,8 @@ class StatusWriter {
         "build", json_.map(state_.build),
         "timeline", json_.array(view_.tasks, [&](const auto& item) { task(item); }),
         "miners", json_.array(miners, [&](const auto& item) { miner(item); }),
+        "proofs", json_.array(view_.proofs, [&](const auto& item) { proofs(item.first, item.second); }),
+        "lost_calls", json_.array(view_.lost_calls, [&](const auto& item) { lost_call(item); }),
         "failures", json_.array(view_.failures, [&](const auto& item) { failure(item); }));
     return json_.text();
   }
@@ -51,7 +53,8 @@ class StatusWriter {
         "available_bytes", status_.host_limit - std::min(status_.host_limit, status_.host_bytes));
   }
 
-  void job(const View::Job& item) {
+  void job(const std::pair<const JobId, View::Job>& entry) {
+    const View::Job& item = entry.second;
     size_t index = 0;
     const auto partition = [&](const View::Partition& one) {
       json_.object("index", index++,
@@ -67,6 +70,7 @@ class StatusWriter {
         "partitions_done", item.count(View::State::kDone),
         "partitions", json_.array(item.partitions, partition),
         "circuit_id", item.circuit ? std::optional(name_of(*item.circuit)) : std::nullopt,
+        "number", entry.first,
         "state", item.outcome,
         "ended_secs_ago", ago(item.end));
   }
@@ -110,6 +114,8 @@ class StatusWriter {
     json_.object("total_completed", status_.jobs.completed(),
                  "total_failed", status_.jobs.failed(),
                  "queue_depth", status_.jobs.waiting(),
+                 "refused_calls", view_.refused_calls,
+                 "abandoned_calls", view_.abandoned_calls,
                  "completed_by_kind", by_kind(&JobCounts::Finished::completed),
                  "failed_by_kind", by_kind(&JobCounts::Finished::failed));
   }
@@ -150,7 +156,32 @@ class StatusWriter {
     json_.object("job_id", item.name,
                  "proof_kind", api_name_of(item.kind),
                  "message", item.message,
+                 "number", item.number,
                  "secs_ago", ago(item.at));
+  }
+
+  void lost_call(const View::LostCall& item) {
+    json_.object("method", item.method,
+                 "job_id", item.name,
+                 "proof_kind", item.kind ? std::optional(api_name_of(*item.kind)) : std::nullopt,
+                 "outcome", item.is_abandoned ? "abandoned" : "refused",
+                 "message", item.message,
+                 "number", item.number,
+                 "secs_ago", ago(item.at));
+  }
+
+  void proofs(CircuitId circuit, const View::Proofs& item) {
+    const auto proof = [&](const View::Proof& one) {
+      json_.object("job_id", one.name,
+                   "number", one.job,
+                   "total_ms", whole_ms(one.total),
+                   "waited_ms", whole_ms(one.waited),
+                   "secs_ago", ago(one.at));
+    };
+    json_.object("circuit_id", name_of(circuit),
+                 "proof_kind", api_name_of(circuit.kind),
+                 "count", item.count,
+                 "sample", json_.array(item.kept, proof));
   }
   // clang-format on
 

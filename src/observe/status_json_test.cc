@@ -73,6 +73,37 @@ TEST_F(StatusJson, KeepsTheLatestFailuresWithTheirCallersTextAsText) {
   EXPECT_EQ(at("/counters/failed_by_kind/window-post"), "25");
 }
 
+TEST_F(StatusJson, ListsTheCallsThatWereRefusedOrAbandoned) {
+  stall_device();
+  v1::SubmitProofRequest request = sample();
+  request.set_request_id("left");
+  EXPECT_THROW(Client(address_, std::chrono::milliseconds(500)).prove(request), Error);
+  while (at("/counters/abandoned_calls") != "1") std::this_thread::yield();
+  request.set_request_id("odd\n");
+  request.set_proof_kind(static_cast<v1::ProofKind>(9));
+  EXPECT_THROW(client_.prove(request), Error);
+  EXPECT_EQ(at("/counters/refused_calls"), "1");
+  EXPECT_EQ(at("/lost_calls/0/job_id"), R"("odd\\x0a")");
+  EXPECT_EQ(at("/lost_calls/0/proof_kind"), "null");
+  EXPECT_THAT(at("/lost_calls/0/message"), testing::HasSubstr("proof_kind is 9"));
+  EXPECT_EQ(at("/lost_calls/1/outcome"), R"("abandoned")");
+  EXPECT_EQ(at("/lost_calls/1/job_id"), R"("left")");
+  EXPECT_EQ(at("/lost_calls/1/proof_kind"), R"("window-post")");
+}
+
+TEST(KeptProofs, AreTheLatestAndAnEvenSampleOfAllEarlierOnes) {
+  ActivityView::Proofs proofs;
+  for (JobId id = 0; id < 20'000; ++id) {
+    proofs.add({.job = id});
+    ASSERT_LE(proofs.kept.size(), 130);
+  }
+  const size_t earlier = proofs.kept.size() - 30;
+  EXPECT_GE(earlier, 50);
+  for (size_t i = 0; i < proofs.kept.size(); ++i) {
+    EXPECT_EQ(proofs.kept[i].job, i < earlier ? i * proofs.stride : 19'970 + i - earlier);
+  }
+}
+
 TEST_F(StatusJson, ShowsEachMinerAndSoDoTheMetrics) {
   EXPECT_EQ(at("/miners"), "[]");
   state_.record_miners({{.address = "http://host:1/\"",

@@ -121,23 +121,6 @@ test_the_metrics_and_the_alert_rules_pass_promtool() {
   expect 0 . grep 'proof_duration_seconds_bucket{proof_kind="winning_post",le="2.5"}' scraped
 }
 
-test_the_page_shows_the_daemon_and_a_callers_markup_as_text() {
-  needs chromium
-  start_daemon_with_page
-  cuzk-bench sample window 2KiB -o request.pb
-  expect 0 COMPLETED bench single --request request.pb
-  printf '\n\010<b>x</b>\020\003' > markup.pb
-  expect 1 FAILED bench single --request markup.pb
-  chromium --headless --no-sandbox --no-proxy-server --disable-background-networking \
-    --user-data-dir=profile --virtual-time-budget=500 --dump-dom "http://$page/" 2> /dev/null |
-    sed '/<script>/,$d' > dom
-  for part in 'class="ready">ready<' '1 completed, 1 failed' 'class="task" data-kind="window-post"' \
-    'data-state="done"' '<td>wpost-2k</td>' 'Host budget' '&lt;b&gt;x&lt;/b&gt;'; do
-    grep -qF -- "$part" dom || fail "the page lacks $part: $(< dom)"
-  done
-  expect 1 '^0$' grep -c '<b>' dom
-}
-
 test_records_compares_and_traces() {
   start_daemon
   cuzk-bench sample window 2KiB -o request.pb

@@ -18,6 +18,7 @@ constexpr uint64_t kBytesOfACall = 4 << 10;
 // A client reports a passed deadline in its own words, so its timer should come before ours.
 constexpr std::chrono::milliseconds kDeadlineSlack{100};
 constexpr std::chrono::milliseconds kWatchInterval{250};
+constexpr size_t kLongestIdKept = 256;
 constexpr const char* kRestarting = "the daemon is restarting";
 
 std::string_view header_of(const Http2Headers& headers, const char* name) {
@@ -106,9 +107,13 @@ Reply<T> Call::on_the_loop(Use use) {
 Call::Call(Calls& calls, Http2Stream& stream, const Http2Headers& headers)
     : calls_(calls),
       stream_(stream),
-      deadline_(
-          calls.loop,
-          [this] { guarded([&] { end(GrpcCode::kDeadlineExceeded, "Deadline Exceeded"); }); }),
+      deadline_(calls.loop,
+                [this] {
+                  guarded([&] {
+                    record_loss(/*is_abandoned=*/true, "its deadline passed");
+                    end(GrpcCode::kDeadlineExceeded, "Deadline Exceeded");
+                  });
+                }),
       silence_(calls.loop,
                [this] {
                  guarded([&] {
@@ -124,6 +129,11 @@ Call::Call(Calls& calls, Http2Stream& stream, const Http2Headers& headers)
 }
 
 Call::~Call() {
+  if (phase_ != Phase::kEnded) {
+    record_loss(/*is_abandoned=*/true, phase_ == Phase::kServing
+                                           ? "its caller left before the answer"
+                                           : "its caller left before the request had been read");
+  }
   let_go();
   set_ungranted_bytes(0);
 }
@@ -258,6 +268,7 @@ void Call::on_grant(Admission::Grant grant) {
 
 void Call::start() {
   phase_ = Phase::kServing;
+  note_job();
   grant_.shrink_to(incoming_->bytes_read());
   const auto reply = on_the_loop<std::string>([](Call& call, const std::string& response) {
     call.respond(response);
@@ -299,7 +310,26 @@ void Call::end(GrpcCode code, std::string_view message) {
 void Call::refuse(GrpcCode code, std::string_view why) {
   log_at(code == GrpcCode::kCancelled ? LogLevel::kDebug : LogLevel::kWarn, method_->name(),
          " failed: ", why);
+  record_loss(/*is_abandoned=*/false, why);
   end(code, why);
+}
+
+// Keeps the job's id and kind, as far as they have been read, since the request is soon given away.
+void Call::note_job() {
+  if (!incoming_ || method_->job_in == nullptr || !incoming_->has_prefix()) return;
+  const v1::SubmitProofRequest& job = method_->job_in(incoming_->message());
+  request_id_ = job.request_id().substr(0, kLongestIdKept);
+  if (job.proof_kind() != v1::PROOF_KIND_UNSPECIFIED && v1::ProofKind_IsValid(job.proof_kind())) {
+    kind_ = static_cast<ProofKind>(job.proof_kind());
+  }
+}
+
+// Leaving is the usual way to end a watch or a dialogue, so that is no loss.
+void Call::record_loss(bool is_abandoned, std::string_view why) {
+  if (is_abandoned && method_->shape != Method::Shape::kUnary) return;
+  note_job();
+  calls_.state.activity.record_lost_call(
+      {std::string(method_->name()), request_id_, kind_, is_abandoned, std::string(why)});
 }
 
 // Frees the request before its grant, and withdraws whatever was asked of the engine.

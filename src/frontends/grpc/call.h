@@ -71,6 +71,8 @@ class Call final : public Http2Handler, public std::enable_shared_from_this<Call
   void respond(std::string_view message);
   void end(GrpcCode code, std::string_view message);
   void refuse(GrpcCode code, std::string_view why);
+  void note_job();
+  void record_loss(bool is_abandoned, std::string_view why);
   void let_go();
   void count_ungranted_bytes();
   void set_ungranted_bytes(uint64_t bytes);
@@ -93,6 +95,9 @@ class Call final : public Http2Handler, public std::enable_shared_from_this<Call
   Admission::Grant grant_;
   std::optional<std::string> last_answer_;  // Of a watch.
   std::stop_source stop_;
+  // Of the job that the request carries, for the status if the call is lost.
+  std::string request_id_;
+  std::optional<ProofKind> kind_;
 
   // This call's share of `calls_`.
   std::optional<std::list<Call*>::iterator> place_in_put_off_;

@@ -69,6 +69,16 @@ TEST_F(Serving, OddBytesStayTextInTheAnswerAndTheLog) {
   EXPECT_THAT(log, testing::Not(HasSubstr(std::string(100, 'c'))));
 }
 
+TEST_F(Serving, AProofThatTheChainWouldRejectIsMadeAndLoggedAsAWarning) {
+  v1::SubmitProofRequest request = sample();
+  request.mutable_vanilla_proofs()->SwapElements(0, 1);
+  testing::internal::CaptureStdout();
+  EXPECT_EQ(client_.prove(request).status(), Answer::COMPLETED);
+  client_.status();  // It waits for the job's events.
+  EXPECT_THAT(testing::internal::GetCapturedStdout(),
+              testing::ContainsRegex("warning job 1: the sector numbers .* do not ascend"));
+}
+
 TEST_F(Serving, PreloadSaysWhetherTheKeyWasLoaded) {
   EXPECT_FALSE(client_.preload("wpost-2k").already_loaded());
   EXPECT_TRUE(client_.preload("wpost-2k").already_loaded());

@@ -1,0 +1,91 @@
+# The live page, in a real browser. `run` has the helpers and sets the variables.
+# shellcheck shell=bash disable=SC2154
+
+# open_page WIDTH
+open_page() {
+  needs chromium python3
+  coproc browser { "$root/tests/e2e/browser" "http://$page/" "$1"; }
+}
+
+# in_page JAVASCRIPT: whether it evaluates to true. Its value is left in the file `value`.
+in_page() {
+  local value
+  echo "${1//$'\n'/ }" >&"${browser[1]}"
+  read -r value <&"${browser[0]}"
+  echo "$value" > value
+  [[ $value == true ]]
+}
+
+# page_shows SELECTOR PATTERN: the first such element's text comes to match.
+page_shows() { eventually in_page "/$2/s.test(document.querySelector('$1')?.innerText)"; }
+
+close_page() {
+  local input=${browser[1]}
+  exec {input}>&-
+  wait "$browser_PID"
+}
+
+test_the_page_shows_proofs_and_lost_calls_and_a_callers_markup_as_text() {
+  start_daemon_with_page
+  cuzk-bench sample window 2KiB -o request.pb
+  expect 0 COMPLETED bench single --request request.pb
+  printf '\n\010<b>x</b>\020\003' > markup.pb
+  expect 1 FAILED bench single --request markup.pb
+  printf '\n\010<b>y</b>\020\011' > refused.pb
+  expect 1 INVALID_ARGUMENT bench single --request refused.pb
+  open_page 1200
+  page_shows '#state.ready' '^ready$'
+  page_shows '#totals' '1 completed, 1 failed, 0 waiting, 1 refused, 0 abandoned'
+  page_shows '#keys' wpost-2k
+  page_shows '#memory' 'Host budget'
+  page_shows '#failures' '<b>x<.b>'
+  page_shows '#lost' 'Prove, refused.*<b>y<.b>.*proof_kind is 9'
+  page_shows '#times' 'wpost-2k: lately [0-9.]+ s'
+  page_shows '#proofs' 'ago.*wpost-2k.*[0-9] s'
+  in_page "document.querySelectorAll('.dot').length === 1 && !document.querySelector('b')"
+  close_page
+}
+
+test_the_page_keeps_a_selection_fits_a_phone_and_turns_grey_without_the_daemon() {
+  start_daemon_with_page
+  printf '\n\100%064d\020\003' 1 > first.pb
+  printf '\n\006second\020\003' > second.pb
+  expect 1 FAILED bench single --request first.pb
+  open_page 360
+  page_shows '#failures' 0001
+  in_page "[...document.querySelectorAll('html, section')].every(one => one.scrollWidth <= one.clientWidth)" ||
+    fail "something is wider than a phone"
+  in_page "getSelection().selectAllChildren(document.querySelector('#failures td:last-child'));
+    (window.selected = getSelection().toString()).length > 10"
+  expect 1 FAILED bench single --request second.pb
+  page_shows '#failures' 'second.*0001'
+  in_page 'getSelection().toString() === selected' || fail "the selection was lost"
+
+  local is_grey="getComputedStyle(document.querySelector('section')).opacity < 1"
+  in_page "!($is_grey)"
+  kill -STOP "$daemon"
+  page_shows '#silence:not([hidden])' 'does not answer.*[0-9] s old'
+  in_page "$is_grey"
+  kill -CONT "$daemon"
+  page_shows '#state' '^ready$'
+  in_page "!($is_grey) && document.querySelector('#silence').hidden"
+  close_page
+}
+
+test_the_page_shows_the_running_job_above_a_long_queue() {
+  own_keys
+  touch "$(echo own/*-0170db1f*.params).aria2"
+  echo 'synthesis.threads = 1' >> cuzk.toml
+  start_daemon_with_page
+  for kind in window winning; do cuzk-bench sample $kind 2KiB -o $kind.pb; done
+  cuzk-bench -a "$address" batch --request window.pb -c 50 -j 50 &> /dev/null &
+  local crowd=$!
+  open_page 1200
+  page_shows '#jobs' '40 more waiting'
+  cuzk-bench -a "$address" batch --request winning.pb -c 100 -j 2 &> /dev/null &
+  page_shows '#jobs tr[data-key]' 'WinningPoSt.*running'
+  eventually in_page "!!document.querySelector('.task[data-kind=winning-post]')"
+  kill "$crowd"
+  page_shows '#lost' 'Prove, abandoned.*WindowPoSt.*its caller left'
+  close_page
+}
