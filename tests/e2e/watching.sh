@@ -107,9 +107,19 @@ test_warns_when_anyone_may_connect() {
   await_log 'anyone who can reach 0.0.0.0:[0-9]+ can send work'
 }
 
+# Only a daemon that has a miner gives the cuzk_lotus_ metrics. Another daemon's status port stands
+# in for a miner that does not answer.
+start_daemon_with_every_metric() {
+  start_daemon_with_page --listen 127.0.0.1:0
+  mv daemon.log other.log
+  printf '%s\n' 'daemon.state_dir = "state"' 'lotus.listen = "127.0.0.1:0"' \
+    "lotus.miners = ['token:http://$page']" >> cuzk.toml
+  start_daemon_with_page
+}
+
 test_the_metrics_and_the_alert_rules_pass_promtool() {
   needs curl promtool
-  start_daemon_with_page
+  start_daemon_with_every_metric
   cuzk-bench sample winning 2KiB -o request.pb
   expect 0 COMPLETED bench single --request request.pb
   get /metrics > scraped
