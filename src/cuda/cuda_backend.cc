@@ -25,6 +25,18 @@ class CudaBackend : public Backend {
     });
   }
 
+  std::optional<Milliseconds> idle_release() const override {
+    return idle_release_of(card_, options_);
+  }
+
+  void rest(const KeyFile* keeps_room_for) override {
+    card_.select();
+    parts_->memory.rest(keeps_room_for == nullptr
+                            ? 0
+                            : arena_needs(parts_->main.stream, *keeps_room_for).least +
+                                  DeviceCircuit::bytes_for(keeps_room_for->circuit()));
+  }
+
   DeviceReport report() const override {
     const Card::Memory memory = card_.memory();
     return {card_.ordinal, memory.total, memory.free, pinned_->used(), pinned_->limit(), driver_};
@@ -123,7 +135,14 @@ std::vector<std::unique_ptr<Backend>> make_cuda_backends(const CudaOptions& opti
   std::vector<std::unique_ptr<Backend>> backends;
   backends.reserve(options.ordinals.size());
   for (const int ordinal : options.ordinals) {
-    backends.push_back(std::make_unique<gpu::CudaBackend>(ordinal, options, pinned));
+    CudaOptions own = options;
+    if (options.limits_of_card.contains(ordinal)) {
+      const CardLimits& limits = options.limits_of_card.at(ordinal);
+      own.memory_limit = limits.memory_limit;
+      own.reserve = limits.reserve;
+      own.idle_release = limits.idle_release;
+    }
+    backends.push_back(std::make_unique<gpu::CudaBackend>(ordinal, std::move(own), pinned));
   }
   return backends;
 }

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -119,6 +120,12 @@ class Backend {
   // Measures what the card can do, in at most a second. The engine calls it once, on the main
   // lane's thread, after the WinningPoSt warm-up and before it loads any key that is not urgent.
   virtual void tune() {}
+  // How long the main lane may go without work before the engine calls `rest`. Nothing means never.
+  virtual std::optional<Milliseconds> idle_release() const { return std::nullopt; }
+  // Leaves the card's memory to other programs, until the next task or load takes it again. It
+  // keeps what urgent keys need, and the least that a proof needs with `keeps_room_for`, which may
+  // be null and need not be loaded. The engine calls it on the main lane's thread.
+  virtual void rest(const KeyFile* /*keeps_room_for*/) {}
   virtual DeviceReport report() const { return {}; }
   // Whether it can run a WinningPoSt's task beside another.
   virtual bool has_urgent_lane() const { return false; }

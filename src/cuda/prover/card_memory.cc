@@ -27,10 +27,14 @@ bool fits(const Body& body) {
   }
 }
 
+size_t default_reserve(const Card& card) {
+  return card.memory().total >= 20'000'000'000 ? 8192 * kMiB : 0;
+}
+
 // What other programs hold at the moment counts towards their reserve.
 size_t cap_of(const Card& card, const CudaOptions& options) {
   const size_t total = card.memory().total;
-  const size_t reserve = options.reserve.value_or(total >= 20'000'000'000 ? 8192 * kMiB : 0);
+  const size_t reserve = options.reserve.value_or(default_reserve(card));
   const size_t driver = reserve == 0 ? kGrowthBytes : CardMemory::kContextBytes + kGrowthBytes;
   const size_t share =
       less(total, reserve + driver) / std::ranges::count(options.ordinals, card.ordinal);
@@ -50,6 +54,13 @@ KeyDemand demand_of(const KeyFile& file, KeyUse use, ArenaNeeds needs) {
 }
 
 }  // namespace
+
+std::optional<Milliseconds> idle_release_of(const Card& card, const CudaOptions& options) {
+  const bool shares_by_turns = !options.reserve && default_reserve(card) == 0;
+  const Milliseconds time = options.idle_release.value_or(
+      shares_by_turns ? Milliseconds(std::chrono::seconds(10)) : Milliseconds::max());
+  return time == Milliseconds::max() ? std::nullopt : std::optional(time);
+}
 
 struct CardMemory::Tenant : LoadedKey {
   Tenant(CardMemory& its_owner, KeyUse use, const KeyDemand& its_demand)
@@ -164,7 +175,7 @@ void CardMemory::admit(Tenant& tenant, const std::function<void()>& make_tables,
 }
 
 void CardMemory::release(Tenant& tenant) {
-  Lane& lane = tenant.is_urgent ? urgent_ : main_;
+  LaneMemory& lane = tenant.is_urgent ? urgent_ : main_;
   const Turns::Turn turn = lane.turns.try_take();  // Else the next task sees to the arena.
   const std::lock_guard lock(mutex_);
   tenants_.remove(&tenant);
@@ -193,6 +204,18 @@ CardMemory::Loan CardMemory::lend(const LoadedKey& loaded, const std::stop_token
          card_.ordinal, ", where ", format_bytes(card_.memory().free), " is free");
   }
   return {std::move(turn), false, Workspace(main_.arena), *tenant.key};
+}
+
+void CardMemory::rest(size_t kept) {
+  const Turns::Turn turn = main_.turns.take({});
+  const std::lock_guard lock(mutex_);
+  size_t had = main_.arena.size();
+  for (Tenant* tenant : tenants_) {
+    if (tenant->is_urgent || tenant->is_loading) continue;
+    had += sum_of(tenant->hot());
+    for (HotPoints* vector : tenant->key->vectors) vector->resize(0);
+  }
+  resize_main_arena(std::min(kept, had), 0);
 }
 
 void CardMemory::measure(bool exactly) {

@@ -25,6 +25,9 @@ void busy_if_full(const Body& body) {
   }
 }
 
+// What CudaOptions::idle_release comes to on this card. Nothing means never.
+std::optional<Milliseconds> idle_release_of(const Card& card, const CudaOptions& options);
+
 // Any thread that has selected the card may call it.
 class CardMemory {
  public:
@@ -47,10 +50,13 @@ class CardMemory {
                                   Transfer& transfer, const std::stop_token& stop);
   // Waits for the lane. Fails with kBusy if another program has taken the memory for its arena.
   Loan lend(const LoadedKey& loaded, const std::stop_token& stop);
+  // Frees the hot points of the keys that are not urgent, and the main arena. Up to `kept` of those
+  // bytes stay taken, as the arena.
+  void rest(size_t kept);
 
  private:
   struct Tenant;
-  struct Lane {
+  struct LaneMemory {
     Turns turns;
     Array<uint8_t> arena;
   };
@@ -76,8 +82,8 @@ class CardMemory {
   PinnedCache& pinned_;
   const Milliseconds min_idle_;
   const size_t cap_;  // The budget when no other program is in the way.
-  Lane main_;
-  Lane urgent_;
+  LaneMemory main_;
+  LaneMemory urgent_;
   std::mutex mutex_;  // Taken after any turn.
   size_t budget_ = 0;
   std::list<Tenant*> tenants_;  // In the order in which they became active.

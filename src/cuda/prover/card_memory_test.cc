@@ -153,6 +153,49 @@ TEST_F(Sharing, UnloadingTheKeysFreesTheArenas) {
   EXPECT_GE(free[3], free[2] + 2 * arena_needs(stream(), *toy.open()).least);
 }
 
+TEST_F(Sharing, ARestingDeviceKeepsOnlyTheUrgentKeyAndTheRoomThatItIsAskedFor) {
+  const auto cuda = start_cuda_backend({.reserve = 0});
+  const auto usual = cuda->load(toy.open(), {}, kSealing);
+  const auto urgent = cuda->load(toy.open(), {}, kUrgent);
+  const uint64_t whole = usual->residence().bytes;
+  cuda->rest(toy.open().get());
+  EXPECT_EQ(usual->residence().bytes, tables);
+  EXPECT_EQ(urgent->residence().bytes, whole);
+  const size_t free_with_room = card.memory().free;
+  {
+    const Array<uint8_t> taken = fill_the_card(kEmulated ? 0 : kGiB / 8);
+    expect_a_proof(*cuda, *usual);
+    expect_a_proof(*cuda, *urgent);
+  }
+  cuda->rest(nullptr);
+  EXPECT_GE(card.memory().free, free_with_room + arena_needs(stream(), *toy.open()).least);
+  {
+    const Array<uint8_t> taken = fill_the_card(kEmulated ? 0 : kGiB / 8);
+    EXPECT_THAT([&] { expect_a_proof(*cuda, *usual); }, FailsWith(ErrorCode::kBusy, "is free"));
+  }
+  expect_a_proof(*cuda, *usual);
+  EXPECT_EQ(usual->residence().bytes, whole);
+}
+
+#ifdef CUZK_EMULATED
+TEST_F(Sharing, OnlyASmallCardWithTheDefaultReserveRestsUnlessTheSettingsSayOtherwise) {
+  const EmulatedCards cards(nullptr, {16 * kGiB, 24 * kGiB});
+  const auto times_of = [](CudaOptions options) {
+    options.ordinals = {0, 1};
+    std::vector<std::optional<Milliseconds>> times;
+    for (const auto& device : make_cuda_backends(options)) times.push_back(device->idle_release());
+    return times;
+  };
+  using testing::ElementsAre;
+  const Milliseconds second(1000);
+  EXPECT_THAT(times_of({}), ElementsAre(10 * second, std::nullopt));
+  EXPECT_THAT(times_of({.reserve = 0}), ElementsAre(std::nullopt, std::nullopt));
+  EXPECT_THAT(times_of({.idle_release = Milliseconds::max(),
+                        .limits_of_card = {{1, {.idle_release = second}}}}),
+              ElementsAre(std::nullopt, second));
+}
+#endif
+
 TEST(RightOfWay, HoldsOtherThreadsBack) {
   RightOfWay way;
   std::atomic<bool> released = false;

@@ -2,12 +2,20 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
 #include "base/timer.h"
 
 namespace cuzk {
+
+// What one card has in place of the fields of CudaOptions with the same names.
+struct CardLimits {
+  uint64_t memory_limit = 0;
+  std::optional<uint64_t> reserve;
+  std::optional<Milliseconds> idle_release;
+};
 
 struct CudaOptions {
   // A device for each. Those that name the same card have equal shares of it.
@@ -20,6 +28,10 @@ struct CudaOptions {
   uint64_t pinned_limit = 0;
   // A key that has had no task for this long gives up its memory to those that have.
   Milliseconds min_idle = std::chrono::minutes(5);
+  // A device that has had no work for this long gives its memory back. Milliseconds::max() means
+  // never. That is the default, except for 10 s on a card whose default reserve is nothing.
+  std::optional<Milliseconds> idle_release{};
+  std::map<int, CardLimits> limits_of_card{};  // By ordinal.
 };
 
 }  // namespace cuzk

@@ -10,6 +10,7 @@ struct CudaCards {
   std::vector<std::string> names;  // By ordinal.
   std::string driver;              // The latest CUDA that it runs, such as "13.0".
   std::string why_none;            // If there are none: no CUDA in this build, no driver, no card.
+  std::vector<std::string> uuids{};  // By ordinal, as `nvidia-smi -L` prints them.
 };
 
 CudaCards find_cuda_cards();

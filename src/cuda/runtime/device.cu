@@ -173,6 +173,9 @@ CudaCards find_cuda_cards() {
     cudaDeviceProp properties{};
     gpu::check(cudaGetDeviceProperties(&properties, ordinal), "describe itself");
     cards.names.emplace_back(properties.name);
+    std::string uuid = to_hex(as_bytes(std::string_view(properties.uuid.bytes, 16)));
+    for (const size_t dash : {20, 16, 12, 8}) uuid.insert(dash, "-");
+    cards.uuids.push_back("GPU-" + uuid);
   }
   return cards;
 }
