@@ -12,7 +12,7 @@ include(Crates)
 include(Targets)
 
 # In dependency order: a layer includes only layers before it, which scripts/check-layers enforces.
-foreach(layer base math r1cs gadgets filecoin circuits groth16 cpu cuda engine observe net frontends
+foreach(layer base math r1cs gadgets filecoin circuits groth16 cpu cuda prover engine observe net frontends
               daemon)
   add_subdirectory(src/${layer})
 endforeach()

@@ -10,6 +10,8 @@
 #include "cuda/cuda_backend.h"
 #include "cuzk/program.h"
 #include "daemon/setup.h"
+#include "engine/keys/key_folder.h"
+#include "engine/scheduler.h"
 #include "filecoin/published_keys.h"
 #include "filecoin/samples/sample.h"
 #include "frontends/lotus/checkup.h"
@@ -68,6 +70,9 @@ class Doctor {
   struct Device {
     std::string label;
     std::unique_ptr<Backend> backend;
+    std::set<ProofKind> kinds;  // Empty means all.
+
+    bool takes(ProofKind kind) const { return kinds.empty() || kinds.contains(kind); }
   };
 
   void say(const char* verdict, const std::string& text) {
@@ -103,7 +108,8 @@ class Doctor {
   }
 
   void start_devices() {
-    std::vector<std::unique_ptr<Backend>> backends = make_backends(config_, pool_);
+    Backends made = make_backends(config_, pool_);
+    std::vector<std::unique_ptr<Backend>>& backends = made.all;
     if (config_.backend == BackendKind::kCuda)
       ok("the driver is for CUDA ", find_cuda_cards().driver);
     for (size_t i = 0; i < backends.size(); ++i) {
@@ -115,7 +121,7 @@ class Doctor {
            report.total_bytes == 0 ? ""
                                    : concat(", ", format_bytes(report.free_bytes), " free of ",
                                             format_bytes(report.total_bytes)));
-        devices_.push_back({label, std::move(backends[i])});
+        devices_.push_back({label, std::move(backends[i]), made.kinds[i]});
       });
     }
   }
@@ -123,9 +129,12 @@ class Doctor {
   void check_keys(bool proves) {
     const std::vector<CircuitId> ids = circuits_with_a_key(config_.param_cache);
     if (ids.empty()) fault(advice_without_keys(config_));
-    for (const CircuitId id : config_.preload) {
-      if (std::ranges::count(ids, id) == 0)
-        fault("srs.preload names ", name_of(id), ", whose key is not there");
+    for (const auto& [setting, listed] :
+         {std::pair("srs.preload", &config_.preload), {"srs.require", &config_.required}}) {
+      for (const CircuitId id : *listed) {
+        if (std::ranges::count(ids, id) == 0)
+          fault(setting, " names ", name_of(id), ", whose key is not there");
+      }
     }
     for (const ProofKind kind : kProofKinds) {
       if (!ids.empty() && std::ranges::count(ids, kind, &CircuitId::kind) == 0)
@@ -135,12 +144,28 @@ class Doctor {
     check_page_cache();
   }
 
+  // A short file that was written a moment ago is watched until it grows or counts as damaged.
+  KeyFiles look_at(CircuitId id) {
+    const KeyFiles first = folder_.look(id);
+    KeyFiles files = first;
+    while (files.is_growing && files.stamp == first.stamp) {
+      sleep_for(std::chrono::milliseconds(200), {});
+      files = folder_.look(id);
+    }
+    return files;
+  }
+
   void check_key(CircuitId id, bool proves) {
     const std::string name = name_of(id);
     const KeyOptions options = key_options_of(config_);
-    if (std::ranges::any_of(key_files_of(options, id), is_being_downloaded)) {
+    const KeyFiles files = look_at(id);
+    require(!files.is_unreachable && !files.has_stalled, ErrorCode::kKey, files.reason);
+    if (files.state == KeyState::kDownloading) {
       require(!proves, ErrorCode::kKey, "it is still downloading; try again when it is whole");
-      return warn(name, ": it is still downloading");
+      return warn(name, ": it is still downloading: ", files.reason);
+    }
+    if (files.has_old_marker) {
+      warn(name, ": an old .aria2 file lies beside it; delete that if `cuzk keys check` passes");
     }
     const OpenKey key =
         open_key(options, id, [&] { return std::make_shared<Circuit>(record_circuit(id)); });
@@ -150,12 +175,18 @@ class Doctor {
            name_of(id.size), " --keys ", config_.param_cache.string(), "` makes it faster");
     }
     const KeyFile& file = key.prepared ? *key.prepared : *key.plain;
-    HostBudget budget(engine_limits_of(config_).host_bytes);
+    const auto takes_it = [&](const Device& device) { return device.takes(id.kind); };
+    if (!devices_.empty() && std::ranges::none_of(devices_, takes_it)) {
+      const std::string text = name + ": the kinds of [[gpus.card]] leave it no device";
+      std::ranges::count(config_.required, id) > 0 ? fault(text) : warn(text);
+    }
     for (const Device& device : devices_) {
+      if (!takes_it(device)) continue;
       const WitnessForm form = device.backend->prefers_outline(*key.circuit) ? WitnessForm::kOutline
                                                                              : WitnessForm::kWhole;
-      HostBudget::Share(budget, id.kind, {}, 0)
-          .check_room(shape_of(id).partitions * Witness::bytes_for(*key.circuit, form));
+      const uint64_t needed = shape_of(id).partitions * Witness::bytes_for(*key.circuit, form);
+      const auto lack = lack_of_host_memory(id.kind, needed, limits_.host_bytes);
+      if (lack) throw Error(*lack);
       const auto [bytes, tier] = device.backend->forecast(file, use_of(id));
       ok(name, key.prepared ? ", prepared" : "", ": alone on ", device.label, ", ",
          format_bytes(bytes), " will be resident",
@@ -215,14 +246,17 @@ class Doctor {
     };
     std::vector<std::unique_ptr<Backend>> one;
     one.push_back(std::move(devices_[index].backend));
-    Engine engine(key_options_of(config_), std::move(one), pool_, on_event,
-                  engine_limits_of(config_));
+    Engine engine(key_options_of(config_), std::move(one), pool_, on_event, limits_);
     for (const CircuitId id : sound_) {
+      if (!devices_[index].takes(id.kind)) continue;
       attempt(name_of(id) + " on " + devices_[index].label, [&] {
         stop = {};
-        const JobResult result =
-            engine.prove({.request = make_sample(id, {}, pool_)}, stop.get_token());
-        engine.keys().evict(id, {});
+        const auto result = wait_for_reply<JobResult>([&](const auto& reply) {
+          engine.prove({.request = make_sample(id, {}, pool_)}, {}, stop.get_token(), reply);
+        });
+        wait_for_reply<std::optional<uint64_t>>(
+            [&](const auto& reply) { engine.evict(id, {}, reply); });
+        engine.flush_events();
         require(!stop.stop_requested(), ErrorCode::kBusy, "not tried: ", waits_for,
                 "; stop what fills the card");
         if (result.error) throw Error(*result.error);
@@ -237,6 +271,8 @@ class Doctor {
   const Config config_;
   std::ostream& out_;
   ThreadPool pool_;
+  KeyFolder folder_{key_options_of(config_), Clock::real()};
+  const EngineLimits limits_ = engine_limits_of(config_);
   std::vector<Device> devices_;
   std::vector<CircuitId> sound_;
   std::map<CircuitId, uint64_t> streamed_;  // On the card that holds the least of each key.

@@ -15,7 +15,7 @@ std::string vk_with_inputs(size_t count) {
       as_text(VerifyingKey{g1, g1, g2, g2, g1, g2, std::vector(count, g1)}.serialize()));
 }
 
-class KeyFolder : public testing::Test {
+class TestKeyFolder : public testing::Test {
  protected:
   void prepare(const std::string& stem) const {
     check_test_key_files((folder_ / stem).parent_path(),
@@ -27,32 +27,32 @@ class KeyFolder : public testing::Test {
   const std::string published_ = vk_with_inputs(2);
 };
 
-TEST_F(KeyFolder, IsCreated) {
+TEST_F(TestKeyFolder, IsCreated) {
   prepare("a/b/key");
   EXPECT_TRUE(is_directory(folder_ / "a/b"));
 }
 
-TEST_F(KeyFolder, MayHoldOtherTestKeysAndOtherFiles) {
+TEST_F(TestKeyFolder, MayHoldOtherTestKeysAndOtherFiles) {
   write_file(folder_ / "other.vk", vk_with_inputs(3));
   write_file(folder_ / "empty.params", "");
   create_directory(folder_ / "folder.vk");
   EXPECT_NO_THROW(prepare("key"));
 }
 
-TEST_F(KeyFolder, IsRefusedIfEitherFileOfTheKeyExists) {
+TEST_F(TestKeyFolder, IsRefusedIfEitherFileOfTheKeyExists) {
   write_file(folder_ / "a.vk", "");
   write_file(folder_ / "b.params", "");
   EXPECT_THAT([&] { prepare("a"); }, FailsWith(ErrorCode::kInvalidInput, "a.vk already exists"));
   EXPECT_THAT([&] { prepare("b"); }, FailsWith(ErrorCode::kInvalidInput, "b.params already"));
 }
 
-TEST_F(KeyFolder, IsRefusedIfItHoldsAPublishedVerifyingKey) {
+TEST_F(TestKeyFolder, IsRefusedIfItHoldsAPublishedVerifyingKey) {
   write_file(folder_ / "other.vk", published_);
   EXPECT_THAT([&] { prepare("key"); },
               FailsWith(ErrorCode::kInvalidInput, "other.vk is a published key"));
 }
 
-TEST_F(KeyFolder, IsRefusedIfItHoldsAPublishedProvingKeyAlone) {
+TEST_F(TestKeyFolder, IsRefusedIfItHoldsAPublishedProvingKeyAlone) {
   write_file(folder_ / "other.params", published_ + std::string(1000, 'x'));
   EXPECT_THAT([&] { prepare("key"); },
               FailsWith(ErrorCode::kInvalidInput, "other.params is a published key"));

@@ -15,10 +15,11 @@ Facts build_facts() {
   return facts;
 }
 
-std::vector<std::unique_ptr<Backend>> make_backends(const Config& config, ThreadPool& pool) {
-  std::vector<std::unique_ptr<Backend>> backends;
+Backends make_backends(const Config& config, ThreadPool& pool) {
+  Backends backends;
   if (config.backend == BackendKind::kCpu) {
-    backends.push_back(make_cpu_backend(pool));
+    backends.all.push_back(make_cpu_backend(pool));
+    backends.kinds.emplace_back();
     return backends;
   }
   const CudaCards cards = find_cuda_cards();
@@ -30,8 +31,19 @@ std::vector<std::unique_ptr<Backend>> make_backends(const Config& config, Thread
             ordinal, ", but the last is ", cards.names.size() - 1);
   }
   for (int i = 0; config.devices.empty() && i < std::ssize(cards.names); ++i) ordinals.push_back(i);
-  return make_cuda_backends({ordinals, config.memory_limit, config.reserve, pinned_limit_of(config),
-                             config.eviction_min_idle});
+  CudaOptions options{.ordinals = ordinals,
+                      .pinned_limit = pinned_limit_of(config),
+                      .min_idle = config.eviction_min_idle};
+  std::map<int, CardConfig> settings = settings_of_cards(config, cards.uuids);
+  for (const int ordinal : ordinals) {
+    const CardConfig& card = settings[ordinal];
+    options.limits_of_card[ordinal] = {card.memory_limit.value_or(config.memory_limit),
+                                       card.reserve.value_or(config.reserve),
+                                       card.idle_release.value_or(config.idle_release)};
+    backends.kinds.push_back(card.kinds);
+  }
+  backends.all = make_cuda_backends(options);
+  return backends;
 }
 
 }  // namespace cuzk

@@ -10,6 +10,6 @@ namespace cuzk {
 Facts build_facts();
 
 // Makes the backends that the settings ask for, without starting them. Fails if a card is missing.
-std::vector<std::unique_ptr<Backend>> make_backends(const Config& config, ThreadPool& pool);
+Backends make_backends(const Config& config, ThreadPool& pool);
 
 }  // namespace cuzk

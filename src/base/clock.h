@@ -28,6 +28,13 @@ class Clock {
   virtual Milliseconds nap_before(Milliseconds deadline) const {
     return std::clamp<Milliseconds>(deadline - now(), {}, std::chrono::hours(1));
   }
+
+  // False if it was stopped first.
+  bool sleep_until(Milliseconds deadline, const std::stop_token& stop) const {
+    while (now() < deadline && sleep_for(nap_before(deadline), stop)) {
+    }
+    return !stop.stop_requested();
+  }
 };
 
 }  // namespace cuzk

@@ -1,6 +1,7 @@
 #include "daemon/config.h"
 
 #include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 #include <pwd.h>
 #include <toml++/toml.h>
 #include <unistd.h>
@@ -128,6 +129,84 @@ std::string show_list(const List& list, const Show& show) {
 
 std::string show_time(Milliseconds time) { return concat(time.count() / 1000, " s"); }
 
+std::string show_circuits(const std::vector<CircuitId>& ids) {
+  return show_list(ids, [](CircuitId id) { return name_of(id); });
+}
+
+std::string show_limit(uint64_t bytes) { return bytes == 0 ? "none" : format_bytes(bytes); }
+
+std::string show_reserve(std::optional<uint64_t> bytes) {
+  return bytes ? format_bytes(*bytes) : "auto";
+}
+
+std::optional<Milliseconds> idle_release_of(const Node& node) {
+  const std::string text = quantity_text(node);
+  if (absl::EqualsIgnoreCase(text, "auto")) return std::nullopt;
+  if (absl::EqualsIgnoreCase(text, "never")) return Milliseconds::max();
+  const Milliseconds time = parse_duration(text);
+  require(time >= std::chrono::seconds(1), ErrorCode::kInvalidInput,
+          "must be at least 1 s; to keep the card's memory, write \"never\"");
+  return time;
+}
+
+std::string show_idle_release(std::optional<Milliseconds> time) {
+  if (!time) return "auto";
+  return *time == Milliseconds::max() ? "never" : show_time(*time);
+}
+
+ProofKind kind_of(const Node& node) { return parse_proof_kind(text_of(node)); }
+
+std::variant<int, std::string> card_id_of(const Node& node) {
+  if (node.is_integer()) return count_of(node);
+  const auto text = value_of<std::string>(node, "an ordinal or a UUID");
+  if (int ordinal = 0; text.size() <= 4 && absl::SimpleAtoi(text, &ordinal)) return ordinal;
+  return absl::StartsWithIgnoreCase(text, "GPU-") ? text : "GPU-" + text;
+}
+
+void set_of_card(CardConfig& card, std::string_view key, const Node& node) {
+  if (key == "id") {
+    card.id = card_id_of(node);
+  } else if (key == "memory_limit") {
+    card.memory_limit = size_of(node);
+  } else if (key == "reserve") {
+    card.reserve.emplace(budget_of(node));
+  } else if (key == "idle_release") {
+    card.idle_release.emplace(idle_release_of(node));
+  } else {
+    require(key == "kinds", ErrorCode::kInvalidInput,
+            "is unknown; a card has id, memory_limit, reserve, idle_release and kinds");
+    for (const ProofKind kind : list_of(node, kind_of)) card.kinds.insert(kind);
+    require(!card.kinds.empty(), ErrorCode::kInvalidInput,
+            "is empty; to leave a card unused, name the others in gpus.devices");
+  }
+}
+
+CardConfig card_of(const Node& node) {
+  require(node.is_table() && node.as_table()->contains("id"), ErrorCode::kInvalidInput,
+          "each [[gpus.card]] needs an id, which is the card's ordinal or UUID");
+  CardConfig card;
+  for (const auto& entry : *node.as_table()) {
+    naming(printable(entry.first.str()),
+           [&] { set_of_card(card, entry.first.str(), entry.second); });
+  }
+  return card;
+}
+
+std::string show_card_id(const CardConfig& card) {
+  return std::visit([](const auto& id) { return printable(concat(id)); }, card.id);
+}
+
+std::string show_card(const CardConfig& card) {
+  std::string text = "{id = " + show_card_id(card);
+  if (card.memory_limit) text += ", memory_limit = " + show_limit(*card.memory_limit);
+  if (card.reserve) text += ", reserve = " + show_reserve(*card.reserve);
+  if (card.idle_release) text += ", idle_release = " + show_idle_release(*card.idle_release);
+  if (!card.kinds.empty()) {
+    text += ", kinds = " + show_list(card.kinds, [](ProofKind kind) { return name_of(kind); });
+  }
+  return text + "}";
+}
+
 lotus::Role role_of(const Node& node) { return lotus::parse_role(text_of(node)); }
 
 Address tcp_address_of(const Node& node) {
@@ -196,7 +275,7 @@ constexpr Setting time_setting(std::string_view key) {
           [](const Config& c) { return show_time(c.*Time); }};
 }
 
-constexpr std::array<Setting, 30> kSettings = {{
+constexpr std::array<Setting, 33> kSettings = {{
     {"daemon.listen", [](Config& c, const Node& n) { c.listen = address_of(n); },
      [](const Config& c) { return c.listen.text(); }},
     {"daemon.status_listen", [](Config& c, const Node& n) { c.status_listen = address_if_any(n); },
@@ -220,9 +299,9 @@ constexpr std::array<Setting, 30> kSettings = {{
      [](Config& c, const Node& n) { c.allow_test_keys = value_of<bool>(n, "true or false"); },
      [](const Config& c) { return concat(std::boolalpha, c.allow_test_keys); }},
     {"srs.preload", [](Config& c, const Node& n) { c.preload = list_of(n, circuit_of); },
-     [](const Config& c) {
-       return show_list(c.preload, [](CircuitId id) { return name_of(id); });
-     }},
+     [](const Config& c) { return show_circuits(c.preload); }},
+    {"srs.require", [](Config& c, const Node& n) { c.required = list_of(n, circuit_of); },
+     [](const Config& c) { return show_circuits(c.required); }},
     {"memory.total_budget", set_total_budget,
      [](const Config& c) { return format_bytes(host_budget_of(c)); }},
     {"memory.safety_margin", [](Config& c, const Node& n) { c.safety_margin = size_of(n); },
@@ -233,9 +312,16 @@ constexpr std::array<Setting, 30> kSettings = {{
     {"gpus.devices", [](Config& c, const Node& n) { c.devices = list_of(n, count_of); },
      [](const Config& c) { return show_list(c.devices, std::identity()); }},
     {"gpus.memory_limit", [](Config& c, const Node& n) { c.memory_limit = size_of(n); },
-     [](const Config& c) { return c.memory_limit == 0 ? "none" : format_bytes(c.memory_limit); }},
+     [](const Config& c) { return show_limit(c.memory_limit); }},
     {"gpus.reserve", [](Config& c, const Node& n) { c.reserve = budget_of(n); },
-     [](const Config& c) { return c.reserve ? format_bytes(*c.reserve) : "auto"; }},
+     [](const Config& c) { return show_reserve(c.reserve); }},
+    {"gpus.idle_release", [](Config& c, const Node& n) { c.idle_release = idle_release_of(n); },
+     [](const Config& c) { return show_idle_release(c.idle_release); }},
+    {"gpus.card",
+     [](Config& c, const Node& n) {
+       c.cards = n.is_table() ? std::vector{card_of(n)} : list_of(n, card_of);
+     },
+     [](const Config& c) { return show_list(c.cards, show_card); }},
     {"gpus.stall_limit", [](Config& c, const Node& n) { c.stall_limit = time_of(n); },
      [](const Config& c) { return show_time(stall_limit_of(c)); }},
     {"synthesis.threads", [](Config& c, const Node& n) { c.threads = count_of(n); },
@@ -388,6 +474,27 @@ uint64_t pinned_limit_of(const Config& config) {
 Milliseconds stall_limit_of(const Config& config) {
   return config.stall_limit.value_or(
       std::chrono::minutes(config.backend == BackendKind::kCpu ? 0 : 10));
+}
+
+std::map<int, CardConfig> settings_of_cards(const Config& config,
+                                            const std::vector<std::string>& uuids) {
+  std::map<int, CardConfig> cards;
+  for (const CardConfig& card : config.cards) {
+    const auto* uuid = std::get_if<std::string>(&card.id);
+    std::vector<int> matches;
+    for (int ordinal = 0; ordinal < std::ssize(uuids); ++ordinal) {
+      if (uuid != nullptr ? absl::StartsWithIgnoreCase(uuids[ordinal], *uuid)
+                          : std::get<int>(card.id) == ordinal) {
+        matches.push_back(ordinal);
+      }
+    }
+    require(matches.size() == 1, ErrorCode::kInvalidInput, "gpus.card: the id ", show_card_id(card),
+            matches.empty() ? " names no card" : " names several cards",
+            "; from ordinal 0 on, this machine has ", show_list(uuids, std::identity()));
+    require(cards.emplace(matches[0], card).second, ErrorCode::kInvalidInput,
+            "gpus.card: two entries name card ", matches[0]);
+  }
+  return cards;
 }
 
 std::vector<std::pair<std::string, std::string>> describe(const Config& config) {

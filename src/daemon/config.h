@@ -2,6 +2,9 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <set>
+#include <variant>
 #include <vector>
 
 #include "base/error.h"
@@ -19,6 +22,16 @@ inline constexpr const char* kDefaultConfigPath = "/data/zk/cuzk.toml";
 
 enum class BackendKind : uint8_t { kCuda, kCpu };
 
+// One entry of [[gpus.card]]. Where it has no value, the card takes that of [gpus].
+struct CardConfig {
+  std::variant<int, std::string> id;  // An ordinal, or the start of a UUID.
+  std::optional<uint64_t> memory_limit;
+  // In these two, an inner value of nothing means "auto".
+  std::optional<std::optional<uint64_t>> reserve;
+  std::optional<std::optional<Milliseconds>> idle_release;
+  std::set<ProofKind> kinds;  // Empty means all.
+};
+
 struct Config {
   Address listen{.socket = "/run/curio/cuzk.sock"};
   std::optional<Address> status_listen;
@@ -35,6 +48,7 @@ struct Config {
   std::filesystem::path prepared_cache;  // If it is empty, param_cache is used.
   bool allow_test_keys = false;
   std::vector<CircuitId> preload;
+  std::vector<CircuitId> required;
   // If it is not set, the budget is the memory that the process may use, less the margin.
   std::optional<uint64_t> total_budget;
   uint64_t safety_margin = uint64_t{5} << 30;
@@ -44,7 +58,10 @@ struct Config {
   uint64_t memory_limit = 0;                // 0 means whatever is free.
   std::optional<uint64_t> reserve;          // The default depends on the card.
   std::optional<Milliseconds> stall_limit;  // The default depends on the backend.
-  size_t threads = 0;                       // 0 means one for each core.
+  // The default depends on the card. Milliseconds::max() means never.
+  std::optional<Milliseconds> idle_release;
+  std::vector<CardConfig> cards;
+  size_t threads = 0;  // 0 means one for each core.
   LogLevel log_level = LogLevel::kInfo;
   bool json_log = false;
   std::optional<lotus::Settings> lotus;  // Set if the file has a [lotus] section.
@@ -59,6 +76,10 @@ uint64_t host_budget_of(const Config& config);
 // The part of that budget which may hold points for the cards. Jobs have the rest.
 uint64_t pinned_limit_of(const Config& config);
 Milliseconds stall_limit_of(const Config& config);
+// The entry of [[gpus.card]] for each card, by ordinal, given the UUIDs of all the machine's cards.
+// Fails with kInvalidInput if an entry names no card or several, or if two name the same.
+std::map<int, CardConfig> settings_of_cards(const Config& config,
+                                            const std::vector<std::string>& uuids);
 // Each setting's key and value.
 std::vector<std::pair<std::string, std::string>> describe(const Config& config);
 

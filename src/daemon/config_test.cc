@@ -49,6 +49,47 @@ TEST(Config, ReadsEveryKey) {
   EXPECT_TRUE(config.unknown_keys.empty());
 }
 
+TEST(Config, ACardIsNamedByItsOrdinalOrTheStartOfItsUuid) {
+  const std::vector<std::string> uuids = {"GPU-aa11", "GPU-aa22", "GPU-bb33"};
+  const Config config = parse_config(R"(
+    srs.require = ["wpost-32g"]
+    [gpus]
+    idle_release = "Never"
+    [[gpus.card]]
+    id = "gpu-AA2"
+    reserve = "auto"
+    kinds = ["winning", "window"]
+    [[gpus.card]]
+    id = 2
+    memory_limit = "8GiB"
+    idle_release = "30s")",
+                                     "f");
+  EXPECT_THAT(config.required, ElementsAre(CircuitId{ProofKind::kWindow, SectorSize::k32GiB}));
+  EXPECT_EQ(config.idle_release, Milliseconds::max());
+  const std::map<int, CardConfig> cards = settings_of_cards(config, uuids);
+  ASSERT_THAT(cards, ElementsAre(testing::Key(1), testing::Key(2)));
+  EXPECT_THAT(cards.at(1).kinds, ElementsAre(ProofKind::kWindow, ProofKind::kWinning));
+  EXPECT_THAT(describe(config), testing::Contains(testing::Pair(
+                                    "gpus.card",
+                                    "[{id = gpu-AA2, reserve = auto, kinds = [window, winning]}, "
+                                    "{id = 2, memory_limit = 8.0 GiB, idle_release = 30 s}]")));
+
+  const std::vector<std::pair<std::string, std::string>> mistakes = {
+      {"{id = 3}", "3 names no card; from ordinal 0 on, this machine has [GPU-aa11, "},
+      {"{id = 'GPU-aa'}", "names several cards"},
+      {"{id = '2'}, {id = 'bb33'}", "two entries name card 2"},
+      {"{reserve = '0'}", "needs an id"},
+      {"{id = 0, limit = '1GiB'}", "f:1: gpus.card: limit: is unknown"},
+      {"{id = 0, kinds = []}", "is empty"},
+      {"{id = 0, idle_release = '0'}", "write \"never\""}};
+  for (const auto& one : mistakes) {
+    const auto read = [&] {
+      settings_of_cards(parse_config("gpus.card = [" + one.first + "]", "f"), uuids);
+    };
+    EXPECT_THAT(read, FailsWith(ErrorCode::kInvalidInput, one.second));
+  }
+}
+
 TEST(Config, ReadsTheLotusSectionAndShowsNoToken) {
   EXPECT_FALSE(parse_config("daemon.state_dir = '/state'", "f").lotus);
   const Config config = parse_config(R"(

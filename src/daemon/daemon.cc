@@ -100,11 +100,13 @@ class Daemon {
     std::optional<StatusPort> status_port;
     if (config_.status_listen) status_port.emplace(*config_.status_listen, access.allowed, state_);
 
-    std::vector<std::unique_ptr<Backend>> backends = make_backends(config_, pool_);
-    const size_t devices = backends.size();
+    Backends backends = make_backends(config_, pool_);
+    const size_t devices = backends.all.size();
+    EngineLimits limits = engine_limits_of(config_);
+    limits.kinds_of_device = backends.kinds;
     Engine& engine = engine_.emplace(
-        key_options_of(config_), std::move(backends), pool_,
-        [this](const Event& event) { on_event(event); }, engine_limits_of(config_));
+        key_options_of(config_), std::move(backends.all), pool_,
+        [this](const Event& event) { on_event(event); }, limits);
     state_.attach(engine);
     if (lotus) lotus->start(engine, devices, access.allowed, state_);
     engine.keep_loaded(config_.preload, config_.backend == BackendKind::kCuda, [this, where] {
@@ -169,7 +171,7 @@ class Daemon {
   void on_event(const Event& event) {
     log_event(event);
     state_.record(event);
-    write_to_standard_error(timing_lines(event, since_start_.elapsed()));
+    write_to_standard_error(timing_lines(event));
     if (std::holds_alternative<JobFinished>(event)) has_garbage_ = true;
     const auto* lost = std::get_if<DeviceLost>(&event);
     if (lost == nullptr) return;
@@ -182,7 +184,6 @@ class Daemon {
   const DaemonFlags flags_;
   Config config_;                                             // Only the main thread uses it.
   std::atomic<Milliseconds> grace_ = config_.shutdown_grace;  // A copy for the signals' thread.
-  const Stopwatch since_start_;
   const std::stop_source stop_;
   std::atomic<bool> has_lost_a_device_ = false;
   std::atomic<bool> no_device_left_ = false;

@@ -15,7 +15,13 @@ struct DaemonFlags {
   std::optional<std::string> log_level;
 };
 
-using BackendMaker = std::vector<std::unique_ptr<Backend>> (*)(const Config&, ThreadPool&);
+// A backend for each device, and the kinds of proof that it takes. An empty set means all.
+struct Backends {
+  std::vector<std::unique_ptr<Backend>> all;
+  std::vector<std::set<ProofKind>> kinds;
+};
+
+using BackendMaker = Backends (*)(const Config&, ThreadPool&);
 
 // `build` describes the program, for the log and the status. Call it before starting any thread.
 void run_daemon(const DaemonFlags& flags, const Facts& build, BackendMaker make_backends);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/quote.h"
+#include "engine/keys/key_folder.h"
 #include "filecoin/published_keys.h"
 
 namespace cuzk {
@@ -29,9 +30,19 @@ std::vector<CircuitId> circuits_with_a_key(const std::filesystem::path& folder) 
 }
 
 std::string advice_without_keys(const Config& config) {
+  // A key's path shows a folder that cannot be entered, which the folder's own path may not.
+  const auto inside = key_files_of({config.param_cache}, published_keys().front().id)[1];
+  for (const std::filesystem::path& path : {config.param_cache, inside}) {
+    if (const auto why = why_unreachable(path)) return "srs.param_cache: " + *why;
+  }
+  const std::string start = "there is no .params file in " + config.param_cache.string();
+  const char* named = std::getenv("FIL_PROOFS_PARAMETER_CACHE");
+  if (named != nullptr && *named != '\0' && !circuits_with_a_key(named).empty()) {
+    return concat(start, ", but there are keys in ", named, ", which FIL_PROOFS_PARAMETER_CACHE ",
+                  "names; to use them, set srs.param_cache = \"", named, '"');
+  }
   constexpr const char* kCuriosKeys = "/var/tmp/filecoin-proof-parameters";
-  return concat("there is no .params file in ", config.param_cache.string(),
-                "; srs.param_cache must be the folder that Curio downloads to",
+  return concat(start, "; srs.param_cache must be the folder that Curio downloads to",
                 circuits_with_a_key(kCuriosKeys).empty() ? "" : concat(", such as ", kCuriosKeys));
 }
 
@@ -46,7 +57,7 @@ std::optional<std::string> lack_of_page_cache(uint64_t streamed, uint64_t memory
 }
 
 KeyOptions key_options_of(const Config& config) {
-  return {config.param_cache, config.allow_test_keys, config.prepared_cache};
+  return {config.param_cache, config.allow_test_keys, config.prepared_cache, config.required};
 }
 
 EngineLimits engine_limits_of(const Config& config) {

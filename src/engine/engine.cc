@@ -1,238 +1,282 @@
 #include "engine/engine.h"
 
-#include <algorithm>
-
 #include "engine/keys/preloader.h"
 #include "filecoin/published_keys.h"
-#include "filecoin/samples/sample.h"
 
 namespace cuzk {
 namespace {
 
-std::vector<Scheduler::Device> lanes_of(std::span<const std::unique_ptr<Backend>> backends) {
-  require(!backends.empty(), ErrorCode::kInternal, "the engine needs a backend");
-  std::vector<Scheduler::Device> devices(backends.size());
-  for (size_t i = 0; i < devices.size(); ++i) {
-    devices[i] = {.has_urgent_lane = backends[i]->has_urgent_lane(), .in_service = false};
-  }
-  return devices;
-}
-
-// A device that has failed is retired by its next task, not by a question.
-DeviceReport report_of(const Backend& backend) {
-  try {
-    return backend.report();
-  } catch (const Error&) {
-    return {};
-  }
-}
+// How often the watchdogs are asked and timeouts are noticed, unless the stall limit is shorter.
+constexpr Milliseconds kWatchPeriod{50};
+// How often the key folder is looked at, and the cards are asked for their figures.
+constexpr std::chrono::seconds kLookPeriod{1};
 
 }  // namespace
 
+class Engine::Parts {
+ public:
+  Parts(KeyOptions options, std::vector<std::unique_ptr<Backend>> backends, ThreadPool& pool,
+        Subscriber subscriber, const EngineLimits& its_limits, const Clock& clock)
+      : limits(its_limits),
+        hub(std::move(backends), pool, std::move(subscriber), limits, clock,
+            [this] { return dispatch(); }),
+        folder(std::move(options), clock) {
+    keys.scan_folder();  // Its first step also starts the devices.
+    threads_.emplace_back([this] { watch(); });
+    threads_.emplace_back([this] {
+      while (pause(kLookPeriod, closing_.get_token())) keys.scan_folder();
+    });
+  }
+
+  // Threads call into all the parts, so every thread ends before any part is destroyed.
+  void close() {
+    drain({});
+    keys.close();
+    closing_.request_stop();
+    threads_.clear();
+    for (const auto& device : hub.devices) device->abandon();
+    for (const auto& device : hub.devices) device->close();
+    jobs.close();
+    hub.wait_until_idle(std::nullopt);
+  }
+
+  void drain(Milliseconds grace) {
+    preloading_.request_stop();
+    hub.step([this] { hub.scheduler.begin_stopping(); });
+    hub.wait_until_idle(hub.clock.now() + grace);
+    hub.step([this] {
+      hub.scheduler.close(
+          Error(ErrorCode::kCancelled, "cancelled at the end of daemon.shutdown_grace"));
+    });
+    hub.wait_until_idle(std::nullopt);
+    hub.events.flush(std::chrono::seconds(1));
+  }
+
+  // The resident keys have a thread of their own, so that a long load never delays their reloading.
+  void keep_loaded(const std::vector<CircuitId>& listed, bool warms_up,
+                   const std::function<void()>& on_ready) {
+    hub.step([this] { hub.scheduler.hold_tuning(); });
+    threads_.emplace_back([=, this] {
+      std::jthread others;
+      keep(Preloader::resident_keys(listed, warms_up), [&] {
+        hub.step([this] { hub.scheduler.release_tuning(); });
+        others =
+            std::jthread([&] { keep(Preloader::other_keys(listed), [&] { announce(on_ready); }); });
+      });
+    });
+  }
+
+  // It is called during a peek.
+  Health health() const {
+    Health health;
+    health.devices_in_service =
+        std::ranges::count_if(hub.scheduler.devices(), &DeviceState::is_in_service);
+    for (const PublishedKey& key : published_keys()) {
+      health.circuits[key.id] = keys.health_of(key.id);
+    }
+    return health;
+  }
+
+  const EngineLimits limits;
+  Hub hub;
+  KeyFolder folder;
+  KeyLoader keys{hub, folder};
+  JobBoard board{hub, limits.board};
+  JobRunner jobs{hub, keys, board};
+
+ private:
+  bool dispatch() {
+    std::vector<Action> actions = hub.scheduler.take_actions();
+    for (Action& action : actions) std::visit([this](auto& one) { perform(one); }, action);
+    return keys.answer_waiters() || !actions.empty();
+  }
+
+  template <class Kind>
+  void perform(Kind& action) {
+    if constexpr (std::is_same_v<Kind, action::Tell>) {
+      hub.events.push(std::move(action.event));
+    } else if constexpr (requires { action.job; }) {
+      jobs.perform(action);
+    } else if constexpr (requires { action.circuit; }) {
+      keys.perform(action);
+    } else {
+      perform_on(*hub.devices[action.device], action);
+    }
+  }
+
+  void perform_on(Device& device, const action::StartDevice& action) {
+    const size_t index = action.device;
+    device.start(hub.device_news(index, [this, index](const std::optional<Error>& failure) {
+      if (!failure) return hub.scheduler.device_started(index, hub.devices[index]->name());
+      if (failure->code() == ErrorCode::kBusy || failure->code() == ErrorCode::kOutOfMemory) {
+        return hub.scheduler.device_is_full(index, failure->what());
+      }
+      hub.scheduler.retire(index, failure->what());
+    }));
+  }
+
+  // A device that could not measure itself, say for lack of room, can still prove.
+  void perform_on(Device& device, const action::TuneDevice& action) {
+    device.tune(hub.device_news(action.device, [this, action](const std::optional<Error>&) {
+      hub.scheduler.device_tuned(action.device);
+    }));
+  }
+
+  void perform_on(const Device& device, const action::RetireDevice& /*action*/) {
+    hub.later([&device] { device.abandon(); });
+  }
+
+  // False if it was stopped first.
+  bool pause(Milliseconds time, const std::stop_token& stop) const {
+    return hub.clock.sleep_until(hub.clock.now() + time, stop);
+  }
+
+  // The engine's only timer.
+  void watch() {
+    const Milliseconds period =
+        limits.stall.count() > 0 ? std::min(limits.stall, kWatchPeriod) : kWatchPeriod;
+    Milliseconds next_tick = hub.clock.now() + Scheduler::kTick;
+    Milliseconds next_refresh = hub.clock.now() + kLookPeriod;
+    while (sleep_for(hub.clock.nap_before(hub.clock.now() + period), closing_.get_token())) {
+      hub.step([&] {
+        const Milliseconds now = hub.clock.now();
+        if (now >= next_tick) {
+          hub.scheduler.tick();
+          next_tick = now + Scheduler::kTick;
+        }
+        const bool refreshes = now >= next_refresh;
+        if (refreshes) next_refresh = now + kLookPeriod;
+        for (size_t index = 0; index < hub.devices.size(); ++index) watch_device(index, refreshes);
+        board.expire();
+      });
+    }
+  }
+
+  void watch_device(size_t index, bool refreshes) {
+    const DeviceState& state = hub.scheduler.devices()[index];
+    Device& device = *hub.devices[index];
+    if (state.phase == DeviceState::Phase::kRetired) return;
+    if (const auto stall = device.find_stall()) return hub.scheduler.retire(index, *stall);
+    if (refreshes && state.is_in_service()) device.refresh();
+    if (!state.in(Lane::kMain) && device.is_due_to_rest()) keys.rest(index);
+    for (const Lane lane : kLanes) {
+      if (!state.in(lane)) continue;
+      // Without a longer stall limit, nothing would watch the first try after the task has moved.
+      const Milliseconds patience = class_of(state.in(lane)->circuit.kind).patience;
+      if (patience.count() > 0 && patience < limits.stall && device.task_time(lane) >= patience) {
+        hub.scheduler.task_is_slow(index, lane);
+      }
+    }
+  }
+
+  void keep(std::vector<Preloader::Wish> wishes, const std::function<void()>& after_first_poll) {
+    const std::stop_token stop = preloading_.get_token();
+    Preloader preloader(hub, folder, keys, jobs, std::move(wishes));
+    preloader.poll(stop);
+    if (stop.stop_requested()) return;
+    after_first_poll();
+    while (pause(kLookPeriod, stop)) preloader.poll(stop);
+  }
+
+  // Waits until a device has had its first try at starting, and the log has caught up.
+  void announce(const std::function<void()>& on_ready) {
+    const auto has_tried = [this] {
+      const std::vector<DeviceState>& devices = hub.scheduler.devices();
+      return std::ranges::any_of(devices, &DeviceState::is_in_service) ||
+             std::ranges::none_of(devices, [](const DeviceState& device) {
+               return device.phase == DeviceState::Phase::kStarting;
+             });
+    };
+    while (!hub.peek(has_tried)) {
+      if (!sleep_for(std::chrono::milliseconds(5), preloading_.get_token())) return;
+    }
+    hub.events.flush(std::chrono::seconds(1));
+    on_ready();
+  }
+
+  const std::stop_source preloading_;
+  const std::stop_source closing_;
+  std::vector<std::jthread> threads_;
+};
+
 Engine::Engine(KeyOptions keys, std::vector<std::unique_ptr<Backend>> backends, ThreadPool& pool,
-               Subscriber subscriber, const EngineLimits& limits, const Clock& /*clock*/)
-    : backends_(std::move(backends)),
-      pool_(pool),
-      subscriber_(std::move(subscriber)),
-      dispatcher_(lanes_of(backends_), limits.stall, subscriber_),
-      keys_(std::move(keys), backends_, dispatcher_, subscriber_),
-      budget_(limits.host_bytes),
-      admission_(limits.host_bytes),
-      board_(limits.board) {
-  ThreadPool(backends_.size()).for_each(backends_.size(), [this](size_t device) {
-    try_to_start(device, {});
-  });
-  for (size_t device = 0; device < backends_.size(); ++device) {
-    if (dispatcher_.in_service(device))
-      subscriber_(DeviceJoined{device, backends_[device]->name()});
-    starters_.emplace_back([=, this](const std::stop_token& stop) { keep_trying(device, stop); });
-  }
-}
+               Subscriber subscriber, const EngineLimits& limits, const Clock& clock)
+    : parts_(std::make_unique<Parts>(std::move(keys), std::move(backends), pool,
+                                     std::move(subscriber), limits, clock)) {}
 
-std::optional<std::string> Engine::try_to_start(size_t device, const std::stop_token& stop) {
-  try {
-    backends_[device]->start();
-    keys_.bring_into_service(device, stop);
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::kBusy) return error.what();
-    if (error.code() != ErrorCode::kCancelled) dispatcher_.retire(device, error.what());
-  } catch (const std::exception& error) {
-    return error.what();
-  }
-  return std::nullopt;
-}
+// A reply may call the engine while it closes, so the pointer must stay valid until then.
+Engine::~Engine() { parts_->close(); }
 
-void Engine::keep_trying(size_t device, const std::stop_token& stop) {
-  for (bool told = false; dispatcher_.wait_until_waiting(device, stop);) {
-    const std::optional<std::string> why = try_to_start(device, stop);
-    if (why && !told) subscriber_(DeviceWaiting{device, *why});
-    if (!why && told && dispatcher_.in_service(device)) {
-      subscriber_(DeviceJoined{device, backends_[device]->name()});
-    }
-    told = why.has_value();
-    if (why) sleep_for(std::chrono::seconds(1), stop);
-  }
-}
-
-Engine::~Engine() {
-  closing_.request_stop();
-  board_.drain({});
-  submitted_.clear();
-}
-
-JobResult Engine::prove(Submission job, const std::stop_token& stop) {
-  const JobBoard::Ticket ticket = board_.add(job, true);
-  const std::stop_callback follow_caller(stop, [&] { ticket.stop.request_stop(); });
-  return run(ticket, std::move(job));
-}
-
-void Engine::start_thread(std::future<void> thread) {
-  const std::lock_guard lock(submitted_mutex_);
-  submitted_.remove_if([](const std::future<void>& other) {
-    return other.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-  });
-  submitted_.push_back(std::move(thread));
-}
-
-template <class T>
-void Engine::answer_later(const std::stop_token& stop, Reply<T> reply,
-                          std::function<T(const std::stop_token&)> body) {
-  start_thread(std::async(std::launch::async, [=, this] {
-    const std::stop_source either;
-    const std::stop_callback follow_caller(stop, [&] { either.request_stop(); });
-    const std::stop_callback follow_engine(closing_.get_token(), [&] { either.request_stop(); });
-    try {
-      reply(body(either.get_token()));
-    } catch (const Error& error) {
-      reply(error);
-    } catch (const std::exception& error) {
-      reply(Error(ErrorCode::kInternal, error.what()));
-    }
-  }));
-}
-
-Ticket Engine::start(Submission submission, Admission::Grant grant, const std::stop_token& stop,
-                     Reply<JobResult> reply) {
-  const JobBoard::Ticket ticket = board_.add(submission, reply != nullptr);
-  const auto body = [=, this](Submission own, Admission::Grant held) {
-    const std::stop_callback follow_caller(stop, [&] { ticket.stop.request_stop(); });
-    JobResult result = run(ticket, std::move(own));
-    held = {};
-    if (reply) reply(std::move(result));
-  };
-  try {
-    start_thread(std::async(std::launch::async, body, std::move(submission), std::move(grant)));
-  } catch (const std::system_error& error) {
-    const Error refusal(ErrorCode::kBusy, concat("cannot start a thread: ", error.what()));
-    board_.finish({.id = ticket.id, .kind = ticket.kind, .error = refusal});
-    throw Error(refusal);
-  }
-  return ticket;
-}
+Admission& Engine::admission() { return parts_->hub.admission; }
 
 Ticket Engine::submit(Submission submission, Admission::Grant grant) {
-  return start(std::move(submission), std::move(grant), {}, nullptr);
+  return parts_->jobs.submit(std::move(submission), std::move(grant), {}, nullptr);
 }
 
 Ticket Engine::prove(Submission submission, Admission::Grant grant, const std::stop_token& stop,
                      Reply<JobResult> reply) {
-  return start(std::move(submission), std::move(grant), stop, std::move(reply));
+  return parts_->jobs.submit(std::move(submission), std::move(grant), stop, std::move(reply));
 }
 
 void Engine::await(const std::string& handle, std::optional<Milliseconds> timeout,
                    const std::stop_token& stop, Reply<std::optional<JobResult>> reply) {
-  answer_later<std::optional<JobResult>>(stop, std::move(reply), [=, this](const auto& either) {
-    return board_.await(handle, timeout, either);
-  });
+  parts_->board.await(handle, timeout, stop, std::move(reply));
 }
 
+bool Engine::cancel(const std::string& handle) { return parts_->board.cancel(handle); }
+
 void Engine::preload(CircuitId id, const std::stop_token& stop, Reply<bool> reply) {
-  answer_later<bool>(stop, std::move(reply), [=, this](const auto& either) {
-    return keys_.acquire(id, either).was_loaded;
-  });
+  parts_->keys.preload(id, stop, std::move(reply), /*waits_for_download=*/true);
 }
 
 void Engine::evict(CircuitId id, const std::stop_token& stop,
                    Reply<std::optional<uint64_t>> reply) {
-  answer_later<std::optional<uint64_t>>(
-      stop, std::move(reply), [=, this](const auto& either) { return keys_.evict(id, either); });
+  parts_->keys.evict(id, stop, std::move(reply));
 }
 
-void Engine::keep_loaded(std::vector<CircuitId> listed, bool warms_up,
-                         std::function<void()> on_ready) {
-  const auto keep = [=, this](std::vector<Preloader::Wish> wishes, const auto& after_first_poll) {
-    Preloader preloader(*this, std::move(wishes), warms_up, [this](const Event& event) {
-      subscriber_(event);
-      const std::lock_guard lock(failed_mutex_);
-      if (const auto* key = std::get_if<Preloaded>(&event)) preload_failed_[key->circuit] = false;
-      if (const auto* key = std::get_if<PreloadFailed>(&event))
-        preload_failed_[key->circuit] = true;
-    });
-    const std::stop_token stop = closing_.get_token();
-    preloader.poll(stop);
-    if (stop.stop_requested()) return;
-    after_first_poll();
-    while (sleep_for(std::chrono::seconds(1), stop)) preloader.poll(stop);
-  };
-  start_thread(std::async(std::launch::async, [=] {
-    std::jthread others;
-    keep(Preloader::winning_keys(listed),
-         [&] { others = std::jthread([&] { keep(Preloader::other_keys(listed), on_ready); }); });
-  }));
+void Engine::keep_loaded(const std::vector<CircuitId>& listed, bool warms_up,
+                         const std::function<void()>& on_ready) {
+  parts_->keep_loaded(listed, warms_up, on_ready);
 }
 
-JobResult Engine::run(const JobBoard::Ticket& ticket, Submission job) {
-  const RunContext context{backends_, pool_,       keys_,        dispatcher_,
-                           budget_,   subscriber_, since_start_, &board_};
-  JobResult result = run_proof(context, ticket.id, std::move(job), ticket.stop.get_token());
-  board_.finish(result);
-  return result;
-}
-
-void Engine::warm_up(CircuitId id, const std::stop_token& stop) {
-  constexpr JobId kNoJob = 0;
-  const std::lock_guard lock(warm_up_mutex_);  // They share that id.
-  const Subscriber nobody = [](const Event&) {};
-  const JobResult result =
-      run_proof({backends_, pool_, keys_, dispatcher_, budget_, nobody, since_start_, nullptr},
-                kNoJob, {.priority = Priority::kLow, .request = make_sample(id, {}, pool_)}, stop);
-  if (result.error) throw Error(*result.error);
-}
+void Engine::drain(Milliseconds grace) { parts_->drain(grace); }
 
 Health Engine::health() {
-  Health health;
-  for (size_t device = 0; device < backends_.size(); ++device) {
-    health.devices_in_service += dispatcher_.in_service(device) ? 1 : 0;
-  }
-  const std::lock_guard lock(failed_mutex_);
-  for (const PublishedKey& key : published_keys()) {
-    CircuitHealth& circuit = health.circuits[key.id];
-    std::error_code unreadable;
-    if (exists(symlink_status(keys_.files_of(key.id)[1], unreadable))) {
-      circuit.state = keys_.is_downloading(key.id) ? KeyState::kDownloading : KeyState::kReady;
-    }
-    circuit.has_device = health.devices_in_service > 0;
-    circuit.preload_failed = preload_failed_[key.id];
-  }
-  for (const KeyStatus& key : keys_.status()) health.circuits[key.circuit].is_loaded = true;
-  return health;
+  return parts_->hub.peek([this] { return parts_->health(); });
 }
 
 EngineStatus Engine::status() {
-  EngineStatus status{
-      {}, keys_.status(), board_.counts(), since_start_.elapsed(), budget_.used(), budget_.total()};
-  for (size_t device = 0; device < backends_.size(); ++device) {
-    if (!dispatcher_.in_service(device)) continue;
-    const std::optional<JobId> job = dispatcher_.job_on(device);
-    status.devices.push_back({report_of(*backends_[device]), backends_[device]->name(),
-                              job ? std::optional<Ticket>(board_.unfinished(*job)) : std::nullopt,
-                              device});
-  }
-  if (!status.devices.empty()) {
-    status.host_bytes += status.devices[0].report.pinned_bytes;
-    status.host_limit += status.devices[0].report.pinned_limit;
-  }
-  return status;
+  Hub& hub = parts_->hub;
+  return hub.peek([&] {
+    EngineStatus status{{},
+                        parts_->keys.status(),
+                        hub.scheduler.counts(),
+                        hub.since_start.elapsed(),
+                        hub.admission.granted_bytes() + hub.scheduler.witness_bytes(),
+                        parts_->limits.host_bytes,
+                        hub.admission.pending_asks(),
+                        hub.events.dropped(),
+                        parts_->health()};
+    for (size_t index = 0; index < hub.devices.size(); ++index) {
+      if (!hub.scheduler.devices()[index].is_in_service()) continue;
+      const QueuedTask* task = hub.scheduler.task_on(index, Lane::kMain);
+      if (task == nullptr) task = hub.scheduler.task_on(index, Lane::kUrgent);
+      status.devices.push_back(
+          {hub.devices[index]->report(), hub.devices[index]->name(),
+           task != nullptr ? parts_->jobs.ticket_of(task->rank.job) : std::nullopt, index});
+    }
+    if (!status.devices.empty()) {
+      status.host_bytes += status.devices[0].report.pinned_bytes;
+      status.host_limit += status.devices[0].report.pinned_limit;
+    }
+    return status;
+  });
 }
+
+JobCounts Engine::counts() {
+  return parts_->hub.peek([this] { return parts_->hub.scheduler.counts(); });
+}
+
+bool Engine::flush_events(Milliseconds timeout) { return parts_->hub.events.flush(timeout); }
 
 }  // namespace cuzk

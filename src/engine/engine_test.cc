@@ -9,7 +9,7 @@ using testing::ElementsAre;
 using Proving = EngineTest;
 
 TEST_F(Proving, EveryKindTakesTheSamePath) {
-  Engine engine = make_engine();
+  TestEngine engine = make_engine();
   for (const ProofKind kind : kProofKinds) {
     const Submission job = job_for({kind, SectorSize::k2KiB});
     expect_proof_of(job, engine.prove(job));
@@ -27,122 +27,186 @@ TEST_F(Proving, PartitionsHaveAQuotientEachAndShareOneSum) {
   EXPECT_EQ(result.times.backend.by_stage[static_cast<size_t>(Stage::kNtt)].count(), 4);
 }
 
-TEST_F(Proving, TheDeviceStartsOnTheFirstWitness) {
-  Gate device_started;
-  behaviour_.on_quotient = [&](const std::stop_token&) { device_started.open(); };
-  on_event_ = [&](const Event& event) {
-    const auto* finished = std::get_if<StageFinished>(&event);
-    if (finished != nullptr && finished->stage == JobStage::kWitness && finished->partition == 1) {
-      device_started.wait();
+TEST_F(Proving, AWindowPostAloneSplitsItsSumsAmongTheDevices) {
+  const Submission job = job_for(kWindow);
+  for (const auto& [devices, ranges] : {std::pair(1, 1), {2, 3}, {3, 2}, {4, 3}}) {
+    TestEngine engine = make_engine(devices);
+    engine.load_on(devices, kWindow);
+    const JobResult result = engine.prove(job);
+    expect_proof_of(job, result);
+    EXPECT_EQ(std::ranges::count(result.spans, JobStage::kSums, &JobSpan::stage), ranges);
+    std::set<size_t> used;
+    for (const JobSpan& span : result.spans) {
+      if (span.device) used.insert(*span.device);
     }
+    EXPECT_EQ(used.size(), devices);
+  }
+}
+
+TEST_F(Proving, NeitherAWinningPostNorAWindowPostBesideAnotherSplitsItsSums) {
+  const auto sums_of = [](const JobResult& result) {
+    return std::ranges::count(result.spans, JobStage::kSums, &JobSpan::stage);
   };
-  const Submission job = job_for(kFourPartitions);
-  expect_proof_of(job, make_engine().prove(job));
+  const Submission window = job_for(kWindow);
+  const Submission winning = job_for(kWinning);
+  TestEngine engine = make_engine(2);
+  engine.load_on(2, kWindow);
+  engine.load_on(2, kWinning);
+  EXPECT_EQ(sums_of(engine.prove(winning)), 1);
+  Gate release;
+  behaviour_.on_task = [&](size_t) { release.wait(); };
+  engine.submit(window);
+  const Ticket second = engine.submit(window);
+  eventually([&] { return engine.counts().waiting() == 0; });
+  release.open();
+  EXPECT_EQ(sums_of(engine.result_of(second)), 1);
 }
 
 TEST_F(Proving, EachStageIsReportedOnceAndAddsUpInTheResult) {
-  std::mutex mutex;
+  const JobResult result = make_engine().prove(job_for(kWindow));
   std::multiset<JobStage> stages;
   JobTimes reported;
-  on_event_ = [&](const Event& event) {
-    const std::lock_guard lock(mutex);
-    if (const auto* finished = std::get_if<StageFinished>(&event)) {
-      stages.insert(finished->stage);
-      reported[finished->stage] += finished->time;
-    }
-  };
-  const JobResult result = make_engine().prove(job_for(kWindow));
+  for (const StageFinished& finished : told<StageFinished>()) {
+    stages.insert(finished.stage);
+    reported[finished.stage] += finished.time;
+  }
   using enum JobStage;
   EXPECT_THAT(stages, ElementsAre(kRead, kKey, kQueue, kWitness, kQuotient, kSums, kVerify));
   EXPECT_EQ(result.times.by_stage, reported.by_stage);
 }
 
+TEST_F(Proving, TheFirstWitnessGoesToTheDeviceAloneAndVerifyingOverlapsTheLastTask) {
+  const auto finished = [&](JobStage stage) {
+    return std::ranges::count(told<StageFinished>(), stage, &StageFinished::stage);
+  };
+  int quotients = 0;
+  behaviour_.on_quotient = [&](const std::stop_token&) {
+    if (++quotients == 1) eventually([&] { return finished(JobStage::kWitness) == 4; });
+    if (quotients == 4) eventually([&] { return finished(JobStage::kVerify) == 3; });
+  };
+  const Submission job = job_for(kFourPartitions);
+  const JobResult result = make_engine().prove(job);
+  expect_proof_of(job, result);
+  // The queue's span is recorded when the device is given the first task.
+  std::vector<JobStage> first_stages;
+  for (size_t i = 0; i < 4; ++i) first_stages.push_back(result.spans.at(i).stage);
+  using enum JobStage;
+  EXPECT_THAT(first_stages, ElementsAre(kRead, kKey, kWitness, kQueue));
+}
+
+TEST_F(Proving, WaitingJobsHoldNoThreadAndGiveTheirMemoryBack) {
+  const auto threads = [] {
+    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+  };
+  const Submission job = job_for(kWindow);
+  write_file(path_of(kWindow, ".params.aria2"), "");
+  TestEngine engine = make_engine();
+  const auto before = threads();
+  std::vector<Ticket> tickets;
+  for (int i = 0; i < 120; ++i) tickets.push_back(engine.submit(job));
+  await_events<JobRead>(tickets.size());
+  EXPECT_LT(threads(), before + 5);
+  EXPECT_GT(engine.status().host_bytes, 0);
+  for (const Ticket& ticket : tickets) EXPECT_TRUE(engine.cancel(ticket.handle));
+  EXPECT_EQ(engine.status().host_bytes, 0);
+}
+
+TEST_F(Proving, ASubscriberThatNeverReturnsDelaysNoProof) {
+  Gate release;
+  on_event_ = [&](const Event&) { release.wait(); };
+  const Submission job = job_for(kWindow);
+  TestEngine engine = make_engine();
+  expect_proof_of(
+      job, wait_for_reply<JobResult>([&](const auto& reply) { engine.prove(job, {}, {}, reply); }));
+  EXPECT_THAT(told<JobAccepted>(), testing::IsEmpty());
+  release.open();
+}
+
+TEST_F(Proving, ADeviceProvesOnlyItsKinds) {
+  std::vector<size_t> devices;
+  behaviour_.on_device = [&](size_t device) { devices.push_back(device); };
+  const Submission job = job_for(kWindow);
+  TestEngine engine =
+      make_engine(2, {.kinds_of_device = {{ProofKind::kPorep}, {ProofKind::kWindow}}});
+  expect_proof_of(job, engine.prove(job));
+  EXPECT_THAT(devices, ElementsAre(1, 1, 1));
+  EXPECT_TRUE(engine.health().can_prove(kWindow));
+  EXPECT_FALSE(engine.health().circuits.at(kWinning).has_device);
+  expect_failure(engine.prove(job_for(kWinning)), ErrorCode::kDevice,
+                 "no device in service takes winning");
+}
+
 TEST_F(Proving, JobsThatShareANameGetTheirOwnIdsAndProofs) {
-  Engine engine = make_engine(2);
+  TestEngine engine = make_engine(2);
   std::vector<Submission> jobs;
   for (uint64_t seed = 0; seed < 12; ++seed) {
     jobs.push_back(job_for(kWindow, seed));
     jobs.back().priority = static_cast<Priority>(seed % 3);
   }
-  std::vector<std::future<JobResult>> results(jobs.size());
-  for (size_t i = 0; i < jobs.size(); ++i) {
-    results[i] = std::async(std::launch::async, [&, i] { return engine.prove(jobs[i]); });
-  }
+  std::vector<Ticket> tickets(jobs.size());
+  for (size_t i = 0; i < jobs.size(); ++i) tickets[i] = engine.submit(jobs[i]);
   std::set<JobId> ids;
   for (size_t i = 0; i < jobs.size(); ++i) {
-    const JobResult result = results[i].get();
+    const JobResult result = engine.result_of(tickets[i]);
     expect_proof_of(jobs[i], result);
     ids.insert(result.id);
   }
   EXPECT_EQ(ids.size(), jobs.size());
 }
 
-TEST_F(Proving, EqualJobsFinishInTheOrderTheyCameHoweverSlowTheFirstIsToRead) {
-  constexpr JobId kJobs = 5;
-  std::mutex mutex;
-  std::vector<JobId> finished;
-  Gate last_is_read;
-  on_event_ = [&](const Event& event) {
-    const auto* stage = std::get_if<StageFinished>(&event);
-    if (stage != nullptr && stage->id == kJobs) last_is_read.open();
-    if (stage != nullptr && stage->id == 1) last_is_read.wait();
-    const std::lock_guard lock(mutex);
-    if (const auto* job = std::get_if<JobFinished>(&event)) finished.push_back(job->result.id);
-  };
-  const Submission job = job_for(kWindow);
-  Engine engine = make_engine(3);
-  for (JobId id = 1; id <= kJobs; ++id) engine.submit(job);
-  engine.jobs().drain(std::chrono::minutes(1));
-  EXPECT_THAT(finished, ElementsAre(1, 2, 3, 4, 5));
-}
-
-TEST_F(Proving, AJobThatWaitsForAnOlderOneDoesNotHoldTheKeyThatItNeeds) {
-  Gate second_is_read;
-  Gate evicted;
-  on_event_ = [&](const Event& event) {
-    const auto* stage = std::get_if<StageFinished>(&event);
-    if (stage != nullptr && stage->id == 2) second_is_read.open();
-    if (stage != nullptr && stage->id == 1) evicted.wait();
-  };
-  const Submission job = job_for(kWindow);
-  Engine engine = make_engine();
-  engine.keys().acquire(kWindow, {});
-  const std::array tickets = {engine.submit(job), engine.submit(job)};
-  second_is_read.wait();
-  sleep_for(std::chrono::milliseconds(50), {});
-  EXPECT_EQ(engine.keys().status().at(0).users, 0);
-  engine.keys().discard(kWindow);
-  evicted.open();
-  for (const Ticket& ticket : tickets) {
-    expect_proof_of(
-        job,
-        engine.jobs().await(ticket.handle, std::chrono::seconds(30), {}).value_or(JobResult{}));
+TEST_F(Proving, EqualJobsFinishInOrderUnlessTheFirstIsASecondLate) {
+  for (const bool is_late : {false, true}) {
+    forget_events();
+    Gate holding;
+    Gate release;
+    std::atomic<int> tasks = 0;
+    const Submission job = job_for(kWindow);
+    behaviour_.on_quotient = [&](const std::stop_token&) {
+      if (++tasks > 1) return;
+      holding.open();
+      release.wait();
+    };
+    TestEngine engine = make_engine(2);
+    engine.load_on(2, kWindow);
+    const Ticket first = engine.submit(job);
+    holding.wait();
+    const Ticket second = engine.submit(job);
+    eventually([&] {
+      return std::ranges::count(told<StageFinished>(), JobStage::kVerify, &StageFinished::stage) ==
+             1;
+    });
+    EXPECT_EQ(engine.counts().completed(), 0);
+    if (is_late) run_clock_until([&] { return engine.counts().completed() == 1; });
+    release.open();
+    for (const Ticket& ticket : {first, second}) expect_proof_of(job, engine.result_of(ticket));
+    EXPECT_EQ(told<JobFinished>().at(0).result.id, is_late ? second.id : first.id);
   }
 }
 
 TEST_F(Proving, BadInputNeverReachesTheDevice) {
   behaviour_.on_quotient = [](const std::stop_token&) { ADD_FAILURE(); };
-  Engine engine = make_engine();
+  TestEngine engine = make_engine();
   Submission job = job_for(kWindow);
   const std::string& element = job.request.vanilla_proofs[1];
   const auto sector = load_little_endian<uint64_t>(as_bytes(element).data());
   job.request.vanilla_proofs[1][element.size() - 104] ^= 1;  // The last path's last sibling.
-  expect_failure(engine.prove(job), ErrorCode::kInvalidInput,
-                 concat("faulty sectors: [", sector, "]"));
+  const JobResult result = engine.prove(job);
+  expect_failure(result, ErrorCode::kInvalidInput, concat("faulty sectors: [", sector, "]"));
+  EXPECT_THAT(result.faulty_sectors, ElementsAre(sector));
   job.request.randomness.pop_back();
   expect_failure(engine.prove(job), ErrorCode::kInvalidInput, "randomness");
 }
 
 TEST_F(Proving, AnOutlineThatTheDeviceRefusesStillNamesItsSector) {
   behaviour_.prefers_outline = true;
-  Engine engine = make_engine();
+  TestEngine engine = make_engine();
   Submission job = job_for(kWindow);
   expect_proof_of(job, engine.prove(job));
 
   std::string& element = job.request.vanilla_proofs[1];
   const auto sector = load_little_endian<uint64_t>(as_bytes(element).data());
   element[element.size() - 104] ^= 1;
-  bool reached_device = false;
+  std::atomic<bool> reached_device = false;
   behaviour_.on_quotient = [&](const std::stop_token&) {
     reached_device = true;
     fail(ErrorCode::kInvalidInput, "a row is broken");
@@ -158,11 +222,10 @@ TEST_F(Proving, AnOutlineThatTheDeviceRefusesStillNamesItsSector) {
 TEST_F(Proving, AJobThatOutlastsTheGraceIsToldSo) {
   Gate never;
   behaviour_.on_quotient = [&](const std::stop_token& stop) { never.wait(stop); };
-  Engine engine = make_engine();
-  const std::string handle = engine.submit(job_for(kWindow)).handle;
-  engine.jobs().drain({});
-  expect_failure(engine.jobs().await(handle, {}, {}).value_or(JobResult{}), ErrorCode::kCancelled,
-                 "daemon.shutdown_grace");
+  TestEngine engine = make_engine();
+  const Ticket ticket = engine.submit(job_for(kWindow));
+  engine.drain({});
+  expect_failure(engine.result_of(ticket), ErrorCode::kCancelled, "daemon.shutdown_grace");
 }
 
 TEST_F(Proving, ABadLastPartitionFailsTheJobWhileItsOthersRun) {
@@ -176,7 +239,7 @@ TEST_F(Proving, ABadLastPartitionFailsTheJobWhileItsOthersRun) {
 
 TEST_F(Proving, AWinningPostPassesATaskThatHoldsTheDevice) {
   behaviour_.has_urgent_lane = true;
-  Engine engine = make_engine();
+  TestEngine engine = make_engine();
   const Submission slow = job_for(kWindow);
   const Submission urgent = job_for(kWinning);
   Gate holding;
@@ -187,30 +250,32 @@ TEST_F(Proving, AWinningPostPassesATaskThatHoldsTheDevice) {
     holding.open();
     release.wait(stop);
   };
-  auto held = std::async(std::launch::async, [&] { return engine.prove(slow); });
+  const Ticket held = engine.submit(slow);
   holding.wait();
   expect_proof_of(urgent, engine.prove(urgent));
   release.open();
-  expect_proof_of(slow, held.get());
+  expect_proof_of(slow, engine.result_of(held));
 }
 
 TEST_F(Proving, ACrowdWithCancelledAndMalformedJobsIsAllAnswered) {
   constexpr size_t kCallers = 16;
   constexpr size_t kEach = 5;
   behaviour_.room = 1;
-  Engine engine = make_engine(2, {.host_bytes = 4 << 20});
+  TestEngine engine = make_engine(2, {.host_bytes = 4 << 20});
   const std::array jobs = {job_for(kWindow, 1), job_for(kWindow, 2),
                            job_for({ProofKind::kWindow, SectorSize::k8MiB})};
+  const std::jthread time(
+      [&](const std::stop_token& stop) { run_clock_until([&] { return stop.stop_requested(); }); });
   ThreadPool(kCallers).for_each(kCallers * kEach, [&](size_t i) {
     Submission job = jobs[i % jobs.size()];
     job.name = concat("job ", i);
     const bool malformed = i % 7 == 0;
     const bool cancelled = i % 5 == 0 && !malformed;
     if (malformed) job.request.vanilla_proofs[0].resize(3);
-    const std::string handle = engine.submit(job).handle;
-    if (cancelled) engine.jobs().cancel(handle);
-    if (i % 11 == 0) engine.keys().evict(kWindow, {});
-    const JobResult result = engine.jobs().await(handle, {}, {}).value_or(JobResult{});
+    const Ticket ticket = engine.submit(job);
+    if (cancelled) engine.cancel(ticket.handle);
+    if (i % 11 == 0) engine.unload(kWindow);
+    const JobResult result = engine.result_of(ticket);
     if (malformed) return expect_failure(result, ErrorCode::kInvalidInput, "vanilla_proofs[0]");
     if (cancelled && result.error) return expect_failure(result, ErrorCode::kCancelled, "");
     expect_proof_of(job, result);

@@ -1,4 +1,4 @@
-// What the engine tells of its work. It prints nothing itself.
+// What the engine reports of its work. It prints nothing itself.
 #pragma once
 
 #include <functional>
@@ -8,9 +8,12 @@
 
 namespace cuzk {
 
+// A job's first event.
 struct JobAccepted {
   JobId id;
-  const Submission& job;
+  std::string name;  // The start of the caller's request id.
+  ProofKind kind;
+  Priority priority;
 };
 
 struct JobRead {
@@ -21,7 +24,7 @@ struct JobRead {
 // Something odd about a request that does not stop its proof.
 struct JobNoted {
   JobId id;
-  std::string_view note;
+  std::string note;
 };
 
 struct StageOfJob {
@@ -29,9 +32,10 @@ struct StageOfJob {
   JobStage stage;
   std::optional<size_t> partition;
   std::optional<size_t> device;  // If the stage is a task.
+  Milliseconds at{};             // When the event happened, since the engine started.
 };
 
-// Every stage but kQueue has one. A stage that fails does not finish.
+// Every stage but kQueue has this event. A stage that fails has no StageFinished.
 struct StageStarted : StageOfJob {};
 
 struct StageFinished : StageOfJob {
@@ -39,7 +43,10 @@ struct StageFinished : StageOfJob {
   StageTimes backend;  // How a task's time divides.
 };
 
-// Its proof did not verify.
+// A task left its device without a result, and will be started again.
+struct TaskReturned : StageOfJob {};
+
+// The proof of the partition did not verify, so its tasks are run once more.
 struct PartitionRedone {
   JobId id;
   size_t partition;
@@ -47,72 +54,86 @@ struct PartitionRedone {
 
 // A job's last event, whether it succeeded or not.
 struct JobFinished {
-  const JobResult& result;
+  JobResult result;
 };
 
 struct KeyLoaded {
   CircuitId circuit;
-  bool published;  // Else it is a test key.
+  bool published;  // Otherwise it is a test key.
   bool prepared;
   Milliseconds time;
 };
 
-// The key will be loaded as published.
+// The key will be loaded from its `.params` file alone.
 struct PreparedKeyUnused {
   CircuitId circuit;
-  std::string_view reason;
-  bool is_missing;  // Else something is wrong with it.
+  std::string reason;
+  bool is_missing;  // Otherwise something is wrong with the prepared file.
 };
 
+// No device has the key any more.
 struct KeyEvicted {
   CircuitId circuit;
 };
 
-// A caller has begun to wait for that.
+// A job or a preload has begun to wait until the key's files are whole.
 struct KeyDownloading {
   CircuitId circuit;
+};
+
+// Something odd about a key's files, which the operator should know.
+struct KeyNoted {
+  CircuitId circuit;
+  std::string note;
 };
 
 // A load has begun to wait until other keys or programs free some memory.
 struct KeyWaitsForRoom {
   CircuitId circuit;
-  std::string_view why;
+  std::string why;
 };
 
-// The key is loaded, or no longer wanted.
+// One device cannot load the key. Its jobs go to the others.
+struct KeyRefused {
+  CircuitId circuit;
+  size_t device;
+  std::string why;
+};
+
+// A key that is to be kept loaded is loaded, or is no longer wanted.
 struct Preloaded {
   CircuitId circuit;
 };
 
 struct PreloadFailed {
   CircuitId circuit;
-  std::string_view why;
+  std::string why;
 };
 
 struct DeviceJoined {
   size_t device;
-  std::string_view name;
+  std::string name;
 };
 
-// Other programs fill it. It is tried again until it joins.
+// The device has no room to start, to load a key or to run a task. It is tried again.
 struct DeviceWaiting {
   size_t device;
-  std::string_view why;
+  std::string why;
 };
 
 struct DeviceLost {
   size_t device;
-  std::string_view why;
+  std::string why;
   size_t devices_left;
 };
 
 using Event = std::variant<JobAccepted, JobRead, JobNoted, StageStarted, StageFinished,
-                           PartitionRedone, JobFinished, KeyLoaded, PreparedKeyUnused, KeyEvicted,
-                           KeyDownloading, KeyWaitsForRoom, Preloaded, PreloadFailed, DeviceJoined,
-                           DeviceWaiting, DeviceLost>;
+                           TaskReturned, PartitionRedone, JobFinished, KeyLoaded, PreparedKeyUnused,
+                           KeyEvicted, KeyDownloading, KeyNoted, KeyWaitsForRoom, KeyRefused,
+                           Preloaded, PreloadFailed, DeviceJoined, DeviceWaiting, DeviceLost>;
 
-// Called from any thread, several at once, and must neither block nor throw. What an event refers
-// to lasts only for the call.
+// Called on one thread, in the order of the events, and must not throw. A slow subscriber delays no
+// proof, but may miss events; EventQueue says which.
 using Subscriber = std::function<void(const Event&)>;
 
 }  // namespace cuzk

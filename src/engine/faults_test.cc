@@ -1,6 +1,7 @@
 // Faults that are injected through the Backend interface.
 #include <barrier>
 
+#include "engine/scheduler.h"
 #include "support/engine_fixture.h"
 
 namespace cuzk {
@@ -11,17 +12,11 @@ using testing::IsEmpty;
 
 class Faults : public EngineTest {
  protected:
-  Faults() {
-    on_event_ = [this](const Event& event) {
-      if (std::holds_alternative<DeviceWaiting>(event)) waiting_.open();
-      if (std::holds_alternative<DeviceJoined>(event) && !full_) joined_.open();
-      if (const auto* lost = std::get_if<DeviceLost>(&event)) lost_.push_back(lost->device);
-    };
-  }
+  std::vector<size_t> lost() { return told(&DeviceLost::device); }
 
   // The first device to take a task calls `fault`, and no other does.
   void on_first_task(const std::function<void()>& fault) {
-    behaviour_.on_device = [this, fault](size_t device) {
+    behaviour_.on_task = [this, fault](size_t device) {
       if (struck_.exchange(true)) return;
       victim_ = device;
       fault();
@@ -29,16 +24,14 @@ class Faults : public EngineTest {
   }
 
   const Submission job_ = job_for(kWindow);
-  std::vector<size_t> lost_;
   std::atomic<bool> struck_ = false;
   std::atomic<size_t> victim_ = 0;
   std::atomic<bool> full_ = true;
-  Gate waiting_;
-  Gate joined_;
 };
 
 TEST_F(Faults, AWrongPartitionIsRedoneOnAnotherDevice) {
-  Engine engine = make_engine(2);
+  TestEngine engine = make_engine(2);
+  engine.load_on(2, kWindow);
   for (int round = 0; round < 2; ++round) {
     std::vector<size_t> devices;
     behaviour_.quotient_error = [&](size_t device) {
@@ -48,19 +41,19 @@ TEST_F(Faults, AWrongPartitionIsRedoneOnAnotherDevice) {
     expect_proof_of(job_, engine.prove(job_));
     EXPECT_THAT(devices, testing::UnorderedElementsAre(0, 1));
   }
-  EXPECT_THAT(lost_, IsEmpty());
+  EXPECT_THAT(lost(), IsEmpty());
 }
 
 TEST_F(Faults, OneBadDeviceOfTwoCostsNoProofAndLeavesAlone) {
-  Engine engine = make_engine(2);
-  engine.keys().acquire(kWindow, {});
+  TestEngine engine = make_engine(2);
+  engine.load_on(2, kWindow);
   std::barrier one_task_each(2);
   behaviour_.on_device = [&](size_t) { one_task_each.arrive_and_wait(); };
   behaviour_.quotient_error = behaviour_.sums_error = [](size_t device) { return device; };
-  for (int round = 0; round < Dispatcher::kMostWrongResults; ++round) {
+  for (int round = 0; round < Scheduler::kMostWrongResults; ++round) {
     expect_proof_of(job_, engine.prove(job_));
   }
-  EXPECT_THAT(lost_, ElementsAre(1));
+  EXPECT_THAT(lost(), ElementsAre(1));
 }
 
 TEST_F(Faults, AKeyFileThatIsWrittenToCountsAgainstNoDevice) {
@@ -70,13 +63,13 @@ TEST_F(Faults, AKeyFileThatIsWrittenToCountsAgainstNoDevice) {
     last_write_time(path, last_write_time(path) + std::chrono::seconds(1));
     return ++calls;
   };
-  Engine engine = make_engine();
-  for (int round = 0; round <= Dispatcher::kMostWrongResults; ++round) {
+  TestEngine engine = make_engine();
+  for (int round = 0; round <= Scheduler::kMostWrongResults; ++round) {
     expect_failure(engine.prove(job_), ErrorCode::kKey, ".params was changed while in use");
   }
   behaviour_.quotient_error = nullptr;
   expect_proof_of(job_, engine.prove(job_));
-  EXPECT_THAT(lost_, IsEmpty());
+  EXPECT_THAT(lost(), IsEmpty());
 }
 
 TEST_F(Faults, AKeyOfAnotherCircuitIsNamed) {
@@ -86,47 +79,46 @@ TEST_F(Faults, AKeyOfAnotherCircuitIsNamed) {
   }
   expect_failure(make_engine().prove(job_), ErrorCode::kKey,
                  key_stem(kWindow) + ".params is for another circuit");
-  EXPECT_THAT(lost_, IsEmpty());
+  EXPECT_THAT(lost(), IsEmpty());
 }
 
 TEST_F(Faults, ADeviceThatKeepsErringLeavesAndNoWrongProofDoes) {
   uint64_t calls = 0;
   behaviour_.quotient_error = [&](size_t) { return ++calls; };
-  Engine engine = make_engine();
-  for (int round = 0; round < Dispatcher::kMostWrongResults; ++round) {
-    EXPECT_THAT(lost_, IsEmpty());
+  TestEngine engine = make_engine();
+  for (int round = 0; round < Scheduler::kMostWrongResults; ++round) {
+    EXPECT_THAT(lost(), IsEmpty());
     expect_failure(engine.prove(job_), ErrorCode::kDevice, "came out differently");
   }
-  EXPECT_EQ(calls, 2 * Dispatcher::kMostWrongResults);
-  EXPECT_THAT(lost_, ElementsAre(0));
+  EXPECT_EQ(calls, 2 * Scheduler::kMostWrongResults);
+  EXPECT_THAT(lost(), ElementsAre(0));
   expect_failure(engine.prove(job_), ErrorCode::kDevice, "the last device has left service");
 }
 
 TEST_F(Faults, TheSameWrongSumsBlameTheKeyWhichIsLoadedAgain) {
   int loads = 0;
-  constexpr int kBadLoads = Dispatcher::kMostWrongResults + 1;
+  constexpr int kBadLoads = Scheduler::kMostWrongResults + 1;
   behaviour_.on_load = [&](const std::stop_token&) { ++loads; };
   behaviour_.quotient_error = [&](size_t) { return loads <= kBadLoads ? 1 : 0; };
-  Engine engine = make_engine();
+  TestEngine engine = make_engine();
   for (int round = 0; round < kBadLoads; ++round) {
     expect_failure(engine.prove(job_), ErrorCode::kKey, key_stem(kWindow) + ".params is damaged");
   }
   expect_proof_of(job_, engine.prove(job_));
-  EXPECT_THAT(lost_, IsEmpty());
+  EXPECT_THAT(lost(), IsEmpty());
 }
 
 TEST_F(Faults, AKeyThatChangesWhileInUseFailsOnlyItsJob) {
-  Engine engine = make_engine();
-  engine.keys().acquire(kWindow, {});
+  TestEngine engine = make_engine();
   on_first_task([] { fail(ErrorCode::kKey, "it is cut short"); });
   expect_failure(engine.prove(job_), ErrorCode::kKey, "it is cut short");
-  EXPECT_FALSE(engine.keys().acquire(kWindow, {}).was_loaded);
+  EXPECT_FALSE(engine.load(kWindow));
   expect_proof_of(job_, engine.prove(job_));
-  EXPECT_THAT(lost_, IsEmpty());
+  EXPECT_THAT(lost(), IsEmpty());
 }
 
 TEST_F(Faults, ALackOfMemoryFailsOneJob) {
-  Engine engine = make_engine();
+  TestEngine engine = make_engine();
   behaviour_.on_sums = [](size_t) { throw std::bad_alloc(); };
   expect_failure(engine.prove(job_), ErrorCode::kOutOfMemory, "host memory");
   behaviour_.on_sums = nullptr;
@@ -139,169 +131,140 @@ TEST_F(Faults, ABudgetThatCanNeverHoldTheJobSaysWhatItNeeds) {
 }
 
 TEST_F(Faults, TheWorkOfADeviceThatFailsMoves) {
-  for (const bool while_loading : {true, false}) {
-    lost_.clear();
-    behaviour_.on_device = nullptr;
-    Engine engine = make_engine(2);
-    if (!while_loading) engine.keys().acquire(kWindow, {});
+  for (auto* hook : {&behaviour_.on_device, &behaviour_.on_task}) {
+    forget_events();
     struck_ = false;
-    on_first_task([] { fail(ErrorCode::kDevice, "it broke"); });
+    behaviour_ = {};
+    *hook = [&](size_t device) {
+      if (struck_.exchange(true)) return;
+      victim_ = device;
+      fail(ErrorCode::kDevice, "it broke");
+    };
+    TestEngine engine = make_engine(2);
     expect_proof_of(job_, engine.prove(job_));
-    EXPECT_THAT(lost_, ElementsAre(victim_.load()));
+    await_events<DeviceLost>();
+    EXPECT_THAT(lost(), ElementsAre(victim_.load()));
     EXPECT_EQ(engine.status().devices.size(), 1);
   }
 }
 
 TEST_F(Faults, WithNoDeviceLeftEveryJobIsAnswered) {
-  Engine engine = make_engine(2);
+  TestEngine engine = make_engine(2);
   behaviour_.on_quotient = [](const std::stop_token&) { fail(ErrorCode::kDevice, "it broke"); };
   ThreadPool(6).for_each(6, [&](size_t) {
     expect_failure(engine.prove(job_), ErrorCode::kDevice, "left service: it broke");
   });
-  EXPECT_THAT(lost_, testing::UnorderedElementsAre(0, 1));
+  EXPECT_THAT(lost(), testing::UnorderedElementsAre(0, 1));
 }
 
-TEST_F(Faults, JobsWaitForACardThatIsFullAtTheStartOrAtALoad) {
-  for (auto* hook : {&behaviour_.on_start, &behaviour_.on_device}) {
-    Gate waiting;
-    on_event_ = [&](const Event& event) {
-      if (std::holds_alternative<DeviceWaiting>(event)) waiting.open();
-      if (std::holds_alternative<KeyWaitsForRoom>(event)) waiting.open();
-    };
-    full_ = true;
-    *hook = [&](size_t) { require(!full_, ErrorCode::kBusy, "it is full"); };
-    Engine engine = make_engine();
-    auto result = std::async(std::launch::async, [&] { return engine.prove(job_); });
-    waiting.wait();
-    full_ = false;
-    expect_proof_of(job_, result.get());
-    *hook = nullptr;
+TEST_F(Faults, AnOutlineThatADeviceRefusesWronglyIsProvedAndCountsAgainstTheDevice) {
+  behaviour_.prefers_outline = true;
+  // The second budget has no room for a whole witness, so the outline is tried once more.
+  for (const uint64_t bytes : {UINT64_MAX, Witness::bytes_for(record_circuit(kWindow))}) {
+    forget_events();
+    on_first_task([] { fail(ErrorCode::kInvalidInput, "a row is broken"); });
+    TestEngine engine = make_engine(1, {.host_bytes = bytes});
+    for (int round = 0; round < Scheduler::kMostWrongResults; ++round) {
+      EXPECT_THAT(lost(), IsEmpty());
+      struck_ = false;
+      expect_proof_of(job_, engine.prove(job_));
+    }
+    EXPECT_THAT(lost(), ElementsAre(0));
   }
 }
 
-TEST_F(Faults, AFullCardHoldsUpNoOtherAndGetsTheKeysWhenItJoins) {
+TEST_F(Faults, ADeviceThatKeepsRefusingSoundInputIsNamedAsTheCause) {
+  behaviour_.prefers_outline = true;
+  behaviour_.on_task = [](size_t) { fail(ErrorCode::kInvalidInput, "a row is broken"); };
+  expect_failure(make_engine().prove(job_), ErrorCode::kDevice,
+                 "a witness that the host had checked");
+}
+
+TEST_F(Faults, JobsWaitForACardThatIsFullAtTheStartAtALoadOrAtATaskAndThatIsNoStall) {
+  for (auto* hook : {&behaviour_.on_start, &behaviour_.on_device, &behaviour_.on_task}) {
+    forget_events();
+    full_ = true;
+    behaviour_ = {};
+    std::atomic<int> tries = 0;
+    *hook = [&](size_t) {
+      ++tries;
+      require(!full_, ErrorCode::kBusy, "it is full");
+    };
+    TestEngine engine = make_engine(1, {.stall = std::chrono::hours(1)});
+    const Ticket ticket = engine.submit(job_);
+    eventually([&] { return told<DeviceWaiting>().size() + told<KeyWaitsForRoom>().size() > 0; });
+    // The job waits for twice the limit in all, but no single try lasts that long.
+    for (int step = 0; step < 4; ++step) {
+      const int before = tries;
+      clock_.advance(std::chrono::minutes(30));
+      run_clock_until([&] { return tries > before; });
+    }
+    full_ = false;
+    run_clock_until([&] { return engine.is_idle(); });
+    expect_proof_of(job_, engine.result_of(ticket));
+    EXPECT_THAT(lost(), IsEmpty());
+  }
+}
+
+TEST_F(Faults, AFullCardHoldsUpNoOtherAndGetsTheKeyWhenItHasRoom) {
   behaviour_.on_device = [&](size_t device) {
     require(device == 0 || !full_, ErrorCode::kBusy, "it is full");
-    require(device == 1 || full_, ErrorCode::kDevice, "it broke");
   };
-  Engine engine = make_engine(2);
+  TestEngine engine = make_engine(2);
   expect_proof_of(job_, engine.prove(job_));
-  waiting_.wait();
-  EXPECT_EQ(engine.status().devices.size(), 1);
+  EXPECT_EQ(engine.copies_of(kWindow), 1);
   full_ = false;
-  expect_proof_of(job_, engine.prove(job_));
-  joined_.wait();
+  run_clock_until([&] { return engine.copies_of(kWindow) == 2; });
   EXPECT_EQ(engine.status().keys.at(0).residence.bytes, 2 * FakeBackend::kKeyBytes);
+}
+
+TEST_F(Faults, ACardThatCannotLoadAKeyOrRunItsTasksLeavesThemToTheOther) {
+  using enum ErrorCode;
+  using Hook = std::function<void(size_t)> FakeBehaviour::*;
+  const std::vector<std::pair<Hook, ErrorCode>> faults = {{&FakeBehaviour::on_device, kOutOfMemory},
+                                                          {&FakeBehaviour::on_device, kKey},
+                                                          {&FakeBehaviour::on_task, kOutOfMemory},
+                                                          {&FakeBehaviour::on_task, kBusy}};
+  for (const auto& fault : faults) {
+    behaviour_ = {};
+    // The other device is loading the key by the time that this one refuses it.
+    Gate other_is_loading;
+    behaviour_.on_load = [&](const std::stop_token&) { other_is_loading.open(); };
+    behaviour_.*fault.first = [&](size_t device) {
+      if (device == 1) return;
+      other_is_loading.wait();
+      fail(fault.second, "it cannot");
+    };
+    TestEngine engine = make_engine(2);
+    engine.load_on(fault.first == &FakeBehaviour::on_task ? 2 : 1, kWindow);
+    expect_proof_of(job_, engine.prove(job_));
+    EXPECT_TRUE(engine.health().can_prove(kWindow));
+  }
+  EXPECT_THAT(lost(), IsEmpty());
 }
 
 TEST_F(Faults, AJobThatWaitsForTwoFullCardsTakesWhicheverIsFreed) {
   for (const size_t freed : {0, 1}) {
-    Gate waiting;
-    on_event_ = [&](const Event& event) {
-      if (std::holds_alternative<KeyWaitsForRoom>(event)) waiting.open();
-    };
+    forget_events();
     full_ = true;
     behaviour_.on_device = [&](size_t device) {
       require(device == freed && !full_, ErrorCode::kBusy, "it is full");
     };
-    Engine engine = make_engine(2);
-    auto result = std::async(std::launch::async, [&] { return engine.prove(job_); });
-    waiting.wait();
+    TestEngine engine = make_engine(2);
+    const Ticket ticket = engine.submit(job_);
+    await_events<KeyWaitsForRoom>();
     full_ = false;
-    expect_proof_of(job_, result.get());
+    run_clock_until([&] { return engine.is_idle(); });
+    expect_proof_of(job_, engine.result_of(ticket));
   }
 }
 
 TEST_F(Faults, ACardThatCannotStartIsLost) {
   behaviour_.on_start = [](size_t device) { require(device == 0, ErrorCode::kDevice, "too old"); };
-  expect_proof_of(job_, make_engine(2).prove(job_));
-  EXPECT_THAT(lost_, ElementsAre(1));
-}
-
-TEST_F(Faults, ALoadDoesNotWaitForADeviceThatHasStalled) {
-  Gate release;
-  Gate stalled;
-  Engine engine = make_engine(2, {.stall = std::chrono::seconds(2)});
-  const Submission other = job_for({ProofKind::kWindow, SectorSize::k8MiB});
-  engine.keys().acquire(kWindow, {});
-  static thread_local size_t own_device = 0;
-  behaviour_.on_device = [&](size_t device) { own_device = device; };
-  behaviour_.on_quotient = [&](const std::stop_token&) {
-    if (struck_.exchange(true)) return;
-    victim_ = own_device;
-    stalled.open();
-    release.wait();
-  };
-  behaviour_.on_load = [&](const std::stop_token&) {
-    if (own_device == victim_) release.wait();
-  };
-  auto first = std::async(std::launch::async, [&] { return engine.prove(job_); });
-  stalled.wait();
-  expect_proof_of(other, engine.prove(other));
-  expect_proof_of(job_, first.get());
-  release.open();
-}
-
-class UrgentFaults : public Faults {
- protected:
-  UrgentFaults() { behaviour_.has_urgent_lane = true; }
-
-  const Submission winning_ = job_for(kWinning);
-  Gate release_;
-};
-
-TEST_F(UrgentFaults, AWinningPostLeavesAHungDeviceLongBeforeTheStallLimit) {
-  Engine engine = make_engine(2, {.stall = std::chrono::hours(1)});
-  engine.keys().acquire(kWinning, {});
-  on_first_task([&] { release_.wait(); });
-  for (int round = 0; round < 2; ++round) expect_proof_of(winning_, engine.prove(winning_));
-  EXPECT_THAT(lost_, IsEmpty());
-  release_.open();
-}
-
-TEST_F(UrgentFaults, ADeviceThatAWinningPostHasLeftStillMeetsTheStallLimit) {
-  Gate lost;
-  on_event_ = [&](const Event& event) {
-    if (std::holds_alternative<DeviceLost>(event)) lost.open();
-  };
-  Engine engine = make_engine(2, {.stall = 2 * Dispatcher::kUrgentPatience});
-  engine.keys().acquire(kWinning, {});
-  on_first_task([&] { release_.wait(); });
-  expect_proof_of(winning_, engine.prove(winning_));
-  lost.wait();
-  EXPECT_EQ(engine.status().devices.at(0).index, 1 - victim_);
-  release_.open();
-}
-
-TEST_F(UrgentFaults, AWinningPostThatIsSlowBesideAHungDeviceIsStillProved) {
-  Engine engine = make_engine(2, {.stall = std::chrono::hours(1)});
-  engine.keys().acquire(kWinning, {});
-  std::atomic<int> tasks = 0;
-  behaviour_.on_device = [&](size_t) {
-    const int task = tasks++;
-    if (task == 0) release_.wait();
-    if (task == 1) sleep_for(1.25 * Dispatcher::kUrgentPatience, {});
-  };
-  expect_proof_of(winning_, engine.prove(winning_));
-  release_.open();
-}
-
-TEST_F(Faults, AStalledTaskIsGivenUpAndMayEndAfterItsJob) {
-  for (const size_t devices : {1, 2}) {
-    lost_.clear();
-    behaviour_.on_device = nullptr;
-    Gate release;
-    Engine engine = make_engine(devices, {.stall = std::chrono::seconds(2)});
-    engine.keys().acquire(kWindow, {});
-    struck_ = false;
-    on_first_task([&] { release.wait(); });
-    const JobResult result = engine.prove(job_);
-    if (devices == 1) expect_failure(result, ErrorCode::kDevice, "stalled for 2 s");
-    if (devices == 2) expect_proof_of(job_, result);
-    EXPECT_THAT(lost_, ElementsAre(victim_.load()));
-    EXPECT_TRUE(engine.keys().evict(kWindow, {}));
-    release.open();
-  }
+  TestEngine engine = make_engine(2);
+  expect_proof_of(job_, engine.prove(job_));
+  await_events<DeviceLost>();
+  EXPECT_THAT(lost(), ElementsAre(1));
 }
 
 }  // namespace

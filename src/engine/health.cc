@@ -4,16 +4,23 @@
 
 namespace cuzk {
 
-std::optional<std::string_view> Health::why_unready() const {
+std::optional<std::string> Health::why_unready() const {
   const auto any = [this](const auto& test) {
     return std::ranges::any_of(circuits, [&](const auto& item) { return test(item.second); });
   };
   if (devices_in_service == 0) return "no device is in service";
+  for (const auto& [id, circuit] : circuits) {
+    if (!circuit.is_required || can_prove(id)) continue;
+    return circuit.has_usable_key()
+               ? "no device can prove the required circuit " + name_of(id)
+               : "the required key " + name_of(id) + " is " + name_of(circuit.state);
+  }
   // A daemon that fails its calls at once would draw all the calls of a load balancer.
   if (!any([](auto& key) { return key.state != KeyState::kAbsent; })) {
     return "no key is in its folder";
   }
   if (any([](auto& key) { return key.preload_failed; })) return "a key cannot be preloaded";
+  if (!any([](auto& key) { return key.has_usable_key(); })) return "no key in its folder is usable";
   return std::nullopt;
 }
 

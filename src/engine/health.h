@@ -19,16 +19,23 @@ enum class KeyState : uint8_t {
 };
 inline constexpr std::array kKeyStateNames = {"ready", "loading", "downloading", "absent",
                                               "damaged"};
+constexpr const char* name_of(KeyState state) {
+  return kKeyStateNames.at(static_cast<size_t>(state));
+}
 
 struct CircuitHealth {
   bool has_usable_key() const { return state == KeyState::kReady || state == KeyState::kLoading; }
+  // Whether an operator would want to see it listed. Most circuits are of sizes that nobody uses.
+  bool is_of_interest() const { return is_required || state != KeyState::kAbsent; }
 
   KeyState state = KeyState::kAbsent;
   std::string reason;  // Why the key is damaged, or what its download is doing.
   bool is_loaded = false;
+  bool is_required = false;  // The engine is unhealthy while it cannot prove this circuit.
   // Whether a device in service takes this kind and has not proved too small for the circuit.
   bool has_device = false;
   bool preload_failed = false;
+  bool has_stalled = false;  // It is downloading, but nothing has been written for a minute.
 };
 
 struct Health {
@@ -36,7 +43,7 @@ struct Health {
     return circuits.contains(id) && circuits.at(id).has_usable_key() && circuits.at(id).has_device;
   }
   // Why the engine should not be sent work, or nothing if it should.
-  std::optional<std::string_view> why_unready() const;
+  std::optional<std::string> why_unready() const;
 
   size_t devices_in_service = 0;
   std::map<CircuitId, CircuitHealth> circuits;  // Every circuit of the catalog.

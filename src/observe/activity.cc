@@ -59,24 +59,24 @@ void Activity::advance() {
     view_.jobs.erase(finished_.front());
     finished_.pop_front();
   }
-  std::deque<ActivityView::Task>& tasks = view_.tasks;
+  std::deque<ActivityView::TaskSpan>& tasks = view_.tasks;
   while (!tasks.empty() &&
          (tasks.size() > kMostTasks || now - tasks.front().end.value_or(now) > kTaskAge)) {
     tasks.pop_front();
   }
 }
 
-// A task that was given up may tell of itself after its job.
+// Null if the job has ended. A step that was given up may still report after that.
 ActivityView::Job* Activity::unfinished(JobId id) {
   const auto found = view_.jobs.find(id);
   return found == view_.jobs.end() || found->second.end ? nullptr : &found->second;
 }
 
 void Activity::note(const JobAccepted& event) {
-  const std::string_view name = event.job.name;
+  const std::string_view name = event.name;
   view_.jobs[event.id] = {
       .name = name.empty() ? std::to_string(event.id) : printable(name.substr(0, kLongestName)),
-      .kind = event.job.request.kind,
+      .kind = event.kind,
       .start = view_.now};
 }
 
@@ -108,8 +108,19 @@ void Activity::note(const StageFinished& event) {
     partition.state = event.device ? State::kDone : State::kSynthesized;
     (event.device ? partition.device_time : partition.witness_time) = event.time;
   }
-  for (auto task = view_.tasks.rbegin(); event.device && task != view_.tasks.rend(); ++task) {
-    if (task->job != event.id || task->device != event.device) continue;
+  end_task(event);
+}
+
+void Activity::note(const TaskReturned& event) {
+  ActivityView::Job* job = unfinished(event.id);
+  if (job == nullptr) return;
+  if (event.partition) job->partitions.at(*event.partition).state = State::kSynthesized;
+  end_task(event);
+}
+
+void Activity::end_task(const StageOfJob& stage) {
+  for (auto task = view_.tasks.rbegin(); stage.device && task != view_.tasks.rend(); ++task) {
+    if (task->job != stage.id || task->device != stage.device) continue;
     task->end = view_.now;
     return;
   }
@@ -120,7 +131,7 @@ void Activity::note(const JobFinished& event) {
   ActivityView::Job& job = view_.jobs.at(result.id);
   job.end = view_.now;
   finished_.push_back(result.id);
-  for (ActivityView::Task& task : view_.tasks) {
+  for (ActivityView::TaskSpan& task : view_.tasks) {
     if (task.job == result.id && !task.end) task.end = view_.now;
   }
   for (auto& partition : job.partitions)
@@ -152,7 +163,7 @@ void Activity::add_failure(const std::string& name, ProofKind kind, std::string_
 }
 
 void Activity::note(const DeviceLost& event) {
-  for (ActivityView::Task& task : view_.tasks) {
+  for (ActivityView::TaskSpan& task : view_.tasks) {
     if (task.device == event.device && !task.end) task.end = view_.now;
   }
 }

@@ -32,7 +32,7 @@ struct ActivityView {
     const char* outcome = "waiting";  // Or running, completed, failed or cancelled.
     std::vector<Partition> partitions;
   };
-  struct Task {
+  struct TaskSpan {
     JobId job;
     std::string name;
     ProofKind kind;
@@ -78,7 +78,7 @@ struct ActivityView {
 
   Milliseconds now{};
   std::map<JobId, Job> jobs;        // The unfinished, and those of the last half minute.
-  std::deque<Task> tasks;           // Of the last two minutes.
+  std::deque<TaskSpan> tasks;       // Of the last two minutes.
   std::deque<Failure> failures;     // The latest few, newest first.
   std::deque<LostCall> lost_calls;  // The latest few, newest first.
   uint64_t refused_calls = 0;
@@ -99,12 +99,15 @@ class Activity {
   void note(const JobRead& event);
   void note(const StageStarted& event);
   void note(const StageFinished& event);
+  void note(const TaskReturned& event);
   void note(const JobFinished& event);
   void note(const PreloadFailed& event);
   void note(const DeviceLost& event);
   void note(const auto& /*other*/) {}
   ActivityView::Job* unfinished(JobId id);
   void add_failure(const std::string& name, ProofKind kind, std::string_view message);
+  void end_task(const StageOfJob& stage);
+  // Sets the time, and forgets what has become too old.
   void advance();
 
   const Stopwatch clock_{};

@@ -5,7 +5,6 @@ namespace cuzk {
 void DaemonState::attach(Engine& engine) {
   std::unique_lock lock(mutex_);
   engine_ = &engine;
-  attached_.notify_all();
   const auto users = std::move(when_attached_);
   lock.unlock();
   for (const auto& use : users) use(engine);
@@ -26,12 +25,6 @@ void DaemonState::enter(Phase phase) {
 void DaemonState::record(const Event& event) {
   metrics.record(event);
   activity.record(event);
-}
-
-Engine& DaemonState::engine(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  if (!attached_.wait(lock, stop, [this] { return engine_ != nullptr; })) throw_if_stopped(stop);
-  return *engine_;
 }
 
 void DaemonState::record_miners(std::vector<MinerStatus> miners) {
@@ -56,10 +49,14 @@ std::vector<MinerStatus> DaemonState::miners() {
 }
 
 EngineStatus DaemonState::status() {
-  return engine_ == nullptr ? EngineStatus{} : engine_.load()->status();
+  if (engine_ == nullptr) return {};
+  // The metrics and the activity come from events. Whoever has had an answer should find its job
+  // in them, but must not wait long for a subscriber that has stopped.
+  engine_.load()->flush_events(std::chrono::milliseconds(100));
+  return engine_.load()->status();
 }
 
-std::optional<std::string_view> DaemonState::why_unready() {
+std::optional<std::string> DaemonState::why_unready() {
   if (phase_ == Phase::kStopping) return "stopping";
   if (phase_ == Phase::kStarting || engine_ == nullptr) return "starting";
   return engine_.load()->health().why_unready();

@@ -1,8 +1,6 @@
 // What the daemon's two ports serve. They listen before the engine exists.
 #pragma once
 
-#include <condition_variable>
-
 #include "observe/activity.h"
 #include "observe/metrics.h"
 
@@ -18,7 +16,7 @@ class DaemonState {
 
   // The engine must outlast every call that uses this state.
   void attach(Engine& engine);
-  // It never goes back to an earlier one.
+  // The phase never goes back to an earlier one.
   void enter(Phase phase);
   void record(const Event& event);
   void record_miners(std::vector<MinerStatus> miners);
@@ -28,12 +26,10 @@ class DaemonState {
 
   // Calls `use` at once if there is an engine, and otherwise on the thread that attaches it.
   void when_attached(std::function<void(Engine&)> use);
-  // Blocks until there is an engine. Fails with kCancelled if stopped.
-  Engine& engine(const std::stop_token& stop);
-  // Empty until there is an engine.
+  // The status is empty until there is an engine.
   EngineStatus status();
-  // Why it should not be sent work, or nothing if it should.
-  std::optional<std::string_view> why_unready();
+  // Why the daemon should not be sent work, or nothing if it should.
+  std::optional<std::string> why_unready();
 
   // Set before anything is served.
   Facts build;
@@ -44,7 +40,6 @@ class DaemonState {
 
  private:
   std::mutex mutex_;
-  std::condition_variable_any attached_;
   std::atomic<Engine*> engine_ = nullptr;
   std::atomic<Phase> phase_ = Phase::kStarting;
   std::vector<std::function<void(Engine&)>> when_attached_;

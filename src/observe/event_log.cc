@@ -22,10 +22,9 @@ std::string time_fields(const std::array<const char*, Count>& names,
 }
 
 void write(const JobAccepted& event) {
-  const Submission& job = event.job;
-  log_at(LogLevel::kInfo, "job ", event.id, " accepted: kind=", name_of(job.request.kind),
-         " priority=", kPriorityNames[static_cast<size_t>(job.effective_priority())],
-         " request_id=", quote(job.name));
+  log_at(LogLevel::kInfo, "job ", event.id, " accepted: kind=", name_of(event.kind),
+         " priority=", kPriorityNames[static_cast<size_t>(event.priority)],
+         " request_id=", quote(event.name));
 }
 
 void write(const JobRead& /*event*/) {}
@@ -43,6 +42,8 @@ void write(const StageFinished& event) {
          event.partition ? concat(" partition=", *event.partition) : "",
          time_field(kJobStageNames[static_cast<size_t>(event.stage)], event.time));
 }
+
+void write(const TaskReturned& /*event*/) {}
 
 void write(const PartitionRedone& event) {
   log_at(LogLevel::kError, "job ", event.id, ": the proof of partition ", event.partition,
@@ -85,7 +86,16 @@ void write(const KeyEvicted& event) {
 
 void write(const KeyDownloading& event) {
   log_at(LogLevel::kWarn, "key ", name_of(event.circuit),
-         " is still downloading: waiting until no .aria2 file lies beside it");
+         " is still downloading: its jobs wait until its files are whole");
+}
+
+void write(const KeyNoted& event) {
+  log_at(LogLevel::kWarn, "key ", name_of(event.circuit), ": ", event.note);
+}
+
+void write(const KeyRefused& event) {
+  log_at(LogLevel::kWarn, "device ", event.device, " cannot load key ", name_of(event.circuit),
+         ", whose jobs go to the other devices: ", event.why);
 }
 
 void write(const KeyWaitsForRoom& event) {

@@ -25,6 +25,46 @@ std::string label_of(ProofKind kind) {
   return "proof_kind=\"" + name + '"';
 }
 
+// Circuits that have no file in the folder, and that nobody requires, are left out.
+void write_health(std::ostream& out, const Health& health) {
+  const auto for_each_circuit = [&](const auto& body) {
+    for (const auto& [id, circuit] : health.circuits) {
+      if (circuit.is_of_interest()) body("{circuit_id=\"" + name_of(id) + '"', id, circuit);
+    }
+  };
+  declare(out, "cuzk_key_state", "gauge", "1 for the state that a circuit's key is in.");
+  for_each_circuit([&](const std::string& labels, CircuitId, const CircuitHealth& circuit) {
+    for (const std::string_view state : kKeyStateNames) {
+      out << "cuzk_key_state" << labels << ",state=\"" << state << "\"} "
+          << (state == name_of(circuit.state)) << '\n';
+    }
+  });
+  const auto write_flags = [&](const char* name, const char* help, const auto& flag_of) {
+    declare(out, name, "gauge", help);
+    for_each_circuit([&](const std::string& labels, CircuitId id, const CircuitHealth& circuit) {
+      out << name << labels << "} " << flag_of(id, circuit) << '\n';
+    });
+  };
+  write_flags("cuzk_circuit_provable", "1 while a circuit has a usable key and a device.",
+              [&](CircuitId id, auto&) { return health.can_prove(id); });
+  write_flags("cuzk_circuit_required", "1 if srs.require lists the circuit.",
+              [](CircuitId, auto& circuit) { return circuit.is_required; });
+  write_flags("cuzk_key_download_stalled", "1 while nothing writes to an unfinished download.",
+              [](CircuitId, auto& circuit) { return circuit.has_stalled; });
+}
+
+void write_cards(std::ostream& out, const std::vector<EngineStatus::Device>& devices) {
+  const auto write = [&](const char* name, const char* help, uint64_t DeviceReport::*which) {
+    declare(out, name, "gauge", help);
+    for (const EngineStatus::Device& device : devices) {
+      out << name << "{device=\"" << device.index << "\"} " << device.report.*which << '\n';
+    }
+  };
+  write("cuzk_gpu_memory_total_bytes", "The memory of a device's card.",
+        &DeviceReport::total_bytes);
+  write("cuzk_gpu_memory_free_bytes", "What no program holds of it.", &DeviceReport::free_bytes);
+}
+
 }  // namespace
 
 void Metrics::Histogram::add(Milliseconds time) {
@@ -116,6 +156,13 @@ std::string Metrics::text(const EngineStatus& status) {
     out << "cuzk_key_resident_bytes{circuit_id=\"" << name_of(key.circuit) << "\"} "
         << key.residence.bytes << '\n';
   }
+  write_one(out, "cuzk_calls_waiting_for_memory", "gauge",
+            "Calls whose request is not read yet, for lack of host memory.",
+            status.calls_waiting_for_admission);
+  write_one(out, "cuzk_events_dropped_total", "counter",
+            "Events that the log, the histograms and the page have missed.", status.events_dropped);
+  write_health(out, status.health);
+  write_cards(out, status.devices);
   const std::lock_guard lock(mutex_);
   write_one(out, "cuzk_faulty_sector_errors_total", "counter",
             "PoSts that failed because of faulty sectors.", with_faulty_sectors_);
@@ -146,6 +193,13 @@ void Metrics::write_kinds(std::ostream& out, const JobCounts& jobs) const {
   write_counts("cuzk_proofs_failed", "untyped", "Jobs that failed, by kind.", &Finished::failed);
   write_counts("cuzk_proofs_cancelled_total", "counter",
                "Jobs that were cancelled, or whose caller left.", &Finished::cancelled);
+  declare(out, "cuzk_jobs_unfinished", "gauge", "Jobs that wait or have started, by kind.");
+  for (const ProofKind kind : kProofKinds) {
+    const auto found = jobs.unfinished.find(kind);
+    out << "cuzk_jobs_unfinished{" << label_of(kind) << "} "
+        << (found == jobs.unfinished.end() ? 0 : found->second.waiting + found->second.started)
+        << '\n';
+  }
   declare(out, "cuzk_proof_duration_seconds", "histogram", "From a request to its verified proof.");
   for (const auto& [kind, figures] : kinds_) {
     figures.total.write(out, "cuzk_proof_duration_seconds", label_of(kind));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/json_writer.h"
+#include "observe/log.h"
 
 namespace cuzk {
 namespace {
@@ -25,6 +26,10 @@ class StatusWriter {
   // clang-format off
   std::string text() {
     const std::vector<MinerStatus> miners = state_.miners();
+    std::vector<CircuitId> circuits;
+    for (const auto& [id, health] : status_.health.circuits) {
+      if (health.is_of_interest()) circuits.push_back(id);
+    }
     json_.object(
         "uptime_secs", view_.now.count() / 1000,
         "memory", [&] { memory(); },
@@ -36,6 +41,7 @@ class StatusWriter {
         "counters", [&] { counters(); },
         "buffers", [&] { buffers(); },
         "state", state_.why_unready().value_or("ready"),
+        "circuits", json_.array(circuits, [&](CircuitId id) { circuit(id); }),
         "build", json_.map(state_.build),
         "timeline", json_.array(view_.tasks, [&](const auto& item) { task(item); }),
         "miners", json_.array(miners, [&](const auto& item) { miner(item); }),
@@ -76,7 +82,7 @@ class StatusWriter {
   }
 
   void device(const EngineStatus::Device& item) {
-    const auto now = std::ranges::find_if(view_.tasks, [&](const View::Task& one) {
+    const auto now = std::ranges::find_if(view_.tasks, [&](const View::TaskSpan& one) {
       return one.device == item.index && !one.end;
     });
     const bool busy = now != view_.tasks.end();
@@ -97,12 +103,24 @@ class StatusWriter {
       json_.object("circuit_id", name_of(item.circuit),
                    "bytes", item.residence.bytes,
                    "last_used_secs_ago", item.idle.count() / 1000,
-                   "evictable", item.users == 0 && item.circuit.kind != ProofKind::kWinning,
+                   "evictable", item.users == 0 &&
+                       class_of(item.circuit.kind).key != KeyStanding::kResident,
                    "tier", kTierNames.at(static_cast<size_t>(item.residence.tier)),
                    "prepared", item.is_prepared);
     };
     json_.object("srs", json_.array(status_.keys, key),
                  "pce", json_.array(std::vector<KeyStatus>(), key));
+  }
+
+  void circuit(CircuitId id) {
+    const CircuitHealth& health = status_.health.circuits.at(id);
+    json_.object("circuit_id", name_of(id),
+                 "state", name_of(health.state),
+                 "reason", printable(health.reason),
+                 "provable", status_.health.can_prove(id),
+                 "required", health.is_required,
+                 "loaded", health.is_loaded,
+                 "stalled", health.has_stalled);
   }
 
   void counters() {
@@ -129,7 +147,7 @@ class StatusWriter {
                  "pending_handles", 0);
   }
 
-  void task(const View::Task& item) {
+  void task(const View::TaskSpan& item) {
     json_.object("worker_id", item.device,
                  "job_id", item.name,
                  "proof_kind", api_name_of(item.kind),

@@ -7,14 +7,13 @@ std::string ms_field(const char* name, Milliseconds time) {
   return concat(name, "_ms=", whole_ms(time));
 }
 
-std::string timeline(Milliseconds now, const char* name, const StageOfJob& at,
-                     const std::string& more = {}) {
+std::string timeline(const char* name, const StageOfJob& at, const std::string& more = {}) {
   std::string detail;
   for (const std::string& part : {at.device ? concat("worker=", *at.device) : "",
                                   at.partition ? concat("partition=", *at.partition) : "", more}) {
     if (!part.empty()) detail += (detail.empty() ? "" : ",") + part;
   }
-  return concat("TIMELINE,", whole_ms(now), ',', name, ',', at.id, ',', detail, '\n');
+  return concat("TIMELINE,", whole_ms(at.at), ',', name, ',', at.id, ',', detail, '\n');
 }
 
 std::string task_times(const StageFinished& task) {
@@ -36,19 +35,18 @@ std::string task_times(const StageFinished& task) {
 
 }  // namespace
 
-std::string timing_lines(const Event& event, Milliseconds now) {
+std::string timing_lines(const Event& event) {
   if (const auto* started = std::get_if<StageStarted>(&event)) {
-    if (started->stage == JobStage::kWitness) return timeline(now, "SYNTH_START", *started);
-    if (started->device)
-      return timeline(now, "GPU_PICKUP", *started) + timeline(now, "GPU_START", *started);
+    if (started->stage == JobStage::kWitness) return timeline("SYNTH_START", *started);
+    if (started->device) return timeline("GPU_PICKUP", *started) + timeline("GPU_START", *started);
   }
   if (const auto* finished = std::get_if<StageFinished>(&event)) {
     if (finished->stage == JobStage::kWitness) {
-      return timeline(now, "SYNTH_END", *finished, ms_field("synth", finished->time)) +
-             timeline(now, "GPU_QUEUE", *finished);
+      return timeline("SYNTH_END", *finished, ms_field("synth", finished->time)) +
+             timeline("GPU_QUEUE", *finished);
     }
     if (finished->device) {
-      return timeline(now, "GPU_END", *finished, ms_field("gpu", finished->time)) +
+      return timeline("GPU_END", *finished, ms_field("gpu", finished->time)) +
              task_times(*finished);
     }
   }

@@ -5,7 +5,7 @@
 
 namespace cuzk {
 
-// Each ends with a line feed. Most events have none. `now` counts from the daemon's start.
-std::string timing_lines(const Event& event, Milliseconds now);
+// The lines for an event, each with its line feed. Most events have none.
+std::string timing_lines(const Event& event);
 
 }  // namespace cuzk

@@ -8,8 +8,9 @@ namespace {
 TEST(TimingLines, GiveOurStagesUnderTheRustDaemonsNames) {
   StageTimes times;
   for (size_t i = 0; i < times.by_stage.size(); ++i) times.by_stage[i] = Milliseconds(1 << i);
-  const auto lines = [&](const StageOfJob& at) {
-    return timing_lines(StageFinished{at, Milliseconds(199.6), times}, Milliseconds(5000));
+  const auto lines = [&](StageOfJob at) {
+    at.at = Milliseconds(5000);
+    return timing_lines(StageFinished{at, Milliseconds(199.6), times});
   };
   EXPECT_EQ(
       lines({7, JobStage::kQuotient, 3, 1}),

@@ -24,6 +24,18 @@ test_an_interrupted_key_leaves_nothing() {
   rmdir new
 }
 
+test_takes_up_a_prepared_key_that_comes_later() {
+  mkdir fast
+  echo 'srs.prepared_cache = "fast"' >> cuzk.toml
+  start_daemon
+  cuzk-bench sample window 2KiB -o request.pb
+  expect 0 COMPLETED bench single --request request.pb
+  cuzk keys generate window 2KiB --keys "$keys" --prepared --prepared-dir fast
+  touch -d '1 hour ago' fast/*
+  await_log 'key wpost-2k loaded: .* prepared'
+  expect 0 COMPLETED bench single --request request.pb
+}
+
 test_uses_a_prepared_key_only_while_it_is_sound() {
   expect 0 'prepared, checksum [0-9a-f]{64}' \
     cuzk keys generate window 2KiB --keys "$keys" --prepared --prepared-dir fast

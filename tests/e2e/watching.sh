@@ -61,11 +61,54 @@ test_is_unhealthy_until_its_keys_are_there_and_sound() {
   expect 0 '^no key is in its folder$' get /healthz
   cp "$keys"/*.vk own
   for key in "$keys"/*.params; do head -c 5000 "$key" > "own/${key##*/}"; done
+  await_health 'no key in its folder is usable'
+  touch -d '1 hour ago' own/*
   await_health 'a key cannot be preloaded'
   expect 0 '^cuzk_key_preload_failed\{circuit_id="winning-2k"\} 1$' get /metrics
   expect 0 '"job_id": "preload winning-2k"' get /status
   cp "$keys"/*.params own
   await_health ok
+}
+
+test_says_what_each_key_is_and_needs_the_required_ones() {
+  needs curl
+  own_keys
+  local window=(own/*-0170db1f*.params)
+  echo '<html>502 Bad Gateway</html>' > "${window[0]}"
+  touch -d '1 hour ago' own/*
+  echo 'srs.require = ["wpost-2k"]' >> cuzk.toml
+  start_daemon_with_page
+  expect 0 '^the required key wpost-2k is damaged$' get /healthz
+  expect 0 '^cuzk_key_state\{circuit_id="wpost-2k",state="damaged"\} 1$' get /metrics
+  expect 0 '^cuzk_circuit_provable\{circuit_id="winning-2k"\} 1$' get /metrics
+  expect 0 '"reason": ".*params is cut short or is no key' get /status
+  touch -d '1 hour ago' "${window[0]}.aria2"
+  await_health 'the required key wpost-2k is downloading'
+  expect 0 '^cuzk_key_download_stalled\{circuit_id="wpost-2k"\} 1$' get /metrics
+  expect 1 'FIX .*wpost-2k: its download has stalled' cuzk doctor -c cuzk.toml
+  cp "$keys/${window[0]#own/}" own
+  touch -d '2 minutes ago' own/*
+  expect 0 'note .*wpost-2k: an old .aria2 file' cuzk doctor -c cuzk.toml
+  rm own/*.aria2
+  await_health ok
+}
+
+test_the_doctor_says_why_it_finds_no_keys() {
+  own_keys
+  rm own/*.params
+  FIL_PROOFS_PARAMETER_CACHE=$keys start_daemon
+  await_log "there are keys in $keys, .* set srs.param_cache = "
+  FIL_PROOFS_PARAMETER_CACHE=$keys expect 1 "FIX .*there are keys in $keys, " cuzk doctor -c cuzk.toml
+  for key in "$keys"/*.params; do ln -s "$folder/volume/${key##*/}" own; done
+  expect 1 "FIX .*winning-2k: .* is a link to $folder/volume/" cuzk doctor -c cuzk.toml
+  rm -r own
+  ln -s "$folder/volume" own
+  expect 1 "FIX .*srs.param_cache: .*own is a link to $folder/volume" cuzk doctor -c cuzk.toml
+  # Root may read every folder.
+  ((EUID != 0)) || return 0
+  mkdir -m 0 volume
+  expect 1 "FIX .*Permission denied for the user $(id -un)" cuzk doctor -c cuzk.toml
+  rmdir volume
 }
 
 test_lists_its_services_by_reflection() {
@@ -193,6 +236,7 @@ test_the_doctor_does_not_pass_a_key_that_it_could_not_try() {
 test_the_doctor_says_what_to_fix() {
   own_keys
   truncate -s 5000 own/*-0170db1f*.params
+  touch -d '1 hour ago' own/*
   sed -i /gpus.backend/d cuzk.toml
   printf '%s\n' 'srs.preload = ["porep-32g"]' 'srs.prelaod = 1' >> cuzk.toml
   printf '%s\n' 'gpus.backend = "cpu"' 'memory.total_budget = "1MiB"' > small.toml

@@ -1,8 +1,9 @@
 // Keys and a backend that cost nothing, for testing what lies above them with real circuits.
 //
 // Every point of the verifying key is a generator, so a proof verifies exactly when its C makes up
-// for the sum of the public inputs. The backend returns half of that from each kind of task: a
-// proof is valid only if both tasks of that very partition went into it.
+// for the sum of the public inputs. The quotient returns half of that, and the sums return the
+// other half in proportion to their range. So a proof is valid only if every task of that very
+// partition went into it once.
 #pragma once
 
 #include <fstream>
@@ -40,8 +41,14 @@ struct FakeBehaviour {
   bool needs_room = false;  // Whether loading fails without it.
   bool has_urgent_lane = false;
   bool prefers_outline = false;
+  std::optional<Milliseconds> idle_release;
+  std::function<void(const KeyFile* keeps_room_for)> on_rest;
   std::function<void(size_t device)> on_start;
-  std::function<void(size_t device)> on_device;  // Before any of the next three.
+  std::function<void(size_t device)> on_tune;
+  std::function<void(size_t device)> on_free;
+  std::function<void(size_t device, const KeyFile&)> on_file;  // In a load, after on_load.
+  std::function<void(size_t device)> on_task;                  // Before either task.
+  std::function<void(size_t device)> on_device;                // Before any of the next three.
   std::function<void(const std::stop_token&)> on_load;
   std::function<void(const std::stop_token&)> on_quotient;
   std::function<void(size_t witnesses)> on_sums;
@@ -61,6 +68,11 @@ class FakeBackend : public Backend {
   void start() override {
     if (behaviour_.on_start) behaviour_.on_start(device_);
   }
+  void tune() override {
+    if (behaviour_.on_tune) behaviour_.on_tune(device_);
+  }
+  std::optional<Milliseconds> idle_release() const override { return behaviour_.idle_release; }
+  void rest(const KeyFile* keeps_room_for) override { behaviour_.on_rest(keeps_room_for); }
   DeviceReport report() const override {
     return {static_cast<int>(device_), 2 * kKeyBytes, kKeyBytes};
   }
@@ -80,25 +92,31 @@ class FakeBackend : public Backend {
                                   KeyUse /*use*/) override {
     if (behaviour_.on_device) behaviour_.on_device(device_);
     if (behaviour_.on_load) behaviour_.on_load(stop);
+    if (behaviour_.on_file) behaviour_.on_file(device_, *file);
     require(!behaviour_.needs_room || has_room_for(file->circuit()),
             behaviour_.room == 0 ? ErrorCode::kOutOfMemory : ErrorCode::kBusy, "no room");
-    return std::make_unique<FakeKey>(token_);
+    return std::make_unique<FakeKey>(*this, file->circuit().variables());
   }
 
   G1 quotient(const LoadedKey& key, const Witness& witness, TaskContext& context) override {
     if (behaviour_.on_device) behaviour_.on_device(device_);
+    if (behaviour_.on_task) behaviour_.on_task(device_);
     if (behaviour_.on_quotient) behaviour_.on_quotient(context.stop);
     context.times[Stage::kNtt] += Milliseconds(1);
     return half_of_c(key, witness) + error_of(behaviour_.quotient_error);
   }
 
   std::vector<Sums> sums(const LoadedKey& key, std::span<const Witness* const> witnesses,
-                         Range /*variables*/, TaskContext& /*context*/) override {
+                         Range variables, TaskContext& /*context*/) override {
     if (behaviour_.on_device) behaviour_.on_device(device_);
+    if (behaviour_.on_task) behaviour_.on_task(device_);
     if (behaviour_.on_sums) behaviour_.on_sums(witnesses.size());
+    const Fr whole = Fr::from(dynamic_cast<const FakeKey&>(key).variables);
+    const Fr share = Fr::from(variables.size()) * whole.inverse();
     std::vector<Sums> all;
     for (const Witness* witness : witnesses) {
-      all.push_back({.l = half_of_c(key, *witness) + error_of(behaviour_.sums_error)});
+      all.push_back({.l = multiply(half_of_c(key, *witness).to_affine(), share) +
+                          error_of(behaviour_.sums_error)});
     }
     return all;
   }
@@ -108,9 +126,17 @@ class FakeBackend : public Backend {
 
  private:
   struct FakeKey : LoadedKey {
-    explicit FakeKey(std::shared_ptr<int> owner) : token(std::move(owner)) {}
+    FakeKey(const FakeBackend& its_owner, size_t its_variables)
+        : owner(its_owner), variables(its_variables) {}
+    FakeKey(const FakeKey&) = delete;
+    FakeKey& operator=(const FakeKey&) = delete;
+    ~FakeKey() override {
+      if (owner.behaviour_.on_free) owner.behaviour_.on_free(owner.device_);
+    }
     Residence residence() const override { return {kKeyBytes}; }
-    std::shared_ptr<int> token;
+    const FakeBackend& owner;
+    const size_t variables;
+    std::shared_ptr<int> token = owner.token_;
   };
 
   G1 error_of(const std::function<uint64_t(size_t)>& hook) const {

@@ -1,9 +1,10 @@
-// Puts the steps of a test's threads in order, without sleeping.
+// Puts the steps of a test's threads in order, without fixed waits.
 #pragma once
 
 #include <condition_variable>
 #include <mutex>
 #include <stop_token>
+#include <thread>
 
 #include "base/error.h"
 
@@ -31,5 +32,15 @@ class Gate {
   std::condition_variable_any opened_;
   bool open_ = false;
 };
+
+// Returns as soon as the condition holds. A test that would hang fails after a minute instead.
+template <class Condition>
+void eventually(const Condition& holds) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  while (!holds()) {
+    require(std::chrono::steady_clock::now() < end, ErrorCode::kInternal, "a condition never held");
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
 
 }  // namespace cuzk

@@ -19,6 +19,8 @@ class Serving : public testing::Test {
   explicit Serving(const EngineLimits& limits = {.board = {.jobs_of_a_kind = 3}})
       : limits_(limits) {
     write_fake_key(folder_.path(), kWindow);
+    eventually([this] { return engine_.health().devices_in_service > 0; });
+    engine_.flush_events();
     state_.attach(engine_);
   }
 

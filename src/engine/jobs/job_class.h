@@ -12,8 +12,8 @@ namespace cuzk {
 enum class Priority : uint8_t { kLow, kNormal, kHigh, kCritical };
 inline constexpr std::array kPriorityNames = {"low", "normal", "high", "critical"};
 
-// A device runs one task at a time in each of its lanes. If it has no urgent lane, urgent tasks go
-// first in its main lane. Urgent jobs also have host threads of their own.
+// A device runs one task at a time in each of its lanes. If it has no urgent lane, all tasks
+// share its main lane. Urgent jobs also have host threads of their own.
 enum class Lane : uint8_t { kMain, kUrgent };
 inline constexpr std::array kLanes = {Lane::kMain, Lane::kUrgent};
 

@@ -11,7 +11,7 @@
 
 namespace cuzk {
 
-// Made by the job board, counting up from 1, so a lower id is an older job.
+// Ids count up from 1, so a lower id is an older job.
 using JobId = uint64_t;
 
 // What a frontend hands to the engine.
@@ -36,12 +36,12 @@ struct Ticket {
 
 enum class JobStage : uint8_t {
   kRead,      // Parsing the request and deriving its public inputs.
-  kKey,       // Loading the key, or waiting while another job loads one.
+  kKey,       // Waiting until a device has the key.
   kQueue,     // Waiting behind other jobs: to make witnesses, then for a device.
   kWitness,   // Once a partition.
   kQuotient,  // Once a partition, on a device.
   kSums,      // On a device.
-  kVerify,    // Assembling and verifying every partition.
+  kVerify,    // Assembling and verifying the partitions that have become complete.
 };
 inline constexpr std::array kJobStageNames = {"read",     "key",  "queue", "witness",
                                               "quotient", "sums", "verify"};

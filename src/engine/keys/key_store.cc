@@ -1,284 +1,328 @@
 #include "engine/keys/key_store.h"
 
-#include <algorithm>
 #include <utility>
-
-#include "circuits/circuits.h"
-#include "filecoin/published_keys.h"
 
 namespace cuzk {
 namespace {
 
-// For a download to end, a device to join, or memory to be freed.
-constexpr auto kPoll = std::chrono::milliseconds(250);
-
-bool is_winning(CircuitId id) { return id.kind == ProofKind::kWinning; }
+bool is_resident(CircuitId id) { return class_of(id.kind).key == KeyStanding::kResident; }
 
 }  // namespace
 
-const LoadedKey& Key::on(size_t device) const {
-  const Copy& copy = copies_.at(device);
-  if (copy.failure) std::rethrow_exception(copy.failure);
-  require(copy.loaded != nullptr, ErrorCode::kInternal, "the key is not on device ", device);
-  return *copy.loaded;
-}
-
-KeyStore::KeyStore(KeyOptions options, std::span<const std::unique_ptr<Backend>> backends,
-                   Dispatcher& dispatcher, Subscriber subscriber)
-    : options_(std::move(options)),
-      backends_(backends),
-      dispatcher_(dispatcher),
-      subscriber_(std::move(subscriber)) {}
-
-KeyStore::Lease KeyStore::acquire(CircuitId id, const std::stop_token& stop) {
-  bool told = false;
-  const auto is_ready = [&] {
-    if (entries_.contains(id)) return !entries_.at(id).discarded;
-    if (!is_downloading(id)) {
-      return !loading_.contains(id) && (class_of(id.kind).has_deadline || posts_claim_.expired()) &&
-             dispatcher_.can_decide();
+std::optional<CircuitId> choose_eviction(std::span<const EvictionCandidate> loaded, Demand needed) {
+  const EvictionCandidate* best = nullptr;
+  for (const EvictionCandidate& key : loaded) {
+    if (is_resident(key.circuit) || key.demand >= needed) continue;
+    if (best == nullptr ||
+        std::pair(key.demand, key.last_use) < std::pair(best->demand, best->last_use)) {
+      best = &key;
     }
-    if (!std::exchange(told, true)) subscriber_(KeyDownloading{id});
-    return false;
-  };
-  Attempts attempts;
-  Lock lock(mutex_);
-  bool was_loaded = false;
-  do {
-    while (!changed_.wait_for(lock, stop, kPoll, is_ready)) throw_if_stopped(stop);
-    throw_if_stopped(stop);
-    was_loaded = entries_.contains(id);
-  } while (!was_loaded && !try_to_load(lock, id, attempts, stop));
-  Entry& entry = entries_.at(id);
-  ++entry.users;
-  lock.unlock();
-  return {lend(entry), was_loaded};
-}
-
-bool KeyStore::try_to_load(Lock& lock, CircuitId id, Attempts& attempts,
-                           const std::stop_token& stop) {
-  loading_.insert(id);
-  const auto end_turn = [&] {
-    lock.lock();
-    loading_.erase(id);
-    changed_.notify_all();
-  };
-  lock.unlock();
-  try {
-    std::shared_ptr<Key> key = load(id, attempts.files, stop);
-    end_turn();
-    entries_[id] = {id, std::move(key)};
-    return true;
-  } catch (const Error& error) {
-    end_turn();
-    if (error.code() != ErrorCode::kBusy) throw;
-    if (!std::exchange(attempts.has_waited, true)) subscriber_(KeyWaitsForRoom{id, error.what()});
-  } catch (...) {
-    end_turn();
-    throw;
   }
-  // A stream of sealing jobs would never leave their key idle.
-  if (class_of(id.kind).has_deadline && !(attempts.claim = posts_claim_.lock())) {
-    posts_claim_ = attempts.claim = std::make_shared<bool>();
-  }
-  lock.unlock();
-  if (class_of(id.kind).has_deadline) evict_one(/*in_use=*/true);
-  sleep_for(kPoll, stop);
-  lock.lock();
-  return false;
+  return best == nullptr ? std::nullopt : std::optional(best->circuit);
 }
 
-// It joins at a moment when no key lacks it and none is being loaded without it.
-void KeyStore::bring_into_service(size_t device, const std::stop_token& stop) {
-  const auto lacks_it = [&](const auto& item) {
-    const Key* key = item.second.key.get();
-    return key != nullptr && !key->copies_[device].loaded && !key->copies_[device].failure;
-  };
-  for (;;) {
-    Lock lock(mutex_);
-    changed_.wait(lock, stop, [this] { return loading_.empty(); });
-    throw_if_stopped(stop);
-    const auto next = std::ranges::find_if(entries_, lacks_it);
-    if (next == entries_.end()) return dispatcher_.join(device);
-    load_late(lock, device, next->second, stop);
-  }
+void KeyStore::EndLease::operator()(Key* key) const {
+  --key->leases;
+  key->last_use = ++store->uses_;
 }
 
-void KeyStore::load_late(Lock& lock, size_t device, Entry& entry, const std::stop_token& stop) {
-  Key::Copy& copy = entry.key->copies_[device];
-  ++entry.users;
-  lock.unlock();
-  const std::shared_ptr<const Key> key = lend(entry);
-  Key::Copy made;
-  try {
-    made.loaded = loader_.load(device, entry.id, key->file_, stop);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kKey && error.code() != ErrorCode::kOutOfMemory) throw;
-    made.failure = std::current_exception();
-  }
-  const Lock again(mutex_);
-  copy = std::move(made);
-  if (copy.failure) entry.discarded = true;
-}
-
-std::shared_ptr<const Key> KeyStore::lend(Entry& entry) {
-  const auto release = [this, &entry](const Key* /*key*/) {
-    Lock lock(mutex_);
-    entry.last_release = Clock::now();
-    if (--entry.users == 0 && entry.discarded) unload(lock, entry);
-    changed_.notify_all();
-  };
-  return {entry.key.get(), release};
-}
-
-void KeyStore::discard(CircuitId id) {
-  Lock lock(mutex_);
-  ++discards_[id];
-  if (entries_.contains(id)) discard_entry(lock, entries_.at(id));
-}
-
-size_t KeyStore::times_discarded(CircuitId id) {
-  const Lock lock(mutex_);
-  return discards_[id];
-}
-
-std::optional<uint64_t> KeyStore::evict(CircuitId id, const std::stop_token& stop) {
-  uint64_t bytes = 0;
-  for (const KeyStatus& key : status()) bytes += key.circuit == id ? key.residence.bytes : 0;
-  Lock lock(mutex_);
-  if (!entries_.contains(id)) return std::nullopt;
-  discard_entry(lock, entries_.at(id));
-  changed_.wait(lock, stop, [&] { return !entries_.contains(id) || !entries_.at(id).discarded; });
-  throw_if_stopped(stop);
-  return bytes;
-}
-
-void KeyStore::discard_entry(Lock& lock, Entry& entry) {
-  if (!std::exchange(entry.discarded, true) && entry.users == 0) unload(lock, entry);
-}
-
-// Freeing a key takes long, so it happens outside the lock. The entry stays until then, so that the
-// key is not loaded again into less room than it will have.
-void KeyStore::unload(Lock& lock, Entry& entry) {
-  const CircuitId id = entry.id;
-  std::shared_ptr<const Key> key = std::move(entry.key);
-  lock.unlock();
-  for (size_t device = 0; device < backends_.size(); ++device) {
-    loader_.before_freeing(device, key->copies_[device].loaded);
-  }
-  key.reset();
-  subscriber_(KeyEvicted{id});
-  lock.lock();
-  entries_.erase(id);
-  changed_.notify_all();
-}
-
-std::vector<KeyStatus> KeyStore::status() {
-  std::vector<KeyStatus> all;
-  std::vector<std::pair<size_t, Key::Copy>> copies;
-  Lock lock(mutex_);
-  for (const auto& [id, entry] : entries_) {
-    if (!entry.key) continue;
-    for (const Key::Copy& copy : entry.key->copies_) {
-      if (copy.loaded) copies.emplace_back(all.size(), copy);
-    }
-    all.push_back(
-        {id,
-         {},
-         entry.users,
-         !entry.key->prepared_path.empty(),
-         entry.users == 0 ? Milliseconds(Clock::now() - entry.last_release) : Milliseconds()});
-  }
-  lock.unlock();  // A backend may take a while to answer.
-  for (const auto& [index, copy] : copies) {
-    const auto [bytes, tier] = copy.loaded->residence();
-    Residence& sum = all[index].residence;
-    sum = {sum.bytes + bytes, std::max(sum.tier, tier)};
-  }
-  return all;
-}
-
-bool KeyStore::is_downloading(CircuitId id) const {
-  return std::ranges::any_of(files_of(id), is_being_downloaded);
-}
-
-std::shared_ptr<const Circuit> KeyStore::circuit_of(CircuitId id, const std::stop_token& stop) {
-  Lock lock(mutex_);
-  std::shared_ptr<const Circuit>& circuit = circuits_[id];
-  lock.unlock();  // Only one thread at a time loads a given key.
-  if (!circuit) circuit = std::make_shared<const Circuit>(record_circuit(id, stop));
-  return circuit;
-}
-
-// Whatever is cheap to check comes first, so that a bad file evicts nothing.
-std::shared_ptr<Key> KeyStore::load(CircuitId id, std::optional<OpenKey>& opened,
-                                    const std::stop_token& stop) {
-  const Stopwatch stopwatch;
-  const bool is_first_try = !opened;
-  const OpenKey& files = opened ? *opened
-                                : opened.emplace(open_key(
-                                      options_, id, [&] { return circuit_of(id, stop); }, stop));
-  if (is_first_try && !files.why_not_prepared.empty()) {
-    subscriber_(PreparedKeyUnused{id, files.why_not_prepared, files.prepared_is_missing});
-  }
-  auto key = std::make_shared<Key>();
-  key->params_path = files_of(id)[1];
-  key->vk = files.vk;
-  key->circuit = files.circuit;
-  try {
-    key->file_ = files.prepared ? files.prepared : files.plain;
-    load_everywhere(id, *key, stop);
-    if (files.prepared)
-      key->prepared_path = prepared_key_path(options_.folder, options_.prepared_folder, id);
-  } catch (const Error& error) {
-    if (!files.prepared || error.code() != ErrorCode::kKey) throw;
-    subscriber_(PreparedKeyUnused{id, error.what(), false});
-    key->file_ = files.plain;
-    load_everywhere(id, *key, stop);
-  }
-  subscriber_(KeyLoaded{id, files.is_published, !key->prepared_path.empty(), stopwatch.elapsed()});
+KeyStore::Key& KeyStore::key_of(CircuitId id) {
+  Key& key = keys_[id];
+  key.copies.resize(devices_.size());
   return key;
 }
 
-// All at once, so that a file which the page cache cannot hold is still read from the disk once.
-void KeyStore::load_everywhere(CircuitId id, Key& key, const std::stop_token& stop) {
-  key.copies_.assign(backends_.size(), {});
-  ThreadPool(backends_.size()).for_each(backends_.size(), [&](size_t device) {
-    key.copies_[device].loaded = load_on(device, id, key, stop);
-  });
-  dispatcher_.require_a_device();
+KeyStore::Lease KeyStore::lease(CircuitId id) {
+  Key& key = keys_.at(id);
+  ++key.leases;
+  return {&key, {this}};
 }
 
-std::unique_ptr<LoadedKey> KeyStore::load_on(size_t device, CircuitId id, const Key& key,
-                                             const std::stop_token& stop) {
-  while (dispatcher_.in_service(device)) {
-    throw_if_stopped(stop);
-    if (!backends_[device]->has_room_for(*key.circuit) && evict_one()) continue;
-    try {
-      return loader_.load(device, id, key.file_, stop);
-    } catch (const Error& error) {
-      if (error.code() == ErrorCode::kDevice) {
-        dispatcher_.retire(device, error.what());
-      } else if (error.code() != ErrorCode::kBusy ||
-                 (!evict_one() && !dispatcher_.suspend(device))) {
-        throw;
-      }
+void KeyStore::discard(CircuitId id) {
+  Key& key = key_of(id);
+  if (key.file == FileState::kOpen) key.file = FileState::kDiscarded;
+}
+
+void KeyStore::opened(CircuitId id, uint64_t witness_bytes, bool has_fallback) {
+  Key& key = keys_.at(id);
+  key.file = FileState::kOpen;
+  key.witness_bytes = witness_bytes;
+  key.has_fallback = has_fallback;
+  key.has_told = false;
+  for (Copy& copy : key.copies) copy = {.state = copy.state, .is_owed = true};
+}
+
+void KeyStore::is_downloading(CircuitId id) {
+  Key& key = keys_.at(id);
+  key.file = FileState::kClosed;
+  key.is_paused = true;
+  if (!std::exchange(key.has_told, true)) actions_.emplace_back(action::Tell{KeyDownloading{id}});
+}
+
+void KeyStore::cannot_open(CircuitId id, const Error& error) {
+  opened(id, 0, /*has_fallback=*/false);
+  keys_.at(id).failure = error;
+  keys_.at(id).is_damaged = true;
+}
+
+void KeyStore::loaded(size_t device, CircuitId id) {
+  Key& key = keys_.at(id);
+  Copy& copy = key.copies[device];
+  if (copy.state == CopyState::kLoadingInVain) copy.state = CopyState::kUnwanted;
+  if (copy.state != CopyState::kLoading) return;
+  copy = {CopyState::kReady};
+  key.is_damaged = false;
+  key.last_use = ++uses_;
+}
+
+void KeyStore::refused(size_t device, CircuitId id, const Error& error) {
+  Key& key = keys_.at(id);
+  Copy& copy = key.copies[device];
+  if (std::exchange(copy.state, CopyState::kAbsent) != CopyState::kLoading) return;
+  if (error.code() == ErrorCode::kBusy) return make_room(device, id, error);
+  copy.has_refused = true;
+  copy.lacks_room = false;
+  if (!key.is_damaged) key.failure = error;
+  if (error.code() != ErrorCode::kOutOfMemory && ready_copies(id) == 0) key.is_damaged = true;
+  if (!is_hopeless(id, key))
+    actions_.emplace_back(action::Tell{KeyRefused{id, device, error.what()}});
+}
+
+void KeyStore::make_room(size_t device, CircuitId id, const Error& error) {
+  Key& key = keys_.at(id);
+  Copy& copy = key.copies[device];
+  copy.lacks_room = copy.is_paused = true;
+  if (is_freeing_on(device)) return;
+  // A key that another device has, or is about to have, takes the room of idle keys only.
+  const bool is_elsewhere = std::ranges::any_of(key.copies, [](const Copy& other) {
+    return other.state == CopyState::kReady ||
+           (other.state == CopyState::kLoading && !other.lacks_room);
+  });
+  const Demand demand = demand_of(id, key);
+  if (demand == Demand::kIdle && victim_on(device, Demand::kInUseByDeadline)) {
+    copy.is_owed = false;  // Our own keys fill the device, so trying again would not help.
+    return;
+  }
+  const auto victim =
+      victim_on(device, is_elsewhere ? std::min(demand, Demand::kWaitedFor) : demand);
+  if (victim) {
+    keys_.at(*victim).copies[device] = {CopyState::kUnwanted};
+    if (demand_of(*victim, keys_.at(*victim)) == Demand::kIdle) return;
+  }
+  if (is_elsewhere) {
+    if (std::exchange(copy.has_told, true)) return;
+    actions_.emplace_back(action::Tell{DeviceWaiting{device, error.what()}});
+  } else if (!std::exchange(key.has_told, true)) {
+    actions_.emplace_back(action::Tell{KeyWaitsForRoom{id, error.what()}});
+  }
+}
+
+void KeyStore::freed(size_t device, CircuitId id) {
+  keys_.at(id).copies[device].state = CopyState::kAbsent;
+  for (auto& [other, key] : keys_) key.copies[device].is_paused = false;
+}
+
+void KeyStore::pause(size_t device, CircuitId id, const std::string& why) {
+  Copy& copy = keys_.at(id).copies[device];
+  copy.is_paused = true;
+  if (!std::exchange(copy.has_told, true))
+    actions_.emplace_back(action::Tell{DeviceWaiting{device, why}});
+}
+
+void KeyStore::task_ended(size_t device, CircuitId id) {
+  keys_.at(id).copies[device].has_told = false;
+}
+
+void KeyStore::forget_device(size_t device) {
+  for (auto& [id, key] : keys_) key.copies[device] = {};
+}
+
+void KeyStore::tick() {
+  for (auto& [id, key] : keys_) {
+    key.is_paused = false;
+    for (Copy& copy : key.copies) copy.is_paused = false;
+  }
+}
+
+std::vector<action::KeyFailed> KeyStore::plan(const std::string& last_loss) {
+  std::vector<action::KeyFailed> failures;
+  for (auto& [id, key] : keys_) {
+    if (auto failure = find_failure(id, key, last_loss)) failures.push_back(std::move(*failure));
+  }
+  // The caller first ends the jobs of those keys, and then asks again.
+  if (!failures.empty()) return failures;
+  for (auto& [id, key] : keys_) plan_files(id, key);
+  for (size_t device = 0; device < devices_.size(); ++device) {
+    if (devices_[device].is_in_service()) plan_copies(device);
+  }
+  return {};
+}
+
+bool KeyStore::is_hopeless(CircuitId id, const Key& key) const {
+  if (!key.failure || count(key, CopyState::kReady) + count(key, CopyState::kLoading) > 0)
+    return false;
+  for (size_t device = 0; device < devices_.size() && !key.is_damaged; ++device) {
+    if (devices_[device].takes(id.kind) && !key.copies[device].has_refused) return false;
+  }
+  return true;
+}
+
+std::optional<action::KeyFailed> KeyStore::find_failure(CircuitId id, Key& key,
+                                                        const std::string& last_loss) {
+  if (key.file == FileState::kOpen && is_hopeless(id, key)) {
+    key.file = FileState::kDiscarded;
+    const bool has_fallback = key.has_fallback && key.failure->code() == ErrorCode::kKey;
+    if (!has_fallback) key.is_pinned = false;
+    return action::KeyFailed{id, *key.failure, has_fallback};
+  }
+  if (!key.has_waiting_jobs && !key.is_pinned) return std::nullopt;
+  if (std::ranges::any_of(devices_, [&](auto& device) { return device.takes(id.kind); })) {
+    return std::nullopt;
+  }
+  key.is_pinned = false;
+  return action::KeyFailed{id, no_device_error(id, last_loss), false};
+}
+
+Error KeyStore::no_device_error(CircuitId id, const std::string& last_loss) const {
+  const auto is_retired = [](auto& device) { return device.phase == DeviceState::Phase::kRetired; };
+  return {ErrorCode::kDevice,
+          std::ranges::all_of(devices_, is_retired)
+              ? "the last device has left service: " + last_loss
+              : concat("no device in service takes ", name_of(id.kind), " jobs")};
+}
+
+std::optional<Error> KeyStore::why_stranded(CircuitId id, const std::string& last_loss) const {
+  const Key& key = keys_.at(id);
+  if (is_hopeless(id, key) && key.is_damaged) return key.failure;
+  if (std::ranges::none_of(devices_, [&](auto& device) { return device.takes(id.kind); })) {
+    return no_device_error(id, last_loss);
+  }
+  return is_hopeless(id, key) ? key.failure : std::nullopt;
+}
+
+void KeyStore::plan_files(CircuitId id, Key& key) {
+  const bool is_wanted = key.has_waiting_jobs || key.is_pinned;
+  const bool has_no_copy = count(key, CopyState::kReady) + count(key, CopyState::kLoading) == 0;
+  if (key.leases == 0 && (key.file == FileState::kDiscarded ||
+                          (key.file == FileState::kOpen && !is_wanted && has_no_copy))) {
+    key.file = FileState::kClosed;
+    key.failure.reset();
+    key.is_damaged = key.has_told = false;
+    for (Copy& copy : key.copies) {
+      if (copy.state == CopyState::kReady) copy.state = CopyState::kUnwanted;
+      if (copy.state == CopyState::kLoading) copy.state = CopyState::kLoadingInVain;
+      copy = {copy.state};
+    }
+    actions_.emplace_back(action::CloseKey{id});
+  }
+  const bool is_ready = count(key, CopyState::kReady) > 0;
+  if (is_ready && !key.was_ready) actions_.emplace_back(action::KeyIsReady{id});
+  if (!is_ready && key.was_ready) actions_.emplace_back(action::Tell{KeyEvicted{id}});
+  key.was_ready = is_ready;
+  if (key.file != FileState::kClosed) return;
+  if (!is_wanted) key.has_told = false;
+  if (!is_wanted || key.is_paused) return;
+  key.file = FileState::kOpening;
+  actions_.emplace_back(action::OpenKey{id});
+}
+
+void KeyStore::plan_copies(size_t device) {
+  // A key that is on no device and found this one full keeps keys of less demand from loading here.
+  // Otherwise the key that it displaced would take the room back.
+  Demand claim = Demand::kIdle;
+  for (auto& [id, key] : keys_) {
+    Copy& copy = key.copies[device];
+    if (copy.state == CopyState::kUnwanted && !devices_[device].is_using(id)) {
+      copy.state = CopyState::kFreeing;
+      actions_.emplace_back(action::FreeKey{device, id});
+    }
+    if (copy.lacks_room && count(key, CopyState::kReady) == 0) {
+      claim = std::max(claim, demand_of(id, key));
     }
   }
-  return nullptr;
+  const bool is_freeing = is_freeing_on(device);
+  const bool is_tuned = devices_[device].tuning == DeviceState::Tuning::kDone;
+  for (auto& [id, key] : keys_) {
+    Copy& copy = key.copies[device];
+    const bool is_open = key.file == FileState::kOpen ||
+                         (key.file == FileState::kDiscarded && count(key, CopyState::kReady) == 0);
+    if (!is_open || copy.state != CopyState::kAbsent || copy.is_paused || copy.has_refused ||
+        key.is_damaged || !devices_[device].takes(id.kind)) {
+      continue;
+    }
+    const Demand demand = demand_of(id, key);
+    if (demand == Demand::kIdle && !copy.is_owed) continue;
+    if (!is_resident(id) && (!is_tuned || is_freeing || demand < claim)) continue;
+    copy.state = CopyState::kLoading;
+    const bool could_make_room =
+        victim_on(device, std::min(demand, Demand::kWaitedFor)).has_value();
+    actions_.emplace_back(action::LoadKey{device, id, could_make_room});
+  }
 }
 
-bool KeyStore::evict_one(bool in_use) {
-  Lock lock(mutex_);
-  Entry* oldest = nullptr;
-  for (auto& [id, entry] : entries_) {
-    if (entry.discarded ||
-        (in_use ? class_of(id.kind).has_deadline : is_winning(id) || entry.users > 0))
-      continue;
-    if (oldest == nullptr || entry.last_release < oldest->last_release) oldest = &entry;
+Demand KeyStore::demand_of(CircuitId id, const Key& key) {
+  const bool displaces = class_of(id.kind).key != KeyStanding::kYields;
+  if (key.leases > 0) return displaces ? Demand::kInUseByDeadline : Demand::kInUse;
+  if (key.file == FileState::kDiscarded || (!key.has_waiting_jobs && !key.is_pinned)) {
+    return Demand::kIdle;
   }
-  if (oldest != nullptr) discard_entry(lock, *oldest);
-  return oldest != nullptr;
+  return displaces ? Demand::kWaitedForByDeadline : Demand::kWaitedFor;
 }
+
+size_t KeyStore::count(const Key& key, CopyState state) {
+  size_t copies = 0;
+  for (const Copy& copy : key.copies) copies += copy.state == state ? 1 : 0;
+  return copies;
+}
+
+bool KeyStore::is_freeing_on(size_t device) const {
+  return std::ranges::any_of(keys_, [&](const auto& item) {
+    const CopyState state = item.second.copies[device].state;
+    return state == CopyState::kUnwanted || state == CopyState::kFreeing;
+  });
+}
+
+std::optional<CircuitId> KeyStore::victim_on(size_t device, Demand needed) const {
+  std::vector<EvictionCandidate> candidates;
+  for (const auto& [id, key] : keys_) {
+    if (key.copies[device].state != CopyState::kReady) continue;
+    candidates.push_back({id, demand_of(id, key), key.last_use});
+  }
+  return choose_eviction(candidates, needed);
+}
+
+bool KeyStore::is_usable(CircuitId id) const {
+  return ready_copies(id) > 0 && keys_.at(id).file == FileState::kOpen;
+}
+
+bool KeyStore::can_run_on(size_t device, CircuitId id) const {
+  const Copy& copy = keys_.at(id).copies[device];
+  return copy.state == CopyState::kReady && !copy.is_paused;
+}
+
+size_t KeyStore::ready_copies(CircuitId id) const {
+  const auto found = keys_.find(id);
+  return found == keys_.end() ? 0 : count(found->second, CopyState::kReady);
+}
+
+bool KeyStore::is_loading(CircuitId id) const {
+  return keys_.contains(id) && keys_.at(id).file != FileState::kClosed && ready_copies(id) == 0;
+}
+
+bool KeyStore::is_unloading(CircuitId id) const {
+  if (!keys_.contains(id)) return false;
+  const Key& key = keys_.at(id);
+  using enum CopyState;
+  return key.file == FileState::kDiscarded ||
+         count(key, kLoadingInVain) + count(key, kUnwanted) + count(key, kFreeing) > 0;
+}
+
+bool KeyStore::waits_for_tuning() const {
+  return std::ranges::any_of(keys_, [](const auto& item) {
+    return !is_resident(item.first) && item.second.file != FileState::kClosed;
+  });
+}
+
+size_t KeyStore::leases(CircuitId id) const { return keys_.contains(id) ? keys_.at(id).leases : 0; }
 
 }  // namespace cuzk

@@ -1,128 +1,152 @@
-// The keys that are loaded. They stay until another needs their room, the longest idle going first.
-// A WinningPoSt key is small and wanted without notice, so it never has to give way.
+// Which keys are loaded, and on which devices. It is the part of the Scheduler that decides about
+// keys, and like the rest it has no threads, locks or clock.
+//
+// A key is opened once, and each device then loads a copy at its own pace. Jobs can start as soon
+// as one device has a copy, so a device that is slow, full or too small holds up no other.
 #pragma once
 
-#include <condition_variable>
-#include <filesystem>
 #include <map>
-#include <mutex>
-#include <set>
+#include <memory>
+#include <span>
 
-#include "engine/devices/device_loader.h"
-#include "engine/keys/open_key.h"
+#include "engine/devices/device_state.h"
 
 namespace cuzk {
 
-struct Key : std::enable_shared_from_this<Key> {
-  std::filesystem::path params_path;
-  std::filesystem::path prepared_path;  // Empty unless it is in use.
-  std::shared_ptr<const Circuit> circuit;
-  VerifyingKey vk;
-
-  // For any device in service. Fails as the load did, if the device joined later and that failed.
-  const LoadedKey& on(size_t device) const;
-  std::optional<std::filesystem::path> altered_file() const { return file_->altered_file(); }
-
- private:
-  friend class KeyStore;
-
-  struct Copy {
-    std::shared_ptr<const LoadedKey> loaded;
-    std::exception_ptr failure;
-  };
-
-  std::shared_ptr<const KeyFile> file_;
-  std::vector<Copy> copies_;
+// How much a key is needed. When a device has no room, a key takes that of one with less demand.
+enum class Demand : uint8_t {
+  kIdle,
+  kWaitedFor,  // By a job that has not started, or by a preload.
+  kInUse,      // By a job that has started.
+  kWaitedForByDeadline,
+  kInUseByDeadline,
 };
 
-struct KeyStatus {
+struct EvictionCandidate {
   CircuitId circuit;
-  Residence residence;  // The bytes on all devices, and the slowest tier of any.
-  size_t users = 0;
-  bool is_prepared = false;
-  Milliseconds idle{};
+  Demand demand;
+  uint64_t last_use;  // Higher is later.
 };
+
+// The eviction policy: of the keys with less demand than `needed`, the one with least, and among
+// those the one that has been unused for longest. A resident key is never chosen.
+std::optional<CircuitId> choose_eviction(std::span<const EvictionCandidate> loaded, Demand needed);
 
 class KeyStore {
- public:
-  struct Lease {
-    std::shared_ptr<const Key> key;  // Not evicted while held. It must not outlive the store.
-    bool was_loaded;
+  struct Key;
+  struct EndLease {
+    KeyStore* store;
+    void operator()(Key* key) const;
   };
 
-  KeyStore(KeyOptions options, std::span<const std::unique_ptr<Backend>> backends,
-           Dispatcher& dispatcher, Subscriber subscriber);
+ public:
+  // A started job's hold on its key. While a lease exists the key's files stay open, so that all of
+  // the job's tasks use the same ones. It must not outlive the store.
+  using Lease = std::unique_ptr<Key, EndLease>;
 
-  // Loads the key if need be, once it has been downloaded. Different keys load side by side. A
-  // failure is not remembered, so the next call tries again.
-  Lease acquire(CircuitId id, const std::stop_token& stop);
-  // For a key that has shown a fault. Unloads it once its present users are done. Later ones wait,
-  // and load it afresh.
+  // The store reads the devices, and appends to the actions.
+  KeyStore(const std::vector<DeviceState>& devices, std::vector<Action>& actions)
+      : devices_(devices), actions_(actions) {}
+
+  void set_has_waiting_jobs(CircuitId id, bool is_so) { key_of(id).has_waiting_jobs = is_so; }
+  // While it is pinned, a key is loaded as if a job waited for it. A failure unpins it.
+  void set_pinned(CircuitId id, bool is_so) { key_of(id).is_pinned = is_so; }
+  // Counts as a use, for choosing which key to evict.
+  void touch(CircuitId id) { key_of(id).last_use = ++uses_; }
+  // The key must be usable.
+  Lease lease(CircuitId id);
+  // Unloads the key once its leases have ended. Jobs that have not started wait, and load it
+  // afresh.
   void discard(CircuitId id);
-  size_t times_discarded(CircuitId id);
-  // Unloads it likewise, and waits for it. Gives the bytes freed, or nothing if the key was not
-  // loaded.
-  std::optional<uint64_t> evict(CircuitId id, const std::stop_token& stop);
 
-  // Loads every loaded key on a device that is waiting, and puts it in service. Fails with kBusy if
-  // it has no room now.
-  void bring_into_service(size_t device, const std::stop_token& stop);
+  // `witness_bytes` is what one job needs. With `has_fallback`, a key that turns out to be damaged
+  // is opened again and fails no waiting job.
+  void opened(CircuitId id, uint64_t witness_bytes, bool has_fallback);
+  void is_downloading(CircuitId id);
+  void cannot_open(CircuitId id, const Error& error);
+  void loaded(size_t device, CircuitId id);
+  // kBusy means no room for now, and kOutOfMemory that there never will be.
+  void refused(size_t device, CircuitId id, const Error& error);
+  void freed(size_t device, CircuitId id);
+  // A task found that another program has its memory. The copy gets no task until the next tick.
+  void pause(size_t device, CircuitId id, const std::string& why);
+  void task_ended(size_t device, CircuitId id);
+  void forget_device(size_t device);
+  // What waits for a download or for room is tried again.
+  void tick();
 
-  std::vector<KeyStatus> status();
-  std::array<std::filesystem::path, 2> files_of(CircuitId id) const {
-    return key_files_of(options_, id);
-  }
-  bool is_downloading(CircuitId id) const;
+  // Opens, loads, frees and closes what is due. If keys have failed, it returns those
+  // and does nothing else. `last_loss` is why a device was last retired, for the error messages.
+  std::vector<action::KeyFailed> plan(const std::string& last_loss);
+
+  // Why the jobs that hold a lease can never run another task, if that is so.
+  std::optional<Error> why_stranded(CircuitId id, const std::string& last_loss) const;
+  // Whether new jobs may start with it.
+  bool is_usable(CircuitId id) const;
+  bool can_run_on(size_t device, CircuitId id) const;
+  size_t ready_copies(CircuitId id) const;
+  // Whether it is being opened, or is open and on no device yet.
+  bool is_loading(CircuitId id) const;
+  // Whether a discarded key, or a copy of one, still holds memory.
+  bool is_unloading(CircuitId id) const;
+  // Whether a key that needs a tuned device is wanted.
+  bool waits_for_tuning() const;
+  size_t leases(CircuitId id) const;
+  uint64_t witness_bytes(CircuitId id) const { return keys_.at(id).witness_bytes; }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  struct Entry {
-    CircuitId id;
-    std::shared_ptr<Key> key;  // Null while it is being freed.
-    size_t users = 0;
-    Clock::time_point last_release;
-    bool discarded = false;
-  };
-  using Lock = std::unique_lock<std::mutex>;
-
-  // What a caller keeps while it waits for room.
-  struct Attempts {
-    std::optional<OpenKey> files;
-    std::shared_ptr<void> claim;  // For as long as a PoSt's lasts, no sealing key starts to load.
-    bool has_waited = false;
+  enum class FileState : uint8_t { kClosed, kOpening, kOpen, kDiscarded };
+  enum class CopyState : uint8_t {
+    kAbsent,
+    kLoading,
+    kReady,
+    kLoadingInVain,  // The key was closed meanwhile.
+    kUnwanted,       // It is freed as soon as no task uses it.
+    kFreeing,
   };
 
-  // False if there is no room yet.
-  bool try_to_load(Lock& lock, CircuitId id, Attempts& attempts, const std::stop_token& stop);
-  std::shared_ptr<const Key> lend(Entry& entry);
-  void discard_entry(Lock& lock, Entry& entry);
-  void unload(Lock& lock, Entry& entry);
-  std::shared_ptr<Key> load(CircuitId id, std::optional<OpenKey>& opened,
-                            const std::stop_token& stop);
-  std::shared_ptr<const Circuit> circuit_of(CircuitId id, const std::stop_token& stop);
-  void load_everywhere(CircuitId id, Key& key, const std::stop_token& stop);
-  // Null if the device has left service.
-  std::unique_ptr<LoadedKey> load_on(size_t device, CircuitId id, const Key& key,
-                                     const std::stop_token& stop);
-  // Leaves the lock released.
-  void load_late(Lock& lock, size_t device, Entry& entry, const std::stop_token& stop);
-  // Discards the key that has been idle longest, or with `in_use` a sealing key that is not idle.
-  bool evict_one(bool in_use = false);
+  struct Copy {
+    CopyState state = CopyState::kAbsent;
+    bool is_owed = false;      // Every device gets a newly opened key, even if it is idle by then.
+    bool lacks_room = false;   // The last load found the device full.
+    bool is_paused = false;    // Until the next tick.
+    bool has_refused = false;  // The device is not asked again until the key is opened again.
+    bool has_told = false;     // That it waits for room.
+  };
 
-  KeyOptions options_;
-  std::span<const std::unique_ptr<Backend>> backends_;
-  Dispatcher& dispatcher_;
-  Subscriber subscriber_;
-  DeviceLoader loader_{backends_, dispatcher_};
+  struct Key {
+    FileState file = FileState::kClosed;
+    bool has_waiting_jobs = false;
+    bool is_pinned = false;
+    size_t leases = 0;
+    uint64_t last_use = 0;
+    uint64_t witness_bytes = 0;
+    bool has_fallback = false;
+    bool is_paused = false;  // It is downloading, and is looked at again after the next tick.
+    bool has_told = false;   // That it is downloading, or waits for room.
+    bool was_ready = false;  // At the last plan.
+    std::optional<Error> failure;
+    bool is_damaged = false;  // The failure is the file's, so other devices need not try.
+    std::vector<Copy> copies;
+  };
 
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
-  std::map<CircuitId, std::shared_ptr<const Circuit>> circuits_;  // Each is recorded once and kept.
-  std::map<CircuitId, Entry> entries_;
-  std::set<CircuitId> loading_;
-  std::map<CircuitId, size_t> discards_;
-  std::weak_ptr<void> posts_claim_;
+  Key& key_of(CircuitId id);
+  static Demand demand_of(CircuitId id, const Key& key);
+  static size_t count(const Key& key, CopyState state);
+  bool is_freeing_on(size_t device) const;
+  std::optional<CircuitId> victim_on(size_t device, Demand needed) const;
+  void make_room(size_t device, CircuitId id, const Error& error);
+  bool is_hopeless(CircuitId id, const Key& key) const;
+  std::optional<action::KeyFailed> find_failure(CircuitId id, Key& key,
+                                                const std::string& last_loss);
+  Error no_device_error(CircuitId id, const std::string& last_loss) const;
+  void plan_files(CircuitId id, Key& key);
+  void plan_copies(size_t device);
+
+  const std::vector<DeviceState>& devices_;
+  std::vector<Action>& actions_;
+  std::map<CircuitId, Key> keys_;  // Those that have ever been wanted.
+  uint64_t uses_ = 0;
 };
 
 }  // namespace cuzk

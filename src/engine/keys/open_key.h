@@ -14,15 +14,20 @@ struct KeyOptions {
   // Whether to use a key whose `.vk` is not the published one.
   bool allow_test_keys = false;
   std::filesystem::path prepared_folder;  // If empty, `folder`.
+  std::vector<CircuitId> required{};      // The engine is unhealthy without any one of these.
 };
 
-// In `prepared_folder`, or if that is empty, beside the key.
+// The prepared file lies in `prepared_folder`, or if that is empty, beside the key.
 std::filesystem::path prepared_key_path(const std::filesystem::path& folder,
                                         const std::filesystem::path& prepared_folder, CircuitId id);
-// The `.vk` and the `.params`.
+// The paths of the key's `.vk` and `.params`.
 std::array<std::filesystem::path, 2> key_files_of(const KeyOptions& options, CircuitId id);
 
 KeyUse use_of(CircuitId id);
+
+// Fails with kKey if these bytes are not the published `.vk`, unless test keys are allowed. Returns
+// whether they are.
+bool require_trusted(const KeyOptions& options, CircuitId id, std::string_view vk_bytes);
 
 struct OpenKey {
   bool is_published = false;
@@ -30,7 +35,7 @@ struct OpenKey {
   std::shared_ptr<const Circuit> circuit;
   std::shared_ptr<const KeyFile> plain;
   std::shared_ptr<const KeyFile> prepared;  // If there is a sound prepared file.
-  // Otherwise why not, unless this kind would gain nothing from one.
+  // Why there is none. It is empty if the file is missing and this kind would not gain from one.
   std::string why_not_prepared;
   bool prepared_is_missing = false;
 };

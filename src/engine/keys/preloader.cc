@@ -1,19 +1,18 @@
 #include "engine/keys/preloader.h"
 
-#include <algorithm>
+#include "filecoin/samples/sample.h"
 
 namespace cuzk {
-namespace {
 
-constexpr Milliseconds kLongestPause = std::chrono::minutes(10);
-
-}  // namespace
-
-std::vector<Preloader::Wish> Preloader::winning_keys(std::span<const CircuitId> listed) {
+std::vector<Preloader::Wish> Preloader::resident_keys(std::span<const CircuitId> listed,
+                                                      bool warms_up) {
   std::vector<Wish> wishes;
-  for (const SectorSize size : kSectorSizes) {
-    const CircuitId id{ProofKind::kWinning, size};
-    wishes.push_back({id, std::ranges::count(listed, id) > 0});
+  for (const JobClass& of : kJobClasses) {
+    if (of.key != KeyStanding::kResident) continue;
+    for (const SectorSize size : kSectorSizes) {
+      const CircuitId id{of.kind, size};
+      wishes.push_back({id, std::ranges::count(listed, id) > 0, warms_up});
+    }
   }
   return wishes;
 }
@@ -21,56 +20,67 @@ std::vector<Preloader::Wish> Preloader::winning_keys(std::span<const CircuitId> 
 std::vector<Preloader::Wish> Preloader::other_keys(std::span<const CircuitId> listed) {
   std::vector<Wish> wishes;
   for (const CircuitId id : listed) {
-    if (id.kind != ProofKind::kWinning) wishes.push_back({id});
+    if (class_of(id.kind).key != KeyStanding::kResident) wishes.push_back({id});
   }
   return wishes;
 }
 
 void Preloader::poll(const std::stop_token& stop) {
-  for (const auto& [id, is_required] : wishes_) {
-    const std::optional<Stamp> stamp = stamp_of(id);
-    if (!stamp && !is_required) {
+  for (const Wish& wish : wishes_) {
+    if (stop.stop_requested()) return;
+    const KeyFiles files = folder_.look(wish.id);
+    const bool has_device = hub_.peek([&] {
+      return std::ranges::any_of(hub_.scheduler.devices(),
+                                 [&](auto& device) { return device.takes(wish.id.kind); });
+    });
+    if (!wish.is_required && (files.state == KeyState::kAbsent || !has_device)) {
       // Removing a bad key that nobody asked for mends its fault too.
-      if (tried_.erase(id) > 0) subscriber_(Preloaded{id});
-    } else if (is_due(id, stamp) && !engine_.keys().is_downloading(id)) {
-      load(id, stamp, stop);
+      if (tried_.erase(wish.id) > 0) report(wish.id, "");
+    } else if (files.state != KeyState::kDownloading && is_due(wish.id, files.stamp)) {
+      load(wish, files.stamp, stop);
     }
   }
 }
 
-bool Preloader::is_due(CircuitId id, const std::optional<Stamp>& stamp) const {
+bool Preloader::is_due(CircuitId id, const KeyStamp& stamp) const {
   if (!tried_.contains(id)) return true;
   const Try& last = tried_.at(id);
   if (last.stamp != stamp) return true;
-  return last.failure.empty() ? last.discards != engine_.keys().times_discarded(id)
-                              : last.since.elapsed() >= last.pause;
+  if (!last.failure.empty()) return last.again_at <= hub_.clock.now();
+  return last.discards != hub_.peek([&] { return keys_.times_discarded(id); });
 }
 
-std::optional<Preloader::Stamp> Preloader::stamp_of(CircuitId id) const {
-  Stamp stamp;
-  const auto paths = engine_.keys().files_of(id);
-  for (size_t i = 0; i < paths.size(); ++i) {
-    std::error_code error;
-    stamp[i].first = file_size(paths[i], error);
-    if (!error) stamp[i].second = last_write_time(paths[i], error);
-    if (error) return std::nullopt;
+void Preloader::load(const Wish& wish, const KeyStamp& stamp, const std::stop_token& stop) {
+  const CircuitId id = wish.id;
+  Try now{stamp, hub_.peek([&] { return keys_.times_discarded(id); })};
+  const Milliseconds start = hub_.clock.now();
+  const std::optional<Error> failure = failure_of([&] {
+    wait_for_reply<bool>([&](const Reply<bool>& reply) {
+      keys_.preload(id, stop, reply, /*waits_for_download=*/false);
+    });
+    if (wish.warms_up) warm_up(id, stop);
+  });
+  if (stop.stop_requested() || (failure && failure->code() == ErrorCode::kBusy)) return;
+  if (failure) {
+    now.failure = failure->what();
+    const Milliseconds end = hub_.clock.now();
+    now.again_at = end + std::clamp<Milliseconds>(20 * (end - start), kLeastPause, kLongestPause);
   }
-  return stamp;
-}
-
-void Preloader::load(CircuitId id, const std::optional<Stamp>& stamp, const std::stop_token& stop) {
-  Try now{stamp, engine_.keys().times_discarded(id)};
-  try {
-    engine_.keys().acquire(id, stop);
-    if (warms_up_ && id.kind == ProofKind::kWinning) engine_.warm_up(id, stop);
-    subscriber_(Preloaded{id});
-  } catch (const std::exception& error) {
-    if (stop.stop_requested()) return;
-    now.failure = error.what();
-    now.pause = std::max(least_pause_, std::min(20 * now.since.lap(), kLongestPause));
-    if (now.failure != tried_[id].failure) subscriber_(PreloadFailed{id, now.failure});
-  }
+  if (!failure || now.failure != tried_[id].failure) report(id, now.failure);
   tried_[id] = std::move(now);
+}
+
+void Preloader::warm_up(CircuitId id, const std::stop_token& stop) {
+  const auto result = wait_for_reply<JobResult>([&](const Reply<JobResult>& reply) {
+    jobs_.submit({"", Priority::kLow, make_sample(id, {}, hub_.pool), /*ignores_queue_limit=*/true},
+                 {}, stop, reply, /*is_a_warm_up=*/true);
+  });
+  if (result.error) throw Error(*result.error);
+}
+
+void Preloader::report(CircuitId id, const std::string& failure) {
+  hub_.peek([&] { keys_.set_preload_failed(id, !failure.empty()); });
+  hub_.events.push(failure.empty() ? Event(Preloaded{id}) : Event(PreloadFailed{id, failure}));
 }
 
 }  // namespace cuzk

@@ -1,56 +1,54 @@
 // Loads keys ahead of their jobs, and again after a fault.
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/jobs/job_runner.h"
 
 namespace cuzk {
 
-// One thread at a time may call it.
+// It blocks while a key loads, so it belongs on a thread of its own.
 class Preloader {
  public:
+  // A key that failed is tried again after the first of these, or later if it was slow to fail.
+  static constexpr std::chrono::minutes kLeastPause{1};
+  static constexpr std::chrono::minutes kLongestPause{10};
+
   struct Wish {
     CircuitId id;
-    bool is_required = true;  // Else it is passed over while its files are not there.
+    bool is_required = true;  // Otherwise it is passed over while its files are not there.
+    bool warms_up = false;
   };
 
-  // The WinningPoSt key of every size, which is required if it is listed.
-  static std::vector<Wish> winning_keys(std::span<const CircuitId> listed);
+  // The resident keys of every size, each of which is required only if it is listed.
+  static std::vector<Wish> resident_keys(std::span<const CircuitId> listed, bool warms_up);
   static std::vector<Wish> other_keys(std::span<const CircuitId> listed);
 
-  // A key that failed is tried again after `least_pause`, or later if it was slow to fail.
-  Preloader(Engine& engine, std::vector<Wish> wishes, bool warms_up, Subscriber subscriber,
-            Milliseconds least_pause = std::chrono::minutes(1))
-      : engine_(engine),
-        wishes_(std::move(wishes)),
-        warms_up_(warms_up),
-        subscriber_(std::move(subscriber)),
-        least_pause_(least_pause) {}
+  Preloader(Hub& hub, KeyFolder& folder, KeyLoader& keys, JobRunner& jobs, std::vector<Wish> wishes)
+      : hub_(hub), folder_(folder), keys_(keys), jobs_(jobs), wishes_(std::move(wishes)) {}
 
-  // To be called again and again. A key that is downloading is left for a later call. One that is
-  // not loaded is tried when its files change, or a job has found a fault in it.
+  // To be called again and again. A key that is downloading is left for a later call. A key is
+  // tried again when its files change, or a job has found a fault in it.
   void poll(const std::stop_token& stop);
 
  private:
-  // The size and time of each of a key's two files.
-  using Stamp = std::array<std::pair<uintmax_t, std::filesystem::file_time_type>, 2>;
-
   struct Try {
-    std::optional<Stamp> stamp;
+    KeyStamp stamp;
     size_t discards = 0;
     std::string failure;  // Empty if it succeeded.
-    Stopwatch since;
-    Milliseconds pause{};
+    Milliseconds again_at{};
   };
 
-  std::optional<Stamp> stamp_of(CircuitId id) const;
-  bool is_due(CircuitId id, const std::optional<Stamp>& stamp) const;
-  void load(CircuitId id, const std::optional<Stamp>& stamp, const std::stop_token& stop);
+  bool is_due(CircuitId id, const KeyStamp& stamp) const;
+  void load(const Wish& wish, const KeyStamp& stamp, const std::stop_token& stop);
+  // Proves a sample, so that the first real job finds the device's code loaded and its buffers
+  // made.
+  void warm_up(CircuitId id, const std::stop_token& stop);
+  void report(CircuitId id, const std::string& failure);
 
-  Engine& engine_;
-  std::vector<Wish> wishes_;
-  bool warms_up_;
-  Subscriber subscriber_;
-  Milliseconds least_pause_;
+  Hub& hub_;
+  KeyFolder& folder_;
+  KeyLoader& keys_;
+  JobRunner& jobs_;
+  const std::vector<Wish> wishes_;
   std::map<CircuitId, Try> tried_;
 };
 

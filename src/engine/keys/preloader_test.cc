@@ -10,93 +10,83 @@ using testing::IsEmpty;
 
 class Preloading : public EngineTest {
  protected:
-  Preloading() {
-    on_event_ = [this](const Event& event) {
-      if (const auto* key = std::get_if<KeyLoaded>(&event)) loaded_.push_back(key->circuit);
-      if (const auto* key = std::get_if<PreloadFailed>(&event)) failed_.push_back(key->circuit);
-      EXPECT_FALSE(std::holds_alternative<JobAccepted>(event));
-    };
+  void keep_loaded(const std::vector<CircuitId>& listed, bool warms_up = false) {
+    engine_.keep_loaded(listed, warms_up, [this] { ready_.open(); });
+    ready_.wait();
   }
+  std::vector<CircuitId> loaded() { return told(&KeyLoaded::circuit); }
+  std::vector<CircuitId> failed() { return told(&PreloadFailed::circuit); }
 
-  std::filesystem::path path_of(CircuitId id, const char* extension) const {
-    return folder_ / (key_stem(id) + extension);
-  }
-
-  std::vector<CircuitId> loaded_;
-  std::vector<CircuitId> failed_;
-  Engine engine_ = make_engine();
+  Gate ready_;
+  std::vector<std::string> calls_;
+  std::atomic<int> loads_ = 0;
+  TestEngine engine_ = make_engine();
 };
 
-TEST_F(Preloading, WinningPostComesFirstAndIsWarmedUpOnce) {
-  int quotients = 0;
-  behaviour_.on_quotient = [&](const std::stop_token&) { ++quotients; };
+TEST_F(Preloading, WinningPostIsLoadedAndWarmedUpFirstAndThenTheDeviceIsTuned) {
+  behaviour_.on_load = [&](const std::stop_token&) { calls_.emplace_back("load"); };
+  behaviour_.on_quotient = [&](const std::stop_token&) { calls_.emplace_back("warm-up"); };
+  behaviour_.on_tune = [&](size_t) { calls_.emplace_back("tune"); };
   for (const CircuitId id : {kWindow, kWinning}) write_fake_key(folder_.path(), id);
-  const std::array listed = {kFourPartitions, kWindow, kWinning};
-  std::vector wishes = Preloader::winning_keys(listed);
-  std::ranges::copy(Preloader::other_keys(listed), std::back_inserter(wishes));
-  Preloader preloader(engine_, wishes, true, on_event_);
-  preloader.poll({});
-  preloader.poll({});
-  EXPECT_THAT(loaded_, ElementsAre(kWinning, kWindow));
-  EXPECT_THAT(failed_, ElementsAre(kFourPartitions));
-  EXPECT_EQ(quotients, 1);
-  EXPECT_EQ(engine_.status().jobs.completed(), 0);
+  keep_loaded({kFourPartitions, kWindow, kWinning}, /*warms_up=*/true);
+  EXPECT_THAT(calls_, ElementsAre("load", "warm-up", "tune", "load"));
+  EXPECT_THAT(loaded(), ElementsAre(kWinning, kWindow));
+  EXPECT_THAT(failed(), ElementsAre(kFourPartitions));
+  EXPECT_EQ(engine_.health().why_unready(), "a key cannot be preloaded");
+  EXPECT_THAT(told<JobAccepted>(), IsEmpty());
+  EXPECT_EQ(engine_.counts().completed(), 0);
+  EXPECT_EQ(engine_.submit(job_for(kWindow)).id, 1);
 }
 
 TEST_F(Preloading, KeysThatComeLaterAreLoadedOnceTheyAreWhole) {
   for (const CircuitId id : {kWindow, kWinning}) write_file(path_of(id, ".params.aria2"), "");
-  Preloader preloader(engine_, {{kWinning, false}, {kWindow}}, false, on_event_);
-  preloader.poll({});
   write_fake_key(folder_.path(), kWinning);
   resize_file(path_of(kWinning, ".params"), 5000);
-  preloader.poll({});
-  EXPECT_THAT(failed_, IsEmpty());
+  keep_loaded({kWindow});
+  EXPECT_THAT(failed(), IsEmpty());
 
   remove(path_of(kWinning, ".params.aria2"));
-  preloader.poll({});
-  preloader.poll({});
-  EXPECT_THAT(failed_, ElementsAre(kWinning));
+  run_clock_until([&] { return !failed().empty(); });
+  EXPECT_THAT(failed(), ElementsAre(kWinning));
 
   for (const CircuitId id : {kWindow, kWinning}) write_fake_key(folder_.path(), id);
   remove(path_of(kWindow, ".params.aria2"));
-  preloader.poll({});
-  EXPECT_THAT(loaded_, ElementsAre(kWinning, kWindow));
+  run_clock_until([&] { return loaded().size() == 2 && !engine_.health().why_unready(); });
 }
 
 TEST_F(Preloading, AListedKeyIsLoadedWhenItAppears) {
-  Preloader preloader(engine_, {{kWindow}}, false, on_event_);
-  preloader.poll({});
+  keep_loaded({kWindow});
+  EXPECT_THAT(failed(), ElementsAre(kWindow));
   write_fake_key(folder_.path(), kWindow);
-  preloader.poll({});
-  EXPECT_THAT(failed_, ElementsAre(kWindow));
-  EXPECT_THAT(loaded_, ElementsAre(kWindow));
+  run_clock_until([&] { return engine_.copies_of(kWindow) == 1; });
 }
 
 TEST_F(Preloading, APassingFaultIsToldOnceAndTriedAgain) {
   write_fake_key(folder_.path(), kWindow);
-  engine_.keys().acquire(kWindow, {});  // Records the circuit, which would lengthen the pause.
-  engine_.keys().evict(kWindow, {});
-  loaded_.clear();
-  int loads = 0;
   behaviour_.on_load = [&](const std::stop_token&) {
-    require(++loads > 2, ErrorCode::kKey, "the disk is away");
+    require(++loads_ > 2, ErrorCode::kKey, "the disk is away");
   };
-  Preloader preloader(engine_, {{kWindow}}, false, on_event_, /*least_pause=*/{});
-  for (int i = 0; i < 6000 && loaded_.empty(); ++i, sleep_for(Milliseconds(20), {}))
-    preloader.poll({});
-  EXPECT_THAT(failed_, ElementsAre(kWindow));
-  EXPECT_THAT(loaded_, ElementsAre(kWindow));
+  keep_loaded({kWindow});
+  run_clock_until([&] {
+    clock_.advance(std::chrono::seconds(5));
+    return !loaded().empty();
+  });
+  EXPECT_GE(clock_.now(), 2 * Preloader::kLeastPause);
+  EXPECT_THAT(failed(), ElementsAre(kWindow));
 }
 
 TEST_F(Preloading, AKeyComesBackAfterAFaultButNotAfterAnEviction) {
-  write_fake_key(folder_.path(), kWinning);
-  Preloader preloader(engine_, {{kWinning}}, false, on_event_);
-  preloader.poll({});
-  engine_.keys().discard(kWinning);
-  preloader.poll({});
-  EXPECT_TRUE(engine_.keys().evict(kWinning, {}));
-  preloader.poll({});
-  EXPECT_THAT(loaded_, ElementsAre(kWinning, kWinning));
+  const Submission job = job_for(kWinning);
+  keep_loaded({});
+  behaviour_.on_task = [](size_t) { fail(ErrorCode::kKey, "it is cut short"); };
+  expect_failure(engine_.prove(job), ErrorCode::kKey, "cut short");
+  run_clock_until([&] { return told<Preloaded>().size() == 2; });
+  EXPECT_TRUE(engine_.unload(kWinning));
+  // The preloader looks at this key after the evicted one.
+  constexpr CircuitId kLater{ProofKind::kWinning, SectorSize::k8MiB};
+  write_fake_key(folder_.path(), kLater);
+  run_clock_until([&] { return loaded().size() == 3; });
+  EXPECT_THAT(loaded(), ElementsAre(kWinning, kWinning, kLater));
 }
 
 }  // namespace

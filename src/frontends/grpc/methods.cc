@@ -134,7 +134,7 @@ void cancel_proof(CallContext& call, v1::CancelProofRequest& request) {
 }
 
 void get_status(CallContext& call, v1::GetStatusRequest& /*request*/) {
-  const EngineStatus status = call.engine.status();
+  const EngineStatus status = call.state.status();
   v1::GetStatusResponse response;
   for (const auto& [report, name, job, index] : status.devices) {
     v1::GPUStatus& gpu = *response.add_gpus();

@@ -23,7 +23,7 @@ TEST_F(Serving, PriorityDefaultsByKind) {
   std::vector<Priority> seen;
   on_event_ = [&](const Event& event) {
     if (const auto* accepted = std::get_if<JobAccepted>(&event)) {
-      seen.push_back(accepted->job.effective_priority());
+      seen.push_back(accepted->priority);
     }
   };
   for (const auto& [kind, priority] : std::vector<std::pair<int, int>>{
@@ -33,6 +33,7 @@ TEST_F(Serving, PriorityDefaultsByKind) {
     request.set_priority(static_cast<v1::Priority>(priority));
     client_.prove(request);
   }
+  engine_.flush_events();
   using enum Priority;
   EXPECT_THAT(seen, ElementsAre(kNormal, kNormal, kHigh, kCritical, kLow, kNormal, kHigh, kCritical,
                                 kNormal));
@@ -63,6 +64,7 @@ TEST_F(Serving, OddBytesStayTextInTheAnswerAndTheLog) {
   request.set_request_id("b\n\x1b" + std::string(1000, 'c'));
   testing::internal::CaptureStdout();
   EXPECT_EQ(client_.prove(request).error_message(), R"(a\x0a\xff)");
+  engine_.flush_events();
   const std::string log = testing::internal::GetCapturedStdout();
   EXPECT_THAT(log, HasSubstr(R"(a\x0a\xff)"));
   EXPECT_THAT(log, HasSubstr(R"(request_id="b\x0a\x1bccc)"));

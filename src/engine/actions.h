@@ -1,0 +1,95 @@
+// What the Scheduler asks to have done. The comments name the Scheduler's call that reports back.
+#pragma once
+
+#include <variant>
+
+#include "engine/events.h"
+
+namespace cuzk {
+
+// Names one of a job's unfinished tasks, and orders them: the lowest runs first.
+using TaskNumber = uint32_t;
+
+namespace action {
+
+struct StartDevice {  // device_started, device_is_full or retire
+  size_t device;
+};
+
+struct TuneDevice {  // device_tuned or retire
+  size_t device;
+};
+
+// Nothing more is asked of the device, and whatever it still reports is ignored.
+struct RetireDevice {
+  size_t device;
+};
+
+// Check the key's files and open them.
+struct OpenKey {  // key_opened, key_is_downloading or key_cannot_open
+  CircuitId circuit;
+};
+
+struct CloseKey {
+  CircuitId circuit;
+};
+
+struct LoadKey {  // key_loaded, key_refused or retire
+  size_t device;
+  CircuitId circuit;
+  // The device has an idle key that could go. If the backend is short of room it should say kBusy.
+  bool could_make_room;
+};
+
+struct FreeKey {  // key_freed
+  size_t device;
+  CircuitId circuit;
+};
+
+// The first device has the key, so its jobs can start.
+struct KeyIsReady {
+  CircuitId circuit;
+};
+
+// No device can load the key. Its jobs and preloads fail, unless it `has_fallback`: then they wait
+// while it is opened again.
+struct KeyFailed {
+  CircuitId circuit;
+  Error error;
+  bool has_fallback;
+};
+
+struct ReadJob {  // read_ended, after job_read or end_job
+  JobId job;
+};
+
+// Make the job's witnesses, for which it now has the memory, and add its tasks.
+struct StartJob {
+  JobId job;
+};
+
+struct RunTask {  // task_ended, task_lacks_room or retire
+  size_t device;
+  Lane lane;
+  JobId job;
+  TaskNumber task;
+};
+
+// Answer the job: with its proof, unless there is an error. This comes exactly once for each job.
+struct EndJob {
+  JobId job;
+  std::optional<Error> error;
+};
+
+struct Tell {
+  Event event;
+};
+
+}  // namespace action
+
+using Action = std::variant<action::StartDevice, action::TuneDevice, action::RetireDevice,
+                            action::OpenKey, action::CloseKey, action::LoadKey, action::FreeKey,
+                            action::KeyIsReady, action::KeyFailed, action::ReadJob,
+                            action::StartJob, action::RunTask, action::EndJob, action::Tell>;
+
+}  // namespace cuzk

@@ -1,0 +1,96 @@
+// One backend, its threads and its loaded keys. Every call into the card runs on those threads and
+// under one watchdog, so a card that hangs holds up nobody else.
+#pragma once
+
+#include <list>
+
+#include "base/clock.h"
+#include "engine/crew.h"
+#include "groth16/keys/key_file.h"
+
+namespace cuzk {
+
+// Any thread may call it, and only `close` blocks.
+class Device {
+ public:
+  // Starting, loading and freeing get at least this long, however short the limit for a task is.
+  static constexpr std::chrono::seconds kLeastSetupLimit{60};
+
+  // Called on one of the device's threads when a call into the card has returned.
+  using Done = std::function<void(const std::optional<Error>& failure)>;
+  using TaskBody = std::function<void(Backend& backend, const LoadedKey& key)>;
+
+  // A `stall_limit` of zero means no limit.
+  Device(std::unique_ptr<Backend> backend, const Clock& clock, Milliseconds stall_limit);
+
+  const std::string& name() const { return name_; }
+  bool has_urgent_lane() const { return urgent_.has_value(); }
+  bool prefers_outline(const Circuit& circuit) const { return backend_->prefers_outline(circuit); }
+
+  void start(Done done);
+  void tune(Done done);
+  // With `could_make_room`, it fails with kBusy if the backend would rather have an idle key freed.
+  void load(CircuitId id, const KeyFile& file, bool could_make_room, Done done);
+  void free(CircuitId id, Done done);
+  // The key must be loaded, and the lane free.
+  void run(Lane lane, CircuitId id, TaskBody task, Done done);
+
+  // True once in each spell in which the main lane has had no task, and no key was loaded, for the
+  // backend's `idle_release`.
+  bool is_due_to_rest();
+  // As Backend::rest, but it does nothing if work has come since `is_due_to_rest`.
+  void rest(std::shared_ptr<const KeyFile> keeps_room_for, Done done);
+
+  // The watchdog. It says which call has hung, if one has, and must be asked often.
+  std::optional<std::string> find_stall();
+  // How long the lane's task has been running, or zero.
+  Milliseconds task_time(Lane lane) const;
+
+  // Asking a hung card would block, so these two return what it said at the last refresh.
+  DeviceReport report() const;
+  Residence residence(CircuitId id) const;
+  // Asks the card again, in the background. Starting, loading and freeing do so too.
+  void refresh();
+
+  // Stops the loads, without waiting for them.
+  void abandon() const { stop_.request_stop(); }
+  // Waits for every call, even one that has hung.
+  void close();
+
+ private:
+  struct Call {
+    const char* what;
+    std::optional<Lane> lane;  // Only a task has one.
+    Milliseconds start;
+    Milliseconds last_progress;
+  };
+
+  void call(Crew& crew, const char* what, std::optional<Lane> lane, std::function<void()> body,
+            Done done);
+  void ask_the_card();
+
+  const std::unique_ptr<Backend> backend_;
+  const std::string name_;
+  const Clock& clock_;
+  const Milliseconds stall_limit_;
+  const std::shared_ptr<ReadCounts> reads_ = std::make_shared<ReadCounts>();
+  const std::stop_source stop_;
+
+  // Held while a key is asked for its residence, so that it is not freed meanwhile.
+  std::mutex asking_mutex_;
+  mutable std::mutex mutex_;  // Guards what follows. It is never held during a call into the card.
+  std::list<Call> calls_;     // Oldest first.
+  uint64_t reads_seen_ = 0;
+  std::map<CircuitId, std::unique_ptr<LoadedKey>> keys_;
+  std::map<CircuitId, Residence> residences_;
+  DeviceReport report_;
+  bool is_refreshing_ = false;
+  std::optional<Milliseconds> idle_release_;
+  std::optional<Milliseconds> last_work_;  // Nothing if there has been none since the last rest.
+
+  Crew main_;
+  std::optional<Crew> urgent_;
+  Crew chores_;  // Loads, frees and refreshes. None waits for another.
+};
+
+}  // namespace cuzk

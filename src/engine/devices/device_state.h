@@ -1,0 +1,63 @@
+// What the Scheduler knows of a device.
+#pragma once
+
+#include <set>
+
+#include "engine/actions.h"
+#include "engine/jobs/job.h"
+
+namespace cuzk {
+
+struct DeviceSpec {
+  bool has_urgent_lane = false;
+  std::set<ProofKind> kinds;  // The kinds that it proves. Empty means all.
+};
+
+struct QueuedTask {
+  Rank rank;
+  TaskNumber number = 0;
+  std::optional<size_t> avoid;  // A device that gets the task only if no other could run it.
+  bool has_moved = false;       // It has run out of patience once.
+
+  friend bool operator<(const QueuedTask& a, const QueuedTask& b) {
+    return a.rank != b.rank ? a.rank < b.rank : a.number < b.number;
+  }
+};
+
+struct DeviceState : DeviceSpec {
+  enum class Phase : uint8_t {
+    kUnstarted,  // Also when other programs filled it at the last try.
+    kStarting,
+    kInService,
+    kRetired,  // A retired device never returns to service.
+  };
+  enum class Tuning : uint8_t { kNotYet, kRunning, kDone };
+
+  struct Running {
+    QueuedTask task;
+    CircuitId circuit;
+    bool is_given_up = false;  // It still holds the lane, but its result is not wanted.
+  };
+
+  bool is_in_service() const { return phase == Phase::kInService; }
+  // Whether it proves this kind, now or once it has started.
+  bool takes(ProofKind kind) const {
+    return phase != Phase::kRetired && (kinds.empty() || kinds.contains(kind));
+  }
+  Lane lane_for(ProofKind kind) const {
+    return has_urgent_lane ? class_of(kind).lane : Lane::kMain;
+  }
+  std::optional<Running>& in(Lane lane) { return lanes.at(static_cast<size_t>(lane)); }
+  const std::optional<Running>& in(Lane lane) const { return lanes.at(static_cast<size_t>(lane)); }
+  bool is_using(CircuitId circuit) const {
+    return std::ranges::any_of(lanes, [&](auto& lane) { return lane && lane->circuit == circuit; });
+  }
+
+  Phase phase = Phase::kUnstarted;
+  Tuning tuning = Tuning::kNotYet;
+  uint64_t next_start = 0;  // The tick at which it is started, or tried again.
+  int wrong_results = 0;
+  std::array<std::optional<Running>, kLanes.size()> lanes;
+};
+
+}  // namespace cuzk

@@ -1,0 +1,62 @@
+#include "engine/event_queue.h"
+
+namespace cuzk {
+
+EventQueue::EventQueue(Subscriber subscriber, size_t capacity)
+    : subscriber_(std::move(subscriber)),
+      capacity_(capacity),
+      thread_([this](const std::stop_token& stop) { deliver(stop); }) {}
+
+void EventQueue::push(Event event) {
+  const std::lock_guard lock(mutex_);
+  if (!admits(event)) {
+    ++dropped_count_;
+    return;
+  }
+  queue_.push_back(std::move(event));
+  ++queued_count_;
+  pushed_.notify_one();
+}
+
+// The events that pass a full queue are at most two for each unfinished job, and one for a device.
+bool EventQueue::admits(const Event& event) {
+  const bool has_room = queue_.size() < capacity_;
+  const auto decide = [&]<class Kind>(const Kind& one) {
+    if constexpr (std::is_same_v<Kind, JobAccepted>) {
+      return has_room && known_jobs_.insert(one.id).second;
+    } else if constexpr (std::is_same_v<Kind, JobFinished>) {
+      return known_jobs_.erase(one.result.id) > 0;
+    } else if constexpr (requires { one.id; }) {
+      return known_jobs_.contains(one.id) && (has_room || std::is_same_v<Kind, JobRead>);
+    } else {
+      return has_room || std::is_same_v<Kind, DeviceLost>;
+    }
+  };
+  return std::visit(decide, event);
+}
+
+bool EventQueue::flush(Milliseconds timeout) {
+  std::unique_lock lock(mutex_);
+  return delivered_.wait_for(lock, timeout,
+                             [this, last = queued_count_] { return delivered_count_ >= last; });
+}
+
+uint64_t EventQueue::dropped() {
+  const std::lock_guard lock(mutex_);
+  return dropped_count_;
+}
+
+void EventQueue::deliver(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (pushed_.wait(lock, stop, [this] { return !queue_.empty(); })) {
+    const Event event = std::move(queue_.front());
+    queue_.pop_front();
+    lock.unlock();
+    subscriber_(event);
+    lock.lock();
+    ++delivered_count_;
+    delivered_.notify_all();
+  }
+}
+
+}  // namespace cuzk

@@ -1,0 +1,43 @@
+// Carries events to the subscriber on a thread of its own, so that no subscriber can slow a proof.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <unordered_set>
+
+#include "engine/events.h"
+
+namespace cuzk {
+
+// While the queue is full, events are dropped and counted. What a subscriber does get always makes
+// sense: it hears of a job from JobAccepted to JobFinished or not at all, and of every lost device.
+// Any thread may call it.
+class EventQueue {
+ public:
+  explicit EventQueue(Subscriber subscriber, size_t capacity = 16384);
+
+  void push(Event event);
+  // Waits until the subscriber has had the events pushed so far. False if the time passed first.
+  bool flush(Milliseconds timeout);
+  uint64_t dropped();
+
+ private:
+  bool admits(const Event& event);
+  void deliver(const std::stop_token& stop);
+
+  const Subscriber subscriber_;
+  const size_t capacity_;
+  std::mutex mutex_;
+  std::condition_variable_any pushed_;
+  std::condition_variable delivered_;
+  std::deque<Event> queue_;
+  std::unordered_set<JobId> known_jobs_;  // The unfinished jobs whose JobAccepted was queued.
+  uint64_t queued_count_ = 0;
+  uint64_t delivered_count_ = 0;
+  uint64_t dropped_count_ = 0;
+  std::jthread thread_;  // It delivers what is left before it ends.
+};
+
+}  // namespace cuzk

@@ -1,0 +1,174 @@
+// A job's arrival, its reading and its end. job_steps.cc has what lies between.
+#include "engine/jobs/job_runner.h"
+
+#include "filecoin/faulty_sectors.h"
+#include "prover/statement_bytes.h"
+
+namespace cuzk {
+namespace {
+
+constexpr size_t kLongestNameInAnEvent = 1024;
+constexpr JobId kFirstWarmUpId = JobId{1} << 63;
+
+}  // namespace
+
+std::vector<std::unique_ptr<JobRunner::HostThreads>> JobRunner::make_host_threads() {
+  std::vector<std::unique_ptr<HostThreads>> lines(kMemoryLines);
+  for (const JobClass& of : kJobClasses) {
+    auto& line = lines.at(static_cast<size_t>(of.line));
+    if (!line) line = std::make_unique<HostThreads>(of.lane == Lane::kUrgent);
+  }
+  return lines;
+}
+
+JobRunner::HostThreads& JobRunner::threads_of(const Work& job) {
+  return *host_threads_.at(static_cast<size_t>(class_of(job.ticket.kind).line));
+}
+
+Ticket JobRunner::submit(Submission submission, Admission::Grant grant, const std::stop_token& stop,
+                         Reply<JobResult> reply, bool is_a_warm_up) {
+  const ProofKind kind = submission.request.kind;
+  const Priority priority = submission.effective_priority();
+  const uint64_t bytes = payload_bytes(submission.request);
+  if (!grant) grant = hub_.admission.take(kind, bytes);
+  const auto caller = reply ? std::make_shared<Waiter<JobResult>>(std::move(reply)) : nullptr;
+  Ticket ticket{.kind = kind};
+  hub_.step([&] {
+    if (const auto refusal = hub_.scheduler.refusal(kind, submission.ignores_queue_limit)) {
+      throw Error(*refusal);
+    }
+    const JobId id = ticket.id = is_a_warm_up ? --last_warm_up_id_ : ++last_id_;
+    if (!is_a_warm_up) ticket.handle = board_.add(id, submission.name, caller != nullptr);
+    ticket.jobs_ahead = hub_.scheduler.job_arrived({priority, id}, kind, bytes, !is_a_warm_up);
+    jobs_[id] = {.ticket = ticket,
+                 .rank = {priority, id},
+                 .caller = caller,
+                 .grant = std::make_shared<Admission::Grant>(std::move(grant)),
+                 .request = std::make_shared<Request>(std::move(submission.request)),
+                 .result = {.id = id, .kind = kind},
+                 .arrived_at = hub_.since_start.elapsed()};
+    tell(id, JobAccepted{id, submission.name.substr(0, kLongestNameInAnEvent), kind, priority});
+  });
+  if (caller) {
+    hub_.on_stop(*caller, stop, [this, id = ticket.id] {
+      hub_.scheduler.end_job(id, Error(ErrorCode::kCancelled, "cancelled"));
+    });
+  }
+  return ticket;
+}
+
+void JobRunner::perform(const action::ReadJob& action) {
+  Work& job = jobs_.at(action.job);
+  auto read = [this, id = action.job, kind = job.ticket.kind, stop = job.stop.get_token(),
+               request = std::move(job.request), grant = job.grant]() mutable {
+    const StageOfJob stage{id, JobStage::kRead};
+    StepResult result{.context = {stop}};
+    std::shared_ptr<const Statement> statement;
+    const std::optional<Error> failure = run_stage(stage, result, [&] {
+      statement = std::make_shared<const Statement>(read_statement(*request, hub_.pool));
+    });
+    request.reset();
+    const uint64_t bytes = failure ? 0 : statement_bytes(*statement);
+    std::exchange(grant, nullptr)->shrink_to(bytes);
+    hub_.step([&] {
+      hub_.scheduler.read_ended(kind);
+      Work* own = find(id, stop);
+      if (own == nullptr) return;
+      if (failure) return fail_job(*own, *failure, result.faulty_sectors);
+      own->statement = statement;
+      own->result.circuit = statement->id;
+      own->read_at = hub_.since_start.elapsed();
+      tell(id, JobRead{id, statement->id});
+      for (const std::string& note : statement->notes) tell(id, JobNoted{id, note});
+      record(*own, stage, result.start, result.time);
+      tell(id, StageStarted{{.id = id, .stage = JobStage::kKey, .at = own->read_at}});
+      hub_.scheduler.job_read(id, statement->id, bytes);
+    });
+  };
+  threads_of(job).reader.post(std::move(read));
+}
+
+void JobRunner::perform(const action::EndJob& action) {
+  Work& job = jobs_.at(action.job);
+  drop_run(job);
+  job.result.error = action.error;
+  if (action.error) job.result.proof.clear();
+  job.result.times.total = hub_.since_start.elapsed() - job.arrived_at;
+  const auto result = std::make_shared<const JobResult>(std::move(job.result));
+  tell(action.job, JobFinished{*result});
+  if (job.key) keys_.note_use(*result->circuit);
+  // The request's bytes are given back before the caller hears of the end.
+  hub_.later([request = std::move(job.request), grant = std::move(job.grant)]() mutable {
+    request.reset();
+    grant.reset();
+  });
+  if (action.job < kFirstWarmUpId) board_.finish(result);
+  if (job.caller) hub_.answer(std::move(job.caller), *result);
+  if (job.statement)
+    cleaner_.post([statement = std::move(job.statement), key = std::move(job.key)] {});
+  jobs_.erase(action.job);
+}
+
+void JobRunner::drop_run(Work& job) {
+  hub_.later([stop = std::exchange(job.stop, {})] { stop.request_stop(); });
+  if (job.run) cleaner_.post([run = std::move(job.run), tasks = std::exchange(job.tasks, {})] {});
+}
+
+void JobRunner::fail_job(Work& job, const Error& error, std::vector<uint64_t> faulty_sectors) {
+  job.result.faulty_sectors = std::move(faulty_sectors);
+  // The key is unloaded, so that a file which is put right needs no restart.
+  if (error.code() == ErrorCode::kKey && job.key) keys_.discard(job.statement->id, error.what());
+  hub_.scheduler.end_job(job.ticket.id, error);
+}
+
+JobRunner::Work* JobRunner::find(JobId id, const std::stop_token& stop) {
+  const auto found = jobs_.find(id);
+  return found != jobs_.end() && found->second.stop.get_token() == stop ? &found->second : nullptr;
+}
+
+std::optional<Error> JobRunner::run_stage(const StageOfJob& stage, StepResult& result,
+                                          const std::function<void()>& body) {
+  return failure_of([&] {
+    throw_if_stopped(result.context.stop);
+    StageStarted started{stage};
+    started.at = result.start = hub_.since_start.elapsed();
+    tell(stage.id, started);
+    try {
+      body();
+    } catch (const FaultySectors& error) {
+      result.faulty_sectors = error.sectors();
+      throw;
+    }
+    result.time = hub_.since_start.elapsed() - result.start;
+  });
+}
+
+void JobRunner::record(Work& job, StageOfJob stage, Milliseconds start, Milliseconds time,
+                       const StageTimes& backend) {
+  stage.at = start + time;
+  tell(stage.id, StageFinished{stage, time, backend});
+  job.result.times[stage.stage] += time;
+  job.result.spans.push_back({stage.stage, stage.partition, stage.device, start, time, backend});
+  for (size_t i = 0; i < kStageNames.size(); ++i) {
+    job.result.times.backend.by_stage[i] += backend.by_stage[i];
+  }
+}
+
+void JobRunner::tell(JobId id, Event event) {
+  if (id < kFirstWarmUpId) hub_.events.push(std::move(event));
+}
+
+std::optional<Ticket> JobRunner::ticket_of(JobId id) const {
+  if (id >= kFirstWarmUpId || !jobs_.contains(id)) return std::nullopt;
+  return jobs_.at(id).ticket;
+}
+
+void JobRunner::close() {
+  for (const auto& line : host_threads_) {
+    for (Crew* crew : {&line->reader, &line->assigner, &line->verifier}) crew->close();
+  }
+  slow_assigner_.close();
+  cleaner_.close();
+}
+
+}  // namespace cuzk

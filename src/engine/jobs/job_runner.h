@@ -1,0 +1,113 @@
+// Carries out the Scheduler's actions for jobs. It holds each job's data, runs the steps of its
+// ProofRun on host threads and devices, and reports back. A job that waits holds no thread.
+#pragma once
+
+#include "engine/jobs/job_board.h"
+#include "engine/keys/key_loader.h"
+#include "prover/proof_run.h"
+
+namespace cuzk {
+
+class JobRunner {
+ public:
+  JobRunner(Hub& hub, KeyLoader& keys, JobBoard& board) : hub_(hub), keys_(keys), board_(board) {}
+
+  // As Engine::prove, but `reply` may be null. A job that `is_a_warm_up` has no handle and no
+  // events, and is not counted. It takes its own step.
+  Ticket submit(Submission submission, Admission::Grant grant, const std::stop_token& stop,
+                Reply<JobResult> reply, bool is_a_warm_up = false);
+  // Waits for the host's steps that are running.
+  void close();
+
+  // The others are called during a step.
+
+  void perform(const action::ReadJob& action);
+  void perform(const action::StartJob& action);
+  void perform(const action::RunTask& action);
+  void perform(const action::EndJob& action);
+  // Nothing for a job that has ended, or is a warm-up.
+  std::optional<Ticket> ticket_of(JobId id) const;
+
+ private:
+  struct UnfinishedTask {
+    ProofRun::Step step;
+    bool has_failed = false;  // It failed once, and was queued again for another device.
+  };
+
+  // A job's data. Its state is the Scheduler's.
+  struct Work {
+    Ticket ticket;
+    Rank rank;
+    std::shared_ptr<Waiter<JobResult>> caller;
+    std::shared_ptr<Admission::Grant> grant;
+    std::shared_ptr<Request> request;  // Until it is read.
+    std::shared_ptr<const Statement> statement;
+    std::shared_ptr<const ProvingKey> key;
+
+    // These are replaced if the job starts again.
+    std::shared_ptr<ProofRun> run;
+    std::map<TaskNumber, UnfinishedTask> tasks;
+    std::stop_source stop;
+
+    bool uses_outline = false;
+    std::optional<size_t> outline_refused_by;
+    std::set<size_t> suspects;  // Other devices that said that the input is bad.
+    JobResult result;
+    // These three are times since the engine started.
+    Milliseconds arrived_at{};
+    Milliseconds read_at{};
+    std::optional<Milliseconds> first_task_queued_at;
+    std::optional<Milliseconds> time_in_queue;  // From the start until it is recorded.
+  };
+
+  // What a step hands back from its thread.
+  struct StepResult {
+    ProofRun::Commit commit;
+    TaskContext context;
+    Milliseconds start{};
+    Milliseconds time{};
+    std::vector<uint64_t> faulty_sectors;
+  };
+
+  // One of each for every MemoryLine, so that no line waits for another's threads.
+  struct HostThreads {
+    explicit HostThreads(bool is_urgent)
+        : reader(1, is_urgent), assigner(1, is_urgent), verifier(1, is_urgent) {}
+
+    Crew reader;
+    Crew assigner;
+    Crew verifier;
+  };
+
+  static std::vector<std::unique_ptr<HostThreads>> make_host_threads();
+  HostThreads& threads_of(const Work& job);
+  // Null if the job has ended, or has started again since `stop` was taken from it.
+  Work* find(JobId id, const std::stop_token& stop);
+  // Runs `body` as a stage of the job, on the calling thread and outside any step.
+  std::optional<Error> run_stage(const StageOfJob& stage, StepResult& result,
+                                 const std::function<void()>& body);
+  void advance(Work& job);
+  void post_to_host(Work& job, ProofRun::Step step);
+  void finish_task(size_t device, Lane lane, const StepResult& result,
+                   const std::optional<Error>& failure);
+  void handle_task_failure(Work& job, TaskNumber number, size_t device, const Error& error);
+  void conclude(Work& job, const ProofRun::Ending& ending);
+  void fail_job(Work& job, const Error& error, std::vector<uint64_t> faulty_sectors = {});
+  void drop_run(Work& job);
+  void record(Work& job, StageOfJob stage, Milliseconds start, Milliseconds time,
+              const StageTimes& backend = {});
+  void tell(JobId id, Event event);
+
+  Hub& hub_;
+  KeyLoader& keys_;
+  JobBoard& board_;
+  std::unordered_map<JobId, Work> jobs_;
+  JobId last_id_ = 0;
+  JobId last_warm_up_id_ = UINT64_MAX;  // These count down, so they use up no caller's numbers.
+  const std::vector<std::unique_ptr<HostThreads>> host_threads_ = make_host_threads();
+  // A whole witness in place of an outline takes seconds, for which other jobs should not wait.
+  Crew slow_assigner_;
+  Crew cleaner_;  // Frees what ended jobs held, which can take tens of milliseconds.
+};
+
+}  // namespace cuzk

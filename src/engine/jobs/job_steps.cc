@@ -1,0 +1,170 @@
+// Runs the steps of a started job: witnesses and verification on the host, and tasks on devices.
+#include "engine/jobs/job_runner.h"
+
+namespace cuzk {
+namespace {
+
+JobStage stage_of(ProofRun::StepKind kind) {
+  constexpr std::array kStages = {JobStage::kWitness, JobStage::kQuotient, JobStage::kSums,
+                                  JobStage::kVerify};
+  return kStages.at(static_cast<size_t>(kind));
+}
+
+}  // namespace
+
+void JobRunner::perform(const action::StartJob& action) {
+  Work& job = jobs_.at(action.job);
+  const CircuitId circuit = job.statement->id;
+  if (!job.key) {
+    const Milliseconds now = hub_.since_start.elapsed();
+    const Milliseconds had_key = std::max(job.read_at, keys_.ready_at(circuit));
+    record(job, {action.job, JobStage::kKey}, job.read_at, had_key - job.read_at);
+    job.time_in_queue = now - had_key;
+  }
+  job.key = keys_.key_of(circuit);
+  job.uses_outline = keys_.prefers_outline(circuit) && !job.outline_refused_by;
+  job.run = std::make_shared<ProofRun>(
+      job.statement, job.key, job.uses_outline ? WitnessForm::kOutline : WitnessForm::kWhole,
+      hub_.scheduler.devices_to_itself(action.job));
+  advance(job);
+}
+
+void JobRunner::advance(Work& job) {
+  const JobId id = job.ticket.id;
+  for (ProofRun::Step& step : job.run->take_steps()) {
+    if (!step.is_task()) {
+      post_to_host(job, std::move(step));
+      continue;
+    }
+    if (step.first_device && step.partition) tell(id, PartitionRedone{id, *step.partition});
+    if (!job.first_task_queued_at) job.first_task_queued_at = hub_.since_start.elapsed();
+    const TaskNumber number = step.order;
+    hub_.scheduler.add_task(id, number, step.first_device);
+    job.tasks[number] = {std::move(step)};
+  }
+  if (job.run->ending()) return conclude(job, *job.run->ending());
+  if (job.run->needs_no_device()) hub_.scheduler.job_is_verifying(id);
+}
+
+void JobRunner::post_to_host(Work& job, ProofRun::Step step) {
+  HostThreads& threads = threads_of(job);
+  Crew& crew = step.kind == ProofRun::StepKind::kVerify ? threads.verifier
+               : job.outline_refused_by                 ? slow_assigner_
+                                                        : threads.assigner;
+  const StageOfJob stage{job.ticket.id, stage_of(step.kind), step.partition};
+  auto run = [this, stage, stop = job.stop.get_token(), work = std::move(step.work)] {
+    StepResult result{.context = {stop}};
+    const std::optional<Error> failure = run_stage(stage, result, [&] {
+      result.commit = work({hub_.pool, result.context});
+    });
+    hub_.step([&] {
+      Work* own = find(stage.id, stop);
+      if (own == nullptr) return;
+      if (failure) return fail_job(*own, *failure, result.faulty_sectors);
+      record(*own, stage, result.start, result.time);
+      result.commit(*own->run);
+      advance(*own);
+    });
+  };
+  crew.post(std::move(run), job.rank);
+}
+
+// A task that stalls cannot be killed, and may outlive its job. So it owns what it uses, and its
+// result reaches the job only if the Scheduler still wants it.
+void JobRunner::perform(const action::RunTask& action) {
+  Work& job = jobs_.at(action.job);
+  if (const std::optional<Milliseconds> before = std::exchange(job.time_in_queue, std::nullopt)) {
+    const Milliseconds now = hub_.since_start.elapsed();
+    const Milliseconds time = *before + now - *job.first_task_queued_at;
+    record(job, {action.job, JobStage::kQueue}, now - time, time);
+  }
+  const ProofRun::Step& step = job.tasks.at(action.task).step;
+  const StageOfJob stage{action.job, stage_of(step.kind), step.partition, action.device};
+  const auto result = std::make_shared<StepResult>(StepResult{.context = {job.stop.get_token()}});
+  auto task = [this, stage, result, work = step.work](Backend& backend, const LoadedKey& key) {
+    const std::optional<Error> failure = run_stage(stage, *result, [&] {
+      result->commit = work({hub_.pool, result->context, &backend, &key, *stage.device});
+    });
+    if (failure) throw Error(*failure);
+  };
+  const auto done = [this, action, result](const std::optional<Error>& failure) {
+    finish_task(action.device, action.lane, *result, failure);
+  };
+  hub_.devices[action.device]->run(action.lane, job.statement->id, std::move(task),
+                                   hub_.device_news(action.device, done));
+}
+
+void JobRunner::finish_task(size_t device, Lane lane, const StepResult& result,
+                            const std::optional<Error>& failure) {
+  Scheduler& scheduler = hub_.scheduler;
+  const QueuedTask* wanted = scheduler.task_on(device, lane);
+  if (wanted == nullptr) return scheduler.task_ended(device, lane);
+  Work& job = jobs_.at(wanted->rank.job);
+  const TaskNumber number = wanted->number;
+  const UnfinishedTask& task = job.tasks.at(number);
+  StageOfJob stage{job.ticket.id, stage_of(task.step.kind), task.step.partition, device,
+                   hub_.since_start.elapsed()};
+  if (failure) tell(stage.id, TaskReturned{stage});
+  if (failure && failure->code() == ErrorCode::kBusy) {
+    return scheduler.task_lacks_room(device, lane, failure->what());
+  }
+  scheduler.task_ended(device, lane);
+  if (failure) return handle_task_failure(job, number, device, *failure);
+  job.tasks.erase(number);
+  record(job, stage, result.start, result.time, result.context.times);
+  result.commit(*job.run);
+  advance(job);
+}
+
+// A device's word is not taken for it that the input is bad, since the device may be what is wrong.
+void JobRunner::handle_task_failure(Work& job, TaskNumber number, size_t device,
+                                    const Error& error) {
+  Scheduler& scheduler = hub_.scheduler;
+  const JobId id = job.ticket.id;
+  const bool blames_input = error.code() == ErrorCode::kInvalidInput;
+  std::optional<Error> lack;
+  if (blames_input && job.uses_outline) {
+    // Making the whole witness checks the input on the host, and names its faulty sectors. If the
+    // input is sound, the job goes on with that witness.
+    const uint64_t bytes =
+        job.statement->public_inputs.size() * Witness::bytes_for(job.key->file->circuit());
+    lack = scheduler.lack_of_memory(id, bytes);
+    if (!lack) {
+      job.outline_refused_by = device;
+      drop_run(job);
+      return scheduler.restart_job(id, bytes);
+    }
+  }
+  const bool could_fit_elsewhere = error.code() == ErrorCode::kOutOfMemory &&
+                                   scheduler.keys().ready_copies(job.statement->id) > 1;
+  if ((blames_input || could_fit_elsewhere) &&
+      !std::exchange(job.tasks.at(number).has_failed, true)) {
+    if (blames_input) job.suspects.insert(device);
+    return scheduler.add_task(id, number, device);
+  }
+  if (!blames_input) return fail_job(job, error);
+  if (lack) {
+    return fail_job(job, Error(error.code(), concat(error.what(), ". To name the faulty sectors, ",
+                                                    lack->what())));
+  }
+  fail_job(job,
+           Error(ErrorCode::kDevice,
+                 concat("a device refused a witness that the host had checked: ", error.what())));
+  scheduler.count_wrong_result(device);
+}
+
+void JobRunner::conclude(Work& job, const ProofRun::Ending& ending) {
+  std::set<size_t> suspects = ending.suspects;
+  if (!ending.error) {
+    // The proof shows that the devices which called its input bad were wrong.
+    suspects.merge(job.suspects);
+    if (job.outline_refused_by) suspects.insert(*job.outline_refused_by);
+  }
+  for (const size_t device : suspects) hub_.scheduler.count_wrong_result(device);
+  if (ending.error) return fail_job(job, *ending.error);
+  if (ending.key_is_suspect) keys_.discard(job.statement->id, std::nullopt);
+  job.result.proof = ending.proof;
+  hub_.scheduler.job_is_proved(job.ticket.id);
+}
+
+}  // namespace cuzk

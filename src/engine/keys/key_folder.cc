@@ -1,0 +1,189 @@
+#include "engine/keys/key_folder.h"
+
+#include <fcntl.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "filecoin/published_keys.h"
+
+namespace cuzk {
+namespace {
+
+namespace fs = std::filesystem;
+
+FileStamp stamp_of(const fs::path& path) {
+  std::error_code error;
+  FileStamp stamp{true, file_size(path, error)};
+  if (!error) stamp.modified = last_write_time(path, error);
+  return error ? FileStamp{} : stamp;
+}
+
+std::string this_user() {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> text{};
+  getpwuid_r(geteuid(), &entry, text.data(), text.size(), &found);
+  return found != nullptr ? entry.pw_name : std::to_string(geteuid());
+}
+
+// A key file is a fixed part and then lists of points, each after its count. Returns whether the
+// file ends before its first `lists` lists do.
+bool ends_early(const File& file, size_t lists) {
+  const uint64_t size = file.size();
+  uint64_t end = KeyLayout::kFixedBytes;
+  for (size_t list = 0; list < lists; ++list) {
+    std::array<uint8_t, KeyLayout::kCountBytes> count{};
+    if (size < end + count.size()) return true;
+    file.read(end, count);
+    const bool is_in_g2 = list == kKeyVectors.size();
+    end += count.size() + uint64_t{load_big_endian<uint32_t>(count.data())} *
+                              (is_in_g2 ? KeyLayout::kG2Bytes : KeyLayout::kG1Bytes);
+  }
+  return size < end;
+}
+
+}  // namespace
+
+std::optional<std::string> why_unreachable(const fs::path& path) {
+  if (faccessat(AT_FDCWD, path.c_str(), R_OK, AT_EACCESS) == 0) return std::nullopt;
+  if (errno == EACCES) {
+    return concat("cannot read ", path.string(), ": Permission denied for the user ", this_user());
+  }
+  for (fs::path part = path; part.has_relative_path(); part = part.parent_path()) {
+    std::error_code error;
+    if (exists(part, error)) break;
+    const fs::path target = read_symlink(part, error);
+    if (error) continue;
+    return concat(part.string(), " is a link to ", target.string(),
+                  ", which does not exist; is its volume mounted?");
+  }
+  return std::nullopt;
+}
+
+KeyFiles KeyFolder::look(CircuitId id) {
+  KeyFiles files;
+  for (const fs::path& path : key_files_of(options_, id)) {
+    const std::optional<std::string> why = why_unreachable(path);
+    if (!why) continue;
+    std::error_code unknown;
+    if (exists(symlink_status(path, unknown))) files.state = KeyState::kDamaged;
+    files.reason = *why;
+    files.is_unreachable = true;
+  }
+  if (!files.is_unreachable) judge(id, files);
+  files.prepared = stamp_of(prepared_key_path(options_.folder, options_.prepared_folder, id));
+  files.prepared_is_settled =
+      files.prepared.exists && clock_.date() - files.prepared.modified >= kGrowthPatience;
+  const std::lock_guard lock(mutex_);
+  return records_[id].files = files;
+}
+
+void KeyFolder::judge(CircuitId id, KeyFiles& files) {
+  const auto paths = key_files_of(options_, id);
+  std::optional<fs::file_time_type> newest;
+  bool has_marker = false;
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const FileStamp marker = stamp_of(paths[i].string() + ".aria2");
+    has_marker = has_marker || marker.exists;
+    for (const FileStamp& file : {marker, files.stamp[i] = stamp_of(paths[i])}) {
+      if (file.exists) newest = std::max(newest.value_or(file.modified), file.modified);
+    }
+  }
+  if (!newest) return;
+  const Milliseconds quiet = quiet_time(id, files.stamp, *newest);
+  files.state = KeyState::kDownloading;
+  if (has_marker && quiet < kMarkerPatience) {
+    files.reason = "an .aria2 file lies beside it";
+    return;
+  }
+  const std::optional<Fault> fault = fault_of(id, files.stamp);
+  if (!fault) {
+    files.state = KeyState::kReady;
+    files.has_old_marker = has_marker;
+  } else if (has_marker) {
+    files.has_stalled = true;
+    files.reason =
+        "its download has stalled, with nothing written for over a minute: " + fault->why;
+  } else if (fault->is_short && quiet < kGrowthPatience) {
+    files.is_growing = true;
+    files.reason = "its files are still being written";
+  } else {
+    files.state = files.stamp[1].exists ? KeyState::kDamaged : KeyState::kAbsent;
+    files.reason = fault->why;
+  }
+}
+
+// Modification times alone would not do, since a file server's clock may differ from ours.
+Milliseconds KeyFolder::quiet_time(CircuitId id, const KeyStamp& stamp, fs::file_time_type newest) {
+  const std::lock_guard lock(mutex_);
+  Record& record = records_[id];
+  const FileStamp& before = record.files.stamp[1];
+  const Milliseconds now = clock_.now();
+  if (record.newest != newest) {
+    record.quiet_since = now - std::max<Milliseconds>(clock_.date() - newest, {});
+  }
+  if (before.exists && stamp[1].size > before.size) record.quiet_since = now;
+  record.newest = newest;
+  return now - record.quiet_since;
+}
+
+std::optional<KeyFolder::Fault> KeyFolder::fault_of(CircuitId id, const KeyStamp& stamp) {
+  std::unique_lock lock(mutex_);
+  Record& record = records_[id];
+  if (record.sound != stamp) {
+    lock.unlock();
+    if (std::optional<Fault> fault = check(id)) return fault;
+    lock.lock();
+    record.sound = stamp;
+  }
+  if (record.noted_stamp != stamp || record.noted_until <= clock_.now()) return std::nullopt;
+  return Fault{record.noted_why};
+}
+
+std::optional<KeyFolder::Fault> KeyFolder::check(CircuitId id) const {
+  const auto [vk_path, params_path] = key_files_of(options_, id);
+  bool is_short = true;
+  try {
+    // Curio's folder has the `.vk` of every circuit, which is not worth reading without its key.
+    const File params = File::open(params_path);
+    const File vk = File::open(vk_path);
+    require(!ends_early(vk, 1), ErrorCode::kKey, vk_path.string(),
+            " is cut short or is no key: it has only ", vk.size(), " bytes");
+    is_short = false;
+    const std::string vk_bytes = read_vk_bytes(vk_path);
+    require_trusted(options_, id, vk_bytes);
+    is_short = true;
+    require(!ends_early(params, 1 + kKeyVectors.size()), ErrorCode::kKey, params_path.string(),
+            " is cut short or is no key: it has only ", params.size(), " bytes");
+    is_short = false;
+    require(read_leading_vk_bytes(params_path) == vk_bytes, ErrorCode::kKey, params_path.string(),
+            " does not start with the contents of its .vk file");
+    return std::nullopt;
+  } catch (const Error& error) {
+    return Fault{error.what(), is_short};
+  }
+}
+
+KeyFiles KeyFolder::last_look(CircuitId id) const {
+  const std::lock_guard lock(mutex_);
+  return records_.contains(id) ? records_.at(id).files : KeyFiles{};
+}
+
+void KeyFolder::note_fault(CircuitId id, const KeyStamp& stamp, const std::string& why) {
+  const std::lock_guard lock(mutex_);
+  Record& record = records_[id];
+  record.noted_why = why;
+  record.noted_stamp = stamp;
+  record.noted_until = clock_.now() + kFaultMemory;
+  if (record.files.state != KeyState::kReady || record.files.stamp != stamp) return;
+  record.files.state = record.files.has_old_marker ? KeyState::kDownloading : KeyState::kDamaged;
+  record.files.reason = why;
+}
+
+void KeyFolder::forget_fault(CircuitId id) {
+  const std::lock_guard lock(mutex_);
+  records_[id].noted_until = Milliseconds::min();
+}
+
+}  // namespace cuzk

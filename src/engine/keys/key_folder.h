@@ -1,0 +1,92 @@
+// Which keys could be used, judged from their files alone. It never waits for a key to load, and it
+// reads no more of a key than its verifying key and five counts.
+#pragma once
+
+#include <mutex>
+
+#include "base/clock.h"
+#include "engine/health.h"
+#include "engine/keys/open_key.h"
+
+namespace cuzk {
+
+struct FileStamp {
+  bool exists = false;
+  uint64_t size = 0;
+  std::filesystem::file_time_type modified{};
+
+  friend bool operator==(const FileStamp&, const FileStamp&) = default;
+};
+
+// The stamps of a key's `.vk` and `.params`.
+using KeyStamp = std::array<FileStamp, 2>;
+
+struct KeyFiles {
+  KeyState state = KeyState::kAbsent;  // Never kLoading.
+  std::string reason;
+  // The files cannot be reached, and `reason` says more about that than opening them would.
+  bool is_unreachable = false;
+  bool is_growing = false;      // It has no marker, ends early, and was written to a moment ago.
+  bool has_stalled = false;     // It is a download that nothing writes to.
+  bool has_old_marker = false;  // It looks whole, but a forgotten `.aria2` file lies beside it.
+  KeyStamp stamp;
+  FileStamp prepared;
+  bool prepared_is_settled = false;  // The prepared file is not being written.
+};
+
+// Any thread may call it.
+class KeyFolder {
+ public:
+  // A key with an `.aria2` file is tried once nothing has been written for this long.
+  static constexpr std::chrono::seconds kMarkerPatience{60};
+  // A short key without one counts as damaged once it has not changed for this long.
+  static constexpr std::chrono::seconds kGrowthPatience{10};
+  static constexpr std::chrono::minutes kFaultMemory{10};
+
+  KeyFolder(KeyOptions options, const Clock& clock) : options_(std::move(options)), clock_(clock) {}
+
+  const KeyOptions& options() const { return options_; }
+
+  // Looks at the disk, so it may block.
+  KeyFiles look(CircuitId id);
+  // What the last look found. It does not touch the disk.
+  KeyFiles last_look(CircuitId id) const;
+
+  // Loading or proving has shown a fault that a look cannot see. It stands until the files differ
+  // from `stamp`, or for kFaultMemory, since a disk may only have been away.
+  void note_fault(CircuitId id, const KeyStamp& stamp, const std::string& why);
+  void forget_fault(CircuitId id);
+
+ private:
+  struct Fault {
+    std::string why;
+    bool is_short = false;  // A file is missing or ends early, as while it is being written.
+  };
+  struct Record {
+    KeyFiles files;
+    std::optional<KeyStamp> sound;  // These files have passed `check`.
+    std::optional<std::filesystem::file_time_type> newest;
+    Milliseconds quiet_since{};
+    std::string noted_why;
+    KeyStamp noted_stamp;
+    Milliseconds noted_until = Milliseconds::min();
+  };
+
+  std::optional<Fault> check(CircuitId id) const;
+  // For how long nothing has been written. `newest` is the latest modification time.
+  Milliseconds quiet_time(CircuitId id, const KeyStamp& stamp,
+                          std::filesystem::file_time_type newest);
+  std::optional<Fault> fault_of(CircuitId id, const KeyStamp& stamp);
+  void judge(CircuitId id, KeyFiles& files);
+
+  const KeyOptions options_;
+  const Clock& clock_;
+  mutable std::mutex mutex_;  // It is not held while the disk is read.
+  std::map<CircuitId, Record> records_;
+};
+
+// Why this process cannot reach a file or folder that seems to be there: a link on the way leads
+// nowhere, or permission is denied. Nothing if it can, or if there simply is no such file.
+std::optional<std::string> why_unreachable(const std::filesystem::path& path);
+
+}  // namespace cuzk

@@ -1,0 +1,99 @@
+// Carries out the KeyStore's actions: it opens key files, has the devices load and free them, and
+// answers those who wait for a preload or an eviction.
+#pragma once
+
+#include "engine/hub.h"
+#include "engine/keys/key_folder.h"
+#include "engine/status.h"
+#include "prover/proof_run.h"
+
+namespace cuzk {
+
+class KeyLoader {
+ public:
+  KeyLoader(Hub& hub, KeyFolder& folder) : hub_(hub), folder_(folder) {}
+
+  // As Engine's. Unless it `waits_for_download`, a preload of a key that is downloading fails with
+  // kBusy. These take their own steps.
+  void preload(CircuitId id, const std::stop_token& stop, Reply<bool> reply,
+               bool waits_for_download);
+  void evict(CircuitId id, const std::stop_token& stop, Reply<std::optional<uint64_t>> reply);
+  // Looks at the files of every key, reports new faults, and takes up prepared keys that have come.
+  void scan_folder();
+  // Answers all who wait with kStopping, and waits for the keys that are being opened.
+  void close();
+
+  // The others are called during a step or a peek.
+
+  void perform(const action::OpenKey& action);
+  void perform(const action::CloseKey& action);
+  void perform(const action::LoadKey& action);
+  void perform(const action::FreeKey& action);
+  void perform(const action::KeyIsReady& action);
+  void perform(const action::KeyFailed& action);
+  // Answers the preloads and evictions that are done. Returns whether there were any.
+  bool answer_waiters();
+
+  // Has an idle device give its memory back, except the room for a proof that has a deadline.
+  void rest(size_t device);
+
+  // A job has found the key faulty, or its file changed. It is loaded afresh for the next job.
+  void discard(CircuitId id, const std::optional<std::string>& fault);
+  size_t times_discarded(CircuitId id) { return records_[id].discards; }
+  void note_use(CircuitId id) { records_[id].last_use = hub_.clock.now(); }
+  void set_preload_failed(CircuitId id, bool is_so) { records_[id].preload_failed = is_so; }
+
+  // These three need the key to be open. The time is since the engine started.
+  std::shared_ptr<const ProvingKey> key_of(CircuitId id) const { return records_.at(id).open.key; }
+  bool prefers_outline(CircuitId id) const { return records_.at(id).open.prefers_outline; }
+  Milliseconds ready_at(CircuitId id) const { return records_.at(id).ready_at; }
+
+  std::vector<KeyStatus> status() const;
+  CircuitHealth health_of(CircuitId id) const;
+
+ private:
+  template <class T>
+  using Waiters = std::map<const void*, std::shared_ptr<Waiter<T>>>;
+
+  struct Opened {
+    KeyFiles files;
+    std::shared_ptr<const ProvingKey> key;  // Null while the key is downloading.
+    bool is_published = false;
+    bool prefers_outline = false;
+    uint64_t witness_bytes = 0;
+  };
+
+  struct Record {
+    Opened open;
+    bool skips_prepared = false;  // At the next opening, since a device found that file damaged.
+    std::optional<Stopwatch> loading;
+    Milliseconds ready_at{};
+    Milliseconds last_use{};
+    size_t discards = 0;
+    bool fits_no_device = false;
+    bool preload_failed = false;
+    std::string last_note;
+    Waiters<bool> preloads;
+    std::set<const void*> impatient;  // Those of the preloads that do not wait for a download.
+    Waiters<std::optional<uint64_t>> evictions;
+    uint64_t evicted_bytes = 0;
+  };
+
+  // These two run on an opener's thread.
+  void open(CircuitId id, bool skips_prepared, Opened& opened);
+  std::shared_ptr<const Circuit> circuit_of(CircuitId id);
+  void end_preload(CircuitId id, const void* waiter, Outcome<bool> outcome);
+  void end_preloads(CircuitId id, const Outcome<bool>& outcome);
+  Residence residence_of(CircuitId id) const;
+
+  Hub& hub_;
+  KeyFolder& folder_;
+  const std::stop_source closing_;
+  std::map<CircuitId, Record> records_;
+  std::set<CircuitId> awaited_;  // The circuits that may have preloads or evictions waiting.
+  std::mutex circuits_mutex_;
+  std::map<CircuitId, std::shared_ptr<const Circuit>> circuits_;  // Each is recorded once and kept.
+  Crew openers_{kProofKinds.size() * kSectorSizes.size()};
+};
+
+}  // namespace cuzk

@@ -1,0 +1,28 @@
+// The engine's settings, apart from those for keys.
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "base/timer.h"
+#include "filecoin/catalog.h"
+
+namespace cuzk {
+
+struct BoardLimits {
+  // Unfinished jobs. Each kind has its own count, so sealing cannot crowd out a PoSt.
+  size_t jobs_of_a_kind = 128;
+  // Results are kept up to this number and this age.
+  size_t results = 1000;
+  Milliseconds result_age = std::chrono::hours(1);
+};
+
+struct EngineLimits {
+  BoardLimits board;
+  uint64_t host_bytes = UINT64_MAX;  // For requests and witnesses.
+  Milliseconds stall{};              // For a call into a device. Zero means no limit.
+  // The kinds that each device proves. A device without an entry, or with an empty one, proves all.
+  std::vector<std::set<ProofKind>> kinds_of_device{};
+};
+
+}  // namespace cuzk

@@ -1,0 +1,162 @@
+// Decides what happens next, for jobs, keys, memory and devices together. It is a pure state
+// machine: calls report what has happened, and `take_actions` says what to do about it. It has no
+// threads, locks or clock, so tests run thousands of histories through it.
+//
+// No call costs more than the logarithm of the number of jobs, for each job that it affects.
+#pragma once
+
+#include <unordered_map>
+
+#include "engine/jobs/job_counts.h"
+#include "engine/keys/key_store.h"
+
+namespace cuzk {
+
+// The error for a job that needs so many bytes that a host budget of `total` could never hold it.
+std::optional<Error> lack_of_host_memory(ProofKind kind, uint64_t bytes, uint64_t total);
+
+class Scheduler {
+ public:
+  // The owner calls `tick` this often. The scheduler knows no other time.
+  static constexpr std::chrono::milliseconds kTick{250};
+  // One wrong result may be a stray bit, and losing the only card costs more than a redo.
+  static constexpr int kMostWrongResults = 3;
+
+  struct Limits {
+    uint64_t host_bytes = UINT64_MAX;
+    size_t jobs_of_a_kind = SIZE_MAX;
+  };
+  enum class Wait : uint8_t { kForKey, kForMemory, kForDevice };
+
+  Scheduler(const std::vector<DeviceSpec>& devices, const Limits& limits);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+
+  std::vector<Action> take_actions();
+  void tick();
+
+  // Jobs.
+
+  // Why a new job of this kind cannot be taken, if that is so.
+  std::optional<Error> refusal(ProofKind kind, bool ignores_queue_limit) const;
+  // Returns how many jobs are ahead of it. A job that is not `counted` is left out of `counts`.
+  size_t job_arrived(Rank rank, ProofKind kind, uint64_t request_bytes, bool is_counted = true);
+  void job_read(JobId id, CircuitId circuit, uint64_t statement_bytes);
+  // The reader of this kind's line is free, whatever became of its job.
+  void read_ended(ProofKind kind);
+  void add_task(JobId id, TaskNumber number, std::optional<size_t> avoid = {});
+  void job_is_verifying(JobId id);
+  // The job gives up its tasks, and waits to start again with witnesses of this size.
+  void restart_job(JobId id, uint64_t witness_bytes);
+  // Equal jobs, which are those of one circuit and priority, are answered in order. So a proved job
+  // waits for the older ones, but only for a second, since by then they are in trouble.
+  void job_is_proved(JobId id);
+  // Does nothing if the job has ended already.
+  void end_job(JobId id, const Error& error);
+  // What all requests hold, including those that are still arriving.
+  void set_request_bytes(uint64_t bytes) { request_bytes_ = bytes; }
+  // From now on only jobs with a deadline are taken.
+  void begin_stopping() { intake_ = std::max(intake_, Intake::kDeadlinesOnly); }
+  // Ends every job with the error, and takes no more.
+  void close(const Error& error);
+
+  // Devices. Whatever a retired device reports must not be passed on.
+
+  void device_started(size_t device, const std::string& name);
+  void device_is_full(size_t device, const std::string& why);
+  void device_tuned(size_t device);
+  // Devices are tuned when a key first needs it. While tuning is held they are not, for at most ten
+  // seconds, and once it is released they are at once.
+  void hold_tuning();
+  void release_tuning();
+  void task_ended(size_t device, Lane lane);
+  // Another program has the memory. The task is queued again.
+  void task_lacks_room(size_t device, Lane lane, const std::string& why);
+  // The task has outlasted its class's patience. It moves, once, if another device could run it.
+  void task_is_slow(size_t device, Lane lane);
+  void count_wrong_result(size_t device);
+  // The device's tasks are queued again.
+  void retire(size_t device, const std::string& why);
+
+  KeyStore& keys() { return keys_; }
+  const KeyStore& keys() const { return keys_; }
+
+  // Questions.
+
+  const std::vector<DeviceState>& devices() const { return devices_; }
+  // The task in that lane, unless its result is no longer wanted.
+  const QueuedTask* task_on(size_t device, Lane lane) const;
+  // Null once the job has ended.
+  const Job* find(JobId id) const;
+  // What a job in the state kWaiting waits for.
+  Wait wait_of(JobId id) const;
+  // How many devices a started job can expect to have to itself, for splitting its work. An urgent
+  // job is too short to gain from that, and gets one.
+  size_t devices_to_itself(JobId id) const;
+  // The error for a job whose witnesses of this size could never fit the budget.
+  std::optional<Error> lack_of_memory(JobId id, uint64_t witness_bytes) const;
+  uint64_t witness_bytes() const { return witness_bytes_; }
+  size_t unfinished() const { return jobs_.size(); }
+  JobCounts counts() const;
+
+ private:
+  enum class Intake : uint8_t { kAll, kDeadlinesOnly, kNone };
+
+  struct Entry : Job {
+    using Job::Job;
+
+    bool is_counted = true;
+    std::optional<uint64_t> own_witness_bytes;  // In place of the usual size for its circuit.
+    uint64_t held_bytes = 0;
+    KeyStore::Lease lease;  // A job has a lease exactly while it holds its witnesses' memory.
+  };
+
+  // The jobs of one circuit.
+  struct Queue {
+    std::set<Rank> all;
+    std::set<Rank> waiting;
+    std::set<Rank> started;  // Those with a lease.
+    std::set<QueuedTask> tasks;
+  };
+
+  struct Line {
+    std::set<Rank> arriving;
+    bool is_reading = false;
+    size_t started = 0;
+  };
+
+  Line& line_of(const JobClass& of) { return lines_.at(static_cast<size_t>(of.line)); }
+  void move(Entry& job, JobState next);
+  void release(Entry& job);
+  void finish(JobId id, const std::optional<Error>& error);
+  bool has_older_equal(const Entry& job) const;
+  void requeue(DeviceState::Running& running);
+  bool could_run_elsewhere(size_t device, CircuitId circuit) const;
+  bool has_a_place(const Entry& job) const;
+
+  void plan_keys();
+  void plan_devices();
+  void plan_reads();
+  // Returns whether it changed anything.
+  bool start_a_job(MemoryLine line);
+  void plan_tasks(size_t device, Lane lane);
+
+  const Limits limits_;
+  std::vector<Action> actions_;
+  std::vector<DeviceState> devices_;
+  KeyStore keys_{devices_, actions_};
+  std::unordered_map<JobId, Entry> jobs_;
+  std::map<CircuitId, Queue> queues_;
+  std::array<Line, kMemoryLines> lines_;
+  std::map<JobId, uint64_t> proved_;  // Jobs that wait for older equals, and until which tick.
+  JobCounts counts_;
+  std::array<size_t, kPriorityNames.size()> by_priority_{};
+  Intake intake_ = Intake::kAll;
+  uint64_t request_bytes_ = 0;
+  uint64_t witness_bytes_ = 0;
+  uint64_t ticks_ = 0;
+  std::optional<uint64_t> tune_from_;  // The tick from which devices are tuned, needed or not.
+  std::string last_loss_;
+};
+
+}  // namespace cuzk

@@ -1,0 +1,139 @@
+// The Scheduler's decisions. Each looks only at the heads of the queues, of which there is one for
+// each circuit, so none depends on how many jobs wait.
+#include <utility>
+
+#include "engine/scheduler.h"
+
+namespace cuzk {
+
+std::vector<Action> Scheduler::take_actions() {
+  plan_reads();
+  // Starting or failing a job changes the demand for its key, and so may change the keys' plan.
+  for (bool has_changed = true; has_changed;) {
+    plan_keys();
+    has_changed = false;
+    for (size_t line = 0; line < kMemoryLines; ++line) {
+      while (start_a_job(static_cast<MemoryLine>(kMemoryLines - 1 - line))) has_changed = true;
+    }
+  }
+  plan_devices();
+  for (size_t device = 0; device < devices_.size(); ++device) {
+    for (const Lane lane : kLanes) plan_tasks(device, lane);
+  }
+  return std::exchange(actions_, {});
+}
+
+// Each line reads one request at a time. That bounds the memory of parsing, gets the first job of a
+// crowd to a device soonest, and keeps equal jobs in order.
+void Scheduler::plan_reads() {
+  for (Line& line : lines_) {
+    if (line.is_reading || line.arriving.empty()) continue;
+    line.is_reading = true;
+    const JobId id = line.arriving.begin()->job;
+    move(jobs_.at(id), JobState::kReading);
+    actions_.emplace_back(action::ReadJob{id});
+  }
+}
+
+void Scheduler::plan_keys() {
+  for (;;) {
+    for (auto& [circuit, queue] : queues_) {
+      if (queue.started.empty()) continue;
+      const std::optional<Error> error = keys_.why_stranded(circuit, last_loss_);
+      if (!error) continue;
+      for (const Rank rank : std::set(queue.started)) {
+        if (jobs_.at(rank.job).state() == JobState::kProving) finish(rank.job, error);
+      }
+    }
+    const std::vector<action::KeyFailed> failures = keys_.plan(last_loss_);
+    if (failures.empty()) return;
+    for (const action::KeyFailed& failure : failures) {
+      actions_.emplace_back(failure);
+      const std::set<Rank>& waiting = queues_[failure.circuit].waiting;
+      while (!failure.has_fallback && !waiting.empty()) finish(waiting.begin()->job, failure.error);
+    }
+  }
+}
+
+void Scheduler::plan_devices() {
+  for (size_t device = 0; device < devices_.size(); ++device) {
+    DeviceState& state = devices_[device];
+    if (state.phase == DeviceState::Phase::kUnstarted && state.next_start <= ticks_) {
+      state.phase = DeviceState::Phase::kStarting;
+      actions_.emplace_back(action::StartDevice{device});
+    }
+    if (state.is_in_service() && state.tuning == DeviceState::Tuning::kNotYet &&
+        !state.in(Lane::kMain) && (tune_from_ ? *tune_from_ <= ticks_ : keys_.waits_for_tuning())) {
+      state.tuning = DeviceState::Tuning::kRunning;
+      actions_.emplace_back(action::TuneDevice{device});
+    }
+  }
+}
+
+// Witnesses are large, so a circuit starts only one job more than it has devices: enough for the
+// next job to be ready when a device is free. Jobs of lower priority do not count.
+bool Scheduler::has_a_place(const Entry& job) const {
+  if (job.of.lane == Lane::kUrgent) return true;
+  const std::set<Rank>& started = queues_.at(*job.circuit).started;
+  const auto end = started.upper_bound({job.rank.priority, UINT64_MAX});
+  return static_cast<size_t>(std::distance(started.begin(), end)) <=
+         keys_.ready_copies(*job.circuit);
+}
+
+// The best job that has its key and a place goes next. If it lacks memory, its line waits with it.
+bool Scheduler::start_a_job(MemoryLine line) {
+  Entry* best = nullptr;
+  for (const auto& [circuit, queue] : queues_) {
+    if (queue.waiting.empty() || class_of(circuit.kind).line != line) continue;
+    Entry& head = jobs_.at(queue.waiting.begin()->job);
+    if (best != nullptr && best->rank < head.rank) continue;
+    if (keys_.is_usable(circuit) && has_a_place(head)) best = &head;
+  }
+  if (best == nullptr) return false;
+  Entry& job = *best;
+  const uint64_t bytes = job.own_witness_bytes.value_or(keys_.witness_bytes(*job.circuit));
+  if (const std::optional<Error> lack = lack_of_memory(job.rank.job, bytes)) {
+    finish(job.rank.job, lack);
+    return true;
+  }
+  const bool fits =
+      request_bytes_ + witness_bytes_ + bytes <= job.of.host_limit(limits_.host_bytes);
+  if (!fits && line_of(job.of).started > 0) return false;
+  job.lease = keys_.lease(*job.circuit);
+  witness_bytes_ += job.held_bytes = bytes;
+  ++line_of(job.of).started;
+  queues_.at(*job.circuit).started.insert(job.rank);
+  move(job, JobState::kProving);
+  actions_.emplace_back(action::StartJob{job.rank.job});
+  return true;
+}
+
+bool Scheduler::could_run_elsewhere(size_t device, CircuitId circuit) const {
+  for (size_t other = 0; other < devices_.size(); ++other) {
+    if (other != device && keys_.can_run_on(other, circuit)) return true;
+  }
+  return false;
+}
+
+void Scheduler::plan_tasks(size_t device, Lane lane) {
+  DeviceState& state = devices_[device];
+  const bool is_tuning = lane == Lane::kMain && state.tuning == DeviceState::Tuning::kRunning;
+  if (!state.is_in_service() || state.in(lane) || is_tuning) return;
+  std::optional<DeviceState::Running> best;
+  for (const auto& item : queues_) {
+    const CircuitId circuit = item.first;
+    const std::set<QueuedTask>& tasks = item.second.tasks;
+    if (tasks.empty() || state.lane_for(circuit.kind) != lane) continue;
+    if (!keys_.can_run_on(device, circuit)) continue;
+    const auto first = std::ranges::find_if(tasks, [&](const QueuedTask& task) {
+      return task.avoid != device || !could_run_elsewhere(device, circuit);
+    });
+    if (first != tasks.end() && (!best || *first < best->task)) best = {*first, circuit};
+  }
+  if (!best) return;
+  queues_.at(best->circuit).tasks.erase(best->task);
+  state.in(lane) = best;
+  actions_.emplace_back(action::RunTask{device, lane, best->task.rank.job, best->task.number});
+}
+
+}  // namespace cuzk

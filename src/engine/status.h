@@ -1,0 +1,40 @@
+// What the engine holds and is doing, at one moment.
+#pragma once
+
+#include "engine/health.h"
+#include "engine/jobs/job_counts.h"
+#include "engine/jobs/submission.h"
+
+namespace cuzk {
+
+struct KeyStatus {
+  CircuitId circuit;
+  Residence residence;  // The bytes on all devices, and the slowest tier of any.
+  size_t users = 0;     // The jobs that have started with it.
+  bool is_prepared = false;
+  Milliseconds idle{};
+  size_t copies = 0;  // The devices that have it.
+};
+
+// The figures that come from a card may be up to a second old.
+struct EngineStatus {
+  struct Device {
+    DeviceReport report;
+    std::string name;
+    std::optional<Ticket> job;  // The job in its main lane, or else in its urgent lane.
+    size_t index = 0;           // Among the engine's backends.
+  };
+
+  std::vector<Device> devices;  // Those in service.
+  std::vector<KeyStatus> keys;  // Those that are loaded.
+  JobCounts jobs;
+  Milliseconds uptime{};
+  // Of the host budget, with the devices' pinned memory.
+  uint64_t host_bytes = 0;
+  uint64_t host_limit = 0;
+  size_t calls_waiting_for_admission = 0;
+  uint64_t events_dropped = 0;
+  Health health{};
+};
+
+}  // namespace cuzk

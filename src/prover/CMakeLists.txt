@@ -1,0 +1,2 @@
+cuzk_layer(prover SOURCES blame.cc proof_run.cc statement_bytes.cc
+           USES cuzk_circuits cuzk_filecoin cuzk_groth16)

@@ -1,0 +1,257 @@
+// Keeps its own account of what a Scheduler was told and what it asked for, and throws as soon as
+// the Scheduler breaks one of its promises.
+#pragma once
+
+#include <utility>
+
+#include "engine/scheduler.h"
+
+namespace cuzk {
+
+class SchedulerChecker {
+ public:
+  struct Job {
+    enum class Phase : uint8_t { kArriving, kReading, kWaiting, kStarted, kProved, kAnswered };
+
+    Rank rank;
+    CircuitId circuit;
+    uint64_t request_bytes = 0;
+    uint64_t witness_bytes = 0;
+    Phase phase = Phase::kArriving;
+    std::map<TaskNumber, std::optional<size_t>> queued;  // With the device that each avoids.
+    uint64_t proved_at = 0;                              // A tick.
+  };
+  struct Running {
+    JobId job;
+    TaskNumber task;
+    std::optional<size_t> avoid;
+    bool is_wanted = true;
+  };
+  struct Card : DeviceSpec {
+    bool is_started = false;
+    bool is_retired = false;
+    bool is_tuning = false;
+    std::set<CircuitId> keys;  // Loaded, and not being freed.
+    std::set<CircuitId> busy;  // Being loaded or freed.
+    std::array<std::optional<Running>, kLanes.size()> lanes;
+  };
+  using Phase = Job::Phase;
+
+  // Takes note of the actions of one step, and checks them and the state that they leave.
+  void check(const Scheduler& scheduler, const std::vector<Action>& actions) {
+    for (const Action& action : actions) std::visit([this](auto& one) { note(one); }, action);
+    for (const Job* job : unanswered()) {
+      expect(scheduler.find(job->rank.job) != nullptr, "a job was forgotten without an answer");
+    }
+    for (const Action& action : actions) {
+      if (const auto* run = std::get_if<action::RunTask>(&action)) {
+        const Job* best = best_task(scheduler, run->device, run->lane);
+        expect(best == nullptr || !(best->rank < jobs.at(run->job).rank),
+               "a task passed a better one");
+      }
+      if (const auto* start = std::get_if<action::StartJob>(&action)) {
+        const Job& job = jobs.at(start->job);
+        const Job* best = best_to_start(scheduler, line_of(job));
+        expect(best == nullptr || job.rank < best->rank, "a job started before a better one");
+      }
+    }
+    check_nothing_is_left_waiting(scheduler);
+  }
+
+  // The job's running tasks still hold their lanes, but no longer count.
+  void drop_tasks(Job& job) {
+    job.queued.clear();
+    for (Card& card : cards) {
+      for (std::optional<Running>& lane : card.lanes) {
+        if (lane && lane->job == job.rank.job) lane->is_wanted = false;
+      }
+    }
+  }
+  void requeue(Running& running) {
+    if (std::exchange(running.is_wanted, false))
+      jobs.at(running.job).queued[running.task] = running.avoid;
+  }
+  std::vector<Job*> unanswered() {
+    std::vector<Job*> found;
+    for (auto& [id, job] : jobs) {
+      if (job.phase != Phase::kAnswered) found.push_back(&job);
+    }
+    return found;
+  }
+  uint64_t request_bytes() const {
+    uint64_t bytes = 0;
+    for (const auto& [id, job] : jobs)
+      bytes += job.phase == Phase::kAnswered ? 0 : job.request_bytes;
+    return bytes;
+  }
+
+  static void expect(bool holds, const char* otherwise) {
+    if (!holds) throw std::logic_error(otherwise);
+  }
+
+  uint64_t budget = 0;
+  uint64_t counted_requests = 0;  // What the Scheduler was last told that they hold.
+  uint64_t ticks = 0;
+  bool is_closed = false;
+  std::map<JobId, Job> jobs;
+  std::vector<Card> cards;
+  std::array<bool, kMemoryLines> is_reading{};
+
+ private:
+  static MemoryLine line_of(const Job& job) { return class_of(job.circuit.kind).line; }
+
+  Card& working_card(size_t device) {
+    expect(cards.at(device).is_started && !cards[device].is_retired,
+           "a card that is not in service got work");
+    return cards[device];
+  }
+  static bool uses(const Card& card, const std::map<JobId, Job>& all, CircuitId circuit) {
+    return std::ranges::any_of(
+        card.lanes, [&](auto& lane) { return lane && all.at(lane->job).circuit == circuit; });
+  }
+
+  void note(const auto& /*other*/) {}
+  void note(const action::TuneDevice& action) { working_card(action.device).is_tuning = true; }
+  void note(const action::RetireDevice& action) {
+    Card& card = cards.at(action.device);
+    card.is_retired = true;
+    for (std::optional<Running>& lane : card.lanes) {
+      if (lane) requeue(*lane);
+      lane.reset();
+    }
+  }
+  void note(const action::LoadKey& action) {
+    Card& card = working_card(action.device);
+    expect(card.kinds.empty() || card.kinds.contains(action.circuit.kind),
+           "a card got a kind that it does not take");
+    expect(!card.keys.contains(action.circuit) && card.busy.insert(action.circuit).second,
+           "a card got a key twice");
+  }
+  void note(const action::FreeKey& action) {
+    Card& card = working_card(action.device);
+    expect(card.keys.erase(action.circuit) == 1, "a key was freed that is not loaded");
+    expect(!uses(card, jobs, action.circuit), "a key was freed under a task");
+    card.busy.insert(action.circuit);
+  }
+  void note(const action::ReadJob& action) {
+    Job& job = jobs.at(action.job);
+    expect(!std::exchange(is_reading.at(static_cast<size_t>(line_of(job))), true),
+           "a line read two requests at once");
+    job.phase = Phase::kReading;
+    for (const auto& [id, other] : jobs) {
+      expect(other.phase != Phase::kArriving || line_of(other) != line_of(job) ||
+                 job.rank < other.rank,
+             "a job was read before a better one");
+    }
+  }
+  void note(const action::StartJob& action) {
+    Job& job = jobs.at(action.job);
+    expect(job.phase == Phase::kWaiting, "a job started that was not waiting");
+    expect(may_take_memory(job), "the budget was passed");
+    job.phase = Phase::kStarted;
+  }
+  void note(const action::RunTask& action) {
+    Card& card = working_card(action.device);
+    Job& job = jobs.at(action.job);
+    std::optional<Running>& lane = card.lanes.at(static_cast<size_t>(action.lane));
+    expect(!lane && action.lane == lane_for(card, job),
+           "a task went to the wrong lane, or a busy one");
+    expect(card.keys.contains(job.circuit), "a task ran without its key");
+    expect(job.queued.contains(action.task), "a task ran that was not queued");
+    lane = {action.job, action.task, job.queued.extract(action.task).mapped()};
+  }
+  void note(const action::EndJob& action) {
+    Job& job = jobs.at(action.job);
+    expect(job.phase != Phase::kAnswered, "a job was answered twice");
+    expect(action.error || job.phase == Phase::kProved, "a job succeeded without a proof");
+    if (!action.error && !is_closed && ticks < job.proved_at + 4) {
+      expect(!has_older_equal(job), "a job was answered before an older equal one");
+    }
+    job.phase = Phase::kAnswered;
+    drop_tasks(job);
+  }
+
+  bool has_older_equal(const Job& job) const {
+    return std::any_of(jobs.begin(), jobs.find(job.rank.job), [&](const auto& item) {
+      const Job& other = item.second;
+      return other.circuit == job.circuit && other.rank.priority == job.rank.priority &&
+             other.phase >= Phase::kWaiting && other.phase != Phase::kAnswered;
+    });
+  }
+
+  // One job of each line may always go ahead.
+  bool may_take_memory(const Job& job) const {
+    uint64_t bytes = counted_requests + job.witness_bytes;
+    bool is_first = true;
+    for (const auto& [id, other] : jobs) {
+      if (other.phase != Phase::kStarted) continue;
+      bytes += other.witness_bytes;
+      is_first = is_first && line_of(other) != line_of(job);
+    }
+    return is_first || bytes <= class_of(job.circuit.kind).host_limit(budget);
+  }
+
+  static Lane lane_for(const Card& card, const Job& job) {
+    return card.has_urgent_lane ? class_of(job.circuit.kind).lane : Lane::kMain;
+  }
+
+  // The best waiting job that has its key, and is not behind enough others to keep the cards busy.
+  const Job* best_to_start(const Scheduler& scheduler, MemoryLine line) const {
+    const Job* best = nullptr;
+    for (const auto& [id, job] : jobs) {
+      if (job.phase != Phase::kWaiting || line_of(job) != line) continue;
+      if (!scheduler.keys().is_usable(job.circuit) || (best != nullptr && best->rank < job.rank))
+        continue;
+      size_t ahead = 0;
+      for (const auto& [other_id, other] : jobs) {
+        ahead += other.phase == Phase::kStarted && other.circuit == job.circuit &&
+                 other.rank.priority >= job.rank.priority;
+      }
+      const bool is_urgent = class_of(job.circuit.kind).lane == Lane::kUrgent;
+      if (is_urgent || ahead <= scheduler.keys().ready_copies(job.circuit)) best = &job;
+    }
+    return best;
+  }
+
+  // The best job with a queued task that this lane could run.
+  const Job* best_task(const Scheduler& scheduler, size_t device, Lane lane) const {
+    const Job* best = nullptr;
+    for (const auto& [id, job] : jobs) {
+      if (job.queued.empty() || lane_for(cards[device], job) != lane) continue;
+      if (!scheduler.keys().can_run_on(device, job.circuit)) continue;
+      bool has_other_card = false;
+      for (size_t other = 0; other < cards.size(); ++other) {
+        has_other_card |= other != device && scheduler.keys().can_run_on(other, job.circuit);
+      }
+      for (const auto& [number, avoid] : job.queued) {
+        if (avoid == device && has_other_card) continue;
+        if (best == nullptr || job.rank < best->rank) best = &job;
+      }
+    }
+    return best;
+  }
+
+  void check_nothing_is_left_waiting(const Scheduler& scheduler) const {
+    for (const auto& [id, job] : jobs) {
+      expect(job.phase != Phase::kArriving || is_reading.at(static_cast<size_t>(line_of(job))),
+             "a request was left unread");
+      expect(job.phase != Phase::kProved || (has_older_equal(job) && ticks < job.proved_at + 4),
+             "a proved job was left waiting");
+    }
+    for (size_t line = 0; line < kMemoryLines; ++line) {
+      const Job* best = best_to_start(scheduler, static_cast<MemoryLine>(line));
+      expect(best == nullptr || !may_take_memory(*best), "a job that could start was left waiting");
+    }
+    for (size_t device = 0; device < cards.size(); ++device) {
+      for (const Lane lane : kLanes) {
+        const Card& card = cards[device];
+        if (card.lanes.at(static_cast<size_t>(lane)) || (card.is_tuning && lane == Lane::kMain))
+          continue;
+        expect(best_task(scheduler, device, lane) == nullptr,
+               "a task that could run was left waiting");
+      }
+    }
+  }
+};
+
+}  // namespace cuzk
