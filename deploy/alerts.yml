@@ -25,6 +25,34 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: A WinningPoSt key, or one of srs.preload, cannot be loaded. The log says why.
+      - alert: CuzkRequiredCircuitUnprovable
+        expr: cuzk_circuit_required == 1 and cuzk_circuit_provable == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A circuit of srs.require has no usable key or no device. /status says why.
+      - alert: CuzkKeyDamaged
+        expr: cuzk_key_state{state="damaged"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: A key in the folder cannot be used, so its jobs fail. /status says why.
+      - alert: CuzkKeyDownloadStalled
+        expr: cuzk_key_download_stalled == 1
+        labels: {severity: warning}
+        annotations:
+          summary: A key's download has stopped before its end. Its jobs wait until it is resumed.
+      - alert: CuzkQueueNotMoving
+        expr: cuzk_jobs_unfinished > 0 and increase(cuzk_proofs_completed[10m]) == 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Jobs of one kind have been there for ten minutes, and none has completed.
+      - alert: CuzkLotusMinerLost
+        expr: cuzk_lotus_miner_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A Lotus miner does not answer. The status page says why.
       - alert: CuzkFaultySectors
         expr: increase(cuzk_faulty_sector_errors_total[30m]) > 0
         labels: {severity: critical}

@@ -28,3 +28,28 @@ tests:
           - {labels: '{alertname="CuzkVerificationFailed"}', value: 1}
           - {labels: '{alertname="CuzkDeviceLost"}', value: 1}
           - {labels: '{alertname="CuzkNoDevice"}', value: 1}
+  - interval: 1m
+    input_series:
+      - {series: 'cuzk_circuit_required{circuit_id="wpost-32g"}', values: 1x30}
+      - {series: 'cuzk_circuit_provable{circuit_id="wpost-32g"}', values: 1x9 0x20}
+      - {series: 'cuzk_circuit_required{circuit_id="snap-32g"}', values: 0x30}
+      - {series: 'cuzk_circuit_provable{circuit_id="snap-32g"}', values: 0x30}
+      - {series: 'cuzk_key_state{circuit_id="wpost-32g",state="ready"}', values: 1x9 0x20}
+      - {series: 'cuzk_key_state{circuit_id="wpost-32g",state="damaged"}', values: 0x9 1x20}
+      - {series: 'cuzk_key_download_stalled{circuit_id="snap-32g"}', values: 0x9 1x20}
+      - {series: 'cuzk_lotus_miner_up{miner="a"}', values: 1x9 0x20}
+      # PoReps keep moving, while SnapDeals jobs come and are never done.
+      - {series: 'cuzk_jobs_unfinished{proof_kind="porep_c2"}', values: 5x30}
+      - {series: 'cuzk_proofs_completed{proof_kind="porep_c2"}', values: 0+1x30}
+      - {series: 'cuzk_jobs_unfinished{proof_kind="snap_update"}', values: 0x4 2x25}
+      - {series: 'cuzk_proofs_completed{proof_kind="snap_update"}', values: 7x30}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 9m, exp_samples: []}
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="CuzkRequiredCircuitUnprovable"}', value: 1}
+          - {labels: '{alertname="CuzkKeyDamaged"}', value: 1}
+          - {labels: '{alertname="CuzkKeyDownloadStalled"}', value: 1}
+          - {labels: '{alertname="CuzkQueueNotMoving"}', value: 1}
+          - {labels: '{alertname="CuzkLotusMinerLost"}', value: 1}
