@@ -9,6 +9,9 @@ add_executable(cuzk-flood flood.cc)
 target_include_directories(cuzk-flood PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(cuzk-flood PRIVATE cuzk_grpc)
 
+add_executable(cuzk-job-scaling job_scaling.cc)
+target_link_libraries(cuzk-job-scaling PRIVATE cuzk_engine cuzk_cpu)
+
 if(NOT CUZK_HAVE_CUDA)
   return()
 endif()
