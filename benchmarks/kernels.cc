@@ -31,7 +31,7 @@ class Benchmark {
         card_(started_card()),
         stream_(card_),
         sorting_(card_, StreamPriority::kMiddle),
-        profile_(measure_card(stream_, Workspace(Array<uint8_t>(kMeasuringBytes)))),
+        profile_(CardGauge().measure(stream_, Workspace(Array<uint8_t>(kMeasuringBytes)))),
         largest_(size_t{1} << std::ranges::max(options.sizes)),
         scalars_(make_scalars(stream_, largest_)) {}
 

@@ -3,6 +3,8 @@
 
 #include "cuda/prover/card_memory.h"
 #include "cuda/prover/key_making.h"
+#include "cuda/prover/measure_card.h"
+#include "cuda/prover/profiler.h"
 #include "cuda/prover/tasks.h"
 
 namespace cuzk {
@@ -12,7 +14,8 @@ namespace {
 class CudaBackend : public Backend {
  public:
   CudaBackend(int ordinal, CudaOptions options, std::shared_ptr<PinnedCache> pinned)
-      : card_(Card::find(ordinal)), options_(std::move(options)), pinned_(std::move(pinned)) {}
+      : card_(Card::find(ordinal)), options_(std::move(options)), pinned_(std::move(pinned)),
+ profiler_(within_link_limit(CardProfile::nominal(card_)), options_.measure_every) {}
 
   std::string name() const override { return card_.name; }
   bool has_urgent_lane() const override { return true; }
@@ -33,13 +36,22 @@ class CudaBackend : public Backend {
     card_.select();
     parts_->memory.rest(keeps_room_for == nullptr
                             ? 0
-                            : arena_needs(parts_->main.stream, *keeps_room_for).least +
+                            : needs_of(*keeps_room_for).least +
                                   DeviceCircuit::bytes_for(keeps_room_for->circuit()));
+  }
+
+  void tune() override {
+    if (!options_.tunes) return;
+    card_.select();
+    is_tuning_ = true;
+    parts_->main.tuner.try_plans();
+    parts_->memory.with_spare(kLeastMeasuringBytes, kMeasuringBytes,
+                              [&](const Workspace& spare) { measure_in(spare); });
   }
 
   DeviceReport report() const override {
     const Card::Memory memory = card_.memory();
-    return {card_.ordinal, memory.total, memory.free, pinned_->used(), pinned_->limit(), driver_};
+    return {card_.ordinal, memory.total, memory.free, pinned_->used(), pinned_->limit(), driver_, profiler_.description()};
   }
 
   // A card fills all the paths at once, in about the time that a core takes for 2^20 values.
@@ -48,13 +60,13 @@ class CudaBackend : public Backend {
   }
 
   Residence forecast(const KeyFile& file, KeyUse use) const override {
-    return parts_->memory.forecast(file, use, arena_needs(parts_->main.stream, file));
+    return parts_->memory.forecast(file, use, needs_of(file));
   }
 
   std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
                                   KeyUse use) override {
     card_.select();
-    const ArenaNeeds needs = arena_needs(parts_->main.stream, *file);
+    const ArenaNeeds needs = needs_of(*file);
     return parts_->memory.load(std::move(file), use, needs, parts_->loader, stop);
   }
 
@@ -82,17 +94,37 @@ class CudaBackend : public Backend {
  private:
   struct Parts {
     Parts(const Card& card, const CudaOptions& options, PinnedCache& pinned)
-        : main(card, &way),
-          urgent(card, nullptr),
-          loader(card, &way),
+        : link(options.link_limit), main(card, &way, link), urgent(card, nullptr, link), loader(card, &way, link),
           memory(card, options, pinned) {}
 
     RightOfWay way;
+    LinkLimit link;
+    CardGauge gauge;
     Worker main;
     Worker urgent;
     Transfer loader;
     CardMemory memory;
   };
+
+  ArenaNeeds needs_of(const KeyFile& file) const {
+    return arena_needs(parts_->main.stream, file, profiler_.profile());
+  }
+
+  CardProfile within_link_limit(CardProfile profile) const {
+    if (options_.link_limit != 0) {
+      profile.link_bytes = std::min(profile.link_bytes, static_cast<double>(options_.link_limit));
+    }
+    return profile;
+  }
+
+  // Needs the main lane's turn. The urgent lane keeps to the maker's figures, so that a WinningPoSt
+  // always runs a plan that has run before.
+  void measure_in(const Workspace& workspace) {
+    Worker& worker = parts_->main;
+    if (profiler_.record(within_link_limit(parts_->gauge.measure(worker.stream, workspace)))) {
+      worker.tuner.set_profile(profiler_.profile());
+    }
+  }
 
   // `vectors` are those of DeviceKey::vectors that the task reads.
   template <class Body>
@@ -105,13 +137,20 @@ class CudaBackend : public Backend {
     Worker& worker = loan.is_urgent ? parts_->urgent : parts_->main;
     std::optional<RightOfWay::Hold> hold;
     if (loan.is_urgent) hold.emplace(parts_->way);
+    if (!loan.is_urgent && is_tuning_ && profiler_.is_due() &&
+        loan.arena.left() >= kLeastMeasuringBytes) {
+      measure_in(loan.arena);
+    }
+    const uint64_t moved_before = worker.transfer.link().moved();
     const Stopwatch filling;
     for (size_t v = vectors.begin; v < vectors.end; ++v) {
       loan.key.vectors.at(v)->fill(worker.transfer, context.stop);
     }
     context.times[Stage::kUpload] += filling.elapsed();
     try {
-      return body(worker, loan.arena, loan.key);
+      auto result = body(worker, loan.arena, loan.key);
+      context.times.link_bytes += worker.transfer.link().moved() - moved_before;
+      return result;
     } catch (...) {
       // The task's kernels still use the arena and the key.
       worker.sorting.wait();
@@ -124,6 +163,8 @@ class CudaBackend : public Backend {
   const std::string driver_ = find_cuda_cards().driver;
   const CudaOptions options_;
   const std::shared_ptr<PinnedCache> pinned_;
+  Profiler profiler_;
+  std::atomic<bool> is_tuning_ = false;
   std::unique_ptr<Parts> parts_;
 };
 

@@ -29,15 +29,42 @@ TEST_F(CudaProver, ReadsFromTheFileWhatDoesNotFit) {
   }
 }
 
-TEST_F(CudaProver, WritesRowsOverAWitnessThatHasNoRoomOfItsOwn) {
+TEST_F(CudaProver, ProvesWithRoomForOnlyOneVector) {
   ToyKey toy(kEmulated ? ToyShape{2, 60} : kShape);
-  ASSERT_LT(limit_for(*toy.open()), limit_for(*toy.open(/*prepared=*/true)));
-  const auto cuda = start_cuda_backend({.memory_limit = limit_for(*toy.open())});
-  const auto key = cuda->load(toy.open(), {});
-  for (const WitnessForm form : {WitnessForm::kWhole, WitnessForm::kOutline}) {
-    const Witness witness = toy_witness(*toy.circuit, toy.shape, 1, pool, form);
-    EXPECT_TRUE(
-        verify_proof(toy.vk, toy.prove(*cuda, *key, witness), witness.public_inputs(), pool));
+  for (const bool prepared : {false, true}) {
+    const auto cuda = start_cuda_backend({.memory_limit = limit_for(*toy.open(prepared))});
+    const ArenaNeeds needs = arena_needs(stream(), *toy.open(prepared));
+    ASSERT_LT(needs.least, needs.roomy);
+    const auto key = cuda->load(toy.open(prepared), {});
+    for (const WitnessForm form : {WitnessForm::kWhole, WitnessForm::kOutline}) {
+      const Witness witness = toy_witness(*toy.circuit, toy.shape, 1, pool, form);
+      EXPECT_TRUE(
+          verify_proof(toy.vk, toy.prove(*cuda, *key, witness), witness.public_inputs(), pool));
+    }
+  }
+}
+
+TEST_F(CudaProver, CountsTheBytesThatCrossTheLink) {
+  ToyKey toy({3, 5});
+  const Witness witness = toy.witness(1);
+  const auto moved_with = [&](size_t limit) {
+    const auto cuda = start_cuda_backend({.memory_limit = limit});
+    TaskContext context;
+    cuda->quotient(*cuda->load(toy.open(/*prepared=*/true), {}), witness, context);
+    return context.times.link_bytes;
+  };
+  const uint64_t hot = moved_with(0);
+  EXPECT_EQ(hot, witness.bits.size() * sizeof(uint64_t) + witness.wide.size() * sizeof(Fr));
+  EXPECT_GE(moved_with(limit_for(*toy.open(/*prepared=*/true))),
+            hot + toy.circuit->rows * sizeof(G1Affine));
+}
+
+TEST_F(CudaProver, MeasuresTheCardOnlyIfTuningIsOn) {
+  for (const bool tunes : {false, true}) {
+    const auto cuda = start_cuda_backend({.tunes = tunes, .link_limit = 100'000'000});
+    EXPECT_THAT(cuda->report().profile, testing::HasSubstr("link 0.1 GB/s (the maker's"));
+    cuda->tune();
+    EXPECT_EQ(cuda->report().profile.ends_with("(measured)"), tunes);
   }
 }
 

@@ -50,6 +50,7 @@ struct DeviceReport {
   uint64_t pinned_bytes = 0;
   uint64_t pinned_limit = 0;
   std::string driver;
+  std::string profile{};  // What the card can do, in words. It is empty for the CPU.
 };
 
 // Over variables j with values w_j: the sums of w_j A_j, of w_j B_j and of w_j L_j.
@@ -81,6 +82,7 @@ inline constexpr std::array kStageNames = {"upload",   "rows",    "ntt",    "msm
 
 struct StageTimes {
   std::array<Milliseconds, kStageNames.size()> by_stage{};
+  uint64_t link_bytes = 0;  // Moved between the host and a card, in either direction.
 
   Milliseconds& operator[](Stage stage) { return by_stage[static_cast<size_t>(stage)]; }
 };

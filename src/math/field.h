@@ -130,32 +130,34 @@ struct Fp2 {
   CUZK_HD Fp2 operator+(const Fp2& b) const { return {re + b.re, im + b.im}; }
   CUZK_HD Fp2 operator-(const Fp2& b) const { return {re - b.re, im - b.im}; }
   CUZK_HD Fp2 operator-() const { return {-re, -im}; }
-  CUZK_HD Fp2 operator*(const Fp2& b) const { return product(*this, b); }
-  CUZK_HD Fp2 squared() const { return square(*this); }
-  CUZK_HD static Fp2 dot(const Fp2& a, const Fp2& b, const Fp2& c, const Fp2& d) {
-    return a * b + c * d;
-  }
+  CUZK_HD Fp2 squared() const { return {(re + im) * (re - im), (re + re) * im}; }
   CUZK_HD Fp2 inverse() const {
     const Fp over_norm = Fp::dot(re, re, im, im).inverse();
     return {re * over_norm, -im * over_norm};
   }
 
- private:
-  // Both take values, so that a GPU passes them in registers.
-  CUZK_HD_CALL static Fp2 product(Fp2 a, Fp2 b) {
 #ifdef __CUDA_ARCH__
-    const auto [re, im] = Fp::Gpu::complex_product(a.re.montgomery, a.im.montgomery,
-                                                   b.re.montgomery, b.im.montgomery);
-    return {{re}, {im}};
+  CUZK_HD Fp2 operator*(const Fp2& b) const {
+    return from(Fp::Gpu::complex_product(parts(), b.parts()));
+  }
+  CUZK_HD static Fp2 dot(const Fp2& a, const Fp2& b, const Fp2& c, const Fp2& d) {
+    return from(Fp::Gpu::complex_dot(a.parts(), b.parts(), c.parts(), d.parts()));
+  }
+
+ private:
+  CUZK_HD Fp::Gpu::Complex parts() const { return {re.montgomery, im.montgomery}; }
+  CUZK_HD static Fp2 from(const Fp::Gpu::Complex& parts) { return {{parts[0]}, {parts[1]}}; }
 #else
-    const Fp reals = a.re * b.re;
-    const Fp imaginaries = a.im * b.im;
-    return {reals - imaginaries, (a.re + a.im) * (b.re + b.im) - reals - imaginaries};
+  CUZK_HD Fp2 operator*(const Fp2& b) const {
+    const Fp reals = re * b.re;
+    const Fp imaginaries = im * b.im;
+    return {reals - imaginaries, (re + im) * (b.re + b.im) - reals - imaginaries};
+  }
+  // a b + c d. A GPU reduces each part once.
+  CUZK_HD static Fp2 dot(const Fp2& a, const Fp2& b, const Fp2& c, const Fp2& d) {
+    return a * b + c * d;
+  }
 #endif
-  }
-  CUZK_HD_CALL static Fp2 square(Fp2 a) {
-    return {(a.re + a.im) * (a.re - a.im), (a.re + a.re) * a.im};
-  }
 };
 
 // Scalars travel as 32 little-endian bytes. Nothing if those are not below the modulus.

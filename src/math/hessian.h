@@ -99,23 +99,17 @@ class LazyHessianLaw {
     constexpr Words kTwoP = words::times(kP, 2);
     constexpr Words kThreeP = words::times(kP, 3);
     const Words minus_u0 = words::subtract(kThreeP, u[0]);
-    const Wide first = product(minus_u0, v[2]);
+    const Wide first = Mont::called_product(minus_u0, v[2]);
     // The dividend is in [0, 14 p^2), so y is below 2.5 p.
-    const Words y = multiply_add(first, u[2], v[0]);
+    const Words y = Mont::called_multiply_add(first, u[2], v[0]);
     const Words across = words::add(minus_u0, u[1]);
     const Words along = words::add(v[1], v[2]);
-    const Wide second = words::subtract(first, product(across, along));
+    const Wide second = words::subtract(first, Mont::called_product(across, along));
     // The other two dividends are u[2] v[1] - u[1] v[2] and u[1] (3p - v[0]) - minus_u0 v[1]. They
     // are within 9 p^2 of zero, so their quotients are between -0.92 p and 1.92 p.
-    const Words minus_x = multiply_add(second, v[1], words::add(across, u[2]));
-    const Words z = multiply_add(second, u[1], words::add(words::subtract(kThreeP, v[0]), along));
+    const Words minus_x = Mont::called_multiply_add(second, v[1], words::add(across, u[2]));
+    const Words z = Mont::called_multiply_add(second, u[1], words::add(words::subtract(kThreeP, v[0]), along));
     return {words::subtract(kTwoP, minus_x), y, words::add(z, kP)};
-  }
-
-  // These are calls, since with every product inlined the loop outgrows the instruction cache.
-  CUZK_HD_CALL static Wide product(Words a, Words b) { return words::schoolbook_product(a, b); }
-  CUZK_HD_CALL static Words multiply_add(Wide wide, Words a, Words b) {
-    return Mont::multiply_add(wide, a, b);
   }
 };
 

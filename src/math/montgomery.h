@@ -29,7 +29,18 @@ class Montgomery {
 
   // a b / R. The second factor may be up to 2 p.
   CUZK_HD static Words multiply(const Words& a, const Words& b) {
-    return kCalled ? called_multiply(a, b) : inline_multiply(a, b);
+    return kCalled ? called_multiply(a, b) : reduce_once(lazy_multiply(a, b));
+  }
+
+  // The same, with a result below 2 p.
+  CUZK_HD static Words lazy_multiply(const Words& a, const Words& b) {
+    Sum sum;
+    CUZK_UNROLL
+    for (size_t i = 0; i < kN; ++i) {
+      sum.add_row(a, b[i], i);
+      clear_word(sum, i);
+    }
+    return sum.template total<kN, kN>();
   }
 
   CUZK_HD static Words square(const Words& a) {
@@ -54,21 +65,28 @@ class Montgomery {
     return words::add(sum.template total<kN, kN>(), words::part<kN, kN>(wide));
   }
 
-  // (a + b i) (c + d i), in three products and two reductions.
-  CUZK_HD static std::array<Words, 2> complex_product(const Words& a, const Words& b,
-                                                      const Words& c, const Words& d) {
-    const Words sum_ab = words::add(a, b);
-    const Words sum_cd = words::add(c, d);
-    const Wide ac = words::karatsuba_product(a, c);
-    const Wide bd = words::karatsuba_product(b, d);
-    const Wide both = words::add(ac, bd);
-    // A negative difference gets R times the modulus.
-    const auto real =
-        words::subtract(words::part<0, 2 * kN + 1>(ac), words::part<0, 2 * kN + 1>(bd));
-    const Words high =
-        words::add(words::part<kN, kN>(real), words::masked(Traits::modulus(), real[2 * kN]));
-    const Words re = reduce(words::join(words::part<0, kN>(real), high));
-    return {re, reduce(words::subtract(words::karatsuba_product(sum_ab, sum_cd), both))};
+  // The real and the imaginary part of a number in Fp2.
+  using Complex = std::array<Words, 2>;
+
+  // a b, in three products and two reductions. Both parts share the product (a0 + a1) b0, and both
+  // are below 1.31 p before they are reduced.
+  CUZK_HD static Complex complex_product(const Complex& a, const Complex& b) {
+    const Wide shared = called_product(lazy_add(a[0], a[1]), b[0]);
+    const Words re = reduce_once(called_multiply_add(shared, a[1], minus_sum(b)));
+    return {re, reduce_once(called_multiply_add(shared, a[0], lazy_subtract(b[1], b[0])))};
+  }
+
+  // a b + c d, in six products and two reductions.
+  CUZK_HD static Complex complex_dot(const Complex& a, const Complex& b, const Complex& c,
+                                     const Complex& d) {
+    const Wide shared = words::add(called_product(lazy_add(a[0], a[1]), b[0]),
+                                   called_product(lazy_add(c[0], c[1]), d[0]));
+    const Words re = called_multiply_add(words::add(shared, called_product(a[1], minus_sum(b))),
+                                         c[1], minus_sum(d));
+    const Words im =
+        called_multiply_add(words::add(shared, called_product(a[0], lazy_subtract(b[1], b[0]))),
+                            c[0], lazy_subtract(d[1], d[0]));
+    return {reduce_once(re), reduce_once(im)};
   }
 
   // Reduces a value that is below 2 p.
@@ -117,9 +135,19 @@ class Montgomery {
     return words::add(sum.template total<kN, kN>(), words::part<kN, kN>(wide));
   }
 
+  // A point addition is built of calls to these two, since with every product inlined it would
+  // outgrow a GPU's instruction cache. They take values, so that a GPU passes them in registers.
+  CUZK_HD_CALL static Wide called_product(Words a, Words b) {
+    return words::schoolbook_product(a, b);
+  }
+  CUZK_HD_CALL static Words called_multiply_add(Wide wide, Words a, Words b) {
+    return multiply_add(wide, a, b);
+  }
+
   // x c, for a constant c that is given as `Rows` multiples: with w = kN / Rows, row j is the
   // integer c 2^(32 (j w + w + 1)) mod p. Each w words of x are multiplied by their own row, so
-  // only w + 1 steps of the reduction remain. x may be any number, and keeps its form.
+  // only w + 1 steps of the reduction remain. x may be any number, and keeps its form. The
+  // result is at most slightly above p.
   template <size_t Rows>
   CUZK_HD static Words multiply_by_table(const Words& x, const std::array<Words, Rows>& rows) {
     constexpr size_t kWidth = kN / Rows;
@@ -131,7 +159,12 @@ class Montgomery {
       clear_word(sum, i, /*carry_out=*/true);
     }
     clear_word(sum, kWidth);
-    return reduce_rarely(sum.template total<kWidth + 1, kN>());
+    return sum.template total<kWidth + 1, kN>();
+  }
+
+  // False for almost every such result, so a branch can skip its reduction.
+  CUZK_HD static bool may_be_unreduced(const Words& value) {
+    return value[kN - 1] >= Traits::modulus()[kN - 1];
   }
 
   // x word / 2^32.
@@ -143,13 +176,11 @@ class Montgomery {
   }
 
  private:
-  // Reduces a value that is at most slightly above p. Almost no random value takes the branch.
-  CUZK_HD static Words reduce_rarely(const Words& value) {
-    if (value[kN - 1] < Traits::modulus()[kN - 1]) [[likely]]
-      return value;
-    return called_reduce_once(value);
+  // 2 p - a0 - a1.
+  CUZK_HD static Words minus_sum(const Complex& a) {
+    constexpr Words kTwoP = words::times(Traits::modulus(), 2);
+    return words::subtract(words::subtract(kTwoP, a[0]), a[1]);
   }
-  CUZK_HD_CALL static Words called_reduce_once(Words value) { return reduce_once(value); }
 
   // A point addition with its products inlined overflows a GPU's instruction cache. As calls they
   // are a tenth faster, and compile in a fraction of the time.
@@ -157,18 +188,8 @@ class Montgomery {
 
   using Sum = words::Accumulator<2 * kN>;
 
-  CUZK_HD static Words inline_multiply(const Words& a, const Words& b) {
-    Sum sum;
-    CUZK_UNROLL
-    for (size_t i = 0; i < kN; ++i) {
-      sum.add_row(a, b[i], i);
-      clear_word(sum, i);
-    }
-    return reduce_once(sum.template total<kN, kN>());
-  }
-
   // These take values, so that a GPU passes them in registers.
-  CUZK_HD_CALL static Words called_multiply(Words a, Words b) { return inline_multiply(a, b); }
+  CUZK_HD_CALL static Words called_multiply(Words a, Words b) { return reduce_once(lazy_multiply(a, b)); }
   CUZK_HD_CALL static Words called_square(Words a) { return reduce(words::square(a)); }
   CUZK_HD_CALL static Words called_dot(Words a, Words b, Words c, Words d) {
     static_assert(Traits::modulus()[kN - 1] >> 30 == 0, "three rows share each top word");

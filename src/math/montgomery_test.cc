@@ -53,8 +53,11 @@ void expect_products_by_table() {
     }
     for (const Fr& x : values) {
       const Fr::Words unreduced = Gpu::lazy_add(x.montgomery, FrTraits::modulus());
-      ASSERT_EQ(Gpu::multiply_by_table(x.montgomery, rows), (x * constant).montgomery);
-      ASSERT_EQ(Gpu::multiply_by_table(unreduced, rows), (x * constant).montgomery);
+      for (const Fr::Words& factor : {x.montgomery, unreduced}) {
+        const Fr::Words result = Gpu::multiply_by_table(factor, rows);
+        ASSERT_EQ(Gpu::may_be_unreduced(result) ? Gpu::reduce_once(result) : result,
+                  (x * constant).montgomery);
+      }
     }
   }
 }
@@ -80,15 +83,18 @@ TEST(GpuProducts, TakeUnreducedAndShortFactors) {
 }
 
 TEST(GpuComplexProduct, AgreesWithBlst) {
+  using Gpu = Montgomery<FpTraits>;
   const auto values = awkward_elements<Fp>(64);
   Random random(1);
   const auto any = [&] { return values[random() % values.size()]; };
   for (int i = 0; i < 5000; ++i) {
-    const Fp2 x{any(), any()};
-    const Fp2 y{any(), any()};
-    const auto [re, im] = Montgomery<FpTraits>::complex_product(x.re.montgomery, x.im.montgomery,
-                                                                y.re.montgomery, y.im.montgomery);
-    ASSERT_TRUE((Fp2{{re}, {im}}) == x * y);
+    const std::array<Fp2, 4> x = {{{any(), any()}, {any(), any()}, {any(), any()}, {any(), any()}}};
+    const auto of = [](const Fp2& value) {
+      return Gpu::Complex{value.re.montgomery, value.im.montgomery};
+    };
+    ASSERT_EQ(Gpu::complex_product(of(x[0]), of(x[1])), of(x[0] * x[1]));
+    ASSERT_EQ(Gpu::complex_dot(of(x[0]), of(x[1]), of(x[2]), of(x[3])),
+              of(x[0] * x[1] + x[2] * x[3]));
   }
 }
 

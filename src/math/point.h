@@ -65,6 +65,13 @@ struct Point {
     return *this;
   }
 
+  // The same without a branch. Neither point may be the identity. If both have the same x, the
+  // result has zz = 0, and so has every sum that this function makes from it.
+  CUZK_HD void add_distinct(const Affine<F>& other) {
+    const F dx = other.x * zz - x;
+    finish_sum(dx, other.y * zzz - y);
+  }
+
   // 12 products and 2 squares.
   CUZK_HD Point& operator+=(const Point& other) {
     if (other.is_identity()) return *this;
@@ -88,13 +95,13 @@ struct Point {
     return dy.is_zero() ? Point{*this}.doubled() : Point{};
   }
 
-  // Adds the point that lies (dx, dy) away, over this point's denominators. dx is not zero.
+  // Adds the point that lies (dx, dy) away, over this point's denominators.
   CUZK_HD void finish_sum(const F& dx, const F& dy) {
     const F dx2 = dx.squared();
-    const F dx3 = dx * dx2;
     zz = zz * dx2;
-    zzz = zzz * dx3;
     const F q = x * dx2;
+    const F dx3 = dx * dx2;
+    zzz = zzz * dx3;
     x = dy.squared() - dx3 - q - q;
     y = F::dot(dy, q - x, -y, dx3);
   }

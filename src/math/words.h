@@ -116,29 +116,6 @@ CUZK_HD Words<2 * N> schoolbook_product(const Words<N>& a, const Words<N>& b) {
   return join(part<0, 1>(sum.halves[0]), sum.template total<1, 2 * N - 1>());
 }
 
-// One level of Karatsuba's method: three quarters of the products.
-template <size_t N>
-CUZK_HD Words<2 * N> karatsuba_product(const Words<N>& a, const Words<N>& b) {
-  constexpr size_t kHalf = N / 2;
-  const auto a_sum = add(part<0, kHalf + 1>(part<0, kHalf>(a)), part<kHalf, kHalf + 1>(a));
-  const auto b_sum = add(part<0, kHalf + 1>(part<0, kHalf>(b)), part<kHalf, kHalf + 1>(b));
-  const auto x = part<0, kHalf>(a_sum);
-  const auto y = part<0, kHalf>(b_sum);
-  const Words<N> xy = schoolbook_product(x, y);
-  // The sums' top bits multiply by masking.
-  auto upper = join(part<kHalf, kHalf>(xy), Words<1>{a_sum[kHalf] & b_sum[kHalf]});
-  upper = add(upper, part<0, kHalf + 1>(masked(x, 0 - b_sum[kHalf])));
-  upper = add(upper, part<0, kHalf + 1>(masked(y, 0 - a_sum[kHalf])));
-  Words<N + 1> middle = join(part<0, kHalf>(xy), upper);
-
-  const Words<N> low = schoolbook_product(part<0, kHalf>(a), part<0, kHalf>(b));
-  middle = subtract(middle, part<0, N + 1>(low));
-  const Words<N> high = schoolbook_product(part<kHalf, kHalf>(a), part<kHalf, kHalf>(b));
-  middle = subtract(middle, part<0, N + 1>(high));
-  return join(part<0, kHalf>(low),
-              add(join(part<kHalf, kHalf>(low), high), part<0, N + kHalf>(middle)));
-}
-
 template <size_t N>
 CUZK_HD Words<2 * N> square(const Words<N>& a) {
   Accumulator<2 * N> sum;

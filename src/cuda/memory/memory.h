@@ -44,6 +44,11 @@ class Workspace {
   }
 
   size_t left() const { return bytes_ - used_; }
+  // The most that one `take` can get.
+  template <class T>
+  size_t room_for() const {
+    return left() / kAlignment * kAlignment / sizeof(T);
+  }
 
   template <class T>
   T* take(size_t count) {

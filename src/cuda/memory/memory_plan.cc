@@ -12,10 +12,14 @@ std::optional<MemoryPlan> plan_memory(size_t budget, size_t spare,
   using enum KeyDemand::State;
   MemoryPlan plan{.hot = std::vector<VectorBytes>(keys.size())};
   size_t fixed = 0;
-  size_t best_arena = 0;
+  ArenaNeeds wanted;
   for (size_t i = 0; i < keys.size(); ++i) {
     if (keys[i].state == kFixed) plan.hot[i] = keys[i].hot;
-    if (keys[i].state != kIdle) best_arena = std::max(best_arena, keys[i].arena.best);
+    if (keys[i].state != kIdle) {
+      wanted.enough = std::max(wanted.enough, keys[i].arena.enough);
+      wanted.roomy = std::max(wanted.roomy, keys[i].arena.roomy);
+      wanted.best = std::max(wanted.best, keys[i].arena.best);
+    }
     fixed += std::reduce(plan.hot[i].begin(), plan.hot[i].end(), keys[i].tables);
     plan.arena = std::max(plan.arena, keys[i].arena.least);
   }
@@ -23,10 +27,11 @@ std::optional<MemoryPlan> plan_memory(size_t budget, size_t spare,
 
   size_t left = budget - fixed - plan.arena;
   left -= std::min(left, spare);
-  const auto take = [&](size_t wanted) {
-    const size_t bytes = wanted <= left ? wanted : left - left % KeyLayout::kG2Bytes;
-    left -= bytes;
-    return bytes;
+  // What is left after a share that fell short would be worth nothing to the next.
+  const auto grow = [&](size_t& bytes, size_t until) {
+    const size_t more = until - std::min(until, bytes);
+    bytes += more <= left ? more : left - left % KeyLayout::kG2Bytes;
+    left -= std::min(left, more);
   };
   const auto for_vectors = [&](KeyDemand::State state, const auto& body) {
     for (size_t i = 0; i < keys.size(); ++i) {
@@ -35,18 +40,21 @@ std::optional<MemoryPlan> plan_memory(size_t budget, size_t spare,
       }
     }
   };
+  grow(plan.arena, wanted.enough);
   for_vectors(kActive, [&](const KeyDemand& key, size_t v, size_t& hot) {
-    if (v == 0 && key.rereads_h) hot = take(key.whole[v]);
+    const size_t dear = key.whole[v] - std::min(key.whole[v], key.arena.cheap_to_stream);
+    if (v == 0 && key.rereads_h) grow(hot, dear - dear % KeyLayout::kG2Bytes);
+  });
+  grow(plan.arena, wanted.roomy);
+  for_vectors(kActive, [&](const KeyDemand& key, size_t v, size_t& hot) {
+    if (v == 0 && key.rereads_h) grow(hot, key.whole[v]);
   });
   // The arena's last quarter gains less than keeping a key whole does.
-  const size_t arena_wants = best_arena - std::min(best_arena, plan.arena);
-  plan.arena += take(arena_wants - arena_wants / 4);
-  for_vectors(kActive, [&](const KeyDemand& key, size_t v, size_t& hot) {
-    if (v != 0 || !key.rereads_h) hot = take(key.whole[v]);
-  });
-  plan.arena += take(arena_wants / 4);
+  grow(plan.arena, wanted.best - (wanted.best - wanted.roomy) / 4);
+  for_vectors(kActive, [&](const KeyDemand& key, size_t v, size_t& hot) { grow(hot, key.whole[v]); });
+  grow(plan.arena, wanted.best);
   for_vectors(kIdle, [&](const KeyDemand& key, size_t v, size_t& hot) {
-    if (key.hot[v] <= left) hot = take(key.hot[v]);
+    if (key.hot[v] <= left) grow(hot, key.hot[v]);
   });
   return plan;
 }

@@ -13,7 +13,7 @@ constexpr size_t kUnit = 192;
 // In units, roughly the gibibytes of a PoRep.
 KeyDemand sealing() {
   return {.tables = kUnit,
-          .arena = {8 * kUnit, 16 * kUnit},
+          .arena = {5 * kUnit, 6 * kUnit, 8 * kUnit, 16 * kUnit, 4 * kUnit},
           .rereads_h = true,
           .whole = {12 * kUnit, 12 * kUnit, 12 * kUnit, 6 * kUnit}};
 }
@@ -30,12 +30,32 @@ std::vector<size_t> units(size_t budget, const std::vector<KeyDemand>& keys) {
 
 TEST(MemoryPlans, GiveHThenTheArenaThenTheRest) {
   using testing::ElementsAre;
-  EXPECT_THAT(units(8, {sealing()}), ElementsAre(0));
-  EXPECT_THAT(units(15, {sealing()}), ElementsAre(8, 6, 0, 0, 0));
+  EXPECT_THAT(units(5, {sealing()}), ElementsAre(0));
+  EXPECT_THAT(units(6, {sealing()}), ElementsAre(5, 0, 0, 0, 0));
+  EXPECT_THAT(units(13, {sealing()}), ElementsAre(6, 6, 0, 0, 0));
+  EXPECT_THAT(units(16, {sealing()}), ElementsAre(7, 8, 0, 0, 0));
+  EXPECT_THAT(units(19, {sealing()}), ElementsAre(8, 10, 0, 0, 0));
   EXPECT_THAT(units(23, {sealing()}), ElementsAre(10, 12, 0, 0, 0));
   EXPECT_THAT(units(45, {sealing()}), ElementsAre(14, 12, 12, 6, 0));
   EXPECT_THAT(units(58, {sealing()}), ElementsAre(15, 12, 12, 12, 6));
   EXPECT_THAT(units(45, {sealing(), sealing()}), ElementsAre(14, 12, 5, 0, 0, 12, 0, 0, 0));
+}
+
+// A larger arena has no slower plan (msm_plan_test.cc), and a hot point never crosses the link.
+TEST(MemoryPlans, GiveNothingLessOnALargerCard) {
+  constexpr size_t kGiB = kUnit << 23;
+  for (const size_t cheap_to_stream : {0, 1, 4, 20}) {
+    KeyDemand key = sealing();
+    key.arena = {5 * kGiB, 6 * kGiB, 8 * kGiB, 16 * kGiB, cheap_to_stream * kGiB};
+    key.whole = {12 * kGiB, 12 * kGiB, 12 * kGiB, 6 * kGiB};
+    MemoryPlan before{.hot = {{}}};
+    for (size_t budget = 6 * kGiB; budget <= 80 * kGiB; budget += kGiB / 61) {
+      const MemoryPlan plan = plan_memory(budget, budget / 50, {&key, 1}).value_or(MemoryPlan{});
+      ASSERT_GE(plan.arena, std::max(before.arena, key.arena.least)) << budget;
+      for (size_t v = 0; v < 4; ++v) ASSERT_GE(plan.hot[0][v], before.hot[0][v]) << budget;
+      before = plan;
+    }
+  }
 }
 
 TEST(MemoryPlans, StayWithinTheBudgetAndAreSteady) {

@@ -25,7 +25,7 @@ std::shared_ptr<const uint8_t> PinnedCache::Shelf::block(size_t number, const Re
   std::unique_lock lock(cache_.mutex_);
   since_used_ = {};
   std::shared_ptr<void>& slab = slabs_[number / kSlabBlocks];
-  if (!slab) slab = cache_.find_slab(*this);
+  if (!slab) slab = cache_.find_slab(*this, cache_.min_idle_);
   if (!slab || blocks_[number] == State::kFilling) return nullptr;
   const std::shared_ptr<uint8_t> memory(
       slab, static_cast<uint8_t*>(slab.get()) + number % kSlabBlocks * kBlockBytes);
@@ -52,6 +52,18 @@ bool PinnedCache::Shelf::holds_from(size_t offset) const {
                              [](State state) { return state == State::kFull; });
 }
 
+std::shared_ptr<void> PinnedCache::Shelf::scratch(size_t number) {
+  const std::lock_guard lock(cache_.mutex_);
+  since_used_ = {};
+  std::shared_ptr<void>& slab = slabs_.at(number);
+  if (!slab) slab = cache_.find_slab(*this, Milliseconds::zero());
+  if (!slab) {
+    slab = allocate_pinned(kSlabBytes);
+    cache_.used_ += kSlabBytes;
+  }
+  return slab;
+}
+
 std::shared_ptr<PinnedCache::Shelf> PinnedCache::shelf_of(const void* owner, size_t bytes) {
   const std::lock_guard lock(owners_mutex_);
   std::erase_if(by_owner_, [](const auto& entry) { return entry.second.expired(); });
@@ -60,7 +72,7 @@ std::shared_ptr<PinnedCache::Shelf> PinnedCache::shelf_of(const void* owner, siz
   return shelf;
 }
 
-std::shared_ptr<void> PinnedCache::find_slab(const Shelf& for_shelf) {
+std::shared_ptr<void> PinnedCache::find_slab(const Shelf& for_shelf, Milliseconds min_idle) {
   if (used_ + kSlabBytes <= limit_) {
     try {
       std::shared_ptr<void> slab = allocate_pinned(kSlabBytes);
@@ -72,7 +84,7 @@ std::shared_ptr<void> PinnedCache::find_slab(const Shelf& for_shelf) {
     }
   }
   for (Shelf* other : shelves_) {
-    if (other == &for_shelf || other->since_used_.elapsed() < min_idle_) continue;
+    if (other == &for_shelf || other->since_used_.elapsed() < min_idle) continue;
     for (size_t i = 0; i < other->slabs_.size(); ++i) {
       if (other->slabs_[i].use_count() != 1) continue;
       const size_t end = std::min(other->blocks_.size(), (i + 1) * kSlabBlocks);

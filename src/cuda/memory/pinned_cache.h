@@ -1,5 +1,6 @@
 // Pinned host memory for points that do not fit a card and are read for every partition. A card
-// fetches them from there by itself, where the file would take cores and perhaps the disk.
+// fetches them from there by itself, where the file would take cores and perhaps the disk. It
+// also lends room to a vector that waits while a small card makes the next (packed_vector.h).
 #pragma once
 
 #include <atomic>
@@ -17,6 +18,9 @@ class PinnedCache {
  public:
   // A block of a prepared key, so that its digest is checked as it passes.
   static constexpr size_t kBlockBytes = PreparedLayout::kBlockPoints * KeyLayout::kG1Bytes;
+  // Freeing pinned memory waits for the card, so it comes in few pieces.
+  static constexpr size_t kSlabBlocks = 16;
+  static constexpr size_t kSlabBytes = kSlabBlocks * kBlockBytes;
 
   // The blocks of one vector, as they are in its file. It must not outlive the cache.
   class Shelf {
@@ -33,6 +37,9 @@ class PinnedCache {
     std::shared_ptr<const uint8_t> block(size_t number, const Read& read);
     // Whether it has every byte from that offset on.
     bool holds_from(size_t offset) const;
+    // A slab of a shelf that has no blocks, for data that lasts while the pointer is held. A task
+    // cannot do without it, so it is taken from any other shelf, or else beyond the limit.
+    std::shared_ptr<void> scratch(size_t number);
 
    private:
     friend class PinnedCache;
@@ -54,12 +61,8 @@ class PinnedCache {
   size_t limit() const { return limit_; }
 
  private:
-  // Freeing pinned memory waits for the card, so it comes in few pieces.
-  static constexpr size_t kSlabBlocks = 16;
-  static constexpr size_t kSlabBytes = kSlabBlocks * kBlockBytes;
-
-  // Needs the lock. Null if there is none to be had.
-  std::shared_ptr<void> find_slab(const Shelf& for_shelf);
+  // Needs the lock. Null if there is no room, and every other shelf was used within `min_idle`.
+  std::shared_ptr<void> find_slab(const Shelf& for_shelf, Milliseconds min_idle);
 
   std::atomic<size_t> limit_;
   const Milliseconds min_idle_;

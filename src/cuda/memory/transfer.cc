@@ -19,8 +19,8 @@ Transfer::Channel::Channel(const Card& card, const RightOfWay* yields_to)
       pinned(allocate_pinned(kChannelBytes)),
       first_bad(1) {}
 
-Transfer::Transfer(const Card& card, const RightOfWay* yields_to)
-    : card_(card), yields_to_(yields_to), pool_(kChannels) {
+Transfer::Transfer(const Card& card, const RightOfWay* yields_to, LinkLimit& limit)
+    : card_(card), yields_to_(yields_to), link_(limit), pool_(kChannels) {
   // Now, so that a task needs nothing of a card that other programs may fill.
   while (idle_.size() < kChannels) idle_.push_back(std::make_unique<Channel>(card, yields_to));
 }
@@ -50,9 +50,7 @@ void Transfer::upload_bytes(void* to, const void* from, size_t bytes) {
   for_pieces({0, bytes}, kUploadStep, [&](Channel& channel, Range piece) {
     std::memcpy(channel.pinned.get(), static_cast<const uint8_t*>(from) + piece.begin,
                 piece.size());
-    channel.stream.copy_bytes(static_cast<uint8_t*>(to) + piece.begin, channel.pinned.get(),
-                              piece.size());
-    channel.stream.wait();
+    link_.copy(channel.stream, static_cast<uint8_t*>(to) + piece.begin, channel.pinned.get(), piece.size());
   });
 }
 
@@ -68,8 +66,7 @@ void Transfer::send_block(Channel& channel, const PointSource& source, Range poi
   }
   auto* own = static_cast<uint8_t*>(channel.pinned.get());
   if (!kept) source.file.read(source.vector, points.begin, {own, bytes});
-  channel.stream.copy_bytes(to, kept ? kept.get() + offset % kChannelBytes : own, bytes);
-  channel.stream.wait();
+  link_.copy(channel.stream, to, kept ? kept.get() + offset % kChannelBytes : own, bytes);
 }
 
 template <class Stored>

@@ -5,6 +5,7 @@
 #include <stop_token>
 
 #include "base/thread_pool.h"
+#include "cuda/memory/link.h"
 #include "cuda/memory/memory.h"
 #include "cuda/memory/pinned_cache.h"
 #include "groth16/keys/key_file.h"
@@ -22,7 +23,9 @@ struct PointSource {
 class Transfer {
  public:
   // Its streams have priority over the main lane's, whose next kernels are waiting for its data.
-  Transfer(const Card& card, const RightOfWay* yields_to);
+  Transfer(const Card& card, const RightOfWay* yields_to, LinkLimit& limit);
+
+  Link& link() { return link_; }
 
   void upload_bytes(void* to, const void* from, size_t bytes);
   template <class T>
@@ -59,11 +62,12 @@ class Transfer {
   void for_pieces(Range range, size_t step, const std::function<void(Channel&, Range)>& body);
 
   // Returns once the block's bytes are on the card.
-  static void send_block(Channel& channel, const PointSource& source, Range points,
+  void send_block(Channel& channel, const PointSource& source, Range points,
                          size_t point_bytes, void* to);
 
   const Card& card_;
   const RightOfWay* yields_to_;
+  Link link_;
   ThreadPool pool_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Channel>> idle_;

@@ -24,6 +24,13 @@ struct RunPoints {
 
   CUZK_HD StoredPoint<F> operator[](uint32_t i) const {
     const uint32_t entry = entries[run[i]];
+#if defined(__CUDA_ARCH__) && PFP
+    if (i + 1 < run.count) {
+      const char* ahead = reinterpret_cast<const char*>(points + (entries[run[i + 1]] & ~kNegated));
+      CUZK_UNROLL
+      for (size_t k = 0; k < sizeof(StoredPoint<F>); k += 32) asm volatile("prefetch.global.L2 [%0];" :: "l"(ahead + k));
+    }
+#endif
     const StoredPoint<F>* point = points + (entry & ~kNegated);
     if constexpr (std::is_same_v<F, Fp>) {
       const bool is_negated = (entry & kNegated) != 0;
@@ -34,14 +41,15 @@ struct RunPoints {
   }
 };
 
-CUZK_HD_CALL void add_run_carefully(Hessian* home, RunPoints<Fp> points) {
+template <class F>
+CUZK_HD_CALL void add_run_carefully(Bucket<F>* home, RunPoints<F> points) {
   for (uint32_t i = 0; i < points.run.count; ++i) {
-    const Hessian point = Hessian::from(points[i]);
+    const Bucket<F> point = Bucket<F>::from(points[i]);
     add_into(home, &point);
   }
 }
 
-// Adds a run's points to *home. The loop has no branch. If it met the identity among the points, or
+// Both add a run's points to *home. The loop has no branch. If it met the identity among the points, or
 // a point equal to the sum so far, the result shows that, and the run is added again with care.
 CUZK_HD void add_run(Hessian* home, const RunPoints<Fp>& points) {
   if (points.run.count == 0) return;
@@ -65,9 +73,20 @@ CUZK_HD void add_run(Hessian* home, const RunPoints<Fp>& points) {
 CUZK_HD void add_run(G2* home, const RunPoints<Fp2>& points) {
   if (points.run.count == 0) return;
   G2 sum = *home;
+  uint32_t next = 0;
+  if (sum.is_identity()) sum = G2::from(points[next++]);
+  bool met_identity = false;
   CUZK_NO_UNROLL
-  for (uint32_t i = 0; i < points.run.count; ++i) sum += points[i];
-  *home = sum;
+  for (; next < points.run.count; ++next) {
+    const G2Affine point = points[next];
+    met_identity |= point.y.is_zero();
+    sum.add_distinct(point);
+  }
+  if (met_identity || sum.is_identity()) {
+    add_run_carefully(home, points);
+  } else {
+    *home = sum;
+  }
 }
 
 // Sets the sum of each piece that belongs to a shared run.

@@ -95,12 +95,14 @@ std::vector<Bucket<F>> RowFolder<F>::fold(Bucket<F>* buckets) const {
   return sums;
 }
 
-// Lines are cut into enough parts to fill any card, but a part has at least 16 buckets, which keeps
-// the parts' sums a fraction of the buckets' size.
+// Lines are cut into enough parts to fill any card. In a large fold a part has at least 16 buckets,
+// which keeps the parts' sums a fraction of the buckets' size. A small fold waits for its longest
+// thread, so its parts are shorter.
 inline uint32_t parts_of_a_line(Kite kite, size_t lines) {
-  constexpr size_t kEnoughThreads = size_t{3} << 19;
-  return std::bit_floor(
-      std::max<size_t>(1, std::min<size_t>(kEnoughThreads / lines, kite.lines() / 16)));
+  const auto parts = [&](size_t threads, size_t shortest) {
+    return std::min(threads / lines, kite.lines() / shortest);
+  };
+  return std::bit_floor(std::max({size_t{1}, parts(size_t{3} << 19, 16), parts(size_t{1} << 16, 2)}));
 }
 
 template <class F>

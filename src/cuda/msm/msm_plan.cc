@@ -19,10 +19,11 @@ struct GroupCosts {
   double visit;           // Turning a bucket by lambda, and reducing it to be stored.
   double point_bytes;
   double bucket_bytes;
-  double threads;  // That a multiprocessor runs at once.
+  double threads;       // That a multiprocessor runs at once.
+  double ending_seconds;  // The last steps of the fold, and the host's work on its sums.
 };
-constexpr GroupCosts kG1Costs = {7.8, 10.5, 1.8, 96, 144, 512};
-constexpr GroupCosts kG2Costs = {26, 38, 3, 192, 384, 256};
+constexpr GroupCosts kG1Costs = {7.8, 11.5, 2.8, 96, 144, 384, 1.2e-3};
+constexpr GroupCosts kG2Costs = {28.5, 44, 5, 192, 384, 256, 4e-3};
 
 constexpr double kRecodingADigit = 0.14;
 constexpr double kSortingAnEntry = 0.15;
@@ -30,9 +31,8 @@ constexpr double kSortingAnEntry = 0.15;
 constexpr double kSortedEntryBytes = 60;
 // A key is counted, summed, ranked and ordered.
 constexpr double kSortedKeyBytes = 52;
-// The launches and waits that even the shortest list or fold needs. They are the driver's time.
+// The launches and waits that even the shortest list needs. They are the driver's time.
 constexpr double kListSeconds = 250e-6;
-constexpr double kFoldSeconds = 300e-6;
 
 // The sort takes keys of up to 27 bits.
 constexpr size_t kMostKeys = size_t{1} << 27;
@@ -100,7 +100,13 @@ double seconds_for(const MsmProblem& problem, const MsmPlan& plan, const CardPro
       work.streamed_bytes / card.streamed_bytes + work.scattered_bytes / card.scattered_bytes;
   // In G1 each sort but the first runs beside the additions of the list before it.
   const double exposed = problem.in_g2 ? sorting : sorting / lists;
-  return std::max({multiplying + exposed, moving, sorting}) + lists * 40e-6 + kFoldSeconds;
+  return std::max({multiplying + exposed, moving, sorting}) + lists * 40e-6 + group.ending_seconds;
+}
+
+size_t cheap_to_stream(const MsmProblem& problem, const CardProfile& card) {
+  const auto takes_nothing = [](const MsmPlan& /*plan*/) { return size_t{0}; };
+  const MsmPlan plan = rank_plans(problem, card, 0, takes_nothing)[0];
+  return static_cast<size_t>(seconds_for(problem, plan, card) / 3 * card.link_bytes);
 }
 
 std::vector<MsmPlan> rank_plans(const MsmProblem& problem, const CardProfile& card, size_t memory,

@@ -128,7 +128,7 @@ struct Pass {
       const auto [next_factor, next_second] = factors_at(leg, next);
       Fr::Words value = tile.get(Tile::place(i));
       if (has_second) {
-        value = FrArithmetic::multiply(second.montgomery, value);
+        value = FrArithmetic::lazy_multiply(second.montgomery, value);
         second = *next_second;
       }
       if (has_factor) {

@@ -30,6 +30,21 @@ TEST_F(Transforms, AgreeWithTheCpuAtEverySize) {
   }
 }
 
+// The difference of equal values is computed as r, and its products then need their rare reduction.
+TEST_F(Transforms, AgreeWithTheCpuOnValuesThatRepeat) {
+  const Ntt ntt(stream());
+  const std::array few = {Fr{}, Fr::one(), -Fr::one()};
+  for (const size_t kinds : {1, 2, 3}) {
+    const Domain domain(11, pool);
+    std::vector<Fr> expected(domain.size());
+    for (Fr& value : expected) value = few[random() % kinds];
+    const Array<Fr> data(stream(), expected);
+    ntt.forward(data.data(), 11);
+    domain.evaluate(expected, Fr::one());
+    ASSERT_TRUE(download(data) == expected) << kinds << " different values";
+  }
+}
+
 TEST_F(Transforms, AChainGivesWhatItsTransformsGiveOneByOne) {
   const Ntt ntt(stream());
   for (const uint32_t log_n : {3, 8, 10, kEmulated ? 11 : 20}) {

@@ -149,9 +149,17 @@ struct TileTransform {
       for (uint32_t k = 1; k < 8; ++k) tile.set(place(output(k)), x[k]);
       return;
     }
+    // One branch for all seven lets the twiddles be fetched while earlier ones are multiplied.
+    bool must_reduce = false;
     CUZK_UNROLL
     for (uint32_t k = 1; k < 8; ++k) {
-      tile.set(place(output(k)), F::multiply_by_table(x[k], twiddles.get(output(k), column)));
+      const Words value = F::multiply_by_table(x[k], twiddles.get(output(k), column));
+      must_reduce |= F::may_be_unreduced(value);
+      tile.set(place(output(k)), value);
+    }
+    CUZK_NO_UNROLL
+    for (uint32_t digit = 1; must_reduce && digit < 8; ++digit) {
+      tile.set(place(digit), F::reduce_once(tile.get(place(digit))));
     }
   }
 
@@ -164,7 +172,7 @@ struct TileTransform {
     const Words a0 = F::add(x[0], x[4]);
     const Words b0 = F::subtract(x[0], x[4]);
     const Words a2 = F::add(x[2], x[6]);
-    const Words b2 = F::multiply_by_table(F::lazy_subtract(x[2], x[6]), roots.square);
+    Words b2 = F::multiply_by_table(F::lazy_subtract(x[2], x[6]), roots.square);
     const Words a1 = F::add(x[1], x[5]);
     const Words b1 = F::subtract(x[1], x[5]);
     const Words a3 = F::add(x[3], x[7]);
@@ -173,10 +181,17 @@ struct TileTransform {
     const Words c0 = F::add(a0, a2);
     const Words d0 = F::subtract(a0, a2);
     const Words c1 = F::add(a1, a3);
-    const Words d1 = F::multiply_by_table(F::lazy_subtract(a1, a3), roots.square);
+    Words d1 = F::multiply_by_table(F::lazy_subtract(a1, a3), roots.square);
 
-    const Words p = F::multiply_by_table(F::lazy_add(b1, b3), roots.half_sum);
-    const Words q = F::multiply_by_table(F::lazy_subtract(b1, b3), roots.half_difference);
+    Words p = F::multiply_by_table(F::lazy_add(b1, b3), roots.half_sum);
+    Words q = F::multiply_by_table(F::lazy_subtract(b1, b3), roots.half_difference);
+    if (F::may_be_unreduced(b2) || F::may_be_unreduced(d1) || F::may_be_unreduced(p) ||
+        F::may_be_unreduced(q)) [[unlikely]] {
+      b2 = F::reduce_once(b2);
+      d1 = F::reduce_once(d1);
+      p = F::reduce_once(p);
+      q = F::reduce_once(q);
+    }
     const Words e0 = F::add(b0, b2);
     const Words f0 = F::subtract(b0, b2);
     const Words e1 = F::add(p, q);
@@ -205,7 +220,7 @@ struct TileTransform {
       const Words x1 = tile.get(at(is_forward ? 2 : 1));
       const Words x3 = tile.get(at(3));
       const Words a1 = F::add(x1, x3);
-      const Words b1 = F::multiply_by_table(F::lazy_subtract(x1, x3), roots.square);
+      const Words b1 = F::reduce_once(F::multiply_by_table(F::lazy_subtract(x1, x3), roots.square));
       tile.set(at(0), F::lazy_add(a0, a1));
       tile.set(at(is_forward ? 2 : 1), F::lazy_subtract(a0, a1));
       tile.set(at(is_forward ? 1 : 3), F::lazy_add(b0, b1));

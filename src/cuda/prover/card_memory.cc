@@ -126,7 +126,7 @@ std::unique_ptr<LoadedKey> CardMemory::load(std::shared_ptr<const KeyFile> file,
   const auto make_tables = [&] {
     const KeyDemand& demand = tenant->demand;
     tenant->key = std::make_unique<DeviceKey>(
-        card_, file,
+        card_, file, pinned_,
         demand.rereads_h ? pinned_.shelf_of(file->identity(), demand.whole[0]) : nullptr);
   };
   admit(*tenant, make_tables, stop);
@@ -216,6 +216,15 @@ void CardMemory::rest(size_t kept) {
     for (HotPoints* vector : tenant->key->vectors) vector->resize(0);
   }
   resize_main_arena(std::min(kept, had), 0);
+}
+
+void CardMemory::with_spare(size_t least, size_t most, const std::function<void(Workspace)>& body) {
+  const Turns::Turn turn = main_.turns.take({});
+  const std::lock_guard lock(mutex_);
+  measure(/*exactly=*/false);
+  const size_t bytes = std::min(most, less(budget_, held()));
+  Array<uint8_t> spare;
+  if (bytes >= least && fits([&] { spare = Array<uint8_t>(bytes); })) body(Workspace(spare));
 }
 
 void CardMemory::measure(bool exactly) {

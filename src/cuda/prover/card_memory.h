@@ -48,6 +48,9 @@ class CardMemory {
   Residence forecast(const KeyFile& file, KeyUse use, ArenaNeeds needs) const;
   std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file, KeyUse use, ArenaNeeds needs,
                                   Transfer& transfer, const std::stop_token& stop);
+  // Waits for the main lane, and lends the body up to `most` bytes that are free and within the
+  // budget. Does nothing if there are fewer than `least`.
+  void with_spare(size_t least, size_t most, const std::function<void(Workspace)>& body);
   // Waits for the lane. Fails with kBusy if another program has taken the memory for its arena.
   Loan lend(const LoadedKey& loaded, const std::stop_token& stop);
   // Frees the hot points of the keys that are not urgent, and the main arena. Up to `kept` of those

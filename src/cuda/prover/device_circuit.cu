@@ -45,6 +45,18 @@ struct Cross {
   }
 };
 
+struct Scale {
+  RowEvaluator evaluate;
+  RowValue what;
+  Fr* x;
+
+  CUZK_HD void operator()(const RowPiece& piece, const TemplateRow& row, uint32_t at) const {
+    const Fr factor = evaluate(piece, row, what);
+    if (factor == Fr::one()) return;
+    x[at] = factor.is_zero() ? Fr{} : x[at] * factor;
+  }
+};
+
 // The rows of all templates, end to end.
 struct TemplateRows {
   explicit TemplateRows(const Circuit& circuit) {
@@ -205,6 +217,13 @@ void DeviceCircuit::cross(const Stream& stream, const WitnessView& witness, Fr* 
                           const Fr* y) const {
   launch(stream, pieces_.size() * kRowsAtATime,
          ForRows<Cross>{pieces_.data(), sorted_rows_.data(), {evaluator(witness), x, y}});
+  stream.clear(x + circuit_.rows, circuit_.domain() - circuit_.rows);
+}
+
+void DeviceCircuit::scale(const Stream& stream, const WitnessView& witness, RowValue what,
+                          Fr* x) const {
+  launch(stream, pieces_.size() * kRowsAtATime,
+         ForRows<Scale>{pieces_.data(), sorted_rows_.data(), {evaluator(witness), what, x}});
   stream.clear(x + circuit_.rows, circuit_.domain() - circuit_.rows);
 }
 

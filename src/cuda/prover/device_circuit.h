@@ -30,6 +30,8 @@ class DeviceCircuit {
                          Fr* values) const;
   // x becomes x b + y (shifted a), in each row of the domain.
   void cross(const Stream& stream, const WitnessView& witness, Fr* x, const Fr* y) const;
+  // x is multiplied by the row's value, in each row of the domain.
+  void scale(const Stream& stream, const WitnessView& witness, RowValue what, Fr* x) const;
 
  private:
   struct Set {

@@ -136,14 +136,15 @@ class PointVector : public HotPoints {
 // It starts with no hot points.
 struct DeviceKey {
   DeviceKey(const Card& card, std::shared_ptr<const KeyFile> key_file,
-            std::shared_ptr<PinnedCache::Shelf> shelf_for_h)
+            PinnedCache& pinned, std::shared_ptr<PinnedCache::Shelf> shelf_for_h)
       : file(std::move(key_file)),
         circuit(Stream(card), file->circuit()),
         filler(Stream(card), file->circuit()),
         h(*file, KeyVector::kH, std::move(shelf_for_h)),
         l(*file, KeyVector::kL),
         a(*file, KeyVector::kA),
-        b(*file, KeyVector::kB2) {}
+        b(*file, KeyVector::kB2),
+        waiting_room(std::make_unique<PinnedCache::Shelf>(pinned, file->circuit().domain() * sizeof(Fr))) {}
 
   std::shared_ptr<const KeyFile> file;
   DeviceCircuit circuit;
@@ -152,6 +153,7 @@ struct DeviceKey {
   PointVector<Fp> l;
   PointVector<Fp> a;
   PointVector<Fp2> b;
+  std::unique_ptr<PinnedCache::Shelf> waiting_room;  // For what a PackedVector has no room for.
   const std::array<HotPoints*, 4> vectors = {&h, &l, &a, &b};
 };
 

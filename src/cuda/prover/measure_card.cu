@@ -8,11 +8,13 @@ namespace {
 #ifdef __CUDACC__
 constexpr uint32_t kThreadsAMultiprocessor = 2048;
 constexpr uint32_t kEach = 256;  // The products or the reads of one thread.
+constexpr size_t kMostBytes = kMeasuringBytes;
 #else
 constexpr uint32_t kThreadsAMultiprocessor = 16;
 constexpr uint32_t kEach = 16;
+constexpr size_t kMostBytes = size_t{1} << 20;
 #endif
-constexpr size_t kLinkBytes = size_t{32} << 20;
+constexpr size_t kLinkBytes = size_t{16} << 20;
 
 struct Multiply {
   static constexpr uint32_t kBlocks = 4;
@@ -61,15 +63,16 @@ double rate_of(const Stream& stream, size_t amount, const Work& work) {
 
 }  // namespace
 
-CardProfile measure_card(const Stream& stream, Workspace workspace) {
+CardGauge::CardGauge() : pinned_(allocate_pinned(kLinkBytes)) {}
+
+CardProfile CardGauge::measure(const Stream& stream, Workspace workspace) const {
   CardProfile profile{.multiprocessors = stream.card().multiprocessors};
   const size_t threads = size_t{profile.multiprocessors} * kThreadsAMultiprocessor;
   Fp* results = workspace.take<Fp>(threads);
-  const size_t half = std::min(workspace.left(), kMeasuringBytes) / 1024 * 512;
+  const size_t half = std::min(workspace.left(), kMostBytes) / 1024 * 512;
   auto* memory = workspace.take<uint8_t>(2 * half);
   const auto points = static_cast<uint32_t>(2 * half / sizeof(HessianAffine));
   const size_t link_bytes = std::min(kLinkBytes, half);
-  const Handle pinned = allocate_pinned(link_bytes);
 
   profile.products =
       rate_of(stream, threads * kEach, [&] { launch(stream, threads, Multiply{results}); });
@@ -80,7 +83,7 @@ CardProfile measure_card(const Stream& stream, Workspace workspace) {
            ReadScattered{reinterpret_cast<const HessianAffine*>(memory), points, results});
   });
   profile.link_bytes =
-      rate_of(stream, link_bytes, [&] { stream.copy_bytes(memory, pinned.get(), link_bytes); });
+      rate_of(stream, link_bytes, [&] { stream.copy_bytes(memory, pinned_.get(), link_bytes); });
   return profile;
 }
 

@@ -6,11 +6,20 @@
 
 namespace cuzk::gpu {
 
-// Enough to be far larger than any card's cache.
+// The least is several times any card's cache.
+constexpr size_t kLeastMeasuringBytes = size_t{384} << 20;
 constexpr size_t kMeasuringBytes = size_t{1} << 30;
 
-// Overwrites the workspace, of which it uses up to kMeasuringBytes. Each rate is the best of three
-// runs of a few milliseconds.
-CardProfile measure_card(const Stream& stream, Workspace workspace);
+class CardGauge {
+ public:
+  CardGauge();
+
+  // Overwrites the workspace, of which it uses up to kMeasuringBytes. Each rate is the best of three
+  // runs of a few milliseconds.
+  CardProfile measure(const Stream& stream, Workspace workspace) const;
+
+ private:
+  Handle pinned_;  // It is kept, since freeing it would wait for all the card's work.
+};
 
 }  // namespace cuzk::gpu

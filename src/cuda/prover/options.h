@@ -32,6 +32,11 @@ struct CudaOptions {
   // never. That is the default, except for 10 s on a card whose default reserve is nothing.
   std::optional<Milliseconds> idle_release{};
   std::map<int, CardLimits> limits_of_card{};  // By ordinal.
+  // If it is false, the card is never measured and no plan is tried out, so all runs plan alike.
+  bool tunes = true;
+  Milliseconds measure_every = std::chrono::minutes(10);
+  // The most bytes a second that a device moves between the host and its card. Zero means no limit.
+  uint64_t link_limit = 0;
 };
 
 }  // namespace cuzk

@@ -12,13 +12,13 @@ namespace cuzk::gpu {
 // What a task has to itself while it runs.
 struct Worker {
   // The urgent lane's worker has nothing to yield to.
-  Worker(const Card& card, const RightOfWay* yields_to)
+  Worker(const Card& card, const RightOfWay* yields_to, LinkLimit& link)
       : stream(card, yields_to == nullptr ? StreamPriority::kHigh : StreamPriority::kLow,
                yields_to),
         sorting(card, yields_to == nullptr ? StreamPriority::kHigh : StreamPriority::kMiddle,
                 yields_to),
         ntt(stream),
-        transfer(card, yields_to),
+        transfer(card, yields_to, link),
         tuner(CardProfile::nominal(card)) {}
 
   Stream stream;
@@ -28,8 +28,17 @@ struct Worker {
   Tuner tuner;
 };
 
-// It rests on the maker's figures for the card, so that it never changes.
-ArenaNeeds arena_needs(const Stream& stream, const KeyFile& file);
+// The sizes rest on the maker's figures for the card, so that they never change. The least arena of
+// a quotient also serves for the sums.
+ArenaNeeds quotient_arena(const Stream& stream, const KeyFile& file, const CardProfile& card);
+size_t best_sums_arena(const Stream& stream, const Circuit& circuit);
+inline ArenaNeeds arena_needs(const Stream& stream, const KeyFile& file,
+                              const std::optional<CardProfile>& measured = {}) {
+  ArenaNeeds needs =
+      quotient_arena(stream, file, measured.value_or(CardProfile::nominal(stream.card())));
+  needs.best = std::max(needs.best, best_sums_arena(stream, file.circuit()));
+  return needs;
+}
 
 G1 run_quotient(Worker& worker, Workspace workspace, const DeviceKey& key, const Witness& witness,
                 TaskContext& context);

@@ -70,6 +70,8 @@ void Card::start() const {
   select();
   // A thread that waits for the card sleeps. By default it would spin, and take a whole core.
   check(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync), "start");
+  // A sum reads points of 96 bytes from random places, so wider fetches would bring in waste.
+  check(cudaDeviceSetLimit(cudaLimitMaxL2FetchGranularity, 32), "start");
   do_nothing<<<1, 1>>>();
   check(cudaGetLastError(), "run this build's code");
 }

@@ -1,0 +1,196 @@
+// A partition's quotient on the card: its rows, their transforms, and the sum over H.
+// cpu/quotient.h explains the algebra of both forms of key.
+#include "cuda/memory/packed_vector.h"
+#include "cuda/prover/task_run.h"
+#include "math/domain.h"
+
+namespace cuzk::gpu {
+namespace {
+
+// The arena in which the witness lies beside two whole vectors.
+size_t roomy_bytes(const Circuit& circuit) {
+  return 2 * circuit.domain() * sizeof(Fr) + Witness::bytes_for(circuit) + kArenaSlack;
+}
+
+// In less, a published key's witness starts just ahead of the one vector and is overwritten. They
+// span this many values, which also hold the outline that the witness is filled from.
+size_t shared_values(const Circuit& circuit, size_t lead) {
+  return std::max(lead + circuit.domain(), circuit.wide.size() + circuit.in_outline.size() + 64);
+}
+
+// With a prepared key, the rows of the padding have no scalar, nor do about three in ten of the
+// rest.
+MsmProblem quotient_problem(const KeyFile& file) {
+  return {.scalars = file.count(KeyVector::kH), .density = file.is_prepared() ? 0.7 : 1};
+}
+
+class QuotientRun : TaskRun {
+ public:
+  QuotientRun(Worker& worker, const DeviceKey& key, const Witness& witness, TaskContext& context)
+      : TaskRun(worker, key, context), witness_(witness) {}
+
+  G1 run(Workspace workspace) {
+    const ScalarVector scalars = transform(workspace);
+    const auto staging = key_.h.stage(workspace);
+    MsmProblem problem = quotient_problem(*key_.file);
+    problem.longest_slice = staging.length;
+    const Tuner::Trial trial = choose_plan<Fp>(problem, workspace);
+    Msm<Fp> msm(streams_, workspace, trial.plan, context_.stop);
+    msm.start();
+    const Stopwatch summing;
+    key_.h.for_each_slice(worker_.transfer, stream_, staging, {0, key_.h.size()}, context_.stop,
+                          [&](const PointSlice<Fp>& slice) { msm.add(slice, scalars); });
+    const G1 sum = msm.finish()[0];
+    worker_.tuner.record(trial, summing.elapsed());
+    clock_.end(Stage::kMsmH);
+    clock_.report(context_.times);
+    return sum;
+  }
+
+ private:
+  static constexpr Finish kByDegree{.scale = Finish::Scale::kDegree};
+
+  // Leaves the scalars in memory that it takes from the workspace.
+  ScalarVector transform(Workspace& workspace) {
+    const bool is_roomy = workspace.left() >= roomy_bytes(circuit_);
+    const Fr domain = Fr::from(circuit_.domain());
+    if (key_.file->is_prepared()) {
+      Fr* x = workspace.take<Fr>(circuit_.domain());
+      is_roomy ? four_transforms(workspace, x) : four_transforms_in_one_vector(workspace, x);
+      return {x, Fr::from(uint64_t{1} << 32) * domain.inverse()};
+    }
+    const Fr* x = is_roomy ? six_transforms(workspace) : six_transforms_in_one_vector(workspace);
+    const Fr divisor = coset_shift().power(circuit_.domain()) - Fr::one();
+    return {x, (domain * divisor).inverse(), circuit_.log_domain()};
+  }
+
+  void four_transforms(Workspace workspace, Fr* x) {
+    const WitnessView values = upload(workspace, witness_);
+    Fr* y = workspace.take<Fr>(circuit_.domain());
+    transform_rows(values, RowValue::kShiftedA, x, {kByDegree, {}});
+    transform_rows(values, RowValue::kB, y, {kByDegree, {}});
+    key_.circuit.cross(stream_, values, x, y);
+    clock_.end(Stage::kRows);
+  }
+
+  // The first of the two terms is zero wherever b is, so it takes little room while it waits.
+  void four_transforms_in_one_vector(Workspace workspace, Fr* x) {
+    const WitnessView values = upload(workspace, witness_);
+    PackedVector first_term = packed_vector(workspace);
+    transform_rows(values, RowValue::kShiftedA, x, {kByDegree, {}});
+    key_.circuit.scale(stream_, values, RowValue::kB, x);
+    first_term.pack(x);
+    transform_rows(values, RowValue::kB, x, {kByDegree, {}});
+    key_.circuit.scale(stream_, values, RowValue::kShiftedA, x);
+    first_term.combine_into(x, PackedVector::Combine::kAdd);
+    clock_.end(Stage::kRows);
+  }
+
+  Fr* six_transforms(Workspace& kept) {
+    Fr* x = kept.take<Fr>(circuit_.domain());
+    Workspace workspace = kept;
+    const WitnessView values = upload(workspace, witness_);
+    Fr* y = workspace.take<Fr>(circuit_.domain());
+    const Finish to_coset = shift_to_coset(workspace);
+    transform_rows(values, RowValue::kA, x, {to_coset, {}});
+    transform_rows(
+        values, RowValue::kB, y,
+        {to_coset, {.combine = Finish::Combine::kTimes, .other = x}, shift_from_coset(workspace)});
+    transform_rows(values, RowValue::kProduct, x,
+                   {{.combine = Finish::Combine::kSubtractFrom, .other = y}});
+    return x;
+  }
+
+  // A witness may be as large as the vector, so the rows are written over it, and it is uploaded
+  // once for each of a, b and a b.
+  Fr* six_transforms_in_one_vector(Workspace& kept) {
+    const size_t lead = DeviceCircuit::lead_of(circuit_);
+    const size_t shared = shared_values(circuit_, lead);
+    Fr* wide = kept.take<Fr>(shared);
+    Fr* x = wide + lead;
+    Workspace after_wide(reinterpret_cast<uint8_t*>(wide), shared * sizeof(Fr));
+    after_wide.take<Fr>(circuit_.wide.size());
+    Workspace workspace = kept;
+    auto* bits = workspace.take<uint64_t>(witness_.bits.size());
+    const Finish to_coset = shift_to_coset(workspace);
+    const Finish from_coset = shift_from_coset(workspace);
+    PackedVector waiting = packed_vector(workspace);
+    const auto transform_anew = [&](RowValue what, Ntt::Chain chain) {
+      stream_.wait();
+      throw_if_stopped(context_.stop);
+      clock_.end(Stage::kRows);
+      key_.circuit.overwrite_witness(stream_, upload(after_wide, witness_, bits, wide), what, x);
+      transform_values(x, chain);
+    };
+
+    transform_anew(RowValue::kA, {to_coset, {}});
+    waiting.pack(x);
+    transform_anew(RowValue::kB, {to_coset, {}});
+    waiting.combine_into(x, PackedVector::Combine::kTimes);
+    transform_values(x, {from_coset});
+    waiting.pack(x);
+    transform_anew(RowValue::kProduct, {Finish{}});
+    waiting.combine_into(x, PackedVector::Combine::kSubtractFrom);
+    clock_.end(Stage::kRows);
+    return x;
+  }
+
+  // Both leave in `data` a chain of transforms that starts with an inverse one.
+  void transform_rows(const WitnessView& witness, RowValue what, Fr* data, Ntt::Chain chain) {
+    transform_values(data, chain, key_.circuit.read_rows(stream_, witness, what, data));
+  }
+  void transform_values(Fr* data, Ntt::Chain chain, const std::optional<RowReader>& rows = {}) {
+    clock_.end(Stage::kRows);
+    if (rows) {
+      worker_.ntt.inverse(*rows, data, circuit_.log_domain(), chain);
+    } else {
+      worker_.ntt.inverse(data, circuit_.log_domain(), chain);
+    }
+    clock_.end(Stage::kNtt);
+  }
+
+  PackedVector packed_vector(const Workspace& workspace) const {
+    return {stream_, worker_.transfer.link(), workspace, circuit_.domain(), *key_.waiting_room};
+  }
+
+  Finish shift_to_coset(Workspace& workspace) const {
+    return worker_.ntt.powers(workspace, circuit_.log_domain(),
+                              Fr::from(circuit_.domain()).inverse(), coset_shift());
+  }
+
+  Finish shift_from_coset(Workspace& workspace) const {
+    return worker_.ntt.powers(workspace, circuit_.log_domain(), Fr::one(), coset_shift().inverse());
+  }
+
+  const Witness& witness_;
+};
+
+}  // namespace
+
+ArenaNeeds quotient_arena(const Stream& stream, const KeyFile& file, const CardProfile& card) {
+  const Circuit& circuit = file.circuit();
+  const size_t length = circuit.domain();
+  const size_t vector = length * sizeof(Fr);
+  const size_t live = file.is_prepared()
+                          ? vector + Witness::bytes_for(circuit)
+                          : shared_values(circuit, DeviceCircuit::lead_of(circuit)) * sizeof(Fr) +
+                                circuit.variables() / 8;
+  const auto with_waiting = [&](size_t values) {
+    return live + PackedVector::bytes_for(length, values) + kArenaSlack;
+  };
+  // The room of the waiting values is the MSM's afterwards, which needs that much to keep its pace.
+  const size_t roomy = roomy_bytes(circuit);
+  const size_t least = std::min(roomy, with_waiting(length / 4));
+  // In the sealing circuits b is zero in about half of the rows.
+  const size_t enough = std::clamp(with_waiting(file.is_prepared() ? circuit.rows / 2 : length), least, roomy);
+  const MsmProblem problem = quotient_problem(file);
+  const size_t best = vector + best_msm_bytes<Fp>(stream, problem) + kArenaSlack;
+  return {least, enough, roomy, std::max(roomy, best), cheap_to_stream(problem, card)};
+}
+
+G1 run_quotient(Worker& worker, Workspace workspace, const DeviceKey& key, const Witness& witness,
+                TaskContext& context) {
+  return QuotientRun(worker, key, witness, context).run(workspace);
+}
+
+}  // namespace cuzk::gpu
