@@ -116,11 +116,13 @@ class Doctor {
       const std::string label = concat("device ", i);
       attempt(label + ", " + backends[i]->name(), [&] {
         backends[i]->start();
+        backends[i]->tune();
         const DeviceReport report = backends[i]->report();
         ok(label, ": ", backends[i]->name(),
            report.total_bytes == 0 ? ""
                                    : concat(", ", format_bytes(report.free_bytes), " free of ",
                                             format_bytes(report.total_bytes)));
+        if (!report.profile.empty()) ok(label, ": ", report.profile);
         devices_.push_back({label, std::move(backends[i]), made.kinds[i]});
       });
     }

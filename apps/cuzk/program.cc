@@ -33,7 +33,8 @@ Backends make_backends(const Config& config, ThreadPool& pool) {
   for (int i = 0; config.devices.empty() && i < std::ssize(cards.names); ++i) ordinals.push_back(i);
   CudaOptions options{.ordinals = ordinals,
                       .pinned_limit = pinned_limit_of(config),
-                      .min_idle = config.eviction_min_idle};
+                      .min_idle = config.eviction_min_idle,
+.tunes = config.tunes, .link_limit = config.link_limit};
   std::map<int, CardConfig> settings = settings_of_cards(config, cards.uuids);
   for (const int ordinal : ordinals) {
     const CardConfig& card = settings[ordinal];

@@ -2,6 +2,7 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
 #include <pwd.h>
 #include <toml++/toml.h>
 #include <unistd.h>
@@ -154,6 +155,23 @@ std::string show_idle_release(std::optional<Milliseconds> time) {
   return *time == Milliseconds::max() ? "never" : show_time(*time);
 }
 
+bool tunes_of(const Node& node) {
+  if (node.is_boolean()) return value_of<bool>(node, "true or false");
+  const std::string text = text_of(node);
+  if (absl::EqualsIgnoreCase(text, "off")) return false;
+  require(absl::EqualsIgnoreCase(text, "on") || absl::EqualsIgnoreCase(text, "auto"),
+          ErrorCode::kInvalidInput, quote(text), " is neither \"on\" nor \"off\"");
+  return true;
+}
+
+uint64_t link_limit_of(const Node& node) {
+  const std::string text = quantity_text(node);
+  const uint64_t rate = parse_size(absl::StripSuffix(text, "/s"));
+  require(rate == 0 || rate >= kLeastLikelySize, ErrorCode::kInvalidInput, "is only ", rate,
+          " bytes a second; a rate needs its unit, as in \"12GB/s\"");
+  return rate;
+}
+
 ProofKind kind_of(const Node& node) { return parse_proof_kind(text_of(node)); }
 
 std::variant<int, std::string> card_id_of(const Node& node) {
@@ -275,7 +293,7 @@ constexpr Setting time_setting(std::string_view key) {
           [](const Config& c) { return show_time(c.*Time); }};
 }
 
-constexpr std::array<Setting, 33> kSettings = {{
+constexpr std::array<Setting, 35> kSettings = {{
     {"daemon.listen", [](Config& c, const Node& n) { c.listen = address_of(n); },
      [](const Config& c) { return c.listen.text(); }},
     {"daemon.status_listen", [](Config& c, const Node& n) { c.status_listen = address_if_any(n); },
@@ -317,6 +335,10 @@ constexpr std::array<Setting, 33> kSettings = {{
      [](const Config& c) { return show_reserve(c.reserve); }},
     {"gpus.idle_release", [](Config& c, const Node& n) { c.idle_release = idle_release_of(n); },
      [](const Config& c) { return show_idle_release(c.idle_release); }},
+    {"gpus.tuning", [](Config& c, const Node& n) { c.tunes = tunes_of(n); },
+     [](const Config& c) { return concat(c.tunes ? "on" : "off"); }},
+    {"gpus.link_limit", [](Config& c, const Node& n) { c.link_limit = link_limit_of(n); },
+     [](const Config& c) { return show_limit(c.link_limit) + (c.link_limit == 0 ? "" : "/s"); }},
     {"gpus.card",
      [](Config& c, const Node& n) {
        c.cards = n.is_table() ? std::vector{card_of(n)} : list_of(n, card_of);

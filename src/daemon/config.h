@@ -60,6 +60,8 @@ struct Config {
   std::optional<Milliseconds> stall_limit;  // The default depends on the backend.
   // The default depends on the card. Milliseconds::max() means never.
   std::optional<Milliseconds> idle_release;
+  bool tunes = true;
+  uint64_t link_limit = 0;  // In bytes a second; 0 means no limit.
   std::vector<CardConfig> cards;
   size_t threads = 0;  // 0 means one for each core.
   LogLevel log_level = LogLevel::kInfo;

@@ -49,6 +49,20 @@ TEST(Config, ReadsEveryKey) {
   EXPECT_TRUE(config.unknown_keys.empty());
 }
 
+TEST(Config, TuningAndTheLinksLimitAreReadAsPeopleTypeThem) {
+  EXPECT_TRUE(parse_config("", "f").tunes);
+  for (const std::string off : {"'off'", "'OFF'", "false"}) {
+    EXPECT_FALSE(parse_config("gpus.tuning = " + off, "f").tunes) << off;
+  }
+  for (const std::string rate : {"'12GB/s'", "'12 GB'", "12_000_000_000"}) {
+    EXPECT_EQ(parse_config("gpus.link_limit = " + rate, "f").link_limit, 12'000'000'000) << rate;
+  }
+  EXPECT_THAT([] { parse_config("gpus.tuning = 'fast'", "f"); },
+              FailsWith(ErrorCode::kInvalidInput, "neither \"on\" nor \"off\""));
+  EXPECT_THAT([] { parse_config("gpus.link_limit = 12", "f"); },
+              FailsWith(ErrorCode::kInvalidInput, "needs its unit"));
+}
+
 TEST(Config, ACardIsNamedByItsOrdinalOrTheStartOfItsUuid) {
   const std::vector<std::string> uuids = {"GPU-aa11", "GPU-aa22", "GPU-bb33"};
   const Config config = parse_config(R"(

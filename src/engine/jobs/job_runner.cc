@@ -152,6 +152,7 @@ void JobRunner::record(Work& job, StageOfJob stage, Milliseconds start, Millisec
   for (size_t i = 0; i < kStageNames.size(); ++i) {
     job.result.times.backend.by_stage[i] += backend.by_stage[i];
   }
+  job.result.times.backend.link_bytes += backend.link_bytes;
 }
 
 void JobRunner::tell(JobId id, Event event) {
