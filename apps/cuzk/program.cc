@@ -34,7 +34,8 @@ Backends make_backends(const Config& config, ThreadPool& pool) {
   CudaOptions options{.ordinals = ordinals,
                       .pinned_limit = pinned_limit_of(config),
                       .min_idle = config.eviction_min_idle,
-.tunes = config.tunes, .link_limit = config.link_limit};
+                      .tunes = config.tunes,
+                      .link_limit = config.link_limit};
   std::map<int, CardConfig> settings = settings_of_cards(config, cards.uuids);
   for (const int ordinal : ordinals) {
     const CardConfig& card = settings[ordinal];

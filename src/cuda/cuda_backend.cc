@@ -14,8 +14,10 @@ namespace {
 class CudaBackend : public Backend {
  public:
   CudaBackend(int ordinal, CudaOptions options, std::shared_ptr<PinnedCache> pinned)
-      : card_(Card::find(ordinal)), options_(std::move(options)), pinned_(std::move(pinned)),
- profiler_(within_link_limit(CardProfile::nominal(card_)), options_.measure_every) {}
+      : card_(Card::find(ordinal)),
+        options_(std::move(options)),
+        pinned_(std::move(pinned)),
+        profiler_(within_link_limit(CardProfile::nominal(card_)), options_.measure_every) {}
 
   std::string name() const override { return card_.name; }
   bool has_urgent_lane() const override { return true; }
@@ -51,7 +53,8 @@ class CudaBackend : public Backend {
 
   DeviceReport report() const override {
     const Card::Memory memory = card_.memory();
-    return {card_.ordinal, memory.total, memory.free, pinned_->used(), pinned_->limit(), driver_, profiler_.description()};
+    return {card_.ordinal, memory.total,           memory.free, pinned_->used(), pinned_->limit(),
+            driver_,       profiler_.description()};
   }
 
   // A card fills all the paths at once, in about the time that a core takes for 2^20 values.
@@ -94,7 +97,10 @@ class CudaBackend : public Backend {
  private:
   struct Parts {
     Parts(const Card& card, const CudaOptions& options, PinnedCache& pinned)
-        : link(options.link_limit), main(card, &way, link), urgent(card, nullptr, link), loader(card, &way, link),
+        : link(options.link_limit),
+          main(card, &way, link),
+          urgent(card, nullptr, link),
+          loader(card, &way, link),
           memory(card, options, pinned) {}
 
     RightOfWay way;

@@ -2,7 +2,6 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
-#include <absl/strings/strip.h>
 #include <pwd.h>
 #include <toml++/toml.h>
 #include <unistd.h>
@@ -166,7 +165,7 @@ bool tunes_of(const Node& node) {
 
 uint64_t link_limit_of(const Node& node) {
   const std::string text = quantity_text(node);
-  const uint64_t rate = parse_size(absl::StripSuffix(text, "/s"));
+  const uint64_t rate = parse_size(text.ends_with("/s") ? text.substr(0, text.size() - 2) : text);
   require(rate == 0 || rate >= kLeastLikelySize, ErrorCode::kInvalidInput, "is only ", rate,
           " bytes a second; a rate needs its unit, as in \"12GB/s\"");
   return rate;

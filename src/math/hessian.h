@@ -108,7 +108,8 @@ class LazyHessianLaw {
     // The other two dividends are u[2] v[1] - u[1] v[2] and u[1] (3p - v[0]) - minus_u0 v[1]. They
     // are within 9 p^2 of zero, so their quotients are between -0.92 p and 1.92 p.
     const Words minus_x = Mont::called_multiply_add(second, v[1], words::add(across, u[2]));
-    const Words z = Mont::called_multiply_add(second, u[1], words::add(words::subtract(kThreeP, v[0]), along));
+    const Words z =
+        Mont::called_multiply_add(second, u[1], words::add(words::subtract(kThreeP, v[0]), along));
     return {words::subtract(kTwoP, minus_x), y, words::add(z, kP)};
   }
 };

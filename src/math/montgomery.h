@@ -189,7 +189,9 @@ class Montgomery {
   using Sum = words::Accumulator<2 * kN>;
 
   // These take values, so that a GPU passes them in registers.
-  CUZK_HD_CALL static Words called_multiply(Words a, Words b) { return reduce_once(lazy_multiply(a, b)); }
+  CUZK_HD_CALL static Words called_multiply(Words a, Words b) {
+    return reduce_once(lazy_multiply(a, b));
+  }
   CUZK_HD_CALL static Words called_square(Words a) { return reduce(words::square(a)); }
   CUZK_HD_CALL static Words called_dot(Words a, Words b, Words c, Words d) {
     static_assert(Traits::modulus()[kN - 1] >> 30 == 0, "three rows share each top word");

@@ -57,7 +57,8 @@ void write(const JobFinished& event) {
   if (!error) {
     log_at(LogLevel::kInfo, "job ", id, " completed:", summary,
            time_fields(kJobStageNames, times.by_stage),
-           time_fields(kStageNames, times.backend.by_stage), " link_bytes=", times.backend.link_bytes);
+           time_fields(kStageNames, times.backend.by_stage),
+           " link_bytes=", times.backend.link_bytes);
   } else if (event.result.is_cancelled()) {
     log_at(class_of(kind).has_deadline ? LogLevel::kWarn : LogLevel::kInfo, "job ", id,
            " cancelled:", summary);

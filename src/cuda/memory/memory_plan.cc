@@ -51,7 +51,8 @@ std::optional<MemoryPlan> plan_memory(size_t budget, size_t spare,
   });
   // The arena's last quarter gains less than keeping a key whole does.
   grow(plan.arena, wanted.best - (wanted.best - wanted.roomy) / 4);
-  for_vectors(kActive, [&](const KeyDemand& key, size_t v, size_t& hot) { grow(hot, key.whole[v]); });
+  for_vectors(kActive,
+              [&](const KeyDemand& key, size_t v, size_t& hot) { grow(hot, key.whole[v]); });
   grow(plan.arena, wanted.best);
   for_vectors(kIdle, [&](const KeyDemand& key, size_t v, size_t& hot) {
     if (key.hot[v] <= left) grow(hot, key.hot[v]);

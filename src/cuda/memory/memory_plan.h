@@ -45,8 +45,8 @@ struct MemoryPlan {
 
 // What saves most comes first. A value that waits on the host crosses the link twice, so the arena
 // first gets enough to avoid that. Then come an H that every partition reads and a roomy arena, and
-// last the other points. Earlier keys go before later ones. None of that uses the last `spare` bytes.
-// Nothing if the budget does not hold the keys' tables and their least arena.
+// last the other points. Earlier keys go before later ones. None of that uses the last `spare`
+// bytes. Nothing if the budget does not hold the keys' tables and their least arena.
 std::optional<MemoryPlan> plan_memory(size_t budget, size_t spare, std::span<const KeyDemand> keys);
 
 }  // namespace cuzk::gpu

@@ -5,12 +5,6 @@
 
 #include "math/hessian.h"
 
-#ifndef G1B
-#define G1B 3
-#endif
-#ifndef G2B
-#define G2B 2
-#endif
 namespace cuzk::gpu {
 
 // A key's point. It is as long as its encoding, so it can be decoded where it was read.
@@ -29,6 +23,6 @@ inline G2 to_point(const G2& sum) { return sum; }
 
 // How many blocks fit a multiprocessor when each thread holds a bucket in its registers.
 template <class F>
-constexpr uint32_t kBucketBlocks = std::is_same_v<F, Fp> ? G1B : G2B;
+constexpr uint32_t kBucketBlocks = std::is_same_v<F, Fp> ? 3 : 2;
 
 }  // namespace cuzk::gpu

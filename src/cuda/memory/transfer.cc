@@ -50,7 +50,8 @@ void Transfer::upload_bytes(void* to, const void* from, size_t bytes) {
   for_pieces({0, bytes}, kUploadStep, [&](Channel& channel, Range piece) {
     std::memcpy(channel.pinned.get(), static_cast<const uint8_t*>(from) + piece.begin,
                 piece.size());
-    link_.copy(channel.stream, static_cast<uint8_t*>(to) + piece.begin, channel.pinned.get(), piece.size());
+    link_.copy(channel.stream, static_cast<uint8_t*>(to) + piece.begin, channel.pinned.get(),
+               piece.size());
   });
 }
 

@@ -62,8 +62,8 @@ class Transfer {
   void for_pieces(Range range, size_t step, const std::function<void(Channel&, Range)>& body);
 
   // Returns once the block's bytes are on the card.
-  void send_block(Channel& channel, const PointSource& source, Range points,
-                         size_t point_bytes, void* to);
+  void send_block(Channel& channel, const PointSource& source, Range points, size_t point_bytes,
+                  void* to);
 
   const Card& card_;
   const RightOfWay* yields_to_;

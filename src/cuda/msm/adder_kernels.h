@@ -24,13 +24,6 @@ struct RunPoints {
 
   CUZK_HD StoredPoint<F> operator[](uint32_t i) const {
     const uint32_t entry = entries[run[i]];
-#if defined(__CUDA_ARCH__) && PFP
-    if (i + 1 < run.count) {
-      const char* ahead = reinterpret_cast<const char*>(points + (entries[run[i + 1]] & ~kNegated));
-      CUZK_UNROLL
-      for (size_t k = 0; k < sizeof(StoredPoint<F>); k += 32) asm volatile("prefetch.global.L2 [%0];" :: "l"(ahead + k));
-    }
-#endif
     const StoredPoint<F>* point = points + (entry & ~kNegated);
     if constexpr (std::is_same_v<F, Fp>) {
       const bool is_negated = (entry & kNegated) != 0;
@@ -49,8 +42,9 @@ CUZK_HD_CALL void add_run_carefully(Bucket<F>* home, RunPoints<F> points) {
   }
 }
 
-// Both add a run's points to *home. The loop has no branch. If it met the identity among the points, or
-// a point equal to the sum so far, the result shows that, and the run is added again with care.
+// Both add a run's points to *home. The loop has no branch. If it met the identity among the
+// points, or a point equal to the sum so far, the result shows that, and the run is added again
+// with care.
 CUZK_HD void add_run(Hessian* home, const RunPoints<Fp>& points) {
   if (points.run.count == 0) return;
   Hessian start = *home;

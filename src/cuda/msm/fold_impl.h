@@ -102,7 +102,8 @@ inline uint32_t parts_of_a_line(Kite kite, size_t lines) {
   const auto parts = [&](size_t threads, size_t shortest) {
     return std::min(threads / lines, kite.lines() / shortest);
   };
-  return std::bit_floor(std::max({size_t{1}, parts(size_t{3} << 19, 16), parts(size_t{1} << 16, 2)}));
+  return std::bit_floor(
+      std::max({size_t{1}, parts(size_t{3} << 19, 16), parts(size_t{1} << 16, 2)}));
 }
 
 template <class F>

@@ -19,7 +19,7 @@ struct GroupCosts {
   double visit;           // Turning a bucket by lambda, and reducing it to be stored.
   double point_bytes;
   double bucket_bytes;
-  double threads;       // That a multiprocessor runs at once.
+  double threads;         // That a multiprocessor runs at once.
   double ending_seconds;  // The last steps of the fold, and the host's work on its sums.
 };
 constexpr GroupCosts kG1Costs = {7.8, 11.5, 2.8, 96, 144, 384, 1.2e-3};

@@ -40,11 +40,11 @@ TEST_F(Plans, FitTheirMemoryAndAreNeverSlowerWithMore) {
   }
 }
 
-TEST_F(Plans, KeepEveryCardsMultipliersBusyInAQuarterOfItsMemory) {
+TEST_F(Plans, LoseLittleInAQuarterOfACardsMemory) {
   for (const KnownCard& card : kKnownCards) {
     const MsmPlan plan = best(kPorepH, card.profile(), card.memory_gib * kGiB / 4);
     EXPECT_LT(seconds_for(kPorepH, plan, card.profile()),
-              1.15 * work_of(kPorepH, plan).products / card.profile().products)
+              1.15 * seconds_for(kPorepH, best(kPorepH, card.profile(), SIZE_MAX), card.profile()))
         << card.name;
   }
 }

@@ -135,8 +135,8 @@ class PointVector : public HotPoints {
 
 // It starts with no hot points.
 struct DeviceKey {
-  DeviceKey(const Card& card, std::shared_ptr<const KeyFile> key_file,
-            PinnedCache& pinned, std::shared_ptr<PinnedCache::Shelf> shelf_for_h)
+  DeviceKey(const Card& card, std::shared_ptr<const KeyFile> key_file, PinnedCache& pinned,
+            std::shared_ptr<PinnedCache::Shelf> shelf_for_h)
       : file(std::move(key_file)),
         circuit(Stream(card), file->circuit()),
         filler(Stream(card), file->circuit()),
@@ -144,7 +144,8 @@ struct DeviceKey {
         l(*file, KeyVector::kL),
         a(*file, KeyVector::kA),
         b(*file, KeyVector::kB2),
-        waiting_room(std::make_unique<PinnedCache::Shelf>(pinned, file->circuit().domain() * sizeof(Fr))) {}
+        waiting_room(
+            std::make_unique<PinnedCache::Shelf>(pinned, file->circuit().domain() * sizeof(Fr))) {}
 
   std::shared_ptr<const KeyFile> file;
   DeviceCircuit circuit;

@@ -14,8 +14,8 @@ class CardGauge {
  public:
   CardGauge();
 
-  // Overwrites the workspace, of which it uses up to kMeasuringBytes. Each rate is the best of three
-  // runs of a few milliseconds.
+  // Overwrites the workspace, of which it uses up to kMeasuringBytes. Each rate is the best of
+  // three runs of a few milliseconds.
   CardProfile measure(const Stream& stream, Workspace workspace) const;
 
  private:

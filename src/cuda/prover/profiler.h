@@ -1,5 +1,5 @@
-// Keeps a card's profile. Another program on the card can only make a measurement look worse, so the
-// card is measured again from time to time, and each rate is the best that has been seen.
+// Keeps a card's profile. Another program on the card can only make a measurement look worse, so
+// the card is measured again from time to time, and each rate is the best that has been seen.
 #pragma once
 
 #include <mutex>

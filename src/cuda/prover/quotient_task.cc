@@ -182,7 +182,8 @@ ArenaNeeds quotient_arena(const Stream& stream, const KeyFile& file, const CardP
   const size_t roomy = roomy_bytes(circuit);
   const size_t least = std::min(roomy, with_waiting(length / 4));
   // In the sealing circuits b is zero in about half of the rows.
-  const size_t enough = std::clamp(with_waiting(file.is_prepared() ? circuit.rows / 2 : length), least, roomy);
+  const size_t enough =
+      std::clamp(with_waiting(file.is_prepared() ? circuit.rows / 2 : length), least, roomy);
   const MsmProblem problem = quotient_problem(file);
   const size_t best = vector + best_msm_bytes<Fp>(stream, problem) + kArenaSlack;
   return {least, enough, roomy, std::max(roomy, best), cheap_to_stream(problem, card)};

@@ -11,7 +11,7 @@ class SumsRun : TaskRun {
       : TaskRun(worker, key, context) {}
 
   void run(Workspace workspace, std::span<const Witness* const> witnesses, Range variables,
-            std::span<Sums> out) {
+           std::span<Sums> out) {
     std::vector<WitnessView> views;
     for (const Witness* witness : witnesses) views.push_back(upload(workspace, *witness));
     const auto first_in_l = static_cast<uint32_t>(key_.file->first_in_l());
@@ -93,15 +93,20 @@ size_t best_sums_arena(const Stream& stream, const Circuit& circuit) {
 std::vector<Sums> run_sums(Worker& worker, Workspace workspace, const DeviceKey& key,
                            std::span<const Witness* const> witnesses, Range variables,
                            TaskContext& context) {
-  // The witnesses may take a third of the arena, and so may their bit sums' buckets.
+  // The witnesses may take a third of the arena, and so may the fewest buckets that sum them.
+  const auto least_bucket_bytes = [&](size_t count) {
+    const size_t patterns = size_t{1} << count;
+    return patterns * sizeof(G2) + Msm<Fp2>::bytes_of(worker.stream, {EisensteinBase::kMostDigits,
+                                                                      1, 1, count, 0, patterns});
+  };
   size_t batch = std::clamp<size_t>(workspace.left() / 3 / Witness::bytes_for(key.file->circuit()),
                                     1, Backend::kMaxWitnesses);
-  while (batch > 1 && sizeof(G2) << batch > workspace.left() / 3) --batch;
+  while (batch > 1 && least_bucket_bytes(batch) > workspace.left() / 3) --batch;
   std::vector<Sums> sums(witnesses.size());
   for (const Range group : split({0, witnesses.size()}, batch)) {
     SumsRun(worker, key, context)
         .run(workspace, witnesses.subspan(group.begin, group.size()), variables,
-              std::span(sums).subspan(group.begin, group.size()));
+             std::span(sums).subspan(group.begin, group.size()));
   }
   return sums;
 }
