@@ -123,6 +123,10 @@ class Doctor {
                                    : concat(", ", format_bytes(report.free_bytes), " free of ",
                                             format_bytes(report.total_bytes)));
         if (!report.profile.empty()) ok(label, ": ", report.profile);
+        if (report.total_bytes != 0 && report.total_bytes < kLeastCardBytes) {
+          warn(label, ": 32 and 64 GiB sectors need ", format_bytes(kLeastCardBytes),
+               " of card memory, which an 8 GB card has");
+        }
         devices_.push_back({label, std::move(backends[i]), made.kinds[i]});
       });
     }

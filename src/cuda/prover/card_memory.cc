@@ -99,7 +99,8 @@ CardMemory::CardMemory(const Card& card, const CudaOptions& options, PinnedCache
 void CardMemory::require_room(size_t needed, size_t most) const {
   require(needed <= most, ErrorCode::kOutOfMemory, "this circuit needs ", format_bytes(needed),
           " of GPU memory, but card ", card_.ordinal, " (", card_.name, ") has only ",
-          format_bytes(most), " for it, given gpus.memory_limit and gpus.reserve");
+          format_bytes(most), " for it, given gpus.memory_limit and gpus.reserve; with the ",
+          "driver's share, every circuit proves in ", format_bytes(kLeastCardBytes));
 }
 
 size_t CardMemory::urgent_room() const { return std::min(cap_ / 10, 1280 * kMiB); }
