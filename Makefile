@@ -38,6 +38,7 @@ package:
 	$(CONFIGURE) -B $(BUILD)/package -DCUZK_TESTS=OFF -DCUZK_CUDA=$(CUDA) -DCUZK_CUDA_REQUIRED=$(CUDA) \
 	  '-DCUZK_CUDA_ARCHITECTURES=$(EVERY_CARD)'
 	cmake --build $(BUILD)/package
+	$(if $(filter OFF,$(CUDA)),,scripts/check-kernels $(BUILD)/package/bin/cuzk)
 	scripts/package $(BUILD)/package $(if $(filter OFF,$(CUDA)),--any-cuda)
 
 test: configure
