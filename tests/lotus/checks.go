@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -38,6 +40,7 @@ func checkAll(given options, d *daemon, miners []*miner) {
 		}
 		if m.request.task == sealtasks.TTCommit2 {
 			c.check(name+"-bad-input", func() { c.badInput(m) })
+			c.check(name+"-random-kills", func() { c.randomKills(m) })
 		}
 		if m.request.task == sealtasks.TTGenerateWindowPoSt {
 			c.check(name+"-damaged-sector", func() { c.damagedSector(m) })
@@ -53,6 +56,9 @@ func checkAll(given options, d *daemon, miners []*miner) {
 }
 
 func (c *checker) check(name string, body func()) {
+	if !value(regexp.MatchString(c.only, name)) {
+		return
+	}
 	fmt.Printf("%-36s", name)
 	start := time.Now()
 	body()
@@ -103,6 +109,30 @@ func (c *checker) badInput(m *miner) {
 	err := m.awaitReturn(call).err
 	expect(err != nil && err.Code == storiface.ErrUnknown && strings.Contains(err.Message, "registered_proof"),
 		"the worker returned %v", err)
+}
+
+// Bad inputs pass through every state of a stored call within milliseconds, so the kills hit them
+// all. Each call that was answered must be returned.
+func (c *checker) randomKills(m *miner) {
+	var held []storiface.CallID
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 10 {
+		w := m.worker()
+		send := func() (storiface.CallID, error) { return w.SealCommit2(c.ctx, m.request.sector(), []byte("{}")) }
+		held = append(held, value(send()))
+		process := c.daemon.process.Process
+		time.AfterFunc(time.Duration(random.IntN(200))*time.Millisecond, func() { _ = process.Kill() })
+		for call, err := send(); err == nil; call, err = send() {
+			held = append(held, call)
+		}
+		c.daemon.kill()
+		c.daemon.start()
+	}
+	for _, call := range held {
+		err := m.awaitReturn(call).err
+		expect(err != nil && !strings.Contains(err.Message, "gone"), "the worker returned %v", err)
+	}
+	fmt.Printf("%d calls ", len(held))
 }
 
 func (c *checker) damagedSector(m *miner) {

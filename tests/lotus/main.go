@@ -12,8 +12,8 @@ import (
 )
 
 type options struct {
-	cuzk, keys, backend, reference, work string
-	rounds                               int
+	cuzk, keys, backend, reference, work, only string
+	rounds                                     int
 }
 
 // must ends the current check if there is an error.
@@ -48,6 +48,7 @@ func main() {
 	flag.StringVar(&given.backend, "backend", "cpu", "cpu or cuda")
 	flag.StringVar(&given.reference, "reference", "reference", "the official verifier")
 	flag.StringVar(&given.work, "work", "", "an empty folder for the daemon's files")
+	flag.StringVar(&given.only, "only", "", "run only the checks that match this regular expression")
 	flag.IntVar(&given.rounds, "rounds", 0, "time each request this often instead of checking")
 	flag.Parse()
 
