@@ -63,9 +63,14 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Sectors were left out of a Lotus miner's WindowPoSt. The log says why.
+      - alert: CuzkLotusPostFailed
+        expr: increase(cuzk_lotus_failed_posts_total[10m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A Lotus miner's PoSt failed, perhaps for want of its sector. The log says why.
       - alert: CuzkLotusWorkerNotJoined
         expr: cuzk_lotus_worker_joined == 0
-        for: 5m
+        for: 2m
         labels: {severity: critical}
         annotations:
           summary: A Lotus miner is without one of the daemon's workers. The status page says why.

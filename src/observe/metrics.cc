@@ -122,6 +122,8 @@ void Metrics::record_miners(const std::vector<MinerStatus>& miners) {
         &MinerStatus::calls_to_return);
   write("cuzk_lotus_skipped_sectors_total", "counter", "Sectors left out of a WindowPoSt.",
         &MinerStatus::skipped_sectors);
+  write("cuzk_lotus_failed_posts_total", "counter", "PoSt calls that ended without a result.",
+        &MinerStatus::failed_posts);
   declare(out, "cuzk_lotus_worker_joined", "gauge", "1 while the miner has this worker.");
   for (const MinerStatus& miner : miners) {
     for (const MinerStatus::Worker& worker : miner.workers) {

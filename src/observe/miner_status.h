@@ -23,6 +23,7 @@ struct MinerStatus {
   size_t calls_to_prove = 0;
   size_t calls_to_return = 0;
   uint64_t skipped_sectors = 0;
+  uint64_t failed_posts = 0;  // Also those that failed before they became a job.
 };
 
 }  // namespace cuzk

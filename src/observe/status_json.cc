@@ -167,7 +167,8 @@ class StatusWriter {
                  "workers", json_.array(item.workers, worker),
                  "calls_to_prove", item.calls_to_prove,
                  "calls_to_return", item.calls_to_return,
-                 "skipped_sectors", item.skipped_sectors);
+                 "skipped_sectors", item.skipped_sectors,
+                 "failed_posts", item.failed_posts);
   }
 
   void failure(const View::Failure& item) {

@@ -12,6 +12,9 @@ tests:
       - {series: 'cuzk_proofs_cancelled_total{proof_kind="porep_c2"}', values: 0 1 2 3 4 5 6}
       - {series: 'cuzk_key_preload_failed{circuit_id="winning-32g"}', values: 0 0 0 0 1 1 1}
       - {series: cuzk_faulty_sector_errors_total, values: 0 0 0 0 1 1 1}
+      - {series: cuzk_lotus_skipped_sectors_total, values: 0 0 0 0 1 1 1}
+      - {series: cuzk_lotus_failed_posts_total, values: 0 0 0 0 1 1 1}
+      - {series: cuzk_lotus_worker_joined, values: 1 1 1 1 0 0 0}
       - {series: cuzk_partitions_redone_total, values: 0 0 0 0 1 1 1}
       - {series: cuzk_devices_lost_total, values: 0 0 0 0 1 1 1}
       - {series: 'up{job="cuzk"}', values: 1 1 1 1 0 0 0}
@@ -25,6 +28,9 @@ tests:
           - {labels: '{alertname="CuzkPostAbandoned"}', value: 1}
           - {labels: '{alertname="CuzkKeyNotLoaded"}', value: 1}
           - {labels: '{alertname="CuzkFaultySectors"}', value: 1}
+          - {labels: '{alertname="CuzkLotusSectorsSkipped"}', value: 1}
+          - {labels: '{alertname="CuzkLotusPostFailed"}', value: 1}
+          - {labels: '{alertname="CuzkLotusWorkerNotJoined"}', value: 1}
           - {labels: '{alertname="CuzkVerificationFailed"}', value: 1}
           - {labels: '{alertname="CuzkDeviceLost"}', value: 1}
           - {labels: '{alertname="CuzkNoDevice"}', value: 1}

@@ -108,6 +108,7 @@ TEST_F(Post, ProvesAWinOrSaysWhyNot) {
   change_sector(0, [](auto& sector) { sector.storage = {"bad"}; });
   EXPECT_THAT(ask(),
               testing::AllOf(testing::StartsWith("error: "), HasSubstr("input/output error")));
+  EXPECT_EQ(status().failed_posts, 2U);
 }
 
 TEST_F(Post, TriesEveryPlaceThatHasASector) {

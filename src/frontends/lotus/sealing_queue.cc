@@ -80,10 +80,17 @@ CallId SealingQueue::accept(const SealingStart& start, const MinerLink& miner,
   try {
     std::optional<File> input;
     write_patiently([&] { input.emplace(store_.create_input(call.id)); }, stop);
+    constexpr uint64_t kFlushStep = uint64_t{4} << 20;
+    uint64_t flushing = 0;
     uint64_t size = 0;
     for (std::string_view piece = next(); !piece.empty(); size += piece.size(), piece = next()) {
       if (size + piece.size() > kMostInputBytes) continue;
       write_patiently([&] { input->write(size, as_bytes(piece)); }, stop);
+      // The disk works while the rest arrives, which shortens the flush before the answer.
+      if (size >= flushing + kFlushStep) {
+        input->start_flush(flushing, kFlushStep);
+        flushing += kFlushStep;
+      }
     }
     call.input_bytes = size;
     if (size > kMostInputBytes) {

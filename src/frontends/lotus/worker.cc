@@ -88,7 +88,8 @@ class Worker::Service {
     for (const MinerLink& miner : miners_) {
       MinerStatus& status = all.emplace_back(miner.status());
       sealing_.add_counts(miner, status);
-      status.skipped_sectors = skipped_sectors_.at(&miner);
+      status.skipped_sectors = counts_.at(&miner).skipped_sectors;
+      status.failed_posts = counts_.at(&miner).failed_posts;
     }
     return all;
   }
@@ -101,6 +102,11 @@ class Worker::Service {
     std::string uuid;
   };
 
+  struct Counts {
+    std::atomic<uint64_t> skipped_sectors{0};
+    std::atomic<uint64_t> failed_posts{0};
+  };
+
   std::list<MinerLink> make_links() {
     const auto obstacle = [this](CircuitId id) {
       const std::optional<std::string> why = why_cannot_prove(engine_.health(), id);
@@ -108,7 +114,7 @@ class Worker::Service {
     };
     std::list<MinerLink> links;
     for (const MinerAddress& address : settings_.miners) {
-      skipped_sectors_[&links.emplace_back(address, settings_, obstacle)] = 0;
+      counts_.try_emplace(&links.emplace_back(address, settings_, obstacle));
     }
     return links;
   }
@@ -166,8 +172,6 @@ class Worker::Service {
       return rpc_result(id, result_of(request, route, call.stop()));
     } catch (const Error& error) {
       if (is_worth_another_worker(error)) throw;
-      log_at(LogLevel::kWarn, "miner ", route.miner.client().url().text(), ": a call on the ",
-             role_name(route.role), " worker failed: ", error.what());
       return rpc_error(id, printable(error.what()));
     }
   }
@@ -190,7 +194,14 @@ class Worker::Service {
     if (method == "GenerateWindowPoSt" || method == "GenerateWinningPoSt") {
       const ProofKind kind =
           method == "GenerateWindowPoSt" ? ProofKind::kWindow : ProofKind::kWinning;
-      return prove_post(read_post_call(kind, request), route.miner, stop);
+      try {
+        return prove_post(read_post_call(kind, request), route.miner, stop);
+      } catch (const std::exception& error) {
+        ++counts_.at(&route.miner).failed_posts;
+        log_at(LogLevel::kError, "miner ", route.miner.client().url().text(), ": ", method,
+               " failed: ", error.what());
+        throw;
+      }
     }
     require(
         method != sealing_method(ProofKind::kPorep) && method != sealing_method(ProofKind::kSnap),
@@ -237,14 +248,14 @@ class Worker::Service {
              number, ": ", cause);
       sectors.push_back(number);
     }
-    skipped_sectors_.at(&miner) += sectors.size();
+    counts_.at(&miner).skipped_sectors += sectors.size();
     return skipped_result_json(call, sectors);
   }
 
   const Settings settings_;
   Engine& engine_;
   const size_t jobs_;
-  std::map<const MinerLink*, std::atomic<uint64_t>> skipped_sectors_;
+  std::map<const MinerLink*, Counts> counts_;
   std::atomic<size_t> open_calls_ = 0;
   std::list<MinerLink> miners_;
   SealingQueue sealing_;
