@@ -20,8 +20,9 @@ Value value_of(const Record::Named<Value>& list, std::string_view name) {
   return found == list.end() ? Value{} : found->second;
 }
 
-// The standard error of the median, from the median deviation, so that one slow first run does not
-// hide a change. Too few runs show no spread, and are given a generous one.
+// The standard error of the median. It is estimated from the median absolute deviation, so that one
+// slow first run does not hide a change. Fewer than three runs say nothing about their spread, and
+// are assumed to have an error of 2.5%.
 double error_of(std::vector<double> times) {
   const double median = median_of(times);
   if (times.size() < kRunsForASpread) return 0.025 * median;
@@ -79,7 +80,7 @@ std::vector<std::string> compare_records(const Record& before, const Record& aft
     const double change = median_of(new_times) - old_median;
     const double noise =
         std::max({3 * std::hypot(error_of(old_times), error_of(new_times)), old_median / 50, 1.0});
-    // These two are spent waiting for other work.
+    // The stages "key" and "queue" are spent waiting for other work, so they cannot regress.
     const bool counts = name != "key" && name != "queue" && change >= least_that_matters;
     const char* verdict = change < -noise   ? "faster"
                           : change <= noise ? ""

@@ -5,7 +5,8 @@
 
 namespace cuzk {
 
-// Prints what differs and each stage's change, and gives the stages that have regressed.
+// Prints how the two setups differ and how each stage's time changed, and returns the names of the
+// stages that have regressed.
 // Fails with kInvalidInput if the records are of different circuits.
 std::vector<std::string> compare_records(const Record& before, const Record& after,
                                          std::ostream& out);

@@ -1,4 +1,4 @@
-// `cuzk-bench single` and `batch`. A failure, a failed proof included, is an Error.
+// `cuzk-bench single` and `batch`. Any failure is an Error, even that of a single proof.
 #pragma once
 
 #include "cuzk-bench/request_flags.h"
@@ -10,13 +10,13 @@ struct ProvingFlags {
   RequestFlags request;
   size_t count = 1;
   size_t concurrency = 1;
-  // Each is written unless its path is empty.
+  // The files to write. An empty path means that the file is not wanted.
   std::string proof_path;
   std::string record_path;
   std::string trace_path;
 };
 
-// Fails with kInvalidInput unless both numbers make sense.
+// Fails with kInvalidInput if --count or --concurrency is out of its range.
 void check_load(size_t count, size_t concurrency);
 
 // Sends the same request `count` times, `concurrency` at once.

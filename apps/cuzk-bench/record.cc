@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view kFormat = "cuzk-bench-record";
 constexpr std::array kSections = {"workload", "build", "devices", "settings"};
 
-// The Rust daemon's answers have only the four older fields.
+// The Rust daemon does not list its stages, so they are taken from its four fields of times.
 Record::Named<double> stages_of(const TimedAnswer& timed) {
   const v1::AwaitProofResponse& answer = timed.answer;
   Record::Named<double> stages;

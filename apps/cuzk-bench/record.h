@@ -20,7 +20,8 @@ struct Record {
   template <class Value>
   using Named = std::vector<std::pair<std::string, Value>>;
 
-  // The answers are completed ones to one request, and the status was taken after them.
+  // `answers` are the completed proofs of one request. `status` must have been fetched after them,
+  // so that it shows the key that they used.
   static Record of(std::span<const TimedAnswer> answers, size_t concurrency,
                    const v1::GetStatusResponse& status);
   // Fails with kInvalidInput and a message that names the file.

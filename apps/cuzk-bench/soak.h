@@ -11,7 +11,7 @@ struct SoakFlags {
   std::vector<std::string> request_files;
   size_t count = 1000;
   size_t concurrency = 32;
-  std::string proof_folder;  // Unless it is empty, each proof goes there as JOB-REQUEST.proof.
+  std::string proof_folder;  // If set, each proof is saved there as JOB-REQUEST.proof.
 };
 
 // Fails if any call is not answered as it should be.

@@ -7,7 +7,8 @@
 
 namespace cuzk {
 
-// The slices of one track must not overlap, so a job's wait has a track of its own.
+// The format does not let the slices of one track overlap. A job's time in the queue overlaps its
+// work on the host, so it gets a track of its own.
 std::string trace_json(std::span<const TimedAnswer> answers) {
   constexpr unsigned kProcess = 1;
   JsonWriter json(0);

@@ -58,8 +58,9 @@ void fill_post(Request& request, const ProofType& type, const std::vector<uint64
   });
 }
 
-// The new replica is the old plus rho times the data, with one rho for each of 2^h runs of nodes.
-// If the old replica and the data repeat, so does each run.
+// Each node of the new replica is the old node plus rho times the data's node, and the sector is
+// cut into 2^h runs of nodes that each have one rho. The old replica and the data repeat with a
+// short period, so the new replica repeats within each run.
 SampleTree encode_replica(CircuitId id, const SampleTree& old_replica, const SampleTree& data,
                           const Fr& comm_r_old, ThreadPool& pool) {
   const Shape& shape = shape_of(id);
@@ -120,7 +121,8 @@ Request make_sample(CircuitId id, const SampleOptions& options, ThreadPool& pool
                   .registered_proof = type.number,
                   .miner_id = 1000 + random.below(1'000'000),
                   .partition_index = options.partition_index};
-  // From a stream of their own, so that the count of sectors changes nothing else.
+  // The sector numbers come from a random stream of their own, so that asking for more sectors
+  // changes no other value of the sample.
   SampleRandom numbers(options.seed, ~uint64_t{0});
   uint64_t number = numbers.below(100'000);
   for (uint64_t& sector : sectors) sector = number += 1 + numbers.below(4);

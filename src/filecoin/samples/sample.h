@@ -11,11 +11,12 @@ namespace cuzk {
 struct SampleOptions {
   uint64_t seed = 1;
   std::optional<uint64_t> registered_proof;  // By default, the one that the network uses today.
-  std::optional<size_t> sectors;             // WindowPoSt. By default, a full partition.
-  uint32_t partition_index = 0;              // WindowPoSt
+  std::optional<size_t> sectors;             // WindowPoSt only. By default, a full partition.
+  uint32_t partition_index = 0;              // WindowPoSt only.
 };
 
-// Filled as Curio fills it. The same options give the same bytes, whatever the pool's size.
+// Returns a request whose fields are filled as Curio fills them. The same options give the same
+// bytes, whatever the pool's size.
 // Fails with kInvalidInput if an option does not suit the circuit.
 Request make_sample(CircuitId id, const SampleOptions& options, ThreadPool& pool);
 

@@ -19,10 +19,11 @@ namespace {
 
 // Layers count from 0 here, and from 1 in hashes and in JSON.
 struct Labels {
-  std::map<uint64_t, Graph::Parents> parents;   // Of the sealed nodes.
-  std::map<uint64_t, std::vector<Fr>> columns;  // Of those and of their parents.
+  std::map<uint64_t, Graph::Parents> parents;   // The parents of each sealed node.
+  std::map<uint64_t, std::vector<Fr>> columns;  // The labels of sealed nodes and their parents.
 
-  // What a sealed node's label is a hash of. The first layer has no layer before it.
+  // The labels that are hashed to give a sealed node's label in `layer`. Expander parents lie in
+  // the layer before, so the first layer uses only DRG parents.
   std::vector<Fr> inputs(uint64_t node, size_t layer) const {
     const Graph::Parents& list = parents.at(node);
     const size_t distinct = layer == 0 ? kDrgParents : kParents;
@@ -48,7 +49,8 @@ Labels seal_nodes(const ProofType& seal, const Fr& replica_id, const std::vector
   }
   for (auto& column : labels.columns) column.second = random.scalars(layers);
 
-  // Layer by layer and in ascending order, so each label is final before another reads it.
+  // Labels are computed layer by layer and in ascending order of nodes, so that each is final
+  // before another label depends on it.
   for (uint32_t layer = 0; layer < layers; ++layer) {
     for (const auto& sealed : labels.parents) {
       const uint64_t node = sealed.first;
@@ -121,7 +123,7 @@ SampleSector make_sector(const ProofType& seal, const Request& request, SampleRa
           std::move(tree_r)};
 }
 
-// Writes the keys in the order that the official library does.
+// Writes a sector as the JSON of commit phase 1, with the keys in the official library's order.
 class SectorWriter {
  public:
   explicit SectorWriter(const SampleSector& sector)

@@ -5,7 +5,7 @@
 
 namespace cuzk {
 
-// A `vanilla_proof` for the request's miner and sector.
+// Returns a `vanilla_proof` for the miner and the sector that `request` names.
 std::string sample_porep(const ProofType& seal, const Request& request, SampleRandom& random,
                          ThreadPool& pool);
 

@@ -1,4 +1,4 @@
-// That samples hash correctly is tested where their witnesses are.
+// The tests in src/circuits check that the samples' paths hash to their roots.
 #include "filecoin/samples/sample.h"
 
 #include "filecoin/statement.h"

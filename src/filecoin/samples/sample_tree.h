@@ -11,7 +11,7 @@
 
 namespace cuzk {
 
-// Seeded values that are the same on every platform.
+// A seeded generator that gives the same values on every platform.
 class SampleRandom {
  public:
   // Different streams of one seed are unrelated.
@@ -19,7 +19,7 @@ class SampleRandom {
 
   uint64_t below(uint64_t bound) { return engine_() % bound; }
   Bytes32 bytes();
-  // Below 2^254, as data and labels are.
+  // A scalar below 2^254, as the nodes of data and the labels are.
   Fr scalar() { return fr_from_digest(bytes()); }
   std::vector<Fr> scalars(size_t count);
 
@@ -29,17 +29,18 @@ class SampleRandom {
 
 class SampleTree {
  public:
-  // Odd, so every level of a repeating tree repeats with it too. Above the largest arity, so the
-  // siblings on a path all differ and one out of place does not go unnoticed.
+  // The period with which the leaves of a repeating tree repeat. It is odd, so every higher level
+  // repeats with the same period. It exceeds the largest arity, so the siblings at one level of a
+  // path all differ, and a sibling in the wrong place changes the hash.
   static constexpr size_t kPeriod = 9;
 
   // A Poseidon tree that can open only the given leaves: the siblings of their paths are made up.
   static SampleTree sparse(CircuitId id, std::map<uint64_t, Fr> leaves, SampleRandom& random,
                            ThreadPool& pool);
 
-  // Whole trees, for when the challenges depend on the root. Leaf i of tree D is
-  // pattern[i % kPeriod]. In the Poseidon tree, `leaf` must repeat with kPeriod within each of
-  // `runs` equal parts of the sector.
+  // These two make trees that can open any leaf, which is needed when the challenges depend on the
+  // root. Leaf i of tree D is pattern[i % kPeriod]. The Poseidon tree is cut into `runs` equal
+  // parts, and `leaf` must repeat with kPeriod within each part.
   static SampleTree repeating_data(CircuitId id, const std::vector<Fr>& pattern, ThreadPool& pool);
   static SampleTree repeating_replica(CircuitId id, uint64_t runs,
                                       const std::function<Fr(uint64_t)>& leaf, ThreadPool& pool);
@@ -51,14 +52,14 @@ class SampleTree {
 
  private:
   struct Level {
-    uint64_t run = 1;  // Of each aligned run of this many nodes, only the first kPeriod are kept.
+    uint64_t run = 1;  // The level is cut into runs of this length. Each keeps kPeriod nodes.
     std::map<uint64_t, Fr> nodes;
   };
 
   SampleTree(TreeShape shape, NodeHash hash);
   void fill_repeating(uint64_t width, uint64_t run, const std::function<Fr(uint64_t)>& leaf,
                       ThreadPool& pool);
-  // Computes the nodes that the top level names, from the level below.
+  // Fills in the nodes whose indices the last of levels_ lists, by hashing their children.
   void hash_top_level(ThreadPool& pool);
 
   TreeShape shape_;
