@@ -12,7 +12,7 @@ endif()
 # Optimising instrumented code takes longer than the rest of compiling it, and pays only for
 # targets that do arithmetic.
 function(cuzk_set_sanitized_optimisation target)
-  if(CUZK_SANITIZE AND target MATCHES "api|apps|commands|cuzk_prover|engine|observe|net|grpc|lotus|daemon|base_test|filecoin_test")
+  if(CUZK_SANITIZE AND target MATCHES "api|apps|commands|cuzk_prover|engine|observe|net|grpc|lotus|daemon|base_test|filecoin_test|sectors_test|damocles")
     target_compile_options(${target} PRIVATE -O0)
   endif()
 endfunction()
