@@ -1,6 +1,5 @@
 #include "frontends/grpc/client.h"
 
-#include <absl/status/status.h>
 #include <grpcpp/create_channel.h>
 
 #include "api/cuzk.grpc.pb.h"
@@ -17,6 +16,13 @@ std::shared_ptr<grpc::Channel> open_channel(const Address& address) {
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
   // A web proxy named in the environment is not the way to a daemon.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // Otherwise a new client would inherit another's pause between attempts to connect, which grows
+  // to two minutes while a daemon is down.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // Without pings, a call would wait for ever on a host that has lost power. gRPC's own servers
+  // drop a client that pings more often than every five minutes.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 6 * 60 * 1000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   return grpc::CreateCustomChannel(address.grpc_target(), grpc::InsecureChannelCredentials(),
                                    arguments);
 }
@@ -35,10 +41,10 @@ struct Client::Connection {
     if (timeout) context.set_deadline(std::chrono::system_clock::now() + *timeout);
     Out response;
     const grpc::Status status = (*stub.*method)(&context, request, &response);
-    require(status.ok(), ErrorCode::kIo, "the call to ", address.text(), " failed with ",
-            absl::StatusCodeToString(static_cast<absl::StatusCode>(status.error_code())), ": ",
-            status.error_message());
-    return response;
+    if (status.ok()) return response;
+    const auto code = static_cast<absl::StatusCode>(status.error_code());
+    throw CallError(code, concat("the call to ", address.text(), " failed with ",
+                                 absl::StatusCodeToString(code), ": ", status.error_message()));
   }
 };
 

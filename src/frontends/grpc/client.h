@@ -1,17 +1,31 @@
 // Calls a daemon. This header keeps gRPC's out of its users.
 #pragma once
 
+#include <absl/status/status.h>
+
 #include <chrono>
 #include <memory>
 #include <optional>
 
+#include "base/error.h"
 #include "frontends/grpc/messages.h"
 #include "net/address.h"
 
 namespace cuzk {
 
-// A call that gRPC itself fails is an Error with code kIo that gives the status, such as
-// "UNAVAILABLE", and its message. Any number of threads may call at once.
+// A call that did not get the gRPC status OK. The message names the status, such as "UNAVAILABLE".
+class CallError : public Error {
+ public:
+  CallError(absl::StatusCode status, const std::string& message)
+      : Error(ErrorCode::kIo, message), status_(status) {}
+  absl::StatusCode status() const { return status_; }
+
+ private:
+  absl::StatusCode status_;
+};
+
+// Each client has a connection of its own. Any number of threads may call at once, and a call that
+// fails throws a CallError.
 class Client {
  public:
   // `timeout` is each call's deadline.
