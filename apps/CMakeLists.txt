@@ -17,20 +17,24 @@ add_custom_target(
   COMMENT "Hashing the sources"
   VERBATIM)
 
+cuzk_layer(build_description SOURCES "${version_source}")
+
 cuzk_layer(commands SOURCES cuzk/doctor.cc cuzk/key_check.cc cuzk/key_commands.cc
-           cuzk/key_folder.cc cuzk/program.cc "${version_source}"
-           USES cuzk_daemon cuzk_cpu cuzk_cuda)
+           cuzk/key_folder.cc cuzk/program.cc
+           USES cuzk_build_description cuzk_daemon cuzk_cpu cuzk_cuda)
 add_executable(cuzk cuzk/main.cc)
 target_link_libraries(cuzk PRIVATE cuzk_commands)
 
-cuzk_layer(bench_commands SOURCES cuzk-bench/commands.cc cuzk-bench/compare.cc cuzk-bench/proving.cc
-           cuzk-bench/record.cc cuzk-bench/request_flags.cc cuzk-bench/soak.cc cuzk-bench/trace.cc
-           USES cuzk_api cuzk_filecoin)
+cuzk_layer(bench_commands
+  SOURCES cuzk-bench/commands.cc cuzk-bench/compare.cc cuzk-bench/gen_vanilla.cc
+          cuzk-bench/proving.cc cuzk-bench/record.cc cuzk-bench/request_flags.cc cuzk-bench/soak.cc
+          cuzk-bench/trace.cc cuzk-bench/typed_input.cc
+  USES cuzk_api cuzk_build_description cuzk_filecoin)
 add_executable(cuzk-bench cuzk-bench/main.cc)
 target_link_libraries(cuzk-bench PRIVATE cuzk_bench_commands)
 
 cuzk_test(apps SOURCES cuzk/key_check_test.cc cuzk/key_folder_test.cc
-          cuzk-bench/record_test.cc cuzk-bench/request_flags_test.cc
+          cuzk-bench/commands_test.cc cuzk-bench/record_test.cc cuzk-bench/request_flags_test.cc
           USES cuzk_commands cuzk_bench_commands)
 
 # Optimising CLI11 would double the time to compile it, and gain nothing.

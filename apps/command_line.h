@@ -12,6 +12,9 @@
 
 namespace cuzk {
 
+// Where a daemon listens if its settings name no other address.
+inline constexpr const char* kDefaultSocket = "unix:///run/curio/cuzk.sock";
+
 // The arguments KIND and SIZE.
 struct CircuitArguments {
   std::string kind;

@@ -1,5 +1,6 @@
 #include "cuzk-bench/commands.h"
 
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_join.h>
 
 #include <iostream>
@@ -8,6 +9,7 @@
 #include "base/file.h"
 #include "base/quote.h"
 #include "cuzk-bench/compare.h"
+#include "cuzk-bench/typed_input.h"
 #include "frontends/grpc/client.h"
 
 namespace cuzk {
@@ -23,16 +25,26 @@ void write_sample(CircuitId id, const SampleOptions& options, const std::string&
 }
 
 void compare_files(const std::string& old_path, const std::string& new_path) {
-  const Record before = Record::parse(read_file(old_path), old_path);
-  const Record after = Record::parse(read_file(new_path), new_path);
+  const Record before = Record::parse(read_input_file(old_path), old_path);
+  const Record after = Record::parse(read_input_file(new_path), new_path);
   const std::vector<std::string> regressed = compare_records(before, after, std::cout);
   require(regressed.empty(), ErrorCode::kInvalidInput, "a regression in ",
           absl::StrJoin(regressed, ", "));
   std::cout << "No regression.\n";
 }
 
-void print_status(const std::string& address) {
-  const v1::GetStatusResponse status = Client(Address::parse(address)).status();
+Address choose_address(const Address& usual, const Address& other) {
+  if (std::error_code ignored; !std::filesystem::is_socket(other.socket, ignored)) return usual;
+  try {
+    Client(usual, std::chrono::seconds(2)).status();
+  } catch (const CallError& error) {
+    if (error.status() == absl::StatusCode::kUnavailable) return other;
+  }
+  return usual;
+}
+
+void print_status(const Address& address) {
+  const v1::GetStatusResponse status = Client(address).status();
   std::cout << "up for " << status.uptime_seconds() << " s: " << status.total_proofs_completed()
             << " completed, " << status.total_proofs_failed() << " failed\n";
   for (const v1::Fact& fact : status.build())
@@ -58,19 +70,41 @@ void print_status(const std::string& address) {
     std::cout << "queue " << queue.proof_kind() << ": " << queue.pending() << " waiting, "
               << queue.in_progress() << " in progress\n";
   }
+  for (const v1::JobProgress& job : status.jobs()) {
+    // The id is given whole, since `cancel` takes it.
+    std::cout << "job \"" << absl::CHexEscape(job.request_id()) << "\": "
+              << (job.started()
+                      ? concat(job.partitions_done(), " of ", job.partitions(), " partitions done")
+                      : "waiting")
+              << '\n';
+  }
 }
 
-void print_metrics(const std::string& address) {
-  std::cout << Client(Address::parse(address)).metrics();
-}
+void print_metrics(const Address& address) { std::cout << Client(address).metrics(); }
 
-void preload_key(const std::string& address, const std::string& circuit_id) {
-  const v1::PreloadSrsResponse answer = Client(Address::parse(address)).preload(circuit_id);
+void preload_key(const Address& address, const std::string& circuit_id) {
+  const v1::PreloadSrsResponse answer = Client(address).preload(circuit_id);
   if (answer.already_loaded()) {
     std::cout << circuit_id << " was already loaded\n";
   } else {
     std::cout << circuit_id << " loaded in " << answer.load_time_ms() << " ms\n";
   }
+}
+
+void evict_key(const Address& address, const std::string& circuit_id) {
+  const v1::EvictSrsResponse answer = Client(address).evict(circuit_id);
+  if (answer.was_loaded()) {
+    std::cout << circuit_id << " unloaded, which freed " << format_bytes(answer.freed_bytes())
+              << '\n';
+  } else {
+    std::cout << circuit_id << " was not loaded\n";
+  }
+}
+
+void cancel_job(const Address& address, const std::string& job_id) {
+  require(Client(address).cancel(job_id).was_running(), ErrorCode::kNotFound,
+          "the daemon has no unfinished job ", quote(job_id), "; `status` lists those that it has");
+  std::cout << quote(job_id) << " cancelled\n";
 }
 
 }  // namespace cuzk

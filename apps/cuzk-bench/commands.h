@@ -2,16 +2,23 @@
 #pragma once
 
 #include "filecoin/samples/sample.h"
+#include "net/address.h"
 
 namespace cuzk {
 
 void write_sample(CircuitId id, const SampleOptions& options, const std::string& path);
 
-// Fails if a stage has regressed.
+// Compares two files that --record wrote, and fails if a stage has regressed.
 void compare_files(const std::string& old_path, const std::string& new_path);
 
-void print_status(const std::string& address);
-void print_metrics(const std::string& address);
-void preload_key(const std::string& address, const std::string& circuit_id);
+// Returns `usual`, unless nothing answers there and the Unix socket `other` exists.
+Address choose_address(const Address& usual, const Address& other);
+
+void print_status(const Address& address);
+void print_metrics(const Address& address);
+void preload_key(const Address& address, const std::string& circuit_id);
+void evict_key(const Address& address, const std::string& circuit_id);
+// Fails if the daemon has no unfinished job of that id.
+void cancel_job(const Address& address, const std::string& job_id);
 
 }  // namespace cuzk

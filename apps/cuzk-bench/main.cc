@@ -2,11 +2,25 @@
 #include "base/error.h"
 #include "command_line.h"
 #include "cuzk-bench/commands.h"
+#include "cuzk-bench/gen_vanilla.h"
 #include "cuzk-bench/proving.h"
 #include "cuzk-bench/soak.h"
+#include "cuzk/version.h"
+#include "filecoin/kind_names.h"
 
 namespace cuzk {
 namespace {
+
+// The daemon that --addr names, or the default one.
+struct DaemonFlag {
+  static constexpr const char* kUsual = "http://127.0.0.1:9820";
+  std::optional<std::string> given;
+
+  Address address() const {
+    if (given) return Address::parse(*given);
+    return choose_address(Address::parse(kUsual), Address::parse(kDefaultSocket));
+  }
+};
 
 void add_sample_command(CLI::App& app) {
   struct Flags {
@@ -35,19 +49,21 @@ void add_request_flags(CLI::App& command, RequestFlags& flags) {
            command.add_option("--c1", flags.c1_file, "PoRep: the file of commit phase 1"),
            command.add_option("--vanilla", flags.vanilla_file, "Others: the vanilla proofs' file"),
            add_number(command, "--registered-proof", flags.registered_proof, "By default 0"),
-           add_number(command, "--sector-num", flags.sector_number, "By default 1"),
-           add_number(command, "--miner-id", flags.miner_id, "By default 1000"),
+           add_number(command, "--sector-num", flags.sector_number,
+                      "By default the SectorNum of --c1, or else 1"),
+           command.add_option("--miner-id", flags.miner, "Such as f01000; by default 1000"),
            add_number(command, "--partition", flags.partition, "WindowPoSt; by default 0"),
-           command.add_option("--randomness", flags.randomness, "PoSt, in hex; by default zeros"),
-           command.add_option("--comm-r-old", flags.comm_r_old, "SnapDeals, in hex"),
-           command.add_option("--comm-r-new", flags.comm_r_new, "SnapDeals, in hex"),
-           command.add_option("--comm-d-new", flags.comm_d_new, "SnapDeals, in hex"),
+           command.add_option("--randomness", flags.randomness,
+                              "PoSt, in hex or base64; by default zeros"),
+           command.add_option("--comm-r-old", flags.comm_r_old, "SnapDeals, as a CID or in hex"),
+           command.add_option("--comm-r-new", flags.comm_r_new, "SnapDeals, as a CID or in hex"),
+           command.add_option("--comm-d-new", flags.comm_d_new, "SnapDeals, as a CID or in hex"),
        }) {
     file->excludes(field);
   }
 }
 
-void add_proving_command(CLI::App& app, const std::string& address, bool is_batch) {
+void add_proving_command(CLI::App& app, const DaemonFlag& daemon, bool is_batch) {
   const auto flags = std::make_shared<ProvingFlags>();
   CLI::App& command = is_batch
                           ? *app.add_subcommand("batch", "Ask for the same proof several times")
@@ -62,8 +78,7 @@ void add_proving_command(CLI::App& app, const std::string& address, bool is_batc
   command.add_option("--record", flags->record_path,
                      "Save the times and the daemon's build, for `compare`");
   command.add_option("--trace", flags->trace_path, "Write a timeline that Perfetto opens");
-  command.callback(
-      [flags, &address] { prove_and_report(Client(Address::parse(address)), *flags); });
+  command.callback([flags, &daemon] { prove_and_report(Client(daemon.address()), *flags); });
 }
 
 void add_compare_command(CLI::App& app) {
@@ -75,7 +90,7 @@ void add_compare_command(CLI::App& app) {
   command.callback([paths] { compare_files(paths->first, paths->second); });
 }
 
-void add_soak_command(CLI::App& app, const std::string& address) {
+void add_soak_command(CLI::App& app, const DaemonFlag& daemon) {
   const auto flags = std::make_shared<SoakFlags>();
   CLI::App& command =
       *app.add_subcommand("soak", "Send a crowd of jobs, some cancelled and some malformed");
@@ -83,13 +98,68 @@ void add_soak_command(CLI::App& app, const std::string& address) {
   add_number(command, "-c,--count", flags->count, "How many jobs; by default 1000");
   add_number(command, "-j,--concurrency", flags->concurrency, "How many callers; by default 32");
   command.add_option("--proofs", flags->proof_folder, "Keep the proofs in this folder");
-  command.callback([flags, &address] { soak(Address::parse(address), *flags); });
+  command.callback([flags, &daemon] { soak(daemon.address(), *flags); });
 }
 
-// The Rust program's subcommands that ran without a daemon.
+// Adds a subcommand that also answers to every other name of its kind.
+CLI::App& add_kind_subcommand(CLI::App& parent, ProofKind kind, const std::string& name,
+                              const std::string& help) {
+  CLI::App& command = *parent.add_subcommand(name, help)->ignore_case();
+  for (const std::string& alias : names_of(kind)) {
+    if (alias != name) command.alias(alias);
+  }
+  return command;
+}
+
+void add_post_vanilla_command(CLI::App& parent, ProofKind kind) {
+  const bool is_window = kind == ProofKind::kWindow;
+  const auto flags = std::make_shared<PostVanillaFlags>();
+  flags->registered_proof = default_registered_proof({kind, SectorSize::k32GiB});
+  flags->output = is_window ? "wpost-vanilla.json" : "winning-vanilla.json";
+  CLI::App& command = add_kind_subcommand(parent, kind, is_window ? "window-post" : "winning-post",
+                                          "Open the leaves that a PoSt challenges in one sector");
+  add_number(command, "--registered-proof", flags->registered_proof, "The proof type")
+      ->capture_default_str();
+  add_number(command, "--sector-number,--sector-num", flags->sector_number, "The sector's number")
+      ->capture_default_str();
+  command.add_option("--miner-id", flags->miner, "Such as f01000")->capture_default_str();
+  command.add_option("--randomness", flags->randomness, "In hex or base64; by default zeros");
+  command.add_option("--comm-r", flags->comm_r, "A CID, hex, or a file with d:CID r:CID")
+      ->required();
+  command.add_option("--sealed", flags->sealed, "The sealed file")->required();
+  command.add_option("--cache", flags->cache, "The sector's cache folder")->required();
+  command.add_option("-o,--output", flags->output, "The file to write")->capture_default_str();
+  command.callback([kind, flags] { generate_post_vanilla(kind, *flags); });
+}
+
+void add_gen_vanilla_command(CLI::App& app) {
+  CLI::App& parent = *app.add_subcommand("gen-vanilla", "Make vanilla proofs from a sealed sector")
+                          ->require_subcommand(1);
+  add_post_vanilla_command(parent, ProofKind::kWinning);
+  add_post_vanilla_command(parent, ProofKind::kWindow);
+
+  const auto flags = std::make_shared<SnapVanillaFlags>();
+  CLI::App& command = add_kind_subcommand(parent, ProofKind::kSnap, "snap-prove",
+                                          "Open the leaves that a SnapDeals update challenges");
+  add_number(command, "--registered-proof", flags->registered_proof, "The proof type")
+      ->capture_default_str();
+  for (CLI::Option* path : {
+           command.add_option("--orig-commdr", flags->old_commdr, "The old sector's d:CID r:CID"),
+           command.add_option("--update-commdr", flags->new_commdr, "The new sector's d:CID r:CID"),
+           command.add_option("--sector-key", flags->old_sealed, "The old sealed file"),
+           command.add_option("--sector-key-cache", flags->old_cache, "The old cache folder"),
+           command.add_option("--replica", flags->new_sealed, "The updated sealed file"),
+           command.add_option("--replica-cache", flags->new_cache, "The update's cache folder"),
+       }) {
+    path->required()->type_name("PATH");
+  }
+  command.add_option("-o,--output", flags->output, "The file to write")->capture_default_str();
+  command.callback([flags] { generate_snap_vanilla(*flags); });
+}
+
+// Subcommands of the Rust program that have no counterpart. Each says what to use instead.
 void add_retired_commands(CLI::App& app) {
   for (const auto& [name, instead] : std::vector<std::pair<std::string, std::string>>{
-           {"gen-vanilla", "`cuzk-bench sample KIND SIZE -o FILE`, then `single --request FILE`"},
            {"synth-only", "`cuzk-bench single`, whose `witness` row is that time"},
            {"pce-bench",
             "`cuzk circuit KIND SIZE`; circuits are recorded in seconds, and not cached"},
@@ -102,11 +172,22 @@ void add_retired_commands(CLI::App& app) {
   }
 }
 
-void add_preload_command(CLI::App& app, const std::string& address) {
+void add_key_commands(CLI::App& app, const DaemonFlag& daemon) {
   const auto id = std::make_shared<std::string>();
-  CLI::App& command = *app.add_subcommand("preload", "Have the daemon load a key");
-  command.add_option("-c,--circuit-id", *id, "Such as porep-32g or wpost-2k")->required();
-  command.callback([id, &address] { preload_key(address, *id); });
+  const auto add = [&](const char* name, const char* help, auto run) {
+    CLI::App& command = *app.add_subcommand(name, help);
+    command.add_option("-c,--circuit-id", *id, "Such as porep-32g or wpost-2k")->required();
+    command.callback([id, run, &daemon] { run(daemon.address(), *id); });
+  };
+  add("preload", "Have the daemon load a key", preload_key);
+  add("evict", "Have the daemon unload a key, once its jobs are done", evict_key);
+}
+
+void add_cancel_command(CLI::App& app, const DaemonFlag& daemon) {
+  const auto id = std::make_shared<std::string>();
+  CLI::App& command = *app.add_subcommand("cancel", "Have the daemon stop a job");
+  command.add_option("JOB", *id, "Its request id, which `status` shows")->required();
+  command.callback([id, &daemon] { cancel_job(daemon.address(), *id); });
 }
 
 }  // namespace
@@ -114,27 +195,32 @@ void add_preload_command(CLI::App& app, const std::string& address) {
 
 int main(int argc, char** argv) {
   CLI::App app("Makes requests for a cuzk daemon, sends them and times them.", "cuzk-bench");
-  std::string address = "http://127.0.0.1:9820";
-  app.add_option("-a,--addr", address, "unix:///path or host:port")->capture_default_str();
+  app.set_version_flag("--version", cuzk::kBuildDescription, "Print what this build is made of");
+  cuzk::DaemonFlag daemon;
+  app.add_option("-a,--addr", daemon.given,
+                 cuzk::concat("unix:///path or host:port; by default ", cuzk::DaemonFlag::kUsual,
+                              ", or else ", cuzk::kDefaultSocket));
   app.add_option_function<std::string>(
       "--log-level",
       [](const std::string&) {
         std::cerr << "--log-level has no effect: cuzk-bench keeps no log\n";
       },
-      "Accepted for the Rust program's sake");
+      "Has no effect; the Rust program took it");
   app.require_subcommand(1);
   cuzk::add_sample_command(app);
-  cuzk::add_proving_command(app, address, /*is_batch=*/false);
-  cuzk::add_proving_command(app, address, /*is_batch=*/true);
+  cuzk::add_proving_command(app, daemon, /*is_batch=*/false);
+  cuzk::add_proving_command(app, daemon, /*is_batch=*/true);
   cuzk::add_compare_command(app);
-  cuzk::add_soak_command(app, address);
+  cuzk::add_soak_command(app, daemon);
+  cuzk::add_gen_vanilla_command(app);
   cuzk::add_retired_commands(app);
-  app.add_subcommand("status", "Print the daemon's devices, keys and queues")->callback([&] {
-    cuzk::print_status(address);
+  app.add_subcommand("status", "Print the daemon's devices, keys and jobs")->callback([&] {
+    cuzk::print_status(daemon.address());
   });
   app.add_subcommand("metrics", "Print the daemon's metrics")->callback([&] {
-    cuzk::print_metrics(address);
+    cuzk::print_metrics(daemon.address());
   });
-  cuzk::add_preload_command(app, address);
+  cuzk::add_key_commands(app, daemon);
+  cuzk::add_cancel_command(app, daemon);
   return cuzk::run_command_line(app, argc, argv);
 }

@@ -14,7 +14,8 @@
 namespace cuzk {
 namespace {
 
-// Says on standard error how far the oldest job of that name has come, each time that changes.
+// Polls the daemon for the oldest job with the request id `name`, and prints its progress on
+// standard error whenever it changes.
 void show_progress(const Client& client, const std::string& name, const std::stop_token& stop) try {
   const Stopwatch stopwatch;
   std::string shown;
@@ -30,10 +31,10 @@ void show_progress(const Client& client, const std::string& name, const std::sto
     if (std::exchange(shown, text) != text)
       std::cerr << concat("[", whole_ms(stopwatch.elapsed()) / 1000, " s] ", text, '\n');
   }
-} catch (const Error&) {  // The proof's own call will say what is wrong.
+} catch (const Error&) {  // The call that waits for the proof will report the same error.
 }
 
-// One refused call must not cost a long run its other results.
+// Turns a refused call into a failed answer, so that a long run still reports its other results.
 v1::AwaitProofResponse answer_or_failure(const Client& client, v1::SubmitProofRequest request) try {
   return client.prove(std::move(request));
 } catch (const Error& error) {
@@ -89,7 +90,8 @@ void prove_and_report(const Client& client, const ProvingFlags& flags) {
               << v1::AwaitProofResponse::Status_Name(answer.status()) << ": "
               << (is_proof ? concat(answer.proof().size(), " bytes in ", whole_ms(timed.at_client),
                                     " ms")
-                           : answer.error_message())
+                           : concat(answer.error_message(), " (after ", whole_ms(timed.at_client),
+                                    " ms)"))
               << std::endl;
   });
   const Milliseconds interval = whole.elapsed() / flags.count;

@@ -1,42 +1,31 @@
 #include "cuzk-bench/request_flags.h"
 
-#include <absl/strings/ascii.h>
-
-#include <map>
-
 #include "base/error.h"
-#include "base/file.h"
 #include "base/hash.h"
-#include "base/quote.h"
+#include "cuzk-bench/typed_input.h"
 #include "filecoin/formats/base64.h"
 #include "filecoin/formats/json.h"
+#include "filecoin/formats/phase1.h"
+#include "filecoin/formats/recognize.h"
 
 namespace cuzk {
 namespace {
 
-ProofKind parse_type(const std::string& type) {
-  static const std::map<std::string, std::string> kAliases = {
-      {"porep-c2", "porep"},    {"seal-commit", "porep"},    {"snap-deals", "snap"},
-      {"update", "snap"},       {"wpost", "window"},         {"window-post", "window"},
-      {"windowpost", "window"}, {"winning-post", "winning"}, {"winningpost", "winning"}};
-  const std::string name = absl::AsciiStrToLower(type);
-  return parse_proof_kind(kAliases.contains(name) ? kAliases.at(name) : name);
+// The request's field for a flag that need not be given.
+std::string commitment_field(std::string_view flag, std::string_view text, Commitment kind) {
+  return text.empty() ? "" : std::string(as_text(parse_commitment(flag, text, kind)));
 }
 
-std::string decode_hex(const char* flag, std::string_view text) {
-  const std::optional<Bytes> bytes = from_hex(text.starts_with("0x") ? text.substr(2) : text);
-  require(bytes.has_value(), ErrorCode::kInvalidInput, flag, ": ", quote(text), " is not hex");
-  return std::string(as_text(*bytes));
-}
-
-// A JSON array holds an element in each string, as base64. Any other file is one element itself.
+// A JSON array holds an element in each string, as base64. A binary file is one element itself.
 std::vector<std::string> read_vanilla_proofs(const std::string& path) {
-  const std::string contents = read_file(path);
+  const std::string contents = read_input_file(path);
   std::optional<JsonDocument> json;
   std::vector<JsonValue> values;
   try {
     values = json.emplace(contents, path, nullptr).root().items();
   } catch (const Error&) {
+    // An element starts with a sector number, whose first byte may look like JSON's.
+    if (starts_like_json(contents) && contents.find('\0') == std::string::npos) throw;
     return {contents};
   }
   std::vector<std::string> elements;
@@ -51,21 +40,38 @@ std::vector<std::string> read_vanilla_proofs(const std::string& path) {
   return elements;
 }
 
+// The file holds either the wrapper that a request carries, or phase 1's own JSON.
+void read_phase1_file(const RequestFlags& flags, Request& request) {
+  std::string contents = read_input_file(flags.c1_file);
+  if (!starts_like_json(contents)) {
+    refuse(flags.c1_file, ": is not the JSON of commit phase 1; it is ",
+           contents.empty() ? "empty" : describe_text_or_archive(contents).value_or("binary data"));
+  }
+  ThreadPool pool;
+  const JsonDocument json(contents, flags.c1_file, &pool);
+  const std::optional<JsonValue> number = json.root().find("SectorNum");
+  if (number && !flags.sector_number) request.sector_number = number->integer();
+  request.vanilla_proof = json.root().find("vanilla_proofs")
+                              ? wrap_phase1(contents, request.sector_number, request.sector_size)
+                              : std::move(contents);
+}
+
 Request request_from(const RequestFlags& flags) {
   require(!flags.type.empty(), ErrorCode::kInvalidInput, "give either --request or --type");
-  Request request{.kind = parse_type(flags.type),
-                  .sector_size = bytes_of(SectorSize::k32GiB),
-                  .registered_proof = flags.registered_proof,
-                  .sector_number = flags.sector_number,
-                  .miner_id = flags.miner_id,
-                  .randomness = decode_hex("--randomness", flags.randomness),
-                  .partition_index = flags.partition,
-                  .comm_r_old = decode_hex("--comm-r-old", flags.comm_r_old),
-                  .comm_r_new = decode_hex("--comm-r-new", flags.comm_r_new),
-                  .comm_d_new = decode_hex("--comm-d-new", flags.comm_d_new)};
+  Request request{
+      .kind = parse_proof_kind(flags.type),
+      .sector_size = bytes_of(SectorSize::k32GiB),
+      .registered_proof = flags.registered_proof,
+      .sector_number = flags.sector_number.value_or(1),
+      .miner_id = parse_miner("--miner-id", flags.miner),
+      .randomness = std::string(as_text(parse_randomness("--randomness", flags.randomness))),
+      .partition_index = flags.partition,
+      .comm_r_old = commitment_field("--comm-r-old", flags.comm_r_old, Commitment::kReplica),
+      .comm_r_new = commitment_field("--comm-r-new", flags.comm_r_new, Commitment::kReplica),
+      .comm_d_new = commitment_field("--comm-d-new", flags.comm_d_new, Commitment::kData)};
   if (request.kind == ProofKind::kPorep) {
     require(!flags.c1_file.empty(), ErrorCode::kInvalidInput, "--type ", flags.type, " needs --c1");
-    request.vanilla_proof = read_file(flags.c1_file);
+    read_phase1_file(flags, request);
   } else {
     require(!flags.vanilla_file.empty(), ErrorCode::kInvalidInput, "--type ", flags.type,
             " needs --vanilla");
@@ -79,8 +85,12 @@ Request request_from(const RequestFlags& flags) {
 v1::SubmitProofRequest build_request(const RequestFlags& flags) {
   v1::SubmitProofRequest message;
   if (!flags.request_file.empty()) {
-    require(message.ParseFromString(read_file(flags.request_file)), ErrorCode::kInvalidInput,
-            flags.request_file, " is not a SubmitProofRequest in protobuf's binary form");
+    const std::string contents = read_input_file(flags.request_file);
+    if (!message.ParseFromString(contents)) {
+      const std::optional<std::string> found = describe_text_or_archive(contents);
+      refuse(flags.request_file, " is not a SubmitProofRequest in protobuf's binary form",
+             found ? "; it is " + *found : "");
+    }
     return message;
   }
   message = to_message(request_from(flags));

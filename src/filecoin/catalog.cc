@@ -1,10 +1,12 @@
 #include "filecoin/catalog.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/quote.h"
+#include "filecoin/kind_names.h"
 
 namespace cuzk {
 namespace {
@@ -95,11 +97,32 @@ std::vector<CircuitId> all_circuits() {
   return ids;
 }
 
+std::string in_lower_case(std::string_view text) {
+  std::string lower;
+  for (const uint8_t byte : as_bytes(text)) lower += static_cast<char>(std::tolower(byte));
+  return lower;
+}
+
+// In these three, `name` is in lower case.
+bool is_called(ProofKind kind, std::string_view name) {
+  const std::vector<std::string> names = names_of(kind);
+  return std::ranges::find(names, name) != names.end();
+}
+bool is_called(SectorSize size, std::string_view name) {
+  return name == in_lower_case(row_of(size).name) || name == row_of(size).short_name;
+}
+bool is_called(CircuitId id, std::string_view name) {
+  const size_t dash = name.rfind('-');
+  return dash != std::string_view::npos && is_called(id.size, name.substr(dash + 1)) &&
+         is_called(id.kind, name.substr(0, dash));
+}
+
 template <class Values>
 auto parse_name(std::string_view what, std::string_view name, const Values& values) {
+  const std::string lower = in_lower_case(name);
   std::string known;
   for (const auto value : values) {
-    if (name_of(value) == name) return value;
+    if (is_called(value, lower)) return value;
     known += concat(known.empty() ? "" : ", ", name_of(value));
   }
   fail(ErrorCode::kInvalidInput, "unknown ", what, " ", quote(name), "; use one of ", known);

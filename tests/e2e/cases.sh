@@ -87,6 +87,21 @@ test_bad_input_fails_and_the_daemon_goes_on() {
   expect 0 COMPLETED bench single --request request.pb
 }
 
+test_the_client_evicts_a_key_and_cancels_a_job() {
+  start_daemon
+  expect 0 'window-2KiB loaded in' bench preload -c window-2KiB
+  expect 0 'wpost-2k unloaded, which freed [1-9]' bench evict -c wpost-2k
+  expect 0 'wpost-2k was not loaded' bench evict -c wpost-2k
+  expect 1 'no unfinished job "nobody"' bench cancel nobody
+  cuzk-bench sample WinningPoSt 2k -o request.pb
+  bench single --request - < request.pb > answer 2>&1 &
+  local caller=$!
+  eventually bench cancel sample-winning-2k-1
+  ! wait "$caller" || fail "the job was proved"
+  expect 0 CANCELLED cat answer
+  [[ $(cuzk-bench --version) == "$(cuzk --version)" ]] || fail "the programs' versions differ"
+}
+
 test_a_batch_shows_in_the_status_and_the_metrics() {
   start_daemon
   cuzk-bench sample window 2KiB -o request.pb

@@ -5,6 +5,7 @@ mod catalog;
 mod blank;
 mod inspect;
 mod job;
+mod kept;
 mod keys;
 mod request;
 mod scenario;

@@ -1,5 +1,6 @@
 //! The `request` and `wrap` commands, which fill a request around a sector's vanilla proofs.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{ensure, Result};
@@ -10,7 +11,7 @@ use rand_chacha::ChaCha20Rng;
 use crate::catalog::{post_proof, seal_proof, CircuitId, Kind, Size};
 use crate::scenario::{Scenario, Update};
 use crate::wire::{self, hex, Priority, SubmitProofRequest};
-use crate::{job, sealed::Sealed, sparse::Sparse};
+use crate::{job, kept, sealed::Sealed, sparse::Sparse};
 
 #[derive(Args)]
 #[group(skip)]
@@ -34,6 +35,11 @@ pub struct Options {
     /// Really seal the sectors (2KiB and 8MiB only)
     #[arg(long)]
     sealed: bool,
+    /// Leave each sector's `replica` and `cache/` in DIR/0, DIR/1 and so on, and make the vanilla
+    /// proofs from them. For SnapDeals, 0 is the old sector and 1 the new. Without --sealed the
+    /// files are sparse. A WindowPoSt may then span partitions
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -56,11 +62,20 @@ pub trait Source {
 
 pub fn write(options: &Options) -> Result<()> {
     let (scenario, mut rng) = plan(options)?;
+    let keep = options.keep.clone();
     let request = if options.sealed {
-        fill(&scenario, &Sealed::new()?, &mut rng)?
+        fill(&scenario, &Sealed::new(keep)?, &mut rng)?
     } else {
-        fill(&scenario, &Sparse, &mut rng)?
+        fill(&scenario, &Sparse { keep }, &mut rng)?
     };
+    if let Some(folder) = &options.keep {
+        fs::create_dir_all(folder)?;
+        kept::write(folder, &scenario, &request)?;
+    }
+    if spans_partitions(&request)? {
+        // The vanilla verifier takes one partition. `verify` takes any number.
+        return request.write(&options.output);
+    }
     save_if_valid(&request, &options.output)
 }
 
@@ -75,6 +90,11 @@ pub fn wrap(options: &Existing) -> Result<()> {
         ..Default::default()
     };
     save_if_valid(&request, &options.output)
+}
+
+fn spans_partitions(request: &SubmitProofRequest) -> Result<bool> {
+    Ok(request.proof_kind == Kind::Window as i32
+        && request.vanilla_proofs.len() > post_proof(request.registered_proof)?.sector_count())
 }
 
 fn save_if_valid(request: &SubmitProofRequest, path: &Path) -> Result<()> {
@@ -96,7 +116,8 @@ fn plan(options: &Options) -> Result<(Scenario, ChaCha20Rng)> {
     if kind == Kind::Window {
         let full = post_proof(number)?.sector_count();
         sectors = options.sectors.unwrap_or(full);
-        ensure!((1..=full).contains(&sectors), "--sectors must be from 1 to {full}");
+        let spans = sectors > full && options.keep.is_some() && options.partition == 0;
+        ensure!(spans || (1..=full).contains(&sectors), "--sectors must be from 1 to {full}");
     } else {
         let plain = options.sectors.is_none() && options.partition == 0;
         ensure!(plain, "--sectors and --partition are for window only");

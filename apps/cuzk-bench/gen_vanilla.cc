@@ -1,0 +1,67 @@
+#include "cuzk-bench/gen_vanilla.h"
+
+#include <iostream>
+
+#include "base/error.h"
+#include "cuzk-bench/typed_input.h"
+#include "filecoin/formats/base64.h"
+#include "filecoin/sectors/vanilla.h"
+
+namespace cuzk {
+namespace {
+
+// Also prints the command that proves them, of which `flags` is the part that this kind alone has.
+void save_elements(const std::vector<std::string>& elements, const ProofType& type,
+                   const std::string& path, const std::string& flags) {
+  std::string json;
+  for (const std::string& element : elements) {
+    json += concat(json.empty() ? "[\"" : ",\"", to_base64(as_bytes(element)), '"');
+  }
+  write_file(path, json + "]");
+  std::cerr << "Wrote " << path << ". To prove it:\n  cuzk-bench single --type "
+            << name_of(type.circuit.kind) << " --registered-proof " << type.number << " --vanilla "
+            << path << flags << '\n';
+}
+
+Bytes32 comm_r_from(const std::string& value) {
+  std::error_code ignored;
+  const bool is_file = value == "-" || value.find_first_of("/.") != std::string::npos ||
+                       std::filesystem::exists(value, ignored);
+  return is_file ? Commdr(value).get(Commitment::kReplica)
+                 : parse_commitment("--comm-r", value, Commitment::kReplica);
+}
+
+}  // namespace
+
+void generate_post_vanilla(ProofKind kind, const PostVanillaFlags& flags) {
+  const ProofType type = proof_type(kind, flags.registered_proof);
+  // No vanilla proof of a PoSt depends on the miner.
+  const uint64_t miner = parse_miner("--miner-id", flags.miner);
+  const Bytes32 randomness = parse_randomness("--randomness", flags.randomness);
+  const PostSector sector{
+      flags.sector_number, comm_r_from(flags.comm_r), {flags.sealed, flags.cache}};
+  ThreadPool pool;
+  const PostElements made = make_post_elements(type, randomness, {&sector, 1}, {}, pool);
+  for (const auto& [number, cause] : made.faults) {
+    fail(ErrorCode::kIo, "sector ", number, " is faulty as a ", name_of(type.circuit.size),
+         " sector (--registered-proof ", type.number, "): ", cause);
+  }
+  save_elements(made.elements, type, flags.output,
+                concat(" --miner-id ", miner, " --randomness ", to_hex(randomness)));
+}
+
+void generate_snap_vanilla(const SnapVanillaFlags& flags) {
+  const ProofType type = proof_type(ProofKind::kSnap, flags.registered_proof);
+  const Commdr updated(flags.new_commdr);
+  const SnapSector sector{.comm_r_old = Commdr(flags.old_commdr).get(Commitment::kReplica),
+                          .comm_r_new = updated.get(Commitment::kReplica),
+                          .comm_d_new = updated.get(Commitment::kData),
+                          .old_files = {flags.old_sealed, flags.old_cache},
+                          .new_files = {flags.new_sealed, flags.new_cache}};
+  ThreadPool pool;
+  save_elements(make_snap_elements(type.circuit, sector, {}, pool), type, flags.output,
+                concat(" --comm-r-old ", to_hex(sector.comm_r_old), " --comm-r-new ",
+                       to_hex(sector.comm_r_new), " --comm-d-new ", to_hex(sector.comm_d_new)));
+}
+
+}  // namespace cuzk

@@ -1,0 +1,37 @@
+// `cuzk-bench gen-vanilla`, which makes vanilla proofs from sealed sectors. It needs no daemon, and
+// writes the file that `single --vanilla` takes. A failure is an Error.
+#pragma once
+
+#include <string>
+
+#include "filecoin/catalog.h"
+
+namespace cuzk {
+
+struct PostVanillaFlags {
+  uint64_t registered_proof = 0;
+  uint64_t sector_number = 1;
+  std::string miner = "1000";
+  std::string randomness = std::string(64, '0');
+  std::string comm_r;  // The commitment itself, or the path of a commdr file.
+  std::string sealed;
+  std::string cache;
+  std::string output;
+};
+
+void generate_post_vanilla(ProofKind kind, const PostVanillaFlags& flags);
+
+struct SnapVanillaFlags {
+  uint64_t registered_proof = 3;
+  std::string old_commdr;
+  std::string new_commdr;
+  std::string old_sealed;
+  std::string old_cache;
+  std::string new_sealed;
+  std::string new_cache;
+  std::string output = "snap-vanilla.json";
+};
+
+void generate_snap_vanilla(const SnapVanillaFlags& flags);
+
+}  // namespace cuzk

@@ -1,0 +1,35 @@
+// Values and files in the forms in which people have them. Each function fails with a message that
+// starts with `flag` or names the file.
+#pragma once
+
+#include <string>
+
+#include "filecoin/cid.h"
+
+namespace cuzk {
+
+// Reads a whole file, which may be a pipe. "-" stands for standard input.
+std::string read_input_file(const std::string& path);
+
+// A number, or an ID address such as "f01000" or "t01000".
+uint64_t parse_miner(std::string_view flag, std::string_view text);
+
+// A CID, or 32 bytes in hex.
+Bytes32 parse_commitment(std::string_view flag, std::string_view text, Commitment kind);
+
+// A file that holds a sector's two commitments as "d:CID r:CID".
+class Commdr {
+ public:
+  explicit Commdr(const std::string& path) : path_(path), contents_(read_input_file(path)) {}
+  Bytes32 get(Commitment kind) const;
+
+ private:
+  std::string path_;
+  std::string contents_;
+};
+
+// 32 bytes in hex or base64. The top two bits are cleared, as a miner clears them in the chain's
+// randomness before it proves.
+Bytes32 parse_randomness(std::string_view flag, std::string_view text);
+
+}  // namespace cuzk
