@@ -4,6 +4,7 @@
 #include "cuzk/doctor.h"
 #include "cuzk/key_check.h"
 #include "cuzk/key_commands.h"
+#include "cuzk/processor.h"
 #include "cuzk/program.h"
 #include "cuzk/version.h"
 
@@ -24,6 +25,20 @@ void add_daemon_flags(CLI::App& app) {
   doctor.add_option("-c,--config", flags->config, "The settings, in TOML")->capture_default_str();
   doctor.add_flag("--prove", *proves, "Prove and verify a sample with each key on each card");
   doctor.callback([=] { run_doctor(flags->config, *proves, std::cout); });
+}
+
+void add_processor_command(CLI::App& app) {
+  const auto flags = std::make_shared<ProcessorFlags>();
+  flags->address = kDefaultSocket;
+  CLI::App& command =
+      *app.add_subcommand("processor", "Take tasks from Venus's damocles, for a daemon to prove");
+  command.add_option("STAGE", flags->stage, "c2, snap_prove, window_post or winning_post")
+      ->required();
+  command.add_option("-a,--addr", flags->address, "The daemon: unix:///path or host:port")
+      ->capture_default_str();
+  command.add_option("--read-timeout", flags->read_timeout,
+                     "How long one sector of a PoSt may take to read; by default 2m");
+  command.callback([flags] { run_processor_command(*flags); });
 }
 
 void add_circuit_command(CLI::App& app) {
@@ -85,6 +100,7 @@ int main(int argc, char** argv) {
   app.set_version_flag("--version", cuzk::kBuildDescription, "Print what this build is made of");
   app.require_subcommand(0, 1);
   cuzk::add_daemon_flags(app);
+  cuzk::add_processor_command(app);
   cuzk::add_circuit_command(app);
   cuzk::add_keys_command(app);
   return cuzk::run_command_line(app, argc, argv);

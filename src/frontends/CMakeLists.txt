@@ -1,2 +1,3 @@
+add_subdirectory(damocles)
 add_subdirectory(grpc)
 add_subdirectory(lotus)

@@ -1,0 +1,83 @@
+#include "cuzk/processor.h"
+
+#include <poll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "daemon/quantity.h"
+#include "frontends/damocles/processor.h"
+#include "frontends/grpc/client.h"
+#include "math/poseidon.h"
+
+namespace cuzk {
+namespace {
+
+// gRPC reports a broken connection with several statuses, so only these are taken as final.
+bool is_lasting(absl::StatusCode status) {
+  using enum absl::StatusCode;
+  return status == kInvalidArgument || status == kUnimplemented || status == kPermissionDenied ||
+         status == kUnauthenticated;
+}
+
+// Each call has a connection of its own, so a restart of the daemon leaves nothing stale behind.
+std::string prove_at(const Address& address, const std::string& request_id,
+                     const Request& request) {
+  v1::SubmitProofRequest message = to_message(request);
+  message.set_request_id(request_id);
+  v1::AwaitProofResponse answer;
+  try {
+    answer = Client(address).prove(std::move(message));
+  } catch (const CallError& error) {
+    fail(is_lasting(error.status()) ? ErrorCode::kIo : ErrorCode::kBusy, error.what());
+  }
+  if (answer.status() == v1::AwaitProofResponse::COMPLETED) return answer.proof();
+  // A job that the daemon dropped in order to stop is sent again. One that an operator cancelled is
+  // not. Only the message tells the two apart.
+  const bool was_dropped = answer.status() == v1::AwaitProofResponse::CANCELLED &&
+                           answer.error_message().find("shutdown_grace") != std::string::npos;
+  fail(was_dropped ? ErrorCode::kBusy : ErrorCode::kInvalidInput, answer.error_message());
+}
+
+// Once damocles has gone, nobody wants the answers. Exiting drops the calls, which stops their
+// jobs.
+void exit_when_nobody_reads() {
+  std::thread([] {
+    pollfd output{.fd = STDOUT_FILENO};
+    while (poll(&output, 1, -1) <= 0) continue;
+    std::_Exit(0);
+  }).detach();
+}
+
+// Every read that a hung mount holds keeps a file open, and must not leave the others without one.
+void allow_many_open_files() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+void run_processor_command(const ProcessorFlags& flags) {
+  damocles::ProcessorOptions options{.kind = parse_proof_kind(flags.stage)};
+  if (flags.read_timeout) options.reading.per_sector = parse_duration(*flags.read_timeout);
+  require(options.reading.per_sector.count() > 0, ErrorCode::kInvalidInput,
+          "--read-timeout must be more than zero");
+  const Address address = Address::parse(flags.address);
+  // A closed log must not end the process, since damocles-manager never starts it again.
+  std::signal(SIGPIPE, SIG_IGN);
+  allow_many_open_files();
+  exit_when_nobody_reads();
+  // These two spare each WinningPoSt the start of gRPC, and the first one Poseidon's constants.
+  const Client keeps_grpc_started(address);
+  const std::jthread warm_up([] { Poseidon::get(8); });
+  const auto prove = [&](const std::string& request_id, const Request& request) {
+    return prove_at(address, request_id, request);
+  };
+  damocles::run_processor(options, prove, STDIN_FILENO, std::cout, std::cerr);
+}
+
+}  // namespace cuzk

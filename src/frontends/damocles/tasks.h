@@ -1,0 +1,38 @@
+// The lines that damocles exchanges with an external processor. docs/inputs.md has their format.
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "filecoin/request.h"
+#include "filecoin/sectors/vanilla.h"
+
+namespace cuzk::damocles {
+
+// damocles's name for the stage that makes this kind of proof, such as "c2".
+std::string_view stage_name(ProofKind kind);
+
+// A PoSt comes as the paths of its sectors, whose vanilla proofs are yet to be made.
+struct PostTask {
+  ProofType type;
+  uint64_t miner_id = 0;
+  Bytes32 randomness{};
+  std::vector<PostSector> sectors;  // At least one. Their numbers ascend, and none is repeated.
+};
+
+// PoRep and SnapDeals come with their vanilla proofs, ready for the daemon.
+using Task = std::variant<Request, PostTask>;
+
+// Returns the id if the line is sound as far as that. A line without one cannot be answered.
+std::optional<uint64_t> read_id(std::string_view line);
+
+// Fails with kInvalidInput and a message that names the field and the cause.
+Task read_task(ProofKind kind, std::string_view line);
+
+// Each of these returns a whole answer, with its newline. `proof` is the proofs of all the
+// partitions, joined.
+std::string proof_answer(uint64_t id, ProofKind kind, std::string_view proof);
+std::string faults_answer(uint64_t id, const std::map<uint64_t, std::string>& faults);
+std::string error_answer(uint64_t id, std::string_view message);
+
+}  // namespace cuzk::damocles

@@ -1,0 +1,78 @@
+# `cuzk processor` with a real daemon. `run` has the helpers and sets the variables.
+# shellcheck shell=bash disable=SC2154
+
+# start_processor STAGE: descriptor 3 is then its input. It writes to `answers` and `processor.log`.
+start_processor() {
+  mkfifo tasks
+  cuzk processor "$1" --addr "unix://$folder/run/cuzk.sock" < tasks > answers 2> processor.log &
+  processor=$!
+  exec 3> tasks
+  eventually grep -qx "$1 processor ready" answers
+}
+
+# send_post ID PROOF_TYPE: a task for a 2 KiB sector whose nodes are all zero. The official library
+# cannot seal such a sector, but its tree is a valid one.
+send_post() {
+  local zeros root=643FF4D08BF7D20DE2F3CF0506D75CFB763AA239971E24FAD179A7970A06EF1F
+  local comm_r=74A0C6C4404D8CEAF002E293F77E7468703089D8337F513D9CD4CEF2F77ADB18
+  zeros=$(printf '0,%.0s' {1..31})0
+  head -c 2048 /dev/zero > sealed
+  basenc --base16 --decode <<< "$root" > sc-02-data-tree-r-last.dat
+  head -c 32 /dev/zero | cat - sc-02-data-tree-r-last.dat > p_aux
+  comm_r=$(basenc --base16 --decode <<< "$comm_r" | od -An -v -tu1 | xargs | tr ' ' ,)
+  printf '{"id":%s,"task":{"miner_id":1000,"proof_type":"%s","seed":[%s],"replicas":[%s]}}\n' \
+    "$1" "$2" "$zeros" \
+    "{\"sector_id\":7,\"comm_r\":[$comm_r],\"cache_dir\":\"$folder\",\"sealed_file\":\"sealed\"}" >&3
+}
+
+await_proof() {
+  eventually grep -q "^{\"id\":$1," answers
+  expect 0 "^\{\"id\":$1,\"err_msg\":null,\"output\":\{\"proofs\":\[\"[A-Za-z0-9+/]{256}\"\]" cat answers
+}
+
+test_the_processor_waits_for_a_daemon_that_starts_late_or_is_killed() {
+  start_processor window_post
+  send_post 1 StackedDrgWindow2KiBV1_2
+  eventually grep -q 'task 1 waits for the daemon: .*UNAVAILABLE' processor.log
+  start_daemon 3>&-
+  await_proof 1
+
+  kill -STOP "$daemon"
+  send_post 2 StackedDrgWindow2KiBV1_2
+  sleep 0.5
+  kill -KILL "$daemon"
+  wait "$daemon" || true
+  start_daemon 3>&-
+  await_proof 2
+  exec 3>&-
+  wait "$processor"
+}
+
+test_the_processor_repeats_a_job_that_a_stopping_daemon_dropped() {
+  echo 'daemon.shutdown_grace = "0s"' >> cuzk.toml
+  start_daemon
+  start_processor winning_post
+  send_post 1 StackedDrgWinning2KiBV1
+  await_log '^TIMELINE,[0-9]+,SYNTH_START'
+  kill "$daemon" && wait "$daemon"
+  eventually grep -q 'task 1 waits for the daemon' processor.log
+  start_daemon 3>&-
+  await_proof 1
+}
+
+test_the_processor_passes_on_the_daemons_error_and_goes_on() {
+  start_daemon
+  start_processor c2
+  local task='"task":{"c1out":{"registered_proof":"StackedDrg2KiBV1"},"sector_id":1,"miner_id":2}'
+  printf '{"id":%s,%s}\n' 1 "$task" 2 "$task" >&3
+  exec 3>&-
+  wait "$processor"
+  has_lines 2 '"err_msg":"cuzk: vanilla_proof.Phase1Out.replica_id: is missing"' answers ||
+    fail "$(cat answers)"
+}
+
+test_the_processor_ends_when_nobody_reads_its_answers() {
+  mkfifo tasks
+  exec 3<> tasks
+  timeout 60 cuzk processor c2 --addr "unix://$folder/absent.sock" < tasks | head -n 1
+}
