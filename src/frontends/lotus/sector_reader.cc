@@ -14,7 +14,7 @@ namespace {
 // As many as lotus-worker has, so storage hosts see the load that they are used to.
 constexpr size_t kReaders = 32;
 // Beyond this many storage paths, some share their readers.
-constexpr size_t kMostLanes = 64;
+constexpr size_t kMostGroups = 64;
 
 Fr root_of(const MerklePath& path, const std::vector<uint32_t>& arities) {
   Fr node = path.leaf;
@@ -43,22 +43,23 @@ class Reading {
   SectorProofs run() {
     const size_t count = call_.sectors.size();
     ThreadPool(std::min(count, kReaders)).for_each(count, [this](size_t index) { find(index); });
-    std::vector<Lane*> readers;
-    std::deque<Lane> lanes = make_lanes();
-    for (Lane& lane : lanes) {
-      const size_t share = std::max<size_t>(2, divide_up(kReaders * lane.sectors.size(), count));
-      readers.insert(readers.end(), std::min(share, lane.sectors.size()), &lane);
+    std::vector<Group*> readers;
+    std::deque<Group> groups = make_groups();
+    for (Group& group : groups) {
+      const size_t share = std::max<size_t>(2, divide_up(kReaders * group.sectors.size(), count));
+      readers.insert(readers.end(), std::min(share, group.sectors.size()), &group);
     }
     since_start_.lap();
     ThreadPool(readers.size()).for_each(readers.size(), [&](size_t reader) {
-      Lane& lane = *readers[reader];
-      for (size_t i = lane.next++; i < lane.sectors.size(); i = lane.next++) read(lane.sectors[i]);
+      Group& group = *readers[reader];
+      for (size_t i = group.next++; i < group.sectors.size(); i = group.next++) read(group.sectors[i]);
     });
     return std::move(proofs_);
   }
 
  private:
-  struct Lane {
+  // The sectors of one storage path. They have readers of their own, so a hung path holds no others.
+  struct Group {
     std::vector<size_t> sectors;
     std::atomic<size_t> next = 0;
   };
@@ -76,16 +77,16 @@ class Reading {
     }
   }
 
-  std::deque<Lane> make_lanes() const {
-    std::deque<Lane> lanes;
-    std::map<std::string, size_t> lane_of;
+  std::deque<Group> make_groups() const {
+    std::deque<Group> groups;
+    std::map<std::string, size_t> group_of;
     for (size_t index = 0; index < places_.size(); ++index) {
       const std::string id = places_[index].empty() ? "" : places_[index][0].first;
-      const size_t lane = lane_of.try_emplace(id, lane_of.size() % kMostLanes).first->second;
-      if (lane == lanes.size()) lanes.emplace_back();
-      lanes[lane].sectors.push_back(index);
+      const size_t group = group_of.try_emplace(id, group_of.size() % kMostGroups).first->second;
+      if (group == groups.size()) groups.emplace_back();
+      groups[group].sectors.push_back(index);
     }
-    return lanes;
+    return groups;
   }
 
   void read(size_t index) {
