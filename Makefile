@@ -17,7 +17,7 @@ QUICK = -DCUZK_CUDA=OFF -DCMAKE_UNITY_BUILD=ON
 CTEST = ctest --output-on-failure --no-tests=error --timeout 1200 -j "$$(nproc)"
 export CUZK_BIN = $(abspath $(BUILD))/bin
 
-.PHONY: programs configure install package test demo lint sanitize conformance lotus-check fuzz
+.PHONY: programs configure install package test demo lint sanitize conformance fuzz
 .PHONY: curio-check gpu-check cuda clean
 .NOTPARALLEL:
 
@@ -51,7 +51,7 @@ demo:
 	@scripts/demo $(BUILD)/demo $(KIND) $(SIZE)
 
 lint:
-	@scripts/setup build lint rust
+	@scripts/setup build lint rust go
 	$(CONFIGURE) -B $(BUILD)/lint $(QUICK)
 	cmake --build $(BUILD)/lint --target generated/api/cuzk.pb.h cuzk_version
 	CARGO_TARGET_DIR=$${CARGO_TARGET_DIR:-$(abspath $(BUILD))/conformance} scripts/lint $(BUILD)/lint
@@ -70,14 +70,8 @@ sanitize:
 	$(BUILD)/threads/tests/emulated_cuda_test --gtest_brief=1 --gtest_filter='Sharing.*'
 
 conformance: programs
-	@scripts/setup rust
+	@scripts/setup rust go
 	tests/conformance/run
-
-# Apart from conformance, since compiling Lotus's packages takes minutes.
-lotus-check: programs
-	@scripts/setup rust
-	tests/lotus/go vet .
-	tests/lotus/run
 
 # `make test` skips these tests until their client has been built here.
 curio-check: programs

@@ -12,10 +12,6 @@ target_link_libraries(cuzk-flood PRIVATE cuzk_grpc)
 add_executable(cuzk-job-scaling job_scaling.cc)
 target_link_libraries(cuzk-job-scaling PRIVATE cuzk_engine cuzk_cpu)
 
-add_executable(cuzk-sector-bench sector_files.cc)
-target_include_directories(cuzk-sector-bench PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-target_link_libraries(cuzk-sector-bench PRIVATE cuzk_filecoin)
-
 if(NOT CUZK_HAVE_CUDA)
   return()
 endif()

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "cuzk-bench/typed_input.h"
 #include "filecoin/formats/base64.h"
+#include "filecoin/samples/sample_sector.h"
 #include "filecoin/sectors/vanilla.h"
 
 namespace cuzk {
@@ -62,6 +63,25 @@ void generate_snap_vanilla(const SnapVanillaFlags& flags) {
   save_elements(make_snap_elements(type.circuit, sector, {}, pool), type, flags.output,
                 concat(" --comm-r-old ", to_hex(sector.comm_r_old), " --comm-r-new ",
                        to_hex(sector.comm_r_new), " --comm-d-new ", to_hex(sector.comm_d_new)));
+}
+
+void write_sample_sector(CircuitId id, const std::string& folder) {
+  require(id.kind == ProofKind::kWindow || id.kind == ProofKind::kWinning, ErrorCode::kInvalidInput,
+          "a sample sector is for a PoSt, so KIND must be window or winning");
+  // The folder of a real sector must never be written to.
+  require(!std::filesystem::exists(folder) || std::filesystem::is_empty(folder),
+          ErrorCode::kInvalidInput, folder, " is not empty; name a new folder");
+  const ProofType type = proof_type(id.kind, default_registered_proof(id));
+  const size_t count = id.kind == ProofKind::kWindow ? shape_of(id).slots : 1;
+  std::vector<uint64_t> leaves;
+  for (size_t slot = 0; slot < count; ++slot) {
+    const std::vector<uint64_t> challenges = post_challenges(type, {}, slot + 1, 0, slot);
+    leaves.insert(leaves.end(), challenges.begin(), challenges.end());
+  }
+  ThreadPool pool;
+  const SampleSectorOnDisk sector(id, folder, 1, pool);
+  sector.write(leaves);
+  std::cout << to_hex(sector.comm_r()) << ' ' << count << '\n';
 }
 
 }  // namespace cuzk

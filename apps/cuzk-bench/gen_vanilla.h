@@ -34,4 +34,9 @@ struct SnapVanillaFlags {
 
 void generate_snap_vanilla(const SnapVanillaFlags& flags);
 
+// `cuzk-bench sample-sector`. Writes sparse files into `folder`, from which a PoSt with zero
+// randomness can be made for each sector number of a full partition, counting from 1. Prints the
+// sector's comm_r and how many numbers that is.
+void write_sample_sector(CircuitId id, const std::string& folder);
+
 }  // namespace cuzk

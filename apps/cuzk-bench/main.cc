@@ -41,6 +41,15 @@ void add_sample_command(CLI::App& app) {
   command.callback([flags] { write_sample(flags->circuit.id(), flags->options, flags->output); });
 }
 
+void add_sample_sector_command(CLI::App& app) {
+  const auto flags = std::make_shared<std::pair<CircuitArguments, std::string>>();
+  CLI::App& command =
+      *app.add_subcommand("sample-sector", "Write a sector's files for a PoSt, without sealing");
+  flags->first.add_to(command);
+  command.add_option("FOLDER", flags->second, "A new or empty folder")->required();
+  command.callback([flags] { write_sample_sector(flags->first.id(), flags->second); });
+}
+
 void add_request_flags(CLI::App& command, RequestFlags& flags) {
   CLI::Option* file = command.add_option("--request", flags.request_file,
                                          "A whole request, such as `sample` writes");
@@ -208,6 +217,7 @@ int main(int argc, char** argv) {
       "Has no effect; the Rust program took it");
   app.require_subcommand(1);
   cuzk::add_sample_command(app);
+  cuzk::add_sample_sector_command(app);
   cuzk::add_proving_command(app, daemon, /*is_batch=*/false);
   cuzk::add_proving_command(app, daemon, /*is_batch=*/true);
   cuzk::add_compare_command(app);

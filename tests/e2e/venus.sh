@@ -10,19 +10,15 @@ start_processor() {
   eventually grep -qx "$1 processor ready" answers
 }
 
-# send_post ID PROOF_TYPE: a task for a 2 KiB sector whose nodes are all zero. The official library
-# cannot seal such a sector, but its tree is a valid one.
+# send_post ID KIND VERSION: a task for a sample sector of 2 KiB.
 send_post() {
-  local zeros root=643FF4D08BF7D20DE2F3CF0506D75CFB763AA239971E24FAD179A7970A06EF1F
-  local comm_r=74A0C6C4404D8CEAF002E293F77E7468703089D8337F513D9CD4CEF2F77ADB18
+  local zeros comm_r sector=$folder/sector$1
   zeros=$(printf '0,%.0s' {1..31})0
-  head -c 2048 /dev/zero > sealed
-  basenc --base16 --decode <<< "$root" > sc-02-data-tree-r-last.dat
-  head -c 32 /dev/zero | cat - sc-02-data-tree-r-last.dat > p_aux
-  comm_r=$(basenc --base16 --decode <<< "$comm_r" | od -An -v -tu1 | xargs | tr ' ' ,)
-  printf '{"id":%s,"task":{"miner_id":1000,"proof_type":"%s","seed":[%s],"replicas":[%s]}}\n' \
-    "$1" "$2" "$zeros" \
-    "{\"sector_id\":7,\"comm_r\":[$comm_r],\"cache_dir\":\"$folder\",\"sealed_file\":\"sealed\"}" >&3
+  comm_r=$(cuzk-bench sample-sector "$2" 2KiB "$sector" | head -c 64 | tr a-f A-F |
+    basenc --base16 --decode | od -An -v -tu1 | xargs | tr ' ' ,)
+  printf '{"id":%s,"task":{"miner_id":1000,"proof_type":"%s","seed":[%s],"replicas":[{%s,%s}]}}\n' \
+    "$1" "StackedDrg${2^}2KiB$3" "$zeros" "\"sector_id\":1,\"comm_r\":[$comm_r]" \
+    "\"cache_dir\":\"$sector/cache\",\"sealed_file\":\"$sector/sealed\"" >&3
 }
 
 await_proof() {
@@ -32,13 +28,13 @@ await_proof() {
 
 test_the_processor_waits_for_a_daemon_that_starts_late_or_is_killed() {
   start_processor window_post
-  send_post 1 StackedDrgWindow2KiBV1_2
+  send_post 1 window V1_2
   eventually grep -q 'task 1 waits for the daemon: .*UNAVAILABLE' processor.log
   start_daemon 3>&-
   await_proof 1
 
   kill -STOP "$daemon"
-  send_post 2 StackedDrgWindow2KiBV1_2
+  send_post 2 window V1_2
   sleep 0.5
   kill -KILL "$daemon"
   wait "$daemon" || true
@@ -52,7 +48,7 @@ test_the_processor_repeats_a_job_that_a_stopping_daemon_dropped() {
   echo 'daemon.shutdown_grace = "0s"' >> cuzk.toml
   start_daemon
   start_processor winning_post
-  send_post 1 StackedDrgWinning2KiBV1
+  send_post 1 winning V1
   await_log '^TIMELINE,[0-9]+,SYNTH_START'
   kill "$daemon" && wait "$daemon"
   eventually grep -q 'task 1 waits for the daemon' processor.log
@@ -75,4 +71,15 @@ test_the_processor_ends_when_nobody_reads_its_answers() {
   mkfifo tasks
   exec 3<> tasks
   timeout 60 cuzk processor c2 --addr "unix://$folder/absent.sock" < tasks | head -n 1
+}
+
+test_a_sample_sector_gives_a_proof_and_overwrites_nothing() {
+  local comm_r
+  read -r comm_r _ < <(cuzk-bench sample-sector window 2KiB sector)
+  expect 1 'sector is not empty' cuzk-bench sample-sector window 2KiB sector
+  expect 1 'must be window or winning' cuzk-bench sample-sector porep 2KiB other
+  cuzk-bench gen-vanilla window-post --registered-proof 10 --comm-r "$comm_r" \
+    --sealed sector/sealed --cache sector/cache
+  start_daemon
+  expect 0 COMPLETED bench single --type window --registered-proof 10 --vanilla wpost-vanilla.json
 }

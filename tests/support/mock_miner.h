@@ -1,5 +1,5 @@
 // A stand-in for lotus-miner and its storage, on loopback. It speaks as Lotus's Go code does, and
-// its members say how it behaves. tests/lotus has a miner made of Lotus's own client and types.
+// its members say how it behaves. Conformance has a miner made of Lotus's own client and types.
 #pragma once
 
 #include <condition_variable>

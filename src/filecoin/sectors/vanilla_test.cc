@@ -6,7 +6,7 @@
 
 #include <bit>
 
-#include "support/sample_sector.h"
+#include "filecoin/samples/sample_sector.h"
 #include "support/testing.h"
 
 namespace cuzk {

@@ -95,7 +95,6 @@ class Processor {
     ThreadPool pool;
     PostElements made =
         make_post_elements(task.type, task.randomness, task.sectors, options_.reading, pool);
-    const Milliseconds reading = stopwatch.lap();
     if (!made.faults.empty()) {
       if (options_.kind == ProofKind::kWinning) throw FaultySectors(made.faults);
       // damocles is told only the numbers, so the causes are found nowhere but here.
@@ -104,10 +103,10 @@ class Processor {
       }
       return faults_answer(id, made.faults);
     }
-    const std::string proof = prove_partitions(id, task, std::move(made.elements));
     note("task ", id, ": ", task.sectors.size(), " sectors of miner ", task.miner_id,
-         " were read in ", whole_ms(reading), " ms and proved in ", whole_ms(stopwatch.lap()),
-         " ms");
+         " were read in ", whole_ms(stopwatch.lap()), " ms");
+    const std::string proof = prove_partitions(id, task, std::move(made.elements));
+    note("task ", id, " was proved in ", whole_ms(stopwatch.lap()), " ms more");
     return proof_answer(id, options_.kind, proof);
   }
 

@@ -6,9 +6,9 @@
 #include <atomic>
 #include <future>
 
+#include "filecoin/samples/sample_sector.h"
 #include "frontends/damocles/tasks.h"
 #include "support/damocles_lines.h"
-#include "support/sample_sector.h"
 #include "support/testing.h"
 
 namespace cuzk::damocles {

@@ -1,8 +1,7 @@
 // Command miner drives a cuzk daemon with Lotus's own RPC client, RPC server and types.
 //
-// It plays one miner for each request file and starts the daemon itself. By default it checks the
-// worker and has the official verifier judge every proof. With -rounds it times each request through
-// the worker and over gRPC instead. tests/lotus/run and benchmarks/lotus call it.
+// It plays one miner for each request file and starts the daemon itself. It checks the worker, and
+// has the official verifier judge every proof. tests/conformance/run calls it.
 package main
 
 import (
@@ -13,7 +12,6 @@ import (
 
 type options struct {
 	cuzk, keys, backend, reference, work, only string
-	rounds                                     int
 }
 
 // must ends the current check if there is an error.
@@ -49,7 +47,6 @@ func main() {
 	flag.StringVar(&given.reference, "reference", "reference", "the official verifier")
 	flag.StringVar(&given.work, "work", "", "an empty folder for the daemon's files")
 	flag.StringVar(&given.only, "only", "", "run only the checks that match this regular expression")
-	flag.IntVar(&given.rounds, "rounds", 0, "time each request this often instead of checking")
 	flag.Parse()
 
 	var miners []*miner
@@ -59,11 +56,7 @@ func main() {
 	daemon := newDaemon(given, miners)
 	failure := attempt(func() {
 		daemon.start()
-		if given.rounds > 0 {
-			benchmark(daemon, miners, given.rounds)
-		} else {
-			checkAll(given, daemon, miners)
-		}
+		checkAll(given, daemon, miners)
 	})
 	daemon.kill()
 	if failure != nil {

@@ -48,19 +48,17 @@ func parseMessage(data []byte) message {
 // request is a file that `reference request` or `cuzk-bench sample` wrote.
 type request struct {
 	message
-	path    string
-	encoded []byte
-	task    sealtasks.TaskType
-	miner   abi.ActorID
-	size    abi.SectorSize
+	path  string
+	task  sealtasks.TaskType
+	miner abi.ActorID
+	size  abi.SectorSize
 }
 
 func readRequest(path string) *request {
-	encoded := value(os.ReadFile(path))
-	fields := parseMessage(encoded)
+	fields := parseMessage(value(os.ReadFile(path)))
 	tasks := []sealtasks.TaskType{sealtasks.TTCommit2, sealtasks.TTProveReplicaUpdate2,
 		sealtasks.TTGenerateWindowPoSt, sealtasks.TTGenerateWinningPoSt}
-	return &request{fields, path, encoded, tasks[fields.integers[fieldKind]-1],
+	return &request{fields, path, tasks[fields.integers[fieldKind]-1],
 		abi.ActorID(fields.integers[fieldMiner]), abi.SectorSize(fields.integers[fieldSectorSize])}
 }
 

@@ -1,4 +1,4 @@
-module cuzk/tests/lotus
+module cuzk/tests/conformance/lotus
 
 go 1.25.7
 
