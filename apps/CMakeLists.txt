@@ -22,6 +22,7 @@ cuzk_layer(build_description SOURCES "${version_source}")
 cuzk_layer(commands SOURCES cuzk/doctor.cc cuzk/key_check.cc cuzk/key_commands.cc
            cuzk/key_folder.cc cuzk/processor.cc cuzk/program.cc
            USES cuzk_build_description cuzk_daemon cuzk_damocles cuzk_cpu cuzk_cuda)
+target_sources(cuzk_commands PRIVATE cuzk/curl.cc cuzk/key_fetch.cc cuzk/key_sources.cc)
 add_executable(cuzk cuzk/main.cc)
 target_link_libraries(cuzk PRIVATE cuzk_commands)
 
@@ -33,9 +34,13 @@ cuzk_layer(bench_commands
 add_executable(cuzk-bench cuzk-bench/main.cc)
 target_link_libraries(cuzk-bench PRIVATE cuzk_bench_commands)
 
-cuzk_test(apps SOURCES cuzk/key_check_test.cc cuzk/key_folder_test.cc
+cuzk_test(apps SOURCES cuzk/key_check_test.cc cuzk/key_fetch_test.cc cuzk/key_folder_test.cc
           cuzk-bench/commands_test.cc cuzk-bench/record_test.cc cuzk-bench/request_flags_test.cc
           USES cuzk_commands cuzk_bench_commands)
+
+if(CUZK_TESTS)
+  target_compile_definitions(apps_test PRIVATE CUZK_EXPECTED_DIR="${PROJECT_SOURCE_DIR}/tests/expected")
+endif()
 
 # Optimising CLI11 would double the time to compile it, and gain nothing.
 set_source_files_properties(cuzk/main.cc cuzk-bench/main.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -18,10 +18,11 @@ struct Expected {
   std::string_view digest;
 };
 
-// Returns what is wrong with the file, or an empty string if it has the expected digest.
-std::string fault_of(const Expected& expected) try {
-  if (is_being_downloaded(expected.path)) return "it is still downloading";
-  const File file = File::open(expected.path);
+}  // namespace
+
+std::optional<std::string> digest_fault(const fs::path& path, std::string_view published) try {
+  if (is_being_downloaded(path)) return "it is still downloading";
+  const File file = File::open(path);
   Bytes buffer(size_t{1} << 22);
   uint64_t offset = 0;
   const auto hash = blake2b512_of_pieces([&, size = file.size()] {
@@ -30,14 +31,12 @@ std::string fault_of(const Expected& expected) try {
     offset += piece.size();
     return ByteView(piece);
   });
-  const std::string digest = to_hex(ByteView(hash).first(expected.digest.size() / 2));
-  return digest == expected.digest ? ""
-                                   : concat("its digest is ", digest, ", not ", expected.digest);
+  const std::string digest = to_hex(ByteView(hash).first(published.size() / 2));
+  if (digest == published) return std::nullopt;
+  return concat("its digest is ", digest, ", not ", published);
 } catch (const std::exception& error) {
   return error.what();
 }
-
-}  // namespace
 
 void check_key_folder(const fs::path& folder, std::span<const PublishedKey> keys,
                       std::ostream& out) {
@@ -55,12 +54,11 @@ void check_key_folder(const fs::path& folder, std::span<const PublishedKey> keys
   std::mutex mutex;
   size_t wrong = 0;
   ThreadPool().for_each(files.size(), [&](size_t i) {
-    const std::string fault = fault_of(files[i]);
+    const std::optional<std::string> fault = digest_fault(files[i].path, files[i].digest);
     const std::lock_guard lock(mutex);
-    wrong += fault.empty() ? 0 : 1;
+    wrong += fault ? 1 : 0;
     out << files[i].label << ": "
-        << (fault.empty() ? "ok" : concat("WRONG: ", files[i].path.string(), ": ", fault))
-        << std::endl;
+        << (fault ? concat("WRONG: ", files[i].path.string(), ": ", *fault) : "ok") << std::endl;
   });
   require(wrong == 0, ErrorCode::kKey, wrong, " of ", files.size(),
           " files are not the published ones");

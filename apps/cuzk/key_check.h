@@ -2,11 +2,16 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <ostream>
 
 #include "filecoin/published_keys.h"
 
 namespace cuzk {
+
+// Reads the whole file, and says what is wrong with it unless it has the published digest.
+std::optional<std::string> digest_fault(const std::filesystem::path& path,
+                                        std::string_view published);
 
 // Writes a line for each file of `keys` that is in the folder, as soon as that file has been read.
 // Fails with kKey if there is no such file, or if any has the wrong digest.

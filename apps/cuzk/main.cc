@@ -4,6 +4,7 @@
 #include "cuzk/doctor.h"
 #include "cuzk/key_check.h"
 #include "cuzk/key_commands.h"
+#include "cuzk/key_fetch.h"
 #include "cuzk/processor.h"
 #include "cuzk/program.h"
 #include "cuzk/version.h"
@@ -76,9 +77,38 @@ struct KeyArguments {
   }
 };
 
+void add_fetch_command(CLI::App& keys) {
+  struct Flags {
+    std::string size;
+    std::vector<std::string> kinds = {"winning", "window", "porep", "snap"};
+    std::string folder;
+    std::string gateway = "https://proofs.filecoin.io/ipfs/";
+    std::optional<std::string> mirror;
+  };
+  const auto flags = std::make_shared<Flags>();
+  CLI::App& command = *keys.add_subcommand("fetch", "Download the published keys");
+  command.add_option("SIZE", flags->size, "2KiB, 8MiB, 512MiB, 32GiB or 64GiB")->required();
+  command.add_option("KIND", flags->kinds, "porep, snap, window or winning; by default all");
+  command.add_option("--keys", flags->folder, "The folder of key files")->required();
+  command.add_option("--gateway", flags->gateway, "An IPFS gateway, which has the files by CID")
+      ->envname("IPFS_GATEWAY")
+      ->capture_default_str();
+  command.add_option("--mirror", flags->mirror, "Instead, a web folder that has them by name");
+  command.callback([flags] {
+    std::vector<WantedKey> wanted;
+    for (const std::string& kind : flags->kinds) {
+      wanted.push_back(wanted_key({parse_proof_kind(kind), parse_sector_size(flags->size)}));
+    }
+    fetch_keys(wanted,
+               {flags->folder, flags->mirror.value_or(flags->gateway), flags->mirror.has_value()},
+               std::cout);
+  });
+}
+
 void add_keys_command(CLI::App& app) {
   const auto given = std::make_shared<KeyArguments>();
   CLI::App& keys = *app.add_subcommand("keys", "Work on key files")->require_subcommand(1);
+  add_fetch_command(keys);
   CLI::App& generate = *keys.add_subcommand("generate", "Write an INSECURE key for tests");
   given->add_to(generate);
   generate.add_flag("--prepared", given->prepared, "Write its prepared key too");

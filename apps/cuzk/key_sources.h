@@ -1,0 +1,25 @@
+// What has to be known of the published keys in order to download them.
+#pragma once
+
+#include <string>
+
+#include "filecoin/catalog.h"
+
+namespace cuzk {
+
+struct WantedFile {
+  std::string name;
+  std::string cid;
+  std::string digest;
+  uint64_t bytes = 0;  // The least that it can have.
+};
+
+struct WantedKey {
+  std::string label;
+  WantedFile vk;
+  WantedFile params;
+};
+
+WantedKey wanted_key(CircuitId id);
+
+}  // namespace cuzk
