@@ -19,10 +19,11 @@ add_custom_target(
 
 cuzk_layer(build_description SOURCES "${version_source}")
 
-cuzk_layer(commands SOURCES cuzk/doctor.cc cuzk/key_check.cc cuzk/key_commands.cc
-           cuzk/key_folder.cc cuzk/processor.cc cuzk/program.cc
-           USES cuzk_build_description cuzk_daemon cuzk_damocles cuzk_cpu cuzk_cuda)
-target_sources(cuzk_commands PRIVATE cuzk/curl.cc cuzk/key_fetch.cc cuzk/key_sources.cc)
+cuzk_layer(commands
+  SOURCES cuzk/benchmark.cc cuzk/benchmark_report.cc cuzk/curl.cc cuzk/doctor.cc cuzk/key_check.cc
+          cuzk/key_commands.cc cuzk/key_fetch.cc cuzk/key_folder.cc cuzk/key_sources.cc
+          cuzk/processor.cc cuzk/program.cc
+  USES cuzk_build_description cuzk_daemon cuzk_damocles cuzk_cpu cuzk_cuda)
 add_executable(cuzk cuzk/main.cc)
 target_link_libraries(cuzk PRIVATE cuzk_commands)
 
@@ -34,7 +35,8 @@ cuzk_layer(bench_commands
 add_executable(cuzk-bench cuzk-bench/main.cc)
 target_link_libraries(cuzk-bench PRIVATE cuzk_bench_commands)
 
-cuzk_test(apps SOURCES cuzk/key_check_test.cc cuzk/key_fetch_test.cc cuzk/key_folder_test.cc
+cuzk_test(apps SOURCES cuzk/benchmark_report_test.cc
+          cuzk/key_check_test.cc cuzk/key_fetch_test.cc cuzk/key_folder_test.cc
           cuzk-bench/commands_test.cc cuzk-bench/record_test.cc cuzk-bench/request_flags_test.cc
           USES cuzk_commands cuzk_bench_commands)
 

@@ -45,9 +45,9 @@ std::string with_checksum(const Bytes32& checksum) {
 
 }  // namespace
 
-void generate_keys(CircuitId id, const KeyFlags& flags, bool prepared) {
-  const std::stop_token stop = stop_on_signal();
-  require(!flags.folder.empty(), ErrorCode::kInvalidInput, "--keys must name a folder");
+void write_test_keys(CircuitId id, const KeyFlags& flags, bool prepared,
+                     const std::function<std::unique_ptr<Backend>()>& start_backend,
+                     ThreadPool& pool, const std::stop_token& stop) {
   const fs::path stem = flags.folder / key_stem(id);
   const fs::path prepared_path = prepared_key_path(flags.folder, flags.prepared_folder, id);
   const fs::path vk_path = stem.string() + ".vk";
@@ -58,8 +58,7 @@ void generate_keys(CircuitId id, const KeyFlags& flags, bool prepared) {
   check_test_key_files(flags.folder, files, is_any_published_vk);
 
   Stopwatch stopwatch;
-  ThreadPool pool;
-  const std::unique_ptr<Backend> backend = make_backend(flags.backend, pool);
+  const std::unique_ptr<Backend> backend = start_backend();
   std::cerr << "Making an INSECURE test key for " << name_of(id) << " on " << backend->name()
             << ".\n";
   const Circuit circuit = record_circuit(id);
@@ -75,6 +74,14 @@ void generate_keys(CircuitId id, const KeyFlags& flags, bool prepared) {
     return with_checksum(
         generate_prepared_test_key(circuit, prepared_path, *backend, pool, progress, stop));
   });
+}
+
+void generate_keys(CircuitId id, const KeyFlags& flags, bool prepared) {
+  const std::stop_token stop = stop_on_signal();
+  require(!flags.folder.empty(), ErrorCode::kInvalidInput, "--keys must name a folder");
+  ThreadPool pool;
+  write_test_keys(
+      id, flags, prepared, [&] { return make_backend(flags.backend, pool); }, pool, stop);
 }
 
 void prepare_keys(CircuitId id, const KeyFlags& flags) {

@@ -1,6 +1,7 @@
 // The daemon, and the commands that work on circuits and keys.
 #include "circuits/report.h"
 #include "command_line.h"
+#include "cuzk/benchmark.h"
 #include "cuzk/doctor.h"
 #include "cuzk/key_check.h"
 #include "cuzk/key_commands.h"
@@ -42,6 +43,43 @@ void add_processor_command(CLI::App& app) {
   command.callback([flags] { run_processor_command(*flags); });
 }
 
+// The arguments SIZE and KIND..., for a command that works on several circuits of one size.
+struct CircuitsArguments {
+  std::string size = "32GiB";
+  std::vector<std::string> kinds = {"winning", "window", "porep", "snap"};
+
+  // Returns the argument SIZE.
+  CLI::Option* add_to(CLI::App& command) {
+    CLI::Option* option = command.add_option("SIZE", size, "2KiB, 8MiB, 512MiB, 32GiB or 64GiB");
+    command.add_option("KIND", kinds, "porep, snap, window or winning; by default all");
+    return option;
+  }
+  std::vector<CircuitId> ids() const {
+    const SectorSize sector_size = parse_sector_size(size);
+    std::vector<CircuitId> ids;
+    for (const std::string& kind : kinds) {
+      const CircuitId id{parse_proof_kind(kind), sector_size};
+      if (std::ranges::count(ids, id) == 0) ids.push_back(id);
+    }
+    return ids;
+  }
+};
+
+void add_benchmark_command(CLI::App& app) {
+  const auto circuits = std::make_shared<CircuitsArguments>();
+  const auto flags = std::make_shared<BenchmarkFlags>();
+  CLI::App& command = *app.add_subcommand("benchmark", "Time each kind of proof on this machine");
+  circuits->add_to(command)->capture_default_str();
+  command.add_option("-c,--config", flags->config, "The settings, in TOML")->capture_default_str();
+  command.add_option("--backend", flags->backend, "cpu or cuda; beats gpus.backend");
+  command.add_option("--keys", flags->keys, "The folder of key files; beats srs.param_cache");
+  command.add_option("--test-keys", flags->test_keys,
+                     "Keep test keys in this folder; by default each is deleted after use");
+  command.add_flag("--prepared", flags->prepared, "Give test keys their prepared keys too");
+  add_number(command, "--runs", flags->runs, "How many proofs to time; by default 3");
+  command.callback([=] { run_benchmark(circuits->ids(), *flags, std::cout); });
+}
+
 void add_circuit_command(CLI::App& app) {
   struct Flags {
     CircuitArguments circuit;
@@ -79,16 +117,14 @@ struct KeyArguments {
 
 void add_fetch_command(CLI::App& keys) {
   struct Flags {
-    std::string size;
-    std::vector<std::string> kinds = {"winning", "window", "porep", "snap"};
+    CircuitsArguments circuits;
     std::string folder;
     std::string gateway = "https://proofs.filecoin.io/ipfs/";
     std::optional<std::string> mirror;
   };
   const auto flags = std::make_shared<Flags>();
   CLI::App& command = *keys.add_subcommand("fetch", "Download the published keys");
-  command.add_option("SIZE", flags->size, "2KiB, 8MiB, 512MiB, 32GiB or 64GiB")->required();
-  command.add_option("KIND", flags->kinds, "porep, snap, window or winning; by default all");
+  flags->circuits.add_to(command)->required();
   command.add_option("--keys", flags->folder, "The folder of key files")->required();
   command.add_option("--gateway", flags->gateway, "An IPFS gateway, which has the files by CID")
       ->envname("IPFS_GATEWAY")
@@ -96,9 +132,7 @@ void add_fetch_command(CLI::App& keys) {
   command.add_option("--mirror", flags->mirror, "Instead, a web folder that has them by name");
   command.callback([flags] {
     std::vector<WantedKey> wanted;
-    for (const std::string& kind : flags->kinds) {
-      wanted.push_back(wanted_key({parse_proof_kind(kind), parse_sector_size(flags->size)}));
-    }
+    for (const CircuitId id : flags->circuits.ids()) wanted.push_back(wanted_key(id));
     fetch_keys(wanted,
                {flags->folder, flags->mirror.value_or(flags->gateway), flags->mirror.has_value()},
                std::cout);
@@ -131,6 +165,7 @@ int main(int argc, char** argv) {
   app.require_subcommand(0, 1);
   cuzk::add_daemon_flags(app);
   cuzk::add_processor_command(app);
+  cuzk::add_benchmark_command(app);
   cuzk::add_circuit_command(app);
   cuzk::add_keys_command(app);
   return cuzk::run_command_line(app, argc, argv);

@@ -41,9 +41,10 @@ std::string advice_without_keys(const Config& config) {
     return concat(start, ", but there are keys in ", named, ", which FIL_PROOFS_PARAMETER_CACHE ",
                   "names; to use them, set srs.param_cache = \"", named, '"');
   }
-  constexpr const char* kCuriosKeys = "/var/tmp/filecoin-proof-parameters";
+  const bool has_keys = !circuits_with_a_key(kMinersKeyFolder).empty();
   return concat(start, "; srs.param_cache must be the folder that Curio downloads to",
-                circuits_with_a_key(kCuriosKeys).empty() ? "" : concat(", such as ", kCuriosKeys));
+                has_keys ? concat(", such as ", kMinersKeyFolder)
+                         : ", or one that `cuzk keys fetch` has filled");
 }
 
 // Pinned points need no room of their own here, since they are not read from the file again.

@@ -14,6 +14,9 @@ Config read_config(const std::string& path);
 // Reads the files of daemon.tls_*. Fails with a message that names the setting at fault.
 Access access_of(const Config& config);
 
+// Where Curio, Lotus and Venus download their keys to, unless they are told otherwise.
+inline constexpr const char* kMinersKeyFolder = "/var/tmp/filecoin-proof-parameters";
+
 std::vector<CircuitId> circuits_with_a_key(const std::filesystem::path& folder);
 std::string advice_without_keys(const Config& config);
 

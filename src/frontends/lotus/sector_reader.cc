@@ -52,13 +52,15 @@ class Reading {
     since_start_.lap();
     ThreadPool(readers.size()).for_each(readers.size(), [&](size_t reader) {
       Group& group = *readers[reader];
-      for (size_t i = group.next++; i < group.sectors.size(); i = group.next++) read(group.sectors[i]);
+      for (size_t i = group.next++; i < group.sectors.size(); i = group.next++)
+        read(group.sectors[i]);
     });
     return std::move(proofs_);
   }
 
  private:
-  // The sectors of one storage path. They have readers of their own, so a hung path holds no others.
+  // The sectors of one storage path. They have readers of their own, so a hung path holds no
+  // others.
   struct Group {
     std::vector<size_t> sectors;
     std::atomic<size_t> next = 0;
