@@ -20,7 +20,9 @@ struct Expected {
 
 }  // namespace
 
-std::optional<std::string> digest_fault(const fs::path& path, std::string_view published) try {
+std::optional<std::string> digest_fault(
+    const fs::path& path, std::string_view published,
+    const std::function<void(uint64_t, uint64_t)>& progress) try {
   if (is_being_downloaded(path)) return "it is still downloading";
   const File file = File::open(path);
   Bytes buffer(size_t{1} << 22);
@@ -29,6 +31,7 @@ std::optional<std::string> digest_fault(const fs::path& path, std::string_view p
     const auto piece = std::span(buffer).first(std::min<uint64_t>(buffer.size(), size - offset));
     file.read(offset, piece);
     offset += piece.size();
+    if (progress) progress(offset, size);
     return ByteView(piece);
   });
   const std::string digest = to_hex(ByteView(hash).first(published.size() / 2));

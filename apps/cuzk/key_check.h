@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <ostream>
 
@@ -10,8 +11,10 @@
 namespace cuzk {
 
 // Reads the whole file, and says what is wrong with it unless it has the published digest.
-std::optional<std::string> digest_fault(const std::filesystem::path& path,
-                                        std::string_view published);
+// `progress` is told the bytes read so far and the file's length.
+std::optional<std::string> digest_fault(
+    const std::filesystem::path& path, std::string_view published,
+    const std::function<void(uint64_t, uint64_t)>& progress = {});
 
 // Writes a line for each file of `keys` that is in the folder, as soon as that file has been read.
 // Fails with kKey if there is no such file, or if any has the wrong digest.

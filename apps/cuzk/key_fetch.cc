@@ -23,15 +23,13 @@ constexpr uint64_t kMostExtraBytes = uint64_t{16} << 20;
 // How many transfers in a row may fail without getting further than an earlier one.
 constexpr int kMostFruitlessTries = 4;
 
-fs::path partial_path(const fs::path& path) { return path.string() + ".fetching"; }
-
 void require_room(std::span<const WantedKey> keys, const fs::path& folder) {
   uint64_t needed = 0;
   for (const WantedKey& key : keys) {
     for (const WantedFile* file : {&key.vk, &key.params}) {
       const fs::path path = folder / file->name;
       if (exists(path)) continue;
-      const uint64_t had = exists(partial_path(path)) ? file_size(partial_path(path)) : 0;
+      const uint64_t had = exists(fetching_path(path)) ? file_size(fetching_path(path)) : 0;
       needed += file->bytes - std::min(had, file->bytes);
     }
   }
@@ -49,17 +47,16 @@ class Download {
         start_(std::move(start)),
         options_(options),
         path_(options.folder / wanted.name),
-        partial_(File::open_or_create(partial_path(path_))) {
+        partial_(File::open_or_create(fetching_path(path_))) {
     require(partial_.try_lock(), ErrorCode::kBusy, "another `cuzk keys fetch` is downloading it");
     // Without a known start, the bytes of an earlier run could be an error page.
     if (start_.empty()) resize_file(partial_.path(), 0);
   }
 
   void run() {
-    const auto is_right = [&] { return !digest_fault(partial_.path(), wanted_.digest); };
-    if (partial_.size() < wanted_.bytes || !is_right()) {
+    if (partial_.size() < wanted_.bytes || check_digest().has_value()) {
       transfer_patiently();
-      if (const auto fault = digest_fault(partial_.path(), wanted_.digest)) discard(*fault);
+      if (const auto fault = check_digest()) discard(*fault);
     }
     partial_.flush();
     // Neither call replaces a file that Curio or Lotus has begun meanwhile. NFS lacks the first.
@@ -73,6 +70,17 @@ class Download {
   }
 
  private:
+  // Reading a large key takes minutes. Touching the file meanwhile tells a daemon that the download
+  // has not stalled.
+  std::optional<std::string> check_digest() const {
+    ProgressBar bar;
+    if (!start_.empty()) std::cerr << "Checking the digest.\n";
+    return digest_fault(partial_.path(), wanted_.digest, [&](uint64_t done, uint64_t total) {
+      last_write_time(partial_.path(), fs::file_time_type::clock::now());
+      if (!start_.empty() && total > 0) bar(done, total);
+    });
+  }
+
   [[noreturn]] void discard(const std::string& why) const {
     remove(partial_.path());
     fail(ErrorCode::kKey, "the download is not the published file, and was deleted: ", why);

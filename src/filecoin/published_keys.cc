@@ -56,6 +56,10 @@ bool is_being_downloaded(const std::filesystem::path& file) {
   return std::filesystem::exists(file.string() + ".aria2", ignored);
 }
 
+std::filesystem::path fetching_path(const std::filesystem::path& file) {
+  return file.string() + ".fetching";
+}
+
 bool is_any_published_vk(ByteView vk_bytes) {
   return std::ranges::count(kKeys, key_digest(vk_bytes), &PublishedKey::vk_digest) != 0;
 }

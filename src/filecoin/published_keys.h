@@ -26,5 +26,7 @@ bool is_any_published_vk(ByteView vk_bytes);
 
 // Curio downloads a file in place, with an `.aria2` file beside it until it is whole.
 bool is_being_downloaded(const std::filesystem::path& file);
+// `cuzk keys fetch` downloads a file under this name, and renames it once its digest is right.
+std::filesystem::path fetching_path(const std::filesystem::path& file);
 
 }  // namespace cuzk

@@ -83,10 +83,15 @@ void KeyFolder::judge(CircuitId id, KeyFiles& files) {
   const auto paths = key_files_of(options_, id);
   std::optional<fs::file_time_type> newest;
   bool has_marker = false;
+  bool is_being_fetched = false;
   for (size_t i = 0; i < paths.size(); ++i) {
+    files.stamp[i] = stamp_of(paths[i]);
     const FileStamp marker = stamp_of(paths[i].string() + ".aria2");
-    has_marker = has_marker || marker.exists;
-    for (const FileStamp& file : {marker, files.stamp[i] = stamp_of(paths[i])}) {
+    const FileStamp fetched =
+        files.stamp[i].exists ? FileStamp{} : stamp_of(fetching_path(paths[i]));
+    is_being_fetched = is_being_fetched || fetched.exists;
+    has_marker = has_marker || marker.exists || fetched.exists;
+    for (const FileStamp& file : {marker, fetched, files.stamp[i]}) {
       if (file.exists) newest = std::max(newest.value_or(file.modified), file.modified);
     }
   }
@@ -94,7 +99,8 @@ void KeyFolder::judge(CircuitId id, KeyFiles& files) {
   const Milliseconds quiet = quiet_time(id, files.stamp, *newest);
   files.state = KeyState::kDownloading;
   if (has_marker && quiet < kMarkerPatience) {
-    files.reason = "an .aria2 file lies beside it";
+    files.reason =
+        is_being_fetched ? "`cuzk keys fetch` is downloading it" : "an .aria2 file lies beside it";
     return;
   }
   const std::optional<Fault> fault = fault_of(id, files.stamp);
@@ -103,8 +109,9 @@ void KeyFolder::judge(CircuitId id, KeyFiles& files) {
     files.has_old_marker = has_marker;
   } else if (has_marker) {
     files.has_stalled = true;
-    files.reason =
-        "its download has stalled, with nothing written for over a minute: " + fault->why;
+    files.reason = "its download has stalled, with nothing written for over a minute: " +
+                   (is_being_fetched ? "run `cuzk keys fetch` again, or delete its .fetching file"
+                                     : fault->why);
   } else if (fault->is_short && quiet < kGrowthPatience) {
     files.is_growing = true;
     files.reason = "its files are still being written";

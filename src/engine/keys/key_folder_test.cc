@@ -67,6 +67,21 @@ TEST_F(Folder, AStalledDownloadIsNamedAndItsJobsGoOnWaiting) {
   expect_proof(ticket);
 }
 
+TEST_F(Folder, AKeyThatIsBeingFetchedIsDownloadingUntilItHasItsName) {
+  const fs::path partial = path_of(kWindow, ".params.fetching");
+  rename(params_, partial);
+  last_write_time(partial, clock_.date());
+  const Ticket ticket = engine_.submit(job_);
+  await_events<KeyDownloading>();
+  EXPECT_FALSE(health().has_stalled);
+  run_clock_until([&] { return health().has_stalled; });
+  EXPECT_THAT(health().reason, HasSubstr("run `cuzk keys fetch` again"));
+  // The partial file stays if another program finishes the key first.
+  copy_file(partial, params_);
+  expect_proof(ticket);
+  EXPECT_THAT(told(&KeyNoted::note), testing::IsEmpty());
+}
+
 TEST_F(Folder, AKeyIsDownloadingWhileItGrowsAndDamagedTenSecondsAfterItStops) {
   for (uint64_t size = 0; size < whole_size_; size += whole_size_ / 5 + 1) {
     write_fake_key(folder_.path(), kWindow);
