@@ -110,7 +110,7 @@ TEST(Config, ReadsTheLotusSectionAndShowsNoToken) {
     daemon.state_dir = "/state"
     [lotus]
     miners = ["secret:/ip4/10.0.0.1/tcp/2345/http", "secret:http://other:2345"]
-    roles = ["winning", "window", "winning"]
+    roles = ["winning", "WindowPoSt", "winning_post"]
     advertise = "10.0.0.2:3456"
     read_timeout = "2m")",
                                      "f");

@@ -109,7 +109,10 @@ bool is_called(ProofKind kind, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
 }
 bool is_called(SectorSize size, std::string_view name) {
-  return name == in_lower_case(row_of(size).name) || name == row_of(size).short_name;
+  std::string packed(name);
+  std::erase(packed, ' ');
+  return packed == in_lower_case(row_of(size).name) || packed == row_of(size).short_name ||
+         packed == std::to_string(bytes_of(size));
 }
 bool is_called(CircuitId id, std::string_view name) {
   const size_t dash = name.rfind('-');

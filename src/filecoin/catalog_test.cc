@@ -72,7 +72,9 @@ TEST(Catalog, AKindAnswersToEveryNameThatItHas) {
   EXPECT_EQ(parse_proof_kind("WindowPoSt"), ProofKind::kWindow);
   EXPECT_EQ(parse_proof_kind("snap_prove"), ProofKind::kSnap);
   EXPECT_EQ(parse_proof_kind("POREP_SEAL_COMMIT"), ProofKind::kPorep);
-  EXPECT_EQ(parse_sector_size("32G"), SectorSize::k32GiB);
+  for (const char* name : {"32G", "32 GiB", "34359738368"}) {
+    EXPECT_EQ(parse_sector_size(name), SectorSize::k32GiB);
+  }
   EXPECT_EQ(name_of(parse_circuit_id("window-post-64GiB")), "wpost-64g");
   EXPECT_THAT([] { parse_proof_kind("post"); }, Refuses("use one of porep, snap, window, winning"));
   EXPECT_THAT([] { parse_circuit_id("32g"); }, Refuses("unknown circuit id"));

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/quote.h"
+#include "filecoin/kind_names.h"
 
 namespace cuzk::lotus {
 namespace {
@@ -61,9 +62,12 @@ Url parse_address(std::string_view text) {
 std::string_view role_name(Role role) { return kRoleNames.at(static_cast<size_t>(role)); }
 
 Role parse_role(std::string_view name) {
-  for (const Role role : kRoles) {
-    if (role_name(role) == name) return role;
-  }
+  std::string lower(name);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (lower == role_name(Role::kSealing)) return Role::kSealing;
+  // The name of a sealing kind is no role, since one worker takes both of those kinds.
+  if (std::ranges::count(names_of(ProofKind::kWindow), lower) > 0) return Role::kWindow;
+  if (std::ranges::count(names_of(ProofKind::kWinning), lower) > 0) return Role::kWinning;
   fail(ErrorCode::kInvalidInput, quote(name), " is not a role: use sealing, window or winning");
 }
 
