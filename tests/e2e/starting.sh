@@ -24,7 +24,7 @@ test_the_benchmark_names_a_kind_that_fails_and_times_the_others() {
   local key
   key=$(find damaged -name '*.params' -size +20M)
   echo '<html>Not found</html>' > "$key"
-  touch -d '1 hour ago' "$key"
+  touch -d '1 hour ago' damaged/*
   expect 1 '^winning-2k failed: .*\.params' \
     cuzk benchmark 2KiB winning window --config cuzk.toml --keys damaged --runs 1
   grep -qE '^\| wpost-2k +\| [0-9]' output || fail "the sound key was not timed"
