@@ -12,6 +12,10 @@ target_link_libraries(cuzk-flood PRIVATE cuzk_grpc)
 add_executable(cuzk-job-scaling job_scaling.cc)
 target_link_libraries(cuzk-job-scaling PRIVATE cuzk_engine cuzk_cpu)
 
+add_executable(cuzk-card-idle card_idle.cc)
+target_include_directories(cuzk-card-idle PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(cuzk-card-idle PRIVATE cuzk_engine)
+
 if(NOT CUZK_HAVE_CUDA)
   return()
 endif()

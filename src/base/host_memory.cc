@@ -1,8 +1,10 @@
 #include "base/host_memory.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <fstream>
+#include <memory>
 
 namespace cuzk {
 
@@ -28,6 +30,13 @@ uint64_t host_memory(const std::filesystem::path& root) {
     }
   }
   return least;
+}
+
+void prefer_huge_pages(void* memory, size_t bytes) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  if (bytes < 8 * kHugePage) return;
+  std::align(kHugePage, kHugePage, memory, bytes);
+  madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
 }  // namespace cuzk

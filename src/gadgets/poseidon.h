@@ -21,12 +21,8 @@ typename B::Sum poseidon_sbox(B& b, const Num& x, const Fr& before, const Fr& af
 template <class B>
 Num poseidon(B& b, std::span<const Num> inputs, PoseidonTag tag = PoseidonTag::kMerkleTree) {
   using Sum = typename B::Sum;
-  const char* name = tag == PoseidonTag::kMerkleTree ? "Poseidon" : "Poseidon for randomness";
   const Poseidon& hash = Poseidon::get(inputs.size(), tag);
-  if constexpr (B::kKnowsValues) {
-    if (b.is_skipping()) return b.skip(3 * inputs.size() + 4 * hash.later_sboxes() + 1);
-  }
-  return b.repeated(name, inputs, [&] {
+  const auto body = [&] {
     const auto first = [&](size_t i, const Fr& before, const Fr& after) {
       return poseidon_sbox(b, inputs[i], before, after);
     };
@@ -35,7 +31,14 @@ Num poseidon(B& b, std::span<const Num> inputs, PoseidonTag tag = PoseidonTag::k
     };
     const auto constant = [](const Fr& value) { return Sum(value); };
     return b.settle(hash.run<Sum>(first, later, constant));
-  });
+  };
+  if constexpr (B::kKnowsValues) {
+    if (b.is_skipping()) return b.skip(3 * inputs.size() + 4 * hash.later_sboxes() + 1);
+    return b.hash(hash.tag(), inputs, body);
+  } else {
+    return b.repeated(tag == PoseidonTag::kMerkleTree ? "Poseidon" : "Poseidon for randomness",
+                      inputs, body);
+  }
 }
 
 template <class B>

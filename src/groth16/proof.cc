@@ -31,16 +31,27 @@ Proof assemble_proof(const VerifyingKey& vk, const Sums& sums, const G1& quotien
 
 bool verify_proof(const VerifyingKey& vk, const Proof& proof, std::span<const Fr> public_inputs,
                   ThreadPool& pool) {
-  if (public_inputs.size() + 1 != vk.ic.size()) return false;
+  return verify_proof(vk, proof, sum_public_inputs(vk, public_inputs, pool));
+}
+
+std::optional<G1Affine> sum_public_inputs(const VerifyingKey& vk, std::span<const Fr> public_inputs,
+                                          ThreadPool& pool) {
+  if (public_inputs.size() + 1 != vk.ic.size()) return std::nullopt;
+  G1 sum = msm<Fp>(std::span(vk.ic).subspan(1), public_inputs, pool);
+  sum += vk.ic[0];
+  return sum.to_affine();
+}
+
+bool verify_proof(const VerifyingKey& vk, const Proof& proof,
+                  const std::optional<G1Affine>& sum_of_inputs) {
+  if (!sum_of_inputs) return false;
   const auto a = decompress<Fp>(std::span(proof).first<sizeof(Fp)>());
   const auto b = decompress<Fp2>(std::span(proof).subspan<kBAt, sizeof(Fp2)>());
   const auto c = decompress<Fp>(std::span(proof).last<sizeof(Fp)>());
   if (!a || !b || !c || a->is_identity() || b->is_identity() || c->is_identity()) return false;
 
-  G1 inputs = msm<Fp>(std::span(vk.ic).subspan(1), public_inputs, pool);
-  inputs += vk.ic[0];
   const std::array<std::pair<G1Affine, G2Affine>, 4> pairs = {
-      {{-*a, *b}, {vk.alpha_g1, vk.beta_g2}, {inputs.to_affine(), vk.gamma_g2}, {*c, vk.delta_g2}}};
+      {{-*a, *b}, {vk.alpha_g1, vk.beta_g2}, {*sum_of_inputs, vk.gamma_g2}, {*c, vk.delta_g2}}};
   return pairings_cancel(pairs);
 }
 

@@ -19,4 +19,11 @@ Proof assemble_proof(const VerifyingKey& vk, const Sums& sums, const G1& quotien
 bool verify_proof(const VerifyingKey& vk, const Proof& proof, std::span<const Fr> public_inputs,
                   ThreadPool& pool);
 
+// `verify_proof` in two halves. The first needs no proof, so it can run while a device works, and
+// for a WindowPoSt it is nearly all of the time. It gives nothing if the number of inputs is wrong.
+std::optional<G1Affine> sum_public_inputs(const VerifyingKey& vk, std::span<const Fr> public_inputs,
+                                          ThreadPool& pool);
+bool verify_proof(const VerifyingKey& vk, const Proof& proof,
+                  const std::optional<G1Affine>& sum_of_inputs);
+
 }  // namespace cuzk

@@ -1,6 +1,8 @@
 #include "math/poseidon.h"
 
+#include <bit>
 #include <bitset>
+#include <cstring>
 #include <utility>
 
 #include "base/error.h"
@@ -101,7 +103,72 @@ Matrix inverse(Matrix matrix) {
 
 Fr sbox(const Fr& x, const Fr& after) { return x.squared().squared() * x + after; }
 
+using Limbs = std::array<uint64_t, 4>;
+using TwoLimbs = unsigned __int128;
+
+// The sum of the products that belong to one limb of a result, with the carries from below.
+struct Column {
+  void add(uint64_t x, uint64_t y) {
+    high += static_cast<uint64_t>(__builtin_add_overflow(low, TwoLimbs{x} * y, &low));
+  }
+  // Returns the finished limb, and moves on to the next.
+  uint64_t shift() {
+    const auto limb = static_cast<uint64_t>(low);
+    low = low >> 64 | TwoLimbs{std::exchange(high, 0)} << 64;
+    return limb;
+  }
+
+  TwoLimbs low = 0;
+  uint64_t high = 0;
+};
+
+uint64_t limb_of(const Fr& value, size_t index) {
+  uint64_t limb = 0;
+  std::memcpy(&limb, &value.montgomery[2 * index], sizeof(limb));
+  return limb;
+}
+
 }  // namespace
+
+// Montgomery's product, a column at a time. Since p < 0.46 * 2^256, it ends below 12 * 0.46 p + p.
+Fr sum_of_products(const Fr* a, std::span<const Fr> b) {
+  constexpr auto kModulus = std::bit_cast<Limbs>(FrTraits::modulus());
+  constexpr uint64_t kMinusInverse = 0xfffffffeffffffff;  // -1 / p, modulo 2^64.
+  static_assert(kModulus[0] * kMinusInverse == ~uint64_t{0});
+  Limbs multiple{};  // Of p. Adding it clears the four low limbs.
+  Limbs result{};
+  Column column;
+#pragma GCC unroll 7
+  for (size_t k = 0; k < 7; ++k) {
+    const size_t first = k < 4 ? 0 : k - 3;
+    for (size_t pair = 0; pair < b.size(); ++pair) {
+#pragma GCC unroll 4
+      for (size_t i = first; i <= k - first; ++i)
+        column.add(limb_of(a[pair], i), limb_of(b[pair], k - i));
+    }
+#pragma GCC unroll 4
+    for (size_t i = first; i <= k - first; ++i) {
+      if (i == k) multiple[k] = static_cast<uint64_t>(column.low) * kMinusInverse;
+      column.add(multiple[i], kModulus[k - i]);
+    }
+    const uint64_t limb = column.shift();
+    if (k >= 4) result[k - 4] = limb;
+  }
+  result[3] = static_cast<uint64_t>(column.low);
+
+  // p / 2^248 is 115.9, so the top bits over 116 are the quotient by p, or one less. What remains
+  // is below 2 p and fits four limbs, and adding zero reduces it.
+  const uint64_t quotient = static_cast<uint64_t>(column.low >> 56) / 116;
+  TwoLimbs carry = 0;
+#pragma GCC unroll 4
+  for (size_t i = 0; i < 4; ++i) {
+    carry += TwoLimbs{quotient} * kModulus[i];
+    const bool borrows =
+        __builtin_sub_overflow(result[i], static_cast<uint64_t>(carry), &result[i]);
+    carry = (carry >> 64) + static_cast<uint64_t>(borrows);
+  }
+  return Fr{std::bit_cast<Fr::Words>(result)} + Fr{};
+}
 
 PoseidonDefinition::PoseidonDefinition(size_t arity)
     : width(arity + 1), partial_rounds(arity == 2 ? 55 : 57), mds(width, Vector(width)) {

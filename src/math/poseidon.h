@@ -32,6 +32,9 @@ struct PoseidonDefinition {
   Matrix mds;
 };
 
+// The sum of a[i] b[i], for at most 12 pairs. It is reduced once, not once for each product.
+Fr sum_of_products(const Fr* a, std::span<const Fr> b);
+
 class Poseidon {
  public:
   static constexpr size_t kMaxWidth = 12;
@@ -81,6 +84,9 @@ class Poseidon {
   void move_constants(const PoseidonDefinition& definition);
   void factor_matrices();
 
+  static Fr dot(const State<Fr>& state, const std::vector<Fr>& row) {
+    return sum_of_products(state.data(), row);
+  }
   template <class T>
   T dot(const State<T>& state, const std::vector<Fr>& row) const {
     T sum = state[0] * row[0];

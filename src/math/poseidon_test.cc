@@ -35,6 +35,21 @@ TEST(Poseidon, MatchesPublishedDigests) {
   EXPECT_EQ(count_up(11), "0c0fc1b2e5227f286ca537e232ebe87a09f3dcd8ccb08fc1cee3bbc32b693163");
 }
 
+TEST(Poseidon, SumsOfProductsEqualPlainOnes) {
+  Random random(2);
+  Fr largest{FrTraits::modulus()};
+  --largest.montgomery[0];
+  for (size_t trial = 0; trial < 5000; ++trial) {
+    const size_t count = trial % (Poseidon::kMaxWidth + 1);
+    std::vector<Fr> values = random_frs(random, 2 * count);
+    // Of every four trials, the later ones have ever more of the largest words that there are.
+    for (Fr& value : values) value = random() % 3 < trial % 4 ? largest : value;
+    Fr plain;
+    for (size_t i = 0; i < count; ++i) plain += values[i] * values[count + i];
+    ASSERT_EQ(sum_of_products(values.data(), std::span(values).last(count)), plain) << trial;
+  }
+}
+
 TEST(Poseidon, OptimisedRoundsEqualPlainOnes) {
   Random random(1);
   for (const Poseidon* poseidon : {&Poseidon::get(2), &Poseidon::get(8), &Poseidon::get(11),

@@ -23,9 +23,9 @@ std::vector<Range> ranges_for(size_t variables, size_t partitions, size_t device
 }
 
 std::optional<Proof> verified_proof(const ProvingKey& key, const Sums& total,
-                                    std::span<const Fr> public_inputs, ThreadPool& pool) {
+                                    const std::optional<G1Affine>& sum_of_inputs) {
   const Proof proof = assemble_proof(key.vk, total, G1());
-  if (!verify_proof(key.vk, proof, public_inputs, pool)) return std::nullopt;
+  if (!verify_proof(key.vk, proof, sum_of_inputs)) return std::nullopt;
   return proof;
 }
 
@@ -82,6 +82,7 @@ void ProofRun::add_witness(size_t index) {
       Indices all(run.partitions_.size());
       std::iota(all.begin(), all.end(), 0);
       run.add_sums(all);
+      run.add_inputs(all);
     };
   };
   ready_.push_back({StepKind::kWitness, work, index});
@@ -137,15 +138,35 @@ void ProofRun::add_sums_of_range(const Indices& batch, size_t range) {
   ++tasks_;
 }
 
+// This step has as long as the tasks take, so it keeps to one thread and leaves the other cores to
+// the devices' uploads.
+void ProofRun::add_inputs(const Indices& all) {
+  const auto work = [all, statement = statement_,
+                     key = key_](const StepTools& /*tools*/) -> Commit {
+    ThreadPool one_thread(1);
+    std::vector<std::optional<G1Affine>> sums;
+    for (const std::vector<Fr>& inputs : statement->public_inputs) {
+      sums.push_back(sum_public_inputs(key->vk, inputs, one_thread));
+    }
+    return [all, sums](ProofRun& run) {
+      for (const size_t index : all) run.partitions_[index].sum_of_inputs = sums[index];
+      run.count_result(all);
+    };
+  };
+  ready_.push_back({StepKind::kInputs, work});
+}
+
 void ProofRun::finish_task(const Indices& indices) {
   --tasks_;
-  if (!redone_.empty()) {
-    if (tasks_ == 0) add_judge();
-    return;
-  }
+  if (redone_.empty()) return count_result(indices);
+  if (tasks_ == 0) add_judge();
+}
+
+void ProofRun::count_result(const Indices& indices) {
   Indices complete;
   for (const size_t index : indices) {
-    if (++partitions_[index].shares_received == 1 + ranges_.size()) complete.push_back(index);
+    Partition& partition = partitions_[index];
+    if (++partition.results_received == partition.shares.size() + 1) complete.push_back(index);
   }
   if (!complete.empty()) add_verify(complete);
 }
@@ -155,12 +176,10 @@ void ProofRun::finish_task(const Indices& indices) {
 void ProofRun::add_verify(const Indices& indices) {
   const auto taken = std::make_shared<std::vector<Partition>>();
   for (const size_t index : indices) taken->push_back(std::move(partitions_[index]));
-  const auto work = [indices, taken, statement = statement_,
-                     key = key_](const StepTools& tools) -> Commit {
+  const auto work = [indices, taken, key = key_](const StepTools& tools) -> Commit {
     tools.pool.for_each(indices.size(), [&](size_t i) {
       Partition& partition = taken->at(i);
-      partition.proof = verified_proof(*key, total_of(partition.shares),
-                                       statement->public_inputs[indices[i]], tools.pool);
+      partition.proof = verified_proof(*key, total_of(partition.shares), partition.sum_of_inputs);
     });
     return [indices, taken](ProofRun& run) {
       for (size_t i = 0; i < indices.size(); ++i) {
@@ -186,14 +205,14 @@ void ProofRun::finish_first_try() {
 }
 
 void ProofRun::add_judge() {
-  const auto work = [indices = redone_, before = partitions_, statement = statement_,
-                     key = key_](const StepTools& tools) -> Commit {
+  const auto work = [indices = redone_, before = partitions_,
+                     key = key_](const StepTools& /*tools*/) -> Commit {
     std::vector<std::optional<Proof>> proofs(before.size());
     Indices unproved;
     std::set<size_t> suspects;
     for (const size_t index : indices) {
       Blame blame = assign_blame(*before[index].first_try, before[index].shares, [&](auto& mix) {
-        proofs[index] = verified_proof(*key, mix, statement->public_inputs[index], tools.pool);
+        proofs[index] = verified_proof(*key, mix, before[index].sum_of_inputs);
         return proofs[index].has_value();
       });
       if (!blame.is_proved) unproved.push_back(index);

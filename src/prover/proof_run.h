@@ -1,8 +1,9 @@
 // The steps of one proof, from a statement to verified proofs. It says which steps are ready and
 // takes in their results. Whoever owns it decides where and when they run.
 //
-//   witness 0 -> witness 1 -> ... -> last witness -> sums --+
-//       |            |                    |                 +-> verify (-> redo -> judge)
+//                                         +--> inputs ------+
+//   witness 0 -> witness 1 -> ... -> last witness -> sums --+-> verify (-> redo -> judge)
+//       |            |                    |                 |
 //   quotient 0   quotient 1          last quotient ---------+
 #pragma once
 
@@ -36,7 +37,8 @@ struct StepTools {
 
 class ProofRun {
  public:
-  enum class StepKind : uint8_t { kWitness, kQuotient, kSums, kVerify };
+  // kInputs sums the public inputs for the verifier, while the devices work.
+  enum class StepKind : uint8_t { kWitness, kQuotient, kSums, kVerify, kInputs };
 
   // Puts a step's result into the run.
   using Commit = std::function<void(ProofRun&)>;
@@ -79,7 +81,8 @@ class ProofRun {
   struct Partition {
     std::shared_ptr<const Witness> witness;  // Kept until its proof has verified.
     TaskShares shares;
-    size_t shares_received = 0;           // In the first try.
+    std::optional<G1Affine> sum_of_inputs;
+    size_t results_received = 0;          // In the first try: the shares, and the sum of inputs.
     std::optional<TaskShares> first_try;  // If that did not verify.
     std::optional<Proof> proof;
   };
@@ -88,7 +91,9 @@ class ProofRun {
   void add_quotient(size_t index);
   void add_sums(const Indices& indices);
   void add_sums_of_range(const Indices& batch, size_t range);
+  void add_inputs(const Indices& all);
   void finish_task(const Indices& indices);
+  void count_result(const Indices& indices);
   void add_verify(const Indices& indices);
   void finish_first_try();
   void add_judge();

@@ -1,22 +1,48 @@
 #include "r1cs/assigner.h"
 
+#include <algorithm>
 #include <atomic>
-#include <utility>
 
 namespace cuzk {
 
-Assigner::Assigner(const Circuit& circuit, Witness& witness, ThreadPool& pool,
+Assigner::Assigner(const Circuit& circuit, Witness& witness, KnownHashes& hashes, ThreadPool& pool,
                    const std::stop_token& stop, const Position& start)
     : circuit_(circuit),
       witness_(witness),
+      hashes_(hashes),
       stored_(witness.stored(circuit).view()),
       pool_(pool),
       stop_(stop) {
   move_to(start);
 }
 
-// Items of a parallel section do not start on word boundaries, so two may share a word.
-void Assigner::flush_word() {
+Num Assigner::hash(const Fr& tag, std::span<const Num> inputs, const std::function<Num()>& body) {
+  // This many cover a PoRep, and bound the memory for a WindowPoSt's 235,000 hashes.
+  constexpr size_t kMostKnown = 4096;
+  if (witness_.form != WitnessForm::kWhole) return body();
+  std::string key(reinterpret_cast<const char*>(&tag), sizeof(Fr));
+  for (const Num& input : inputs)
+    key.append(reinterpret_cast<const char*>(&input.value), sizeof(Fr));
+
+  std::unique_lock lock(hashes_.mutex);
+  if (const auto known = hashes_.places.find(key); known != hashes_.places.end()) {
+    const Range place = known->second;
+    lock.unlock();
+    if (wide_ + place.size() > witness_.wide.size()) fail_to_match();
+    std::copy_n(&witness_.wide[place.begin], place.size(), &witness_.wide[wide_]);
+    wide_ += place.size();
+    return {skip(place.size()).variable, witness_.wide[wide_ - 1]};
+  }
+  lock.unlock();
+  const uint32_t first = wide_;
+  const Num digest = body();
+  lock.lock();
+  if (hashes_.places.size() < kMostKnown)
+    hashes_.places.emplace(std::move(key), Range{first, wide_});
+  return digest;
+}
+
+void Assigner::flush_shared_word() {
   if (variable_ / 64 >= witness_.bits.size()) fail_to_match();
   if (word_ == 0) return;
   std::atomic_ref(witness_.bits[variable_ / 64])
@@ -25,12 +51,13 @@ void Assigner::flush_word() {
 
 void Assigner::move_to(const Position& position) {
   variable_ = circuit_.publics + position.privates;
+  first_word_ = variable_ / 64;
   wide_ = stored_.rank(variable_);
   public_ = position.publics;
 }
 
 void Assigner::finish_at(const Position& position) {
-  flush_word();
+  flush_shared_word();
   const auto reached = std::tuple(variable_, wide_, public_);
   move_to(position);
   if (reached != std::tuple(variable_, wide_, public_)) fail_to_match();

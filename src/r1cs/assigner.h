@@ -1,8 +1,11 @@
 // The builder that makes a Witness. wires.h describes what builders offer.
 #pragma once
 
+#include <map>
+#include <mutex>
 #include <stop_token>
 #include <string_view>
+#include <utility>
 
 #include "base/error.h"
 #include "base/thread_pool.h"
@@ -23,7 +26,8 @@ class Assigner {
                      const Synthesize& synthesize, WitnessForm form = WitnessForm::kWhole) {
     Witness witness(circuit, form);
     witness.bits[0] = 1;
-    Assigner assigner(circuit, witness, pool, stop, {});
+    KnownHashes hashes;
+    Assigner assigner(circuit, witness, hashes, pool, stop, {});
     synthesize(assigner);
     assigner.finish_at(
         {static_cast<uint32_t>(circuit.publics), static_cast<uint32_t>(circuit.privates)});
@@ -75,11 +79,17 @@ class Assigner {
     skipping_ = false;
     return outputs;
   }
+  // Returns body(), which must make only numbers, return the last of them, and depend on nothing
+  // but `tag` and the inputs' values. If this witness has had the same hash before, its numbers are
+  // copied instead. Merkle paths meet towards their root, so over a third of a PoRep's hashes
+  // repeat.
+  Num hash(const Fr& tag, std::span<const Num> inputs, const std::function<Num()>& body);
+
   bool is_skipping() const { return skipping_; }
   // Passes over `count` variables whose values an outline leaves out. Returns the last of them,
   // without a value.
   Num skip(size_t count) {
-    flush_word();
+    flush_shared_word();
     variable_ += count;
     return {variable_ - 1, {}};
   }
@@ -90,7 +100,7 @@ class Assigner {
     const std::span<const Position> forks = start_section(count);
     pool_.for_each(count, [&](size_t i) {
       throw_if_stopped(stop_);
-      Assigner item(circuit_, witness_, pool_, stop_, forks[i]);
+      Assigner item(circuit_, witness_, hashes_, pool_, stop_, forks[i]);
       body(item, i);
       item.finish_at(forks[i + 1]);
     });
@@ -98,14 +108,27 @@ class Assigner {
   }
 
  private:
-  Assigner(const Circuit& circuit, Witness& witness, ThreadPool& pool, const std::stop_token& stop,
-           const Position& start);
+  // Where in the witness's wide values each finished hash lies, by its tag and inputs.
+  struct KnownHashes {
+    std::mutex mutex;
+    std::map<std::string, Range> places;
+  };
+
+  Assigner(const Circuit& circuit, Witness& witness, KnownHashes& hashes, ThreadPool& pool,
+           const std::stop_token& stop, const Position& start);
 
   uint32_t next_variable() {
     if (variable_ % 64 == 63) flush_word();
     return variable_++;
   }
-  void flush_word();
+  // Items of a parallel section do not start on word boundaries, so an item may share its first
+  // and its last word with others. `flush_word` is for a word that has been filled to its end.
+  void flush_word() {
+    const size_t index = variable_ / 64;
+    if (index == first_word_ || index >= witness_.bits.size()) return flush_shared_word();
+    if (word_ != 0) witness_.bits[index] |= std::exchange(word_, 0);
+  }
+  void flush_shared_word();
   void move_to(const Position& position);
   void finish_at(const Position& position);
   std::span<const Position> start_section(size_t count);
@@ -113,10 +136,12 @@ class Assigner {
 
   const Circuit& circuit_;
   Witness& witness_;
+  KnownHashes& hashes_;
   const RankedSetView stored_;
   ThreadPool& pool_;
   const std::stop_token& stop_;
   uint64_t word_ = 0;  // The bits not yet stored in the witness's word that holds `variable_`.
+  size_t first_word_ = 0;
   uint32_t variable_ = 0;
   uint32_t wide_ = 0;
   uint32_t public_ = 0;

@@ -6,7 +6,7 @@ namespace {
 
 JobStage stage_of(ProofRun::StepKind kind) {
   constexpr std::array kStages = {JobStage::kWitness, JobStage::kQuotient, JobStage::kSums,
-                                  JobStage::kVerify};
+                                  JobStage::kVerify, JobStage::kVerify};
   return kStages.at(static_cast<size_t>(kind));
 }
 
@@ -52,16 +52,21 @@ void JobRunner::post_to_host(Work& job, ProofRun::Step step) {
                : job.outline_refused_by                 ? slow_assigner_
                                                         : threads.assigner;
   const StageOfJob stage{job.ticket.id, stage_of(step.kind), step.partition};
-  auto run = [this, stage, stop = job.stop.get_token(), work = std::move(step.work)] {
+  // Nobody waits for the sum of the inputs, so it is not reported as a stage.
+  const bool is_a_stage = step.kind != ProofRun::StepKind::kInputs;
+  auto run = [this, stage, is_a_stage, stop = job.stop.get_token(), work = std::move(step.work)] {
     StepResult result{.context = {stop}};
-    const std::optional<Error> failure = run_stage(stage, result, [&] {
+    const auto body = [&] {
+      throw_if_stopped(stop);
       result.commit = work({hub_.pool, result.context});
-    });
+    };
+    const std::optional<Error> failure =
+        is_a_stage ? run_stage(stage, result, body) : failure_of(body);
     hub_.step([&] {
       Work* own = find(stage.id, stop);
       if (own == nullptr) return;
       if (failure) return fail_job(*own, *failure, result.faulty_sectors);
-      record(*own, stage, result.start, result.time);
+      if (is_a_stage) record(*own, stage, result.start, result.time);
       result.commit(*own->run);
       advance(*own);
     });

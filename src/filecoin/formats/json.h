@@ -72,7 +72,8 @@ class JsonDocument {
   // A digest written without spaces, which the pool's threads have read ahead of the parser.
   struct CompactDigest {
     uint32_t offset;  // Where its opening bracket is in the text.
-    uint32_t length;  // How many bytes of text lie between its brackets.
+    uint8_t length;   // How many bytes of text lie between its brackets.
+    bool has_comma;   // Whether one follows it at once.
     Bytes32 bytes;
   };
 

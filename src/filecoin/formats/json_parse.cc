@@ -3,12 +3,14 @@
 #include <rapidjson/reader.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cctype>
 #include <charconv>
 #include <cstring>
 #include <utility>
 
+#include "base/host_memory.h"
 #include "base/quote.h"
 #include "filecoin/formats/json.h"
 #include "filecoin/formats/recognize.h"
@@ -16,30 +18,61 @@
 namespace cuzk {
 namespace {
 
+template <class Word>
+Word word_at(const char* text) {
+  static_assert(std::endian::native == std::endian::little);
+  Word word = 0;
+  std::memcpy(&word, text, sizeof(word));
+  return word;
+}
+
+// Each byte's number as JSON writes it, and then a comma, at the end of a little-endian word.
+constexpr std::array<uint32_t, 256> kWrittenNumbers = [] {
+  std::array<uint32_t, 256> words{};
+  for (uint32_t value = 0; value < words.size(); ++value) {
+    words[value] = uint32_t{','} << 24 | ('0' + value % 10) << 16;
+    if (value >= 10) words[value] |= ('0' + value / 10 % 10) << 8;
+    if (value >= 100) words[value] |= '0' + value / 100;
+  }
+  return words;
+}();
+
+// A bit for each of 64 bytes that could end a number. A digit has bits 4 and 5 set, but "," and "]"
+// lack one of them.
+uint64_t number_ends(const char* text) {
+  uint64_t ends = 0;
+#pragma GCC unroll 8
+  for (size_t i = 0; i < 64; i += 8) {
+    const auto word = word_at<uint64_t>(text + i);
+    // The product gathers the lowest bit of each byte in the top byte.
+    ends |= (~(word >> 4 & word >> 5) & 0x0101010101010101) * 0x0102040810204080 >> 56 << i;
+  }
+  return ends;
+}
+
 // If the text starts with 32 numbers up to 255, with only commas between them, and then "]",
 // stores the numbers and returns their length in the text; otherwise returns 0. The lengths of the
-// numbers are random, so nothing here branches on them.
+// numbers are random, so all their ends are found first, and nothing branches on a length.
 size_t scan_digest(std::string_view text, Bytes32& digest) {
-  static_assert(std::endian::native == std::endian::little);
-  static constexpr std::array<uint32_t, 4> kLeast = {256, 0, 10, 100};  // By count of digits.
-  if (text.size() < 4 * digest.size()) return 0;
-  const char* cursor = text.data();
-  for (size_t i = 0; i < digest.size(); ++i) {
-    uint32_t word = 0;
-    std::memcpy(&word, cursor, sizeof(word));
-    // Find where the number ends: a digit has bits 4 and 5 set, but "," and "]" lack one of them.
-    const uint32_t ends = (~(word & word >> 1) & 0x10101010) | 0x10000000;
-    const uint32_t length = std::countr_zero(ends) / 8;
-    // Align the digits, one in each byte, with the units in byte 2.
-    const uint32_t digits = (word ^ 0x30303030) << (24 - 8 * length) & 0xffffff;
-    const uint32_t value = (digits & 255) * 100 + (digits >> 8 & 255) * 10 + (digits >> 16);
-    if (((digits | (digits + 0x060606)) & 0xf0f0f0) != 0) return 0;
-    if (value > 255 || value < kLeast[length]) return 0;
-    if (cursor[length] != (i + 1 < digest.size() ? ',' : ']')) return 0;
-    digest[i] = static_cast<uint8_t>(value);
-    cursor += length + 1;
+  constexpr size_t kLongest = 4 * sizeof(Bytes32);
+  if (text.size() < kLongest) return 0;
+  size_t count = 0;
+  size_t start = 0;
+  for (size_t block = 0; block < kLongest; block += 64) {
+    for (uint64_t ends = number_ends(&text[block]); ends != 0; ends &= ends - 1) {
+      const size_t end = block + std::countr_zero(ends);
+      // Puts the units in byte 2 and the comma in byte 3. A longer number gets a digit there.
+      const uint32_t word = word_at<uint32_t>(&text[start]) << (24 - 8 * (end - start)) % 32;
+      // Byte 2 of the product is 100 times byte 0, plus 10 times byte 1, plus byte 2.
+      const auto value = static_cast<uint8_t>((word & 0x0f0f0f) * 0x640a01 >> 16);
+      const uint32_t difference = word ^ kWrittenNumbers[value];
+      digest[count] = value;
+      if (++count == digest.size()) return difference == uint32_t{',' ^ ']'} << 24 ? end : 0;
+      if (difference != 0) return 0;
+      start = end + 1;
+    }
   }
-  return cursor - text.data() - 1;
+  return 0;
 }
 
 // The text is searched for digests in pieces of this size.
@@ -61,6 +94,21 @@ size_t literal_length(std::string_view text) {
   }
   while (length < text.size() && is_special(text[length]) == 0) ++length;
   return length;
+}
+
+// The same, on all threads once the string has proved to be long.
+size_t literal_length(std::string_view text, ThreadPool& pool) {
+  if (const size_t length = literal_length(text.substr(0, kPiece)); length < kPiece) return length;
+  std::atomic<size_t> first_special = text.size();
+  pool.for_ranges(text.size(), 4 * kPiece, [&](Range range) {
+    size_t known = first_special;
+    if (known < range.begin) return;
+    const size_t found = range.begin + literal_length(text.substr(range.begin, range.size()));
+    while (found < range.end && found < known &&
+           !first_special.compare_exchange_weak(known, found)) {
+    }
+  });
+  return first_special;
 }
 
 // A caller's key as part of a value's name in a message. It is quoted unless it is a plain word.
@@ -126,8 +174,8 @@ class JsonDocument::Stream {
 // shortcut, it hides that value's contents from the reader, which then sees only [] or "".
 class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
  public:
-  Builder(JsonDocument& document, Stream& stream, bool fast)
-      : document_(document), nodes_(document.nodes_), stream_(stream), fast_(fast) {}
+  Builder(JsonDocument& document, Stream& stream, ThreadPool* pool)
+      : document_(document), nodes_(document.nodes_), stream_(stream), pool_(pool) {}
 
   bool Null() { return add(Type::kNull); }
   bool Bool(bool value) { return add(Type::kBoolean, value ? 1 : 0); }
@@ -149,23 +197,24 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
 
   bool Key(const char* text, size_t length, bool copy) {
     String(text, length, copy);
-    if (fast_) read_string_ahead(stream_.rest().find_first_not_of(": \t\r\n"));
+    if (pool_ != nullptr) read_string_ahead(stream_.rest().find_first_not_of(": \t\r\n"));
     return true;
   }
 
   bool StartObject() { return open(Type::kObject); }
   // The reader has not taken the brace yet. In a Lotus miner's call, the large string follows one.
   bool EndObject(size_t /*members*/) {
-    if (fast_ && stream_.rest().starts_with("},\"")) read_string_ahead(2);
+    if (pool_ != nullptr && stream_.rest().starts_with("},\"")) read_string_ahead(2);
     return close(0);
   }
 
   bool StartArray() {
-    if (fast_) take_compact_digest();
+    if (pool_ != nullptr) take_compact_digest();
     return open(Type::kArray);
   }
 
   bool EndArray(size_t count) {
+    count += nodes_[open_.back()].length;
     if (count == sizeof(Bytes32)) gather_digest();
     if (read_ahead_.empty()) return close(count);
     nodes_.back().type = Type::kDigest;
@@ -239,21 +288,33 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
     return true;
   }
 
-  // If a compact digest starts here, hides its numbers from the reader. The reader calls StartArray
-  // before it takes the bracket, so the stream is still at the digest's offset.
+  // If a compact digest starts here, hides its numbers from the reader. Of several in a row, the
+  // reader sees only one. It calls StartArray before it takes the bracket, so the stream is still
+  // at the digest's offset.
   void take_compact_digest() {
     const size_t offset = stream_.Tell();
     if (offset >= piece_end_) {
       digests_ahead_ = document_.compact_digests_.at(offset / kPiece);
       piece_end_ = (offset / kPiece + 1) * kPiece;
     }
-    for (; !digests_ahead_.empty(); digests_ahead_ = digests_ahead_.subspan(1)) {
-      const CompactDigest& next = digests_ahead_.front();
-      if (next.offset > offset) return;
-      if (next.offset < offset) continue;
-      stream_.hide(1, next.length);
-      read_ahead_ = as_text(next.bytes);
+    std::span<const CompactDigest>& ahead = digests_ahead_;
+    while (!ahead.empty() && ahead[0].offset < offset) ahead = ahead.subspan(1);
+    if (ahead.empty() || ahead[0].offset > offset) return;
+    const bool is_an_item =
+        !open_.empty() && open_.size() < kMaxJsonDepth && nodes_[open_.back()].type == Type::kArray;
+    for (; is_an_item && ahead.size() > 1 && follows(ahead[0], ahead[1]);
+         ahead = ahead.subspan(1)) {
+      add(Type::kDigest);
+      nodes_.back().bytes = as_text(ahead[0].bytes).data();
+      nodes_.back().length = sizeof(Bytes32);
+      ++nodes_[open_.back()].length;  // While an array is open, this counts its hidden items.
     }
+    stream_.hide(1, ahead[0].offset - offset + ahead[0].length);
+    read_ahead_ = as_text(ahead[0].bytes);
+  }
+
+  static bool follows(const CompactDigest& first, const CompactDigest& second) {
+    return first.has_comma && second.offset == first.offset + first.length + 3;
   }
 
   // `quote` says how far ahead the next token is. If that is a string without escapes, this hides
@@ -262,7 +323,7 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
     const std::string_view rest = stream_.rest();
     if (quote == std::string_view::npos || rest[quote] != '"') return;
     const std::string_view contents = rest.substr(quote + 1);
-    const size_t length = literal_length(contents);
+    const size_t length = literal_length(contents, *pool_);
     if (!contents.substr(length).starts_with('"')) return;
     stream_.hide(quote + 1, length);
     read_ahead_ = contents.substr(0, length);
@@ -283,7 +344,7 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
   JsonDocument& document_;
   std::vector<Node>& nodes_;
   Stream& stream_;
-  bool fast_;
+  ThreadPool* pool_;                              // If it is null, no shortcut is taken.
   std::vector<size_t> open_;                      // The arrays and objects not yet closed.
   std::span<const CompactDigest> digests_ahead_;  // Those from here up to piece_end_.
   size_t piece_end_ = 0;
@@ -303,6 +364,7 @@ void JsonDocument::find_compact_digests(std::string_view text, ThreadPool& pool)
     for (size_t tries = 0; tries < kMostTries && offset != std::string_view::npos; ++tries) {
       CompactDigest next{.offset = static_cast<uint32_t>(offset)};
       next.length = scan_digest(text.substr(offset + 1), next.bytes);
+      next.has_comma = text.substr(offset + next.length + 1).starts_with("],");
       if (next.length != 0) found.push_back(next);
       offset = searched.find('[', offset + next.length + 1);
     }
@@ -319,10 +381,11 @@ JsonDocument::JsonDocument(std::string_view text, std::string name, ThreadPool* 
   // This is room for every node that the text could make, so the nodes are never copied. Pages
   // that stay unused take no memory.
   nodes_.reserve(std::min(text.size() / 2 + kMaxJsonDepth + 1, kMaxJsonValues));
+  prefer_huge_pages(nodes_.data(), nodes_.capacity() * sizeof(Node));
 
   if (pool != nullptr) find_compact_digests(text, *pool);
   Stream stream(text);
-  Builder builder(*this, stream, pool != nullptr);
+  Builder builder(*this, stream, pool);
   // Numbers come as text: RapidJSON 1.1 overflows when it converts some with long exponents.
   constexpr unsigned kFlags =
       rapidjson::kParseIterativeFlag | rapidjson::kParseNumbersAsStringsFlag;

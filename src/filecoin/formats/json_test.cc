@@ -52,8 +52,9 @@ TEST(Json, ShortcutsAgreeWithThePlainParserOnAlteredText) {
   constexpr size_t kTrials = 5000;
   for (size_t trial = 0; trial < kTrials; ++trial) {
     const std::string digest = digest_text(random_digest(random));
-    std::string text = concat(R"({"a":)", digest, R"(,"b" : ")", digest, R"(","c":[)", digest,
-                              R"(,{},"s"],"d":{},"e":true})", std::string(70, ' '));
+    std::string text =
+        concat(R"({"a":)", digest, R"(,"b" : ")", digest, R"(","c":[)", digest, ',', digest, ',',
+               digest, R"(,{},"s"],"d":{},"e":true})", std::string(70, ' '));
     const char character = kAlphabet[random() % kAlphabet.size()];
     text.replace(random() % text.size(), random() % 2, random() % 2, character);
     const auto fast = try_parse(text, &pool);
@@ -65,6 +66,17 @@ TEST(Json, ShortcutsAgreeWithThePlainParserOnAlteredText) {
   }
   EXPECT_GT(accepted, kTrials / 4);
   EXPECT_LT(accepted, kTrials * 3 / 4);
+}
+
+TEST(Json, LongStringsEndAtTheirFirstQuoteOrEscape) {
+  ThreadPool pool(3);
+  for (const size_t length : {(1 << 18) - 1, 1 << 18, 1 << 20, (3 << 20) + 77}) {
+    for (const std::string_view middle : {"", "\\n"}) {
+      const std::string run(length, 'x');
+      const std::string text = concat(R"({"a":")", run, middle, R"(y","b":")", run, R"("})");
+      EXPECT_TRUE(JsonDocument(text, "doc", &pool) == JsonDocument(text, "doc", nullptr)) << length;
+    }
+  }
 }
 
 TEST(Json, ErrorsNameTheValue) {

@@ -1,6 +1,7 @@
 #include "frontends/grpc/message_reader.h"
 
 #include "base/error.h"
+#include "base/host_memory.h"
 #include "frontends/grpc/messages.h"
 
 namespace cuzk {
@@ -127,7 +128,10 @@ void MessageReader::begin_body(const FieldDescriptor* field, uint64_t length) {
 
 void MessageReader::read_body(std::string_view bytes) {
   if (field_ != nullptr) {
-    if (body_.size() + bytes.size() > body_.capacity()) body_.reserve(body_.size() + body_left_);
+    if (body_.size() + bytes.size() > body_.capacity()) {
+      body_.reserve(body_.size() + body_left_);
+      prefer_huge_pages(body_.data(), body_.capacity());
+    }
     body_ += bytes;
   }
   body_left_ -= bytes.size();
