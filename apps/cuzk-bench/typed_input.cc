@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <fstream>
 
 #include "base/quote.h"
 #include "filecoin/formats/recognize.h"
@@ -30,21 +29,6 @@ Bytes32 exactly_32_bytes(std::string_view flag, ByteView bytes) {
 }
 
 }  // namespace
-
-std::string read_input_file(const std::string& path) {
-  std::ifstream file(path == "-" ? "/dev/stdin" : path, std::ios::binary);
-  std::string contents;
-  std::string piece(size_t{1} << 16, '\0');
-  while (file) {
-    file.read(piece.data(), static_cast<std::streamsize>(piece.size()));
-    contents.append(piece, 0, file.gcount());
-  }
-  if (!file.eof()) {
-    const std::string reason = std::generic_category().message(errno);
-    fail(ErrorCode::kIo, "cannot ", file.is_open() ? "read " : "open ", path, ": ", reason);
-  }
-  return contents;
-}
 
 uint64_t parse_miner(std::string_view flag, std::string_view text) {
   const std::string name = absl::AsciiStrToLower(trimmed(text));

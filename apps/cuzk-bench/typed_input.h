@@ -4,12 +4,10 @@
 
 #include <string>
 
+#include "base/input_file.h"
 #include "filecoin/cid.h"
 
 namespace cuzk {
-
-// Reads a whole file, which may be a pipe. "-" stands for standard input.
-std::string read_input_file(const std::string& path);
 
 // A number, or an ID address such as "f01000" or "t01000".
 uint64_t parse_miner(std::string_view flag, std::string_view text);

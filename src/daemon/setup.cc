@@ -1,15 +1,21 @@
 #include "daemon/setup.h"
 
 #include "base/file.h"
+#include "base/input_file.h"
 #include "base/quote.h"
 #include "engine/keys/key_folder.h"
+#include "filecoin/formats/recognize.h"
 #include "filecoin/published_keys.h"
 
 namespace cuzk {
 
 Config read_config(const std::string& path) {
   if (path != kDefaultConfigPath || std::filesystem::exists(path)) {
-    return parse_config(read_file(path), path);
+    const std::string text = read_input_file(path);
+    // No TOML has a zero byte, and its parser would speak only of a bad character.
+    require(text.find('\0') == std::string::npos, ErrorCode::kInvalidInput, path,
+            " is not TOML; it is ", describe_text_or_archive(text).value_or("binary data"));
+    return parse_config(text, path);
   }
   return {.warnings = {"it does not exist; using the defaults"}};
 }

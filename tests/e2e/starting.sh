@@ -41,3 +41,13 @@ test_an_interrupted_benchmark_leaves_no_key() {
   ((status == 1)) || fail "it exited with $status"
   rmdir scratch
 }
+
+test_the_settings_may_come_from_a_pipe_but_not_compressed() {
+  expect 0 "listen on unix://$folder/run" cuzk doctor --config - < <(cat cuzk.toml)
+  gzip --keep cuzk.toml
+  expect 1 'cuzk.toml.gz is not TOML; it is compressed with gzip' cuzk doctor --config cuzk.toml.gz
+  cuzk --config <(cat cuzk.toml) > daemon.log 2>&1 &
+  await_log 'cuzk-daemon ready on '
+  kill -HUP $!
+  await_log 'the reload changed nothing: .* not a regular file'
+}
