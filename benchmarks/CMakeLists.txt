@@ -16,6 +16,10 @@ add_executable(cuzk-card-idle card_idle.cc)
 target_include_directories(cuzk-card-idle PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(cuzk-card-idle PRIVATE cuzk_engine)
 
+add_executable(cuzk-card-forecast card_forecast.cc)
+target_include_directories(cuzk-card-forecast PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(cuzk-card-forecast PRIVATE cuzk_emulated_cuda)
+
 if(NOT CUZK_HAVE_CUDA)
   return()
 endif()
