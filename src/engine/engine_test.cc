@@ -102,8 +102,8 @@ TEST_F(Proving, WaitingJobsHoldNoThreadAndGiveTheirMemoryBack) {
   write_file(path_of(kWindow, ".params.aria2"), "");
   TestEngine engine = make_engine();
   const auto before = threads();
-  std::vector<Ticket> tickets;
-  for (int i = 0; i < 120; ++i) tickets.push_back(engine.submit(job));
+  std::vector<Ticket> tickets(120);
+  for (Ticket& ticket : tickets) ticket = engine.submit(job);
   await_events<JobRead>(tickets.size());
   EXPECT_LT(threads(), before + 5);
   EXPECT_GT(engine.status().host_bytes, 0);

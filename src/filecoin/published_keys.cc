@@ -11,7 +11,7 @@ using enum ProofKind;
 using enum SectorSize;
 
 // From parameters.json of rust-fil-proofs 19.1.0.
-constexpr std::array<PublishedKey, kProofKinds.size() * kSectorSizes.size()> kKeys = {{
+constexpr std::array<PublishedKey, kProofKinds.size() * kSectorSizes.size()> kPublishedKeys = {{
     {{kPorep, k2KiB}, "dc1ade9929ade1708238f155343044ac", "434fb1338ecfaf0f59256f30dde4968f"},
     {{kPorep, k8MiB}, "b687beb9adbd9dabe265a7e3620813e4", "09e612e4eeb7a0eb95679a88404f960c"},
     {{kPorep, k512MiB}, "065179da19fbe515507267677f02823e", "6c77597eb91ab936c1cef4cf19eba1b3"},
@@ -36,10 +36,10 @@ constexpr std::array<PublishedKey, kProofKinds.size() * kSectorSizes.size()> kKe
 
 }  // namespace
 
-std::span<const PublishedKey> published_keys() { return kKeys; }
+std::span<const PublishedKey> published_keys() { return kPublishedKeys; }
 
 const PublishedKey& published_key(CircuitId id) {
-  return *std::ranges::find(kKeys, id, &PublishedKey::id);
+  return *std::ranges::find(kPublishedKeys, id, &PublishedKey::id);
 }
 
 std::string key_digest(ByteView file) {
@@ -61,7 +61,7 @@ std::filesystem::path fetching_path(const std::filesystem::path& file) {
 }
 
 bool is_any_published_vk(ByteView vk_bytes) {
-  return std::ranges::count(kKeys, key_digest(vk_bytes), &PublishedKey::vk_digest) != 0;
+  return std::ranges::count(kPublishedKeys, key_digest(vk_bytes), &PublishedKey::vk_digest) != 0;
 }
 
 }  // namespace cuzk
