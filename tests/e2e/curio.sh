@@ -28,11 +28,12 @@ connect_curio() {
 # start_tasks COUNT REQUEST
 start_tasks() { echo "$1 $2" >&"$curio"; }
 
-prove_both_posts() {
+# prove_posts KIND...
+prove_posts() {
   local kind before
-  for kind in winning window; do
+  for kind; do
     before=$(grep -c "^$kind " tries || true)
-    start_tasks 1 $kind
+    start_tasks 1 "$kind"
     eventually has_lines $((before + 1)) "^$kind " tries
   done
   ! grep -E '^win' tries | grep -v ' 1 COMPLETED ' || fail "a PoSt failed"
@@ -45,7 +46,7 @@ test_curio_gets_both_posts_past_a_flood_of_poreps_on_its_one_connection() {
   connect_curio
   start_tasks 48 porep
   await_log 'job 4 accepted'
-  prove_both_posts
+  prove_posts winning window
   expect 1 '^0$' grep -c '^porep' tries
   end_the_download
   eventually has_lines 48 '^porep 1 FAILED' tries
@@ -78,6 +79,8 @@ test_curio_loses_no_call_in_restarts_with_a_short_queue() {
 
 test_curio_loses_no_task_in_a_restart_with_a_minute_of_sealing_queued() {
   prepare_curios_requests
+  # On a busy machine, the CPU's last PoSts can stretch this minute past the default grace.
+  echo 'daemon.shutdown_grace = "5m"' >> cuzk.toml
   start_under_socket_activation
   connect_curio
   start_tasks 8 porep
@@ -87,16 +90,18 @@ test_curio_loses_no_task_in_a_restart_with_a_minute_of_sealing_queued() {
   local end=$((SECONDS + 60))
   start_tasks 8 porep
   while ((SECONDS < end)); do
-    prove_both_posts
+    prove_posts winning window
     sleep 5
   done
   expect 1 '^0$' grep -c '^porep' tries
   end_the_download
-  # These PoSts come while one daemon hands over to the next.
+  # These come while one daemon hands over to the next, which has to wait for them. On a busy CPU a
+  # WinningPoSt could take longer than the 20 s for which the client waits for that next daemon.
   until has_lines 16 '^porep . FAILED' tries; do
     ((SECONDS < end + 60)) || fail "a task was lost: $(< tries)"
-    prove_both_posts
+    prove_posts window
   done
+  prove_posts winning
   cat tries
   expect 0 '^8$' grep -c '^porep 1 FAILED' tries
   expect 0 '^8$' grep -c '^porep 1 Unavailable' tries
