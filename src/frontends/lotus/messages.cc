@@ -64,7 +64,9 @@ Request read_update(const std::vector<JsonValue>& params) {
   request.comm_r_old = as_text(read_cid(params[1], Commitment::kReplica, "sectorKey"));
   request.comm_r_new = as_text(read_cid(params[2], Commitment::kReplica, "newSealed"));
   request.comm_d_new = as_text(read_cid(params[3], Commitment::kData, "newUnsealed"));
-  for (const JsonValue& partition : params[4].items()) {
+  const size_t count =
+      shape_of(proof_type(ProofKind::kSnap, request.registered_proof).circuit).partitions;
+  for (const JsonValue& partition : params[4].items(count, "partitions")) {
     request.vanilla_proofs.push_back(read_bytes(partition));
   }
   return request;

@@ -1,6 +1,7 @@
 #include "frontends/lotus/messages.h"
 
 #include "base/file.h"
+#include "filecoin/cid.h"
 #include "frontends/lotus/settings.h"
 #include "support/testing.h"
 
@@ -69,6 +70,16 @@ TEST(LotusMessages, ACommitCannotWriteIntoItsWrapper) {
       "SealCommit2", R"({"ID":{"Miner":1,"Number":7},"ProofType":8},"AAAA\",\"SectorNum\":\"")");
   EXPECT_THAT([&] { read_sealing_call(RpcRequest(text)); },
               FailsWith(ErrorCode::kInvalidInput, "request.params[1]: is not base64"));
+}
+
+TEST(LotusMessages, AnUpdateIsRefusedByItsCountOfPartitions) {
+  const auto cid = [](Commitment kind) { return concat(R"({"/":")", to_cid({}, kind), R"("},)"); };
+  const std::string text =
+      rpc_call("ProveReplicaUpdate2",
+               concat(R"({"ID":{"Miner":1,"Number":7},"ProofType":8},)", cid(Commitment::kReplica),
+                      cid(Commitment::kReplica), cid(Commitment::kData), R"(["?","?"])"));
+  EXPECT_THAT([&] { read_sealing_call(RpcRequest(text)); },
+              FailsWith(ErrorCode::kInvalidInput, "request.params[4]: has 2 partitions"));
 }
 
 TEST(LotusMessages, AResponseHasAResultOrAnError) {

@@ -18,9 +18,15 @@ const JsonValue& present(const std::optional<JsonValue>& result) {
   return *result;
 }
 
-// Go writes an empty list as null.
+// Reads a list of permissions, of places that hold one sector, or of one place's URLs. Go writes an
+// empty list as null.
 std::vector<JsonValue> items_of(const std::optional<JsonValue>& list) {
-  return list ? list->items() : std::vector<JsonValue>();
+  constexpr size_t kMostItems = 1000;
+  std::vector<JsonValue> items = list ? list->items() : std::vector<JsonValue>();
+  if (items.size() > kMostItems) {
+    list->refuse("has ", items.size(), " items, but may have at most ", kMostItems);
+  }
+  return items;
 }
 
 Storage read_storage(const JsonValue& json, std::string_view urls_key) {
