@@ -470,6 +470,11 @@ Config parse_config(std::string_view toml, const std::string& file_name) {
   warn_of_a_missing_unit(config, "memory.safety_margin", config.safety_margin);
   warn_of_a_missing_unit(config, "gpus.memory_limit", config.memory_limit);
   warn_of_a_missing_unit(config, "gpus.reserve", config.reserve.value_or(0));
+  for (const CardConfig& card : config.cards) {
+    const std::string of_card = " of card " + show_card_id(card);
+    warn_of_a_missing_unit(config, "memory_limit" + of_card, card.memory_limit.value_or(0));
+    warn_of_a_missing_unit(config, "reserve" + of_card, card.reserve.value_or(0).value_or(0));
+  }
   if (config.total_budget > host_memory()) {
     config.warnings.push_back("memory.total_budget is more than this process may use, so it is " +
                               format_bytes(host_memory()));

@@ -207,6 +207,9 @@ TEST(Config, WarnsOfASizeThatLacksItsUnitAndKeepsIt) {
   }
   EXPECT_THAT(parse_config("gpus.memory_limit = 16\nmemory.safety_margin = '5'", "f").warnings,
               testing::SizeIs(2));
+  EXPECT_THAT(parse_config("[[gpus.card]]\nid = 1\nmemory_limit = 16\nreserve = '8'", "f").warnings,
+              ElementsAre(testing::StartsWith("memory_limit of card 1 is only 16 bytes"),
+                          testing::StartsWith("reserve of card 1 is only 8 bytes")));
   EXPECT_THAT(parse_config("gpus.reserve = 0", "f").warnings, testing::IsEmpty());
 }
 
