@@ -1,6 +1,7 @@
 # gRPC and Protocol Buffers as the target static_grpc. The distributions' own CMake targets are
 # shared libraries whose names change with each release, which would tie the programs to one.
 
+include_guard(GLOBAL)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GRPC REQUIRED QUIET grpc++ protobuf)
 find_program(CUZK_PROTOC protoc REQUIRED)

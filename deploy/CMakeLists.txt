@@ -1,6 +1,6 @@
 install(TARGETS cuzk cuzk-bench DESTINATION bin)
 install(FILES cuzk.socket DESTINATION lib/systemd/system)
-install(FILES alerts.yml Containerfile cuzk.toml haproxy.cfg kubernetes.yaml tunnel.cfg
+install(FILES alerts.yml Containerfile cuzk.toml dashboard.json haproxy.cfg kubernetes.yaml tunnel.cfg
         DESTINATION share/doc/cuzk/deploy)
 install(PROGRAMS make-certificates DESTINATION share/doc/cuzk/deploy)
 install(FILES ../LICENSE ../README.md DESTINATION share/doc/cuzk)

@@ -79,6 +79,22 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A partition's proof did not verify. A key is damaged, or a card makes errors.
+      - alert: CuzkProofsSlower
+        expr: cuzk_proof_slowdown_ratio > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A circuit's proofs have become slower. The status page says what changed with them.
+      # A card that works hard is often at its power limit, so that reason raises no alert.
+      - alert: CuzkCardThrottled
+        expr: avg_over_time(cuzk_gpu_throttled{reason!="power"}[10m]) > 0.25
+        labels: {severity: warning}
+        annotations:
+          summary: A card often lowers its clock. Check its cooling and its power supply.
+      - alert: CuzkHistoryLosesJobs
+        expr: increase(cuzk_history_jobs_lost_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Ended jobs are missing from the history. Check the disk of daemon.state_dir.
       - alert: CuzkDeviceLost
         expr: cuzk_devices_lost_total > 0
         labels: {severity: critical}

@@ -3,6 +3,7 @@
 #include "command_line.h"
 #include "cuzk-bench/commands.h"
 #include "cuzk-bench/gen_vanilla.h"
+#include "cuzk-bench/history.h"
 #include "cuzk-bench/proving.h"
 #include "cuzk-bench/soak.h"
 #include "cuzk/version.h"
@@ -166,6 +167,26 @@ void add_gen_vanilla_command(CLI::App& app) {
   command.callback([flags] { generate_snap_vanilla(*flags); });
 }
 
+// The daemon reads the filters' values, so they take the same forms here as at /history.
+void add_history_command(CLI::App& app, const DaemonFlag& daemon) {
+  const auto flags = std::make_shared<HistoryFlags>();
+  CLI::App& command = *app.add_subcommand("history", "List the jobs that have ended, newest first");
+  const auto add_filter = [&](const char* flag, const char* filter, const char* help) {
+    command.add_option_function<std::string>(
+        flag, [flags, filter](const std::string& value) { flags->filters[filter] = value; }, help);
+  };
+  add_filter("-t,--kind,--type", "kind", "porep, snap, window or winning");
+  add_filter("--outcome", "outcome", "completed, failed or cancelled");
+  add_filter("--request-id", "request_id", "The caller's id of the request");
+  add_filter("--miner,--miner-id", "miner", "Such as f01000");
+  add_filter("--sector,--sector-num", "sector", "The sector's number");
+  add_filter("--since", "since", "An age such as 2h, or a time such as 2025-03-01T12:00Z");
+  add_filter("--until", "until", "An age or a time");
+  add_filter("-n,--limit", "limit", "How many jobs at most; by default 100");
+  command.add_flag("--json", flags->prints_json, "Print everything that is kept, as /history does");
+  command.callback([flags, &daemon] { print_history(daemon.address(), *flags); });
+}
+
 // Subcommands of the Rust program that have no counterpart. Each says what to use instead.
 void add_retired_commands(CLI::App& app) {
   for (const auto& [name, instead] : std::vector<std::pair<std::string, std::string>>{
@@ -223,6 +244,7 @@ int main(int argc, char** argv) {
   cuzk::add_compare_command(app);
   cuzk::add_soak_command(app, daemon);
   cuzk::add_gen_vanilla_command(app);
+  cuzk::add_history_command(app, daemon);
   cuzk::add_retired_commands(app);
   app.add_subcommand("status", "Print the daemon's devices, keys and jobs")->callback([&] {
     cuzk::print_status(daemon.address());

@@ -50,6 +50,7 @@ class Doctor {
     for (const std::string& text : config_.warnings) warn(text);
     for (const std::string& text : config_.notices) ok(text);
     attempt("", [&] { check_access(); });
+    if (config_.state_dir.empty()) warn("daemon.state_dir is not set, so no history is kept");
     out_ << "Memory\n";
     ok(format_bytes(host_memory()), " may be used; the budget is ",
        format_bytes(host_budget_of(config_)), ", of which ", format_bytes(pinned_limit_of(config_)),

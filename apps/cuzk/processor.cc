@@ -7,7 +7,7 @@
 #include <csignal>
 #include <iostream>
 
-#include "daemon/quantity.h"
+#include "base/quantity.h"
 #include "frontends/damocles/processor.h"
 #include "frontends/grpc/client.h"
 #include "math/poseidon.h"

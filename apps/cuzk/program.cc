@@ -43,6 +43,7 @@ Backends make_backends(const Config& config, ThreadPool& pool) {
                                        card.reserve.value_or(config.reserve),
                                        card.idle_release.value_or(config.idle_release)};
     backends.kinds.push_back(card.kinds);
+    backends.uuids.push_back(cards.uuids.at(ordinal));
   }
   backends.all = make_cuda_backends(options);
   return backends;

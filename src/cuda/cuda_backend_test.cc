@@ -44,13 +44,14 @@ TEST_F(CudaProver, ProvesWithRoomForOnlyOneVector) {
   }
 }
 
-TEST_F(CudaProver, CountsTheBytesThatCrossTheLink) {
+TEST_F(CudaProver, CountsTheBytesThatCrossTheLinkAndNamesItsPlan) {
   ToyKey toy({3, 5});
   const Witness witness = toy.witness(1);
   const auto moved_with = [&](size_t limit) {
     const auto cuda = start_cuda_backend({.memory_limit = limit});
     TaskContext context;
     cuda->quotient(*cuda->load(toy.open(/*prepared=*/true), {}), witness, context);
+    EXPECT_THAT(context.times.plan, testing::MatchesRegex("(one|two) vectors? and [0-9]+ windows"));
     return context.times.link_bytes;
   };
   const uint64_t hot = moved_with(0);

@@ -1,4 +1,4 @@
-cuzk_layer(daemon SOURCES config.cc daemon.cc lotus_port.cc quantity.cc reload.cc setup.cc
+cuzk_layer(daemon SOURCES config.cc daemon.cc lotus_port.cc reload.cc remembering.cc setup.cc
            signals.cc status_port.cc USES cuzk_grpc cuzk_lotus)
 # Optimising toml++ would double the time to compile it, and gain nothing.
 set_source_files_properties(config.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/quantity.h"
 #include "base/timer.h"
-#include "daemon/quantity.h"
 #include "filecoin/catalog.h"
 #include "frontends/lotus/settings.h"
 #include "net/address.h"

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "daemon/lotus_port.h"
 #include "daemon/reload.h"
+#include "daemon/remembering.h"
 #include "daemon/setup.h"
 #include "daemon/signals.h"
 #include "daemon/status_port.h"
@@ -81,8 +82,9 @@ class Daemon {
       exit_after(grace_.load() + kCancelTime, "a device or a disk does not answer");
     });
     Access access = access_of(config_);
+    if (auto folder = start_remembering(config_, state_)) folder_.emplace(std::move(*folder));
     std::optional<LotusPort> lotus;
-    if (config_.lotus) lotus.emplace(config_);
+    if (config_.lotus) lotus.emplace(config_, *folder_);
     std::optional<Sockets> inherited = Sockets::inherit();
     const bool hands_over = inherited.has_value();
     Sockets sockets = inherited ? std::move(*inherited) : Sockets::bind(config_.listen);
@@ -104,6 +106,8 @@ class Daemon {
     const size_t devices = backends.all.size();
     EngineLimits limits = engine_limits_of(config_);
     limits.kinds_of_device = backends.kinds;
+    limits.holds_requests = folder_.has_value();
+    state_.cards.start(std::move(backends.uuids));
     Engine& engine = engine_.emplace(
         key_options_of(config_), std::move(backends.all), pool_,
         [this](const Event& event) { on_event(event); }, limits);
@@ -129,6 +133,8 @@ class Daemon {
     if (!no_device_left_) sleep_for(delay - stopping.elapsed(), {});
     if (hands_over) server.hand_over(config_.shutdown_grace - stopping.elapsed());
     engine.drain(config_.shutdown_grace - stopping.elapsed());
+    // The jobs that failed with a device are those most worth keeping, and no destructor runs then.
+    state_.history_so_far().flush(kHistoryTime);
   }
 
   bool has_lost_a_device() const { return has_lost_a_device_; }
@@ -138,6 +144,7 @@ class Daemon {
   // The time that cancelled jobs have to end. With the default grace it stays under the 90 s after
   // which systemd kills a service.
   static constexpr std::chrono::seconds kCancelTime{8};
+  static constexpr std::chrono::seconds kHistoryTime{2};
   static constexpr std::chrono::seconds kPause{1};
 
   // Every file is read before anything changes. A missing file is an error even at the default
@@ -169,8 +176,7 @@ class Daemon {
   }
 
   void on_event(const Event& event) {
-    log_event(event);
-    state_.record(event);
+    log_event(event, state_.record(event));
     write_to_standard_error(timing_lines(event));
     if (std::holds_alternative<JobFinished>(event)) has_garbage_ = true;
     const auto* lost = std::get_if<DeviceLost>(&event);
@@ -189,6 +195,7 @@ class Daemon {
   std::atomic<bool> no_device_left_ = false;
   std::atomic<bool> has_garbage_ = false;
   ThreadPool pool_;
+  std::optional<StateFolder> folder_;  // Its lock must outlast the history in `state_`.
   DaemonState state_;
   std::optional<Engine> engine_;
 };
@@ -198,8 +205,8 @@ class Daemon {
 void run_daemon(const DaemonFlags& flags, const Facts& build, BackendMaker make_backends) try {
   hold_hangups();
   const std::stop_token signalled = stop_on_signal();
-  // Losing the log's reader is no reason to lose proofs.
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  // Losing the log's reader, or reaching a limit on the size of files, is no reason to lose proofs.
+  for (const int number : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(number, SIG_IGN));
   write_lines_in_background();
   static_cast<void>(std::atexit(flush_lines));
   Daemon daemon(flags, build);

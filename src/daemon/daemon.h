@@ -15,10 +15,11 @@ struct DaemonFlags {
   std::optional<std::string> log_level;
 };
 
-// A backend for each device, and the kinds of proof that it takes. An empty set means all.
+// Each list has an entry for each device, in order.
 struct Backends {
   std::vector<std::unique_ptr<Backend>> all;
-  std::vector<std::set<ProofKind>> kinds;
+  std::vector<std::set<ProofKind>> kinds;  // The kinds that it proves. An empty set means all.
+  std::vector<std::string> uuids;          // Of its card. The list is empty for the CPU backend.
 };
 
 using BackendMaker = Backends (*)(const Config&, ThreadPool&);

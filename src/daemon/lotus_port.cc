@@ -2,9 +2,9 @@
 
 namespace cuzk {
 
-LotusPort::LotusPort(const Config& config)
+LotusPort::LotusPort(const Config& config, const StateFolder& folder)
     : config_(config),
-      folder_(naming("daemon.state_dir", [&] { return StateFolder(config.state_dir); })),
+      folder_(folder),
       sockets_(naming("lotus.listen", [&] { return Sockets::bind(config.lotus->listen); })) {}
 
 void LotusPort::start(Engine& engine, size_t devices, const AllowList& allowed,

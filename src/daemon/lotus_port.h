@@ -1,4 +1,4 @@
-// The daemon's Lotus worker, with its port and its state folder.
+// The daemon's Lotus worker and its port.
 #pragma once
 
 #include "base/state_folder.h"
@@ -10,9 +10,9 @@ namespace cuzk {
 
 class LotusPort {
  public:
-  // Locks daemon.state_dir and binds lotus.listen, so that a mistake in either shows before the
-  // cards are started. The config must have a [lotus] section, and must outlive this.
-  explicit LotusPort(const Config& config);
+  // Binds lotus.listen, so that a mistake there shows before the cards are started. The config must
+  // have a [lotus] section. It and the folder must outlive this.
+  LotusPort(const Config& config, const StateFolder& folder);
 
   // Starts the worker, and keeps the miners' status in `state`. The engine and the state must
   // outlive this.
@@ -22,7 +22,7 @@ class LotusPort {
 
  private:
   const Config& config_;
-  const StateFolder folder_;
+  const StateFolder& folder_;
   Sockets sockets_;
   std::optional<lotus::Worker> worker_;
   std::jthread reporter_;

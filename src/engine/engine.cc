@@ -82,7 +82,7 @@ class Engine::Parts {
   KeyFolder folder;
   KeyLoader keys{hub, folder};
   JobBoard board{hub, limits.board};
-  JobRunner jobs{hub, keys, board};
+  JobRunner jobs{hub, keys, board, limits.holds_requests};
 
  private:
   bool dispatch() {

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "prover/statement_bytes.h"
 #include "support/engine_fixture.h"
 
 namespace cuzk {
@@ -14,6 +15,29 @@ TEST_F(Proving, EveryKindTakesTheSamePath) {
     const Submission job = job_for({kind, SectorSize::k2KiB});
     expect_proof_of(job, engine.prove(job));
   }
+}
+
+TEST_F(Proving, AHeldRequestCountsInTheBudgetAndComesWithItsJobsFailure) {
+  Submission job = job_for(kWindow);
+  job.request.miner_id = 1000;
+  std::array<uint64_t, 2> granted{};
+  for (const bool holds : {false, true}) {
+    TestEngine engine = make_engine(1, {.holds_requests = holds});
+    behaviour_.on_task = [&](size_t) { granted.at(holds) = engine.admission().granted_bytes(); };
+    expect_proof_of(job, engine.prove(job));
+    Submission bad = job;
+    bad.request.randomness.clear();
+    expect_failure(engine.prove(bad), ErrorCode::kInvalidInput, "randomness");
+    eventually([&] { return engine.admission().granted_bytes() == 0; });
+  }
+  EXPECT_EQ(granted[1] - granted[0], payload_bytes(job.request));
+  const std::vector<JobFinished> ends = told<JobFinished>();
+  ASSERT_EQ(ends.size(), 4);
+  EXPECT_FALSE(ends[0].request || ends[1].request || ends[2].request);
+  ASSERT_TRUE(ends[3].request);
+  EXPECT_EQ(ends[3].request->vanilla_proofs, job.request.vanilla_proofs);
+  EXPECT_EQ(ends[3].origin.miner, 1000);
+  EXPECT_EQ(ends[3].origin.sector, std::nullopt);
 }
 
 TEST_F(Proving, PartitionsHaveAQuotientEachAndShareOneSum) {

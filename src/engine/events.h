@@ -4,7 +4,7 @@
 #include <functional>
 #include <variant>
 
-#include "engine/jobs/submission.h"
+#include "engine/status.h"
 
 namespace cuzk {
 
@@ -52,9 +52,20 @@ struct PartitionRedone {
   size_t partition;
 };
 
+// Whose job it is, as far as its request says.
+struct JobOrigin {
+  std::string name;  // The start of the caller's request id.
+  std::optional<uint64_t> miner;
+  std::optional<uint64_t> sector;
+};
+
 // A job's last event, whether it succeeded or not.
 struct JobFinished {
   JobResult result;
+  JobOrigin origin{};
+  std::optional<KeyStatus> key{};  // Set if the job had started, and its key is still loaded.
+  // Set for a job that failed, if EngineLimits::holds_requests is.
+  std::shared_ptr<const Request> request{};
 };
 
 struct KeyLoaded {

@@ -23,6 +23,9 @@ struct EngineLimits {
   Milliseconds stall{};              // For a call into a device. Zero means no limit.
   // The kinds that each device proves. A device without an entry, or with an empty one, proves all.
   std::vector<std::set<ProofKind>> kinds_of_device{};
+  // Each job then holds its request until it ends, within `host_bytes`, so that it can be saved if
+  // the job fails. Otherwise a request is freed as soon as it has been read.
+  bool holds_requests = false;
 };
 
 }  // namespace cuzk

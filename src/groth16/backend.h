@@ -83,6 +83,7 @@ inline constexpr std::array kStageNames = {"upload",   "rows",    "ntt",    "msm
 struct StageTimes {
   std::array<Milliseconds, kStageNames.size()> by_stage{};
   uint64_t link_bytes = 0;  // Moved between the host and a card, in either direction.
+  std::string plan{};       // How a card went about a quotient, in a few words.
 
   Milliseconds& operator[](Stage stage) { return by_stage[static_cast<size_t>(stage)]; }
 };

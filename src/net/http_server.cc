@@ -51,7 +51,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
       return {405, "text/plain", "only GET is served\n"};
     }
     const std::string_view target(request_.target().data(), request_.target().size());
-    return handler_(target.substr(0, target.find('?')));
+    const std::string_view path = target.substr(0, target.find('?'));
+    return handler_(path, target.substr(std::min(path.size() + 1, target.size())));
   } catch (const std::exception& error) {
     return {500, "text/plain", error.what()};
   }

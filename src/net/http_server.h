@@ -18,8 +18,8 @@ struct HttpReply {
 // One thread answers every connection once and closes it. A slow client holds up no other.
 class HttpServer {
  public:
-  // The handler is given the request's path, without any query.
-  using Handler = std::function<HttpReply(std::string_view path)>;
+  // The query is what follows the path's question mark, and may be empty.
+  using Handler = std::function<HttpReply(std::string_view path, std::string_view query)>;
 
   HttpServer(Sockets sockets, AllowList allowed, Handler handler);
   ~HttpServer();

@@ -4,12 +4,24 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS status_page.html)
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/observe/status_page.inc"
      CONTENT "R\"page(@page@)page\"\n" @ONLY)
 
-cuzk_layer(observe SOURCES activity.cc daemon_state.cc event_log.cc line_queue.cc log.cc
-           metrics.cc status_json.cc timing_lines.cc USES cuzk_engine)
+include(Grpc)  # For Abseil, which is among gRPC's archives.
+find_library(CUZK_SQLITE libsqlite3.a REQUIRED)
+
+cuzk_layer(observe SOURCES activity.cc card_watch.cc daemon_state.cc event_log.cc
+           history/failed_requests.cc history/history.cc history/history_file.cc
+           history/history_query.cc history/job_record.cc history/record_maker.cc
+           history/slowdowns.cc line_queue.cc log.cc metrics.cc status_json.cc timing_lines.cc
+           USES cuzk_engine "${CUZK_SQLITE}" static_grpc)
 target_include_directories(cuzk_observe SYSTEM PUBLIC "${PROJECT_BINARY_DIR}/generated")
 # spdlog is header-only unless told otherwise, and this makes its fmt so too.
 target_compile_definitions(cuzk_observe PRIVATE FMT_HEADER_ONLY)
 # Optimising spdlog would double the time to compile it, and gain nothing.
 set_source_files_properties(log.cc PROPERTIES COMPILE_OPTIONS -O0)
-cuzk_test(observe SOURCES line_queue_test.cc status_json_test.cc timing_lines_test.cc
-          USES cuzk_grpc)
+cuzk_test(observe SOURCES card_watch_test.cc history/history_test.cc history/slowdowns_test.cc
+          line_queue_test.cc status_json_test.cc timing_lines_test.cc USES cuzk_grpc)
+if(CUZK_TESTS)
+  add_library(fake_nvml MODULE "${PROJECT_SOURCE_DIR}/tests/support/fake_nvml.cc")
+  add_dependencies(observe_test fake_nvml)
+  # The test finds it by name, beside its own program.
+  set_target_properties(fake_nvml PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+endif()

@@ -1,5 +1,6 @@
 #include "observe/activity.h"
 
+#include "observe/history/job_record.h"
 #include "observe/log.h"
 
 namespace cuzk {
@@ -138,7 +139,7 @@ void Activity::note(const JobFinished& event) {
     partition.state = result.error ? State::kFailed : State::kDone;
   if (!result.error) {
     job.outcome = "completed";
-    const Milliseconds waited = result.times[JobStage::kQueue] + result.times[JobStage::kKey];
+    const Milliseconds waited = result.times.total - work_time(result.spans);
     if (result.circuit) {
       view_.proofs[*result.circuit].add(
           {result.id, job.name, view_.now, result.times.total, waited});

@@ -52,8 +52,8 @@ struct ActivityView {
   struct LostCall {
     std::string method;
     std::string name;               // Empty if the caller gave none, or it was never read.
-    std::optional<ProofKind> kind;  // Likewise.
-    bool is_abandoned = false;      // By its caller. Otherwise the daemon refused it.
+    std::optional<ProofKind> kind;  // Unset if it was never read.
+    bool is_abandoned = false;      // Its caller left. Otherwise it was refused.
     std::string message;
     Milliseconds at{};
     uint64_t number = 0;  // It counts up from 1.
@@ -63,8 +63,8 @@ struct ActivityView {
     std::string name;
     Milliseconds at;
     Milliseconds total;
-    Milliseconds waited;  // In the queue, and for its key.
-    uint64_t index;       // Among its circuit's proofs.
+    Milliseconds waited;  // The time in which none of its steps ran.
+    uint64_t index;       // Its place among its circuit's proofs.
   };
   // A circuit's latest proofs, and before them an even sample of all its earlier ones. Oldest
   // first.

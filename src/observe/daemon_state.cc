@@ -22,9 +22,18 @@ void DaemonState::enter(Phase phase) {
   phase_ = std::max(phase_.load(), phase);
 }
 
-void DaemonState::record(const Event& event) {
+std::string DaemonState::record(const Event& event) {
   metrics.record(event);
   activity.record(event);
+  std::optional<JobRecord> ended = records.follow(event);
+  return ended ? history.add(std::move(*ended), std::get<JobFinished>(event).request) : "";
+}
+
+std::string DaemonState::metrics_text() {
+  // Taking the status first lets the events of answered jobs reach all the other sources.
+  const std::string text = metrics.text(status());
+  return text + metrics_of(activity.view()) + metrics_of(history.status()) +
+         metrics_of(cards.readings());
 }
 
 void DaemonState::record_miners(std::vector<MinerStatus> miners) {
@@ -48,12 +57,20 @@ std::vector<MinerStatus> DaemonState::miners() {
   return miners_;
 }
 
+// The metrics, the activity and the history come from events. Whoever has had an answer should find
+// its job in them, but must not wait long for a subscriber that has stopped.
+void DaemonState::await_events() {
+  if (engine_ != nullptr) engine_.load()->flush_events(std::chrono::milliseconds(100));
+}
+
 EngineStatus DaemonState::status() {
-  if (engine_ == nullptr) return {};
-  // The metrics and the activity come from events. Whoever has had an answer should find its job
-  // in them, but must not wait long for a subscriber that has stopped.
-  engine_.load()->flush_events(std::chrono::milliseconds(100));
-  return engine_.load()->status();
+  await_events();
+  return engine_ == nullptr ? EngineStatus() : engine_.load()->status();
+}
+
+History& DaemonState::history_so_far() {
+  await_events();
+  return history;
 }
 
 std::optional<std::string> DaemonState::why_unready() {

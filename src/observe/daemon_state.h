@@ -1,7 +1,9 @@
-// What the daemon's two ports serve. They listen before the engine exists.
+// What the gRPC port and the status port serve. Both listen before the engine exists.
 #pragma once
 
 #include "observe/activity.h"
+#include "observe/history/history.h"
+#include "observe/history/record_maker.h"
 #include "observe/metrics.h"
 
 namespace cuzk {
@@ -18,7 +20,8 @@ class DaemonState {
   void attach(Engine& engine);
   // The phase never goes back to an earlier one.
   void enter(Phase phase);
-  void record(const Event& event);
+  // If the event is a failed job's end, returns the file in which its request will be kept, if any.
+  std::string record(const Event& event);
   void record_miners(std::vector<MinerStatus> miners);
   std::vector<MinerStatus> miners();
   void record_settings(Facts settings);
@@ -31,14 +34,23 @@ class DaemonState {
   // Why the daemon should not be sent work, or nothing if it should.
   std::optional<std::string> why_unready();
 
-  // Set before anything is served.
+  std::string metrics_text();
+  // Gives the history once the jobs that have been answered have reached it.
+  History& history_so_far();
+
+  // These two are set before anything is served.
   Facts build;
   size_t threads = 0;
 
   Metrics metrics;
   Activity activity;
+  CardWatch cards;
+  RecordMaker records{cards};
+  History history;
 
  private:
+  void await_events();
+
   std::mutex mutex_;
   std::atomic<Engine*> engine_ = nullptr;
   std::atomic<Phase> phase_ = Phase::kStarting;

@@ -3,12 +3,13 @@
 #include <iomanip>
 
 #include "base/quote.h"
+#include "observe/history/job_record.h"
 #include "observe/log.h"
 
 namespace cuzk {
 namespace {
 
-// Such as " read_ms=12.5".
+// Gives a field of a text line, such as " read_ms=12.5".
 std::string time_field(std::string_view name, Milliseconds time) {
   return concat(' ', name, "_ms=", std::fixed, std::setprecision(1), time.count());
 }
@@ -22,9 +23,14 @@ std::string time_fields(const std::array<const char*, Count>& names,
 }
 
 void write(const JobAccepted& event) {
-  log_at(LogLevel::kInfo, "job ", event.id, " accepted: kind=", name_of(event.kind),
-         " priority=", kPriorityNames[static_cast<size_t>(event.priority)],
-         " request_id=", quote(event.name));
+  LogFields fields;
+  fields.add_number("job", event.id);
+  fields.add_text("request_id", event.name);
+  fields.add_text("proof_kind", api_name_of(event.kind));
+  const std::string line = concat("job ", event.id, " accepted: kind=", name_of(event.kind),
+                                  " priority=", kPriorityNames[static_cast<size_t>(event.priority)],
+                                  " request_id=", quote(event.name));
+  write_log_line(LogLevel::kInfo, line, fields);
 }
 
 void write(const JobRead& /*event*/) {}
@@ -50,23 +56,44 @@ void write(const PartitionRedone& event) {
          " does not verify; doing it again");
 }
 
-void write(const JobFinished& event) {
-  const auto& [id, kind, circuit, proof, error, times, spans, faulty_sectors] = event.result;
-  const std::string summary =
-      (circuit ? " circuit=" + name_of(*circuit) : "") + time_field("total", times.total);
-  if (!error) {
-    log_at(LogLevel::kInfo, "job ", id, " completed:", summary,
-           time_fields(kJobStageNames, times.by_stage),
-           time_fields(kStageNames, times.backend.by_stage),
-           " link_bytes=", times.backend.link_bytes);
-  } else if (event.result.is_cancelled()) {
-    log_at(class_of(kind).has_deadline ? LogLevel::kWarn : LogLevel::kInfo, "job ", id,
-           " cancelled:", summary);
+LogFields fields_of(const JobFinished& event, const std::string& request_file) {
+  const JobResult& result = event.result;
+  LogFields fields;
+  fields.add_number("job", result.id);
+  fields.add_text("request_id", event.origin.name);
+  fields.add_text("proof_kind", api_name_of(result.kind));
+  fields.add_text("outcome", outcome_of(result));
+  if (result.circuit) fields.add_text("circuit_id", name_of(*result.circuit));
+  if (event.origin.miner) fields.add_number("miner", *event.origin.miner);
+  if (event.origin.sector) fields.add_number("sector", *event.origin.sector);
+  if (result.error) fields.add_text("error", result.error->what());
+  if (!request_file.empty()) fields.add_text("request_file", request_file);
+  for (const auto& [name, ms] : times_ms_of(result)) fields.add_number(name + "_ms", ms);
+  fields.add_number("link_bytes", result.times.backend.link_bytes);
+  return fields;
+}
+
+void write(const JobFinished& event, const std::string& request_file) {
+  const JobResult& result = event.result;
+  const JobOrigin& origin = event.origin;
+  std::string line = concat("job ", result.id, ' ', outcome_of(result), ':',
+                            result.circuit ? " circuit=" + name_of(*result.circuit) : "",
+                            time_field("total", result.times.total));
+  LogLevel level = LogLevel::kInfo;
+  if (!result.error) {
+    line += time_fields(kJobStageNames, result.times.by_stage) +
+            time_fields(kStageNames, result.times.backend.by_stage) +
+            concat(" link_bytes=", result.times.backend.link_bytes);
+  } else if (result.is_cancelled()) {
+    if (class_of(result.kind).has_deadline) level = LogLevel::kWarn;
   } else {
-    const LogLevel level =
-        error->code() == ErrorCode::kInvalidInput ? LogLevel::kWarn : LogLevel::kError;
-    log_at(level, "job ", id, " failed:", summary, ": ", error->what());
+    level = result.error->code() == ErrorCode::kInvalidInput ? LogLevel::kWarn : LogLevel::kError;
+    line += concat(": ", result.error->what(), "; request_id=", quote(origin.name),
+                   origin.miner ? concat(" miner=f0", *origin.miner) : "",
+                   origin.sector ? concat(" sector=", *origin.sector) : "",
+                   request_file.empty() ? "" : " request_file=" + request_file);
   }
+  write_log_line(level, line, fields_of(event, request_file));
 }
 
 void write(const KeyLoaded& event) {
@@ -125,8 +152,15 @@ void write(const DeviceLost& event) {
 
 }  // namespace
 
-void log_event(const Event& event) {
-  std::visit([](const auto& alternative) { write(alternative); }, event);
+void log_event(const Event& event, const std::string& request_file) {
+  const auto write_one = [&]<class Kind>(const Kind& one) {
+    if constexpr (std::is_same_v<Kind, JobFinished>) {
+      write(one, request_file);
+    } else {
+      write(one);
+    }
+  };
+  std::visit(write_one, event);
 }
 
 }  // namespace cuzk

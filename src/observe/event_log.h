@@ -5,7 +5,7 @@
 
 namespace cuzk {
 
-// A Subscriber.
-void log_event(const Event& event);
+// Logs the event, if it is worth a line. `request_file` is where a failed job's request is kept.
+void log_event(const Event& event, const std::string& request_file = {});
 
 }  // namespace cuzk

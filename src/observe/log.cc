@@ -77,7 +77,7 @@ LogLevel parse_log_level(std::string_view filter) {
     const size_t equals = directive.find('=');
     const std::string name = directive.substr(equals + 1);
     const std::optional<LogLevel> level = find_level(name);
-    // Alone, an unknown word is more likely a misspelt level than the name of a crate.
+    // In a list, an unknown word names a Rust crate and is skipped. Alone, it is a misspelt level.
     if (!level && equals == std::string::npos && filter.find(',') != std::string::npos) continue;
     if (!level) {
       fail(ErrorCode::kInvalidInput, quote(name),
@@ -133,9 +133,13 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
-void write_log_line(LogLevel level, std::string_view text) {
+void LogFields::add_text(std::string_view name, std::string_view value) {
+  json_ += concat(",\"", name, "\":", std::quoted(printable(value)));
+}
+
+void write_log_line(LogLevel level, std::string_view text, const LogFields& fields) {
   std::string line = printable(text);
-  if (writes_json) line = concat(std::quoted(line));
+  if (writes_json) line = concat(std::quoted(line), fields.json());
   logger().log(kLevels[static_cast<size_t>(level)], spdlog::string_view_t(line));
 }
 

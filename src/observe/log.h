@@ -1,6 +1,7 @@
 // The daemon's log: one line an entry, on standard output.
 #pragma once
 
+#include <iomanip>
 #include <string>
 #include <string_view>
 
@@ -14,7 +15,7 @@ enum class LogLevel : uint8_t { kTrace, kDebug, kInfo, kWarn, kError, kOff };
 // lowest level that has no target or one that starts with "cuzk". Fails with kInvalidInput.
 LogLevel parse_log_level(std::string_view filter);
 const char* name_of(LogLevel level);
-// From now on each line is an object with a time, a level and a message.
+// From now on each line is an object with a time, a level, a message and any LogFields.
 void use_json_log();
 void set_log_level(LogLevel level);
 
@@ -27,10 +28,24 @@ uint64_t dropped_lines();
 // For whole lines that are not part of the log, such as the timing lines.
 void write_to_standard_error(std::string lines);
 
-// Every byte that is not printable ASCII as \xNN, so that the text is one line of valid UTF-8.
+// Writes each byte that is not printable ASCII as \xNN, so the result is one line of valid UTF-8.
 std::string printable(std::string_view text);
 
-void write_log_line(LogLevel level, std::string_view text);
+// Values that a JSON line has beside its message. A text line leaves them out.
+class LogFields {
+ public:
+  void add_text(std::string_view name, std::string_view value);
+  template <class Number>
+  void add_number(std::string_view name, Number value) {
+    json_ += concat(",\"", name, "\":", std::fixed, std::setprecision(1), value);
+  }
+  const std::string& json() const { return json_; }
+
+ private:
+  std::string json_;
+};
+
+void write_log_line(LogLevel level, std::string_view text, const LogFields& fields = {});
 
 template <class... Parts>
 void log_at(LogLevel level, const Parts&... parts) {

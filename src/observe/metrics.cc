@@ -215,4 +215,56 @@ void Metrics::write_kinds(std::ostream& out, const JobCounts& jobs) const {
   }
 }
 
+std::string metrics_of(const ActivityView& activity) {
+  std::ostringstream out;
+  declare(out, "cuzk_calls_lost_total", "counter",
+          "gRPC calls that the daemon refused, or that their caller abandoned.");
+  out << "cuzk_calls_lost_total{outcome=\"refused\"} " << activity.refused_calls << '\n';
+  out << "cuzk_calls_lost_total{outcome=\"abandoned\"} " << activity.abandoned_calls << '\n';
+  return out.str();
+}
+
+std::string metrics_of(const HistoryStatus& history) {
+  std::ostringstream out;
+  write_one(out, "cuzk_history_kept", "gauge", "1 while ended jobs are being stored.",
+            !history.problem);
+  write_one(out, "cuzk_history_jobs_lost_total", "counter",
+            "Ended jobs that the history's disk did not take.", history.jobs_not_stored);
+  declare(out, "cuzk_proof_slowdown_ratio", "gauge",
+          "During a slowdown, the extra time of a circuit's proofs over their usual time.");
+  for (const auto& [circuit, slowdown] : history.slowdowns) {
+    out << "cuzk_proof_slowdown_ratio{circuit_id=\"" << name_of(circuit) << "\",stage=\""
+        << slowdown.stage << "\"} " << slowdown.growth << '\n';
+  }
+  return out.str();
+}
+
+std::string metrics_of(const std::map<size_t, CardReading>& cards) {
+  std::ostringstream out;
+  out << std::setprecision(12);
+  const auto write = [&](const char* name, const char* help, auto figure) {
+    declare(out, name, "gauge", help);
+    for (const auto& [device, card] : cards) {
+      if (card.*figure) out << name << "{device=\"" << device << "\"} " << *(card.*figure) << '\n';
+    }
+  };
+  write("cuzk_gpu_load_ratio", "The share of the time that a card is busy.", &CardReading::load);
+  write("cuzk_gpu_memory_used_bytes", "What all programs hold of a card's memory.",
+        &CardReading::memory_used_bytes);
+  write("cuzk_gpu_temperature_celsius", "A card's temperature.", &CardReading::celsius);
+  write("cuzk_gpu_power_watts", "The power that a card draws.", &CardReading::watts);
+  write("cuzk_gpu_power_limit_watts", "The power that a card may draw.", &CardReading::watts_limit);
+  write("cuzk_gpu_clock_hertz", "The clock of a card's cores.", &CardReading::clock_hertz);
+  write("cuzk_gpu_other_programs", "Other programs that compute on a card.",
+        &CardReading::other_programs);
+  declare(out, "cuzk_gpu_throttled", "gauge", "1 while a card lowers its clock for this reason.");
+  for (const auto& [device, card] : cards) {
+    for (size_t i = 0; card.throttled && i < kThrottleReasons.size(); ++i) {
+      out << "cuzk_gpu_throttled{device=\"" << device << "\",reason=\"" << kThrottleReasons[i]
+          << "\"} " << (*card.throttled)[i] << '\n';
+    }
+  }
+  return out.str();
+}
+
 }  // namespace cuzk

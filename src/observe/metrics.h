@@ -2,6 +2,9 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "observe/activity.h"
+#include "observe/card_watch.h"
+#include "observe/history/history.h"
 #include "observe/miner_status.h"
 
 namespace cuzk {
@@ -16,7 +19,7 @@ class Metrics {
 
   void record(const Event& event);
   void record_miners(const std::vector<MinerStatus>& miners);
-  // In Prometheus's text format.
+  // Gives the metrics in Prometheus's text format.
   std::string text(const EngineStatus& status);
 
  private:
@@ -48,5 +51,10 @@ class Metrics {
   uint64_t devices_lost_ = 0;
   uint64_t with_faulty_sectors_ = 0;
 };
+
+// These give the metrics of the other sources, in the same format.
+std::string metrics_of(const ActivityView& activity);
+std::string metrics_of(const HistoryStatus& history);
+std::string metrics_of(const std::map<size_t, CardReading>& cards);
 
 }  // namespace cuzk

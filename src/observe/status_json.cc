@@ -26,6 +26,7 @@ class StatusWriter {
   // clang-format off
   std::string text() {
     const std::vector<MinerStatus> miners = state_.miners();
+    const HistoryStatus history = state_.history.status();
     std::vector<CircuitId> circuits;
     for (const auto& [id, health] : status_.health.circuits) {
       if (health.is_of_interest()) circuits.push_back(id);
@@ -46,6 +47,8 @@ class StatusWriter {
         "timeline", json_.array(view_.tasks, [&](const auto& item) { task(item); }),
         "miners", json_.array(miners, [&](const auto& item) { miner(item); }),
         "proofs", json_.array(view_.proofs, [&](const auto& item) { proofs(item.first, item.second); }),
+        "history_problem", history.problem ? std::optional(printable(*history.problem)) : std::nullopt,
+        "slowdowns", json_.array(history.slowdowns, [&](const auto& item) { slowdown(item.first, item.second); }),
         "lost_calls", json_.array(view_.lost_calls, [&](const auto& item) { lost_call(item); }),
         "failures", json_.array(view_.failures, [&](const auto& item) { failure(item); }));
     return json_.text();
@@ -177,6 +180,15 @@ class StatusWriter {
                  "message", item.message,
                  "number", item.number,
                  "secs_ago", ago(item.at));
+  }
+
+  void slowdown(CircuitId circuit, const Slowdown& item) {
+    json_.object("circuit_id", name_of(circuit),
+                 "growth", item.growth,
+                 "stage", item.stage,
+                 "changes", json_.array(item.changes, [&](const auto& one) { json_.value(printable(one)); }),
+                 "message", printable(item.text()),
+                 "secs_ago", unix_time() - item.since);
   }
 
   void lost_call(const View::LostCall& item) {

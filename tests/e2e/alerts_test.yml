@@ -44,6 +44,10 @@ tests:
       - {series: 'cuzk_key_state{circuit_id="wpost-32g",state="damaged"}', values: 0x9 1x20}
       - {series: 'cuzk_key_download_stalled{circuit_id="snap-32g"}', values: 0x9 1x20}
       - {series: 'cuzk_lotus_miner_up{miner="a"}', values: 1x9 0x20}
+      - {series: 'cuzk_proof_slowdown_ratio{circuit_id="porep-32g",stage="ntt"}', values: _x10 0.15x20}
+      - {series: 'cuzk_gpu_throttled{device="0",reason="power"}', values: 1x30}
+      - {series: 'cuzk_gpu_throttled{device="0",reason="temperature"}', values: 0x9 1x20}
+      - {series: cuzk_history_jobs_lost_total, values: 0x9 1x20}
       # PoReps keep moving, while SnapDeals jobs come and are never done.
       - {series: 'cuzk_jobs_unfinished{proof_kind="porep_c2"}', values: 5x30}
       - {series: 'cuzk_proofs_completed{proof_kind="porep_c2"}', values: 0+1x30}
@@ -59,3 +63,6 @@ tests:
           - {labels: '{alertname="CuzkKeyDownloadStalled"}', value: 1}
           - {labels: '{alertname="CuzkQueueNotMoving"}', value: 1}
           - {labels: '{alertname="CuzkLotusMinerLost"}', value: 1}
+          - {labels: '{alertname="CuzkProofsSlower"}', value: 1}
+          - {labels: '{alertname="CuzkCardThrottled"}', value: 1}
+          - {labels: '{alertname="CuzkHistoryLosesJobs"}', value: 1}

@@ -3,7 +3,8 @@
 
 # The example settings, with nothing changed but what would touch this machine.
 test_the_example_settings_start_the_daemon() {
-  sed "s|/run/curio|$folder|; s|:9821|:0|; s|/var/tmp/.*\"|$keys\"|" "$root/deploy/cuzk.toml" > cuzk.toml
+  sed "s|/run/curio|$folder|; s|/var/lib|$folder|; s|:9821|:0|; s|/var/tmp/.*\"|$keys\"|" \
+    "$root/deploy/cuzk.toml" > cuzk.toml
   echo 'backend = "cpu"' >> cuzk.toml
   start_daemon
   expect 1 '^0$' grep -cE 'unknown key|no effect' daemon.log

@@ -30,7 +30,8 @@ class QuotientRun : TaskRun {
       : TaskRun(worker, key, context), witness_(witness) {}
 
   G1 run(Workspace workspace) {
-    const ScalarVector scalars = transform(workspace);
+    const bool is_roomy = workspace.left() >= roomy_bytes(circuit_);
+    const ScalarVector scalars = transform(workspace, is_roomy);
     const auto staging = key_.h.stage(workspace);
     MsmProblem problem = quotient_problem(*key_.file);
     problem.longest_slice = staging.length;
@@ -44,6 +45,8 @@ class QuotientRun : TaskRun {
     worker_.tuner.record(trial, summing.elapsed());
     clock_.end(Stage::kMsmH);
     clock_.report(context_.times);
+    context_.times.plan =
+        concat(is_roomy ? "two vectors and " : "one vector and ", trial.plan.windows, " windows");
     return sum;
   }
 
@@ -51,8 +54,7 @@ class QuotientRun : TaskRun {
   static constexpr Finish kByDegree{.scale = Finish::Scale::kDegree};
 
   // Leaves the scalars in memory that it takes from the workspace.
-  ScalarVector transform(Workspace& workspace) {
-    const bool is_roomy = workspace.left() >= roomy_bytes(circuit_);
+  ScalarVector transform(Workspace& workspace, bool is_roomy) {
     const Fr domain = Fr::from(circuit_.domain());
     if (key_.file->is_prepared()) {
       Fr* x = workspace.take<Fr>(circuit_.domain());

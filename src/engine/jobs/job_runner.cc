@@ -10,6 +10,19 @@ namespace {
 constexpr size_t kLongestNameInAnEvent = 1024;
 constexpr JobId kFirstWarmUpId = JobId{1} << 63;
 
+// The API cannot tell a number that was left out from 0. No miner has that number, but a sector
+// can.
+JobOrigin origin_of(const Submission& submission) {
+  const Request& request = submission.request;
+  JobOrigin origin{submission.name.substr(0, kLongestNameInAnEvent)};
+  if (request.miner_id != 0) origin.miner = request.miner_id;
+  const bool is_sealing = class_of(request.kind).line == MemoryLine::kSealing;
+  if (is_sealing && (origin.miner || request.sector_number != 0)) {
+    origin.sector = request.sector_number;
+  }
+  return origin;
+}
+
 }  // namespace
 
 std::vector<std::unique_ptr<JobRunner::HostThreads>> JobRunner::make_host_threads() {
@@ -44,10 +57,11 @@ Ticket JobRunner::submit(Submission submission, Admission::Grant grant, const st
                  .rank = {priority, id},
                  .caller = caller,
                  .grant = std::make_shared<Admission::Grant>(std::move(grant)),
+                 .origin = origin_of(submission),
                  .request = std::make_shared<Request>(std::move(submission.request)),
                  .result = {.id = id, .kind = kind},
                  .arrived_at = hub_.since_start.elapsed()};
-    tell(id, JobAccepted{id, submission.name.substr(0, kLongestNameInAnEvent), kind, priority});
+    tell(id, JobAccepted{id, jobs_[id].origin.name, kind, priority});
   });
   if (caller) {
     hub_.on_stop(*caller, stop, [this, id = ticket.id] {
@@ -60,15 +74,20 @@ Ticket JobRunner::submit(Submission submission, Admission::Grant grant, const st
 void JobRunner::perform(const action::ReadJob& action) {
   Work& job = jobs_.at(action.job);
   auto read = [this, id = action.job, kind = job.ticket.kind, stop = job.stop.get_token(),
-               request = std::move(job.request), grant = job.grant]() mutable {
+               request = holds_requests_ ? job.request : std::move(job.request),
+               grant = job.grant]() mutable {
     const StageOfJob stage{id, JobStage::kRead};
     StepResult result{.context = {stop}};
     std::shared_ptr<const Statement> statement;
     const std::optional<Error> failure = run_stage(stage, result, [&] {
       statement = std::make_shared<const Statement>(read_statement(*request, hub_.pool));
     });
+    uint64_t bytes = failure ? 0 : statement_bytes(*statement);
+    if (holds_requests_) {
+      bytes += payload_bytes(*request);
+      *grant = hub_.admission.take(kind, bytes);
+    }
     request.reset();
-    const uint64_t bytes = failure ? 0 : statement_bytes(*statement);
     std::exchange(grant, nullptr)->shrink_to(bytes);
     hub_.step([&] {
       hub_.scheduler.read_ended(kind);
@@ -77,6 +96,10 @@ void JobRunner::perform(const action::ReadJob& action) {
       if (failure) return fail_job(*own, *failure, result.faulty_sectors);
       own->statement = statement;
       own->result.circuit = statement->id;
+      const auto* post = std::get_if<PostInput>(&statement->input);
+      if (post != nullptr && class_of(kind).line == MemoryLine::kWinning) {
+        own->origin.sector = post->slots.at(0).sector_number;
+      }
       own->read_at = hub_.since_start.elapsed();
       tell(id, JobRead{id, statement->id});
       for (const std::string& note : statement->notes) tell(id, JobNoted{id, note});
@@ -95,7 +118,15 @@ void JobRunner::perform(const action::EndJob& action) {
   if (action.error) job.result.proof.clear();
   job.result.times.total = hub_.since_start.elapsed() - job.arrived_at;
   const auto result = std::make_shared<const JobResult>(std::move(job.result));
-  tell(action.job, JobFinished{*result});
+  JobFinished event{*result, std::move(job.origin)};
+  if (result->faulty_sectors.size() == 1) event.origin.sector = result->faulty_sectors[0];
+  if (holds_requests_ && result->error && !result->is_cancelled()) event.request = job.request;
+  if (job.key) {
+    for (const KeyStatus& key : keys_.status()) {
+      if (key.circuit == result->circuit) event.key = key;
+    }
+  }
+  tell(action.job, std::move(event));
   if (job.key) keys_.note_use(*result->circuit);
   // The request's bytes are given back before the caller hears of the end.
   hub_.later([request = std::move(job.request), grant = std::move(job.grant)]() mutable {

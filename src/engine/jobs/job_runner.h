@@ -10,7 +10,8 @@ namespace cuzk {
 
 class JobRunner {
  public:
-  JobRunner(Hub& hub, KeyLoader& keys, JobBoard& board) : hub_(hub), keys_(keys), board_(board) {}
+  JobRunner(Hub& hub, KeyLoader& keys, JobBoard& board, bool holds_requests)
+      : hub_(hub), keys_(keys), board_(board), holds_requests_(holds_requests) {}
 
   // As Engine::prove, but `reply` may be null. A job that `is_a_warm_up` has no handle and no
   // events, and is not counted. It takes its own step.
@@ -40,7 +41,8 @@ class JobRunner {
     Rank rank;
     std::shared_ptr<Waiter<JobResult>> caller;
     std::shared_ptr<Admission::Grant> grant;
-    std::shared_ptr<Request> request;  // Until it is read.
+    JobOrigin origin;
+    std::shared_ptr<Request> request;  // Until it is read, unless requests are held.
     std::shared_ptr<const Statement> statement;
     std::shared_ptr<const ProvingKey> key;
 
@@ -101,6 +103,7 @@ class JobRunner {
   Hub& hub_;
   KeyLoader& keys_;
   JobBoard& board_;
+  const bool holds_requests_;
   std::unordered_map<JobId, Work> jobs_;
   JobId last_id_ = 0;
   JobId last_warm_up_id_ = UINT64_MAX;  // These count down, so they use up no caller's numbers.

@@ -85,6 +85,12 @@ std::string Client::metrics() const {
   return connection_->call(&Stub::GetMetrics, v1::GetMetricsRequest()).prometheus_text();
 }
 
+std::string Client::history(const std::string& query) const {
+  v1::GetHistoryRequest request;
+  request.set_query(query);
+  return connection_->call(&Stub::GetHistory, request).json();
+}
+
 v1::EvictSrsResponse Client::evict(const std::string& circuit_id) const {
   v1::EvictSrsRequest request;
   request.set_circuit_id(circuit_id);

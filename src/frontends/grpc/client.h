@@ -38,6 +38,7 @@ class Client {
   v1::CancelProofResponse cancel(const std::string& job_id) const;
   v1::GetStatusResponse status() const;
   std::string metrics() const;
+  std::string history(const std::string& query) const;
   v1::PreloadSrsResponse preload(const std::string& circuit_id) const;
   v1::EvictSrsResponse evict(const std::string& circuit_id) const;
 

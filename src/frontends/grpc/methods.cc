@@ -181,7 +181,7 @@ void get_status(CallContext& call, v1::GetStatusRequest& /*request*/) {
 
 v1::GetMetricsResponse get_metrics(DaemonState& state, const v1::GetMetricsRequest& /*request*/) {
   v1::GetMetricsResponse response;
-  response.set_prometheus_text(state.metrics.text(state.status()));
+  response.set_prometheus_text(state.metrics_text());
   return response;
 }
 
@@ -205,6 +205,15 @@ void evict_srs(CallContext& call, v1::EvictSrsRequest& request) {
   };
   call.engine.evict(parse_circuit_id(request.circuit_id()), call.stop,
                     replying<std::optional<uint64_t>>(call, respond));
+}
+
+void get_history(CallContext& call, v1::GetHistoryRequest& request) {
+  const auto respond = [](std::string& json) {
+    v1::GetHistoryResponse response;
+    response.set_json(std::move(json));
+    return response;
+  };
+  call.state.history_so_far().read(request.query(), replying<std::string>(call, respond));
 }
 
 template <class In, void (*Start)(CallContext&, In&)>
@@ -246,6 +255,7 @@ const Method* find_method(std::string_view path) {
       of_the_engine<v1::PreloadSrsRequest, preload_srs>("/cuzk.v1.ProvingEngine/PreloadSRS",
                                                         GrpcCode::kInternal),
       of_the_engine<v1::EvictSrsRequest, evict_srs>("/cuzk.v1.ProvingEngine/EvictSRS"),
+      of_the_engine<v1::GetHistoryRequest, get_history>("/cuzk.v1.ProvingEngine/GetHistory"),
       answered_at_once<HealthCheckRequest, check_health>("/grpc.health.v1.Health/Check"),
       answered_at_once<HealthCheckRequest, watch_health>("/grpc.health.v1.Health/Watch",
                                                          Method::Shape::kWatch),

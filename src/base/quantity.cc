@@ -1,4 +1,4 @@
-#include "daemon/quantity.h"
+#include "base/quantity.h"
 
 #include <algorithm>
 #include <charconv>
@@ -56,10 +56,10 @@ uint64_t parse_size(std::string_view text) {
 }
 
 Milliseconds parse_duration(std::string_view text) {
-  static const Units kUnits = {{"ms", 1},       {"s", 1e3},       {"sec", 1e3},
-                               {"second", 1e3}, {"seconds", 1e3}, {"m", 60e3},
-                               {"min", 60e3},   {"minute", 60e3}, {"minutes", 60e3},
-                               {"h", 3600e3},   {"hour", 3600e3}, {"hours", 3600e3}};
+  static const Units kUnits = {
+      {"ms", 1},        {"s", 1e3},        {"sec", 1e3},     {"second", 1e3},   {"seconds", 1e3},
+      {"m", 60e3},      {"min", 60e3},     {"minute", 60e3}, {"minutes", 60e3}, {"h", 3600e3},
+      {"hour", 3600e3}, {"hours", 3600e3}, {"d", 86400e3},   {"day", 86400e3},  {"days", 86400e3}};
   const auto check = [&](bool holds) {
     require(holds, ErrorCode::kInvalidInput, quote(text),
             " is not a time such as \"80s\" or \"1m20s\", of at most a year");

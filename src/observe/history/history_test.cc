@@ -1,0 +1,234 @@
+#include "observe/history/history.h"
+
+#include <rapidjson/document.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <latch>
+
+#include "base/file.h"
+#include "observe/history/failed_requests.h"
+#include "observe/history/history_file.h"
+#include "observe/history/record_maker.h"
+#include "support/testing.h"
+
+namespace cuzk {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+JobRecord proof(JobId number, double work_ms = 1000, double ended = unix_time()) {
+  return {.ended = ended,
+          .number = number,
+          .circuit = parse_circuit_id("porep-32g"),
+          .outcome = "completed",
+          .times_ms = {{"work", work_ms}, {"witness", work_ms}},
+          .conditions = {{"build", concat("of ", work_ms)}}};
+}
+
+std::vector<uint64_t> numbers_in(const std::string& text) {
+  rapidjson::Document json;
+  require(json.Parse<rapidjson::kParseValidateEncodingFlag>(text.c_str()).IsObject(),
+          ErrorCode::kInternal, "not JSON: ", text);
+  std::vector<uint64_t> numbers;
+  for (const auto& job : json["jobs"].GetArray()) numbers.push_back(job["number"].GetUint64());
+  return numbers;
+}
+
+bool write_vanilla(const Request& request, const std::string& /*id*/, int descriptor) {
+  return write(descriptor, request.vanilla_proof.data(), request.vanilla_proof.size()) >= 0;
+}
+
+class KeptHistory : public testing::Test {
+ protected:
+  void restart(History::RequestWriter writer = write_vanilla) {
+    if (history_) history_->flush(std::chrono::minutes(1));
+    history_.emplace().keep_in(folder_.path(), writer);
+  }
+  std::string read(const std::string& query = "") {
+    return wait_for_reply<std::string>([&](const auto& reply) { history_->read(query, reply); });
+  }
+  std::vector<uint64_t> find(const std::string& query = "") { return numbers_in(read(query)); }
+
+  const TempDir folder_;
+  const std::filesystem::path file_ = folder_ / "history.db";
+  std::optional<History> history_;
+};
+
+TEST_F(KeptHistory, FindsJobsByEachFilterAfterARestart) {
+  restart();
+  history_->add(proof(1, 1000, unix_time() - 7200), nullptr);
+  history_->add({.ended = unix_time(),
+                 .number = 2,
+                 .request_id = "'); DROP\n\xff&",
+                 .miner = 1000,
+                 .sector = UINT64_MAX,
+                 .kind = ProofKind::kWindow,
+                 .outcome = "failed",
+                 .error = "a \"cause\""},
+                nullptr);
+  restart();
+  EXPECT_THAT(find(), ElementsAre(2, 1));
+  for (const char* query : {"kind=window", "outcome=Failed", "miner=f01000", "miner=1000",
+                            "limit=1", "sector=18446744073709551615", "since=1h",
+                            "since=3600&until=0", "request_id=');%20DROP%0a%FF%26"}) {
+    EXPECT_THAT(find(query), ElementsAre(2)) << query;
+  }
+  EXPECT_THAT(find("until=1h&since=1d"), ElementsAre(1));
+  EXPECT_THAT(find("kind=porep&outcome=failed"), IsEmpty());
+  EXPECT_THAT(read(), HasSubstr(R"("miner":1000,"sector":18446744073709551615,)"));
+  EXPECT_THAT(read(), HasSubstr(R"("conditions":{"build":"of 1000"})"));
+}
+
+TEST(HistoryQuery, ReadsEachFormOfATimeAndNamesABadFilter) {
+  for (const std::string time :
+       {"2025-03-01", "2025-03-01T00:00", "2025-03-01%2000:00:00.0", "2025-03-01t00:00:00z",
+        "2025-03-01T02:00+02:00", "1740787200", "1m40s", "100"}) {
+    EXPECT_EQ(HistoryQuery::parse("since=" + time, 1740787300).since, 1740787200) << time;
+  }
+  for (const std::string filter : {"since=yesterday", "until=2025-13-01", "sector=-1", "miner=f3a",
+                                   "outcome=", "limit=10001", "colour=red", "kind=%", "sector"}) {
+    EXPECT_THAT([&] { HistoryQuery::parse(filter, 0); },
+                FailsWith(ErrorCode::kInvalidInput, '"' + filter.substr(0, filter.find('='))));
+  }
+}
+
+TEST(RecordMaker, NotesTheCardsThePlansTheKeyAndWhetherAJobHadCompany) {
+  CardWatch cards;
+  RecordMaker maker(cards);
+  maker.lasting = {{"build", "b"}};
+  maker.follow(DeviceJoined{.device = 1, .name = "a card"});
+  const auto start = [&](JobId id) { maker.follow(StageStarted{{id, JobStage::kWitness}}); };
+  const auto finish = [&](JobId id) {
+    JobFinished event{{.id = id}};
+    for (const char* plan : {"p", "q", "p", ""}) {
+      event.result.spans.push_back({.device = 1, .backend = {.plan = plan}});
+    }
+    event.key.emplace().is_prepared = true;
+    event.key->residence = {uint64_t{3} << 30, Tier::kWarm};
+    return maker.follow(event).value();
+  };
+  start(1);
+  start(2);
+  EXPECT_TRUE(finish(1).had_company);
+  EXPECT_TRUE(finish(2).had_company);
+  start(3);
+  const JobRecord alone = finish(3);
+  EXPECT_FALSE(alone.had_company);
+  EXPECT_EQ(alone.conditions, (Conditions{{"build", "b"},
+                                          {"card", "1: a card"},
+                                          {"key", "prepared, with 3 GiB on the devices"},
+                                          {"key_read_from_disk", "no"},
+                                          {"key_tier", "warm"},
+                                          {"plan", "p, q"}}));
+}
+
+TEST_F(KeptHistory, IsBoundedByAgeAndBySize) {
+  HistoryFile file(file_, {.seconds = 10'000, .bytes = 64 << 10});
+  file.add(proof(1, 1, 1000));
+  file.add(proof(2, 2, 5000));
+  file.add(proof(3, 3, 12'000));
+  EXPECT_THAT(numbers_in(file.read({})), ElementsAre(3, 2));
+  for (JobId number = 4; number <= 600; ++number) file.add(proof(number, number, 12'000));
+  const std::vector<uint64_t> kept = numbers_in(file.read({.limit = 1000}));
+  EXPECT_EQ(kept.front(), 600);
+  EXPECT_THAT(kept.size(), testing::AllOf(testing::Gt(50), testing::Lt(500)));
+  Database database(file_);
+  EXPECT_EQ(database.run("SELECT count(*) FROM conditions"), kept.size());
+  EXPECT_LE(database.run("PRAGMA page_count") * 4096, 96 << 10);
+}
+
+TEST_F(KeptHistory, SetsADamagedFileAsideAndLeavesALaterVersionAlone) {
+  write_file(file_, std::string(5000, 'x'));
+  restart();
+  history_->add(proof(1), nullptr);
+  EXPECT_THAT(find(), ElementsAre(1));
+  EXPECT_EQ(read_file(file_.string() + ".damaged"), std::string(5000, 'x'));
+
+  history_.reset();
+  Database(file_).execute("PRAGMA user_version = 2");
+  const std::string before = read_file(file_);
+  restart();
+  history_->add(proof(2), nullptr);
+  EXPECT_THAT([&] { read(); }, FailsWith(ErrorCode::kIo, "has format version 2"));
+  EXPECT_THAT(history_->status().problem.value(), HasSubstr("version 2"));
+  EXPECT_EQ(read_file(file_), before);
+}
+
+TEST_F(KeptHistory, CountsWhatADiskRefusesAndGoesOnWhenItHasRoomAgain) {
+  restart();
+  history_->add(proof(1), nullptr);
+  read();
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  const rlimit full{0, usual.rlim_max};
+  setrlimit(RLIMIT_FSIZE, &full);
+  history_->add(proof(2), nullptr);
+  failure_of([&] { read(); });
+  setrlimit(RLIMIT_FSIZE, &usual);
+  static_cast<void>(std::signal(SIGXFSZ, handler));
+  EXPECT_EQ(history_->status().jobs_not_stored, 1);
+  EXPECT_TRUE(history_->status().problem);
+  history_->add(proof(3), nullptr);
+  EXPECT_THAT(find(), ElementsAre(3, 1));
+  EXPECT_FALSE(history_->status().problem);
+}
+
+TEST_F(KeptHistory, NeverWaitsForADiskThatHangsAndHoldsOnlySoMuchForIt) {
+  static std::latch disk_answers(1);
+  restart([](const Request&, const std::string&, int) {
+    disk_answers.wait();
+    return true;
+  });
+  const auto request =
+      std::make_shared<Request>(Request{.vanilla_proof = std::string(60 << 20, 0)});
+  EXPECT_NE(history_->add(proof(1), request), "");
+  EXPECT_NE(history_->add(proof(2), request), "");
+  EXPECT_EQ(history_->add(proof(3), request), "");
+  for (int reader = 0; reader < 100; ++reader) history_->read("", [](const auto&) {});
+  EXPECT_THAT([&] { read(); }, FailsWith(ErrorCode::kBusy, "too slow"));
+  for (JobId number = 4; number <= 4096; ++number) history_->add(proof(number), nullptr);
+  EXPECT_EQ(history_->status().jobs_not_stored, 0);
+  history_->add(proof(4097), nullptr);
+  EXPECT_EQ(history_->status().jobs_not_stored, 1);
+  disk_answers.count_down();
+}
+
+TEST_F(KeptHistory, NoticesThatANewBuildIsSlowerThanTheLastDaemons) {
+  restart();
+  for (JobId number = 1; number <= 30; ++number) history_->add(proof(number, 1000), nullptr);
+  restart();
+  for (JobId number = 1; number <= 10; ++number) history_->add(proof(number, 1200), nullptr);
+  read();
+  EXPECT_EQ(history_->status().slowdowns.at(parse_circuit_id("porep-32g")).text(),
+            "20% slower (1.20 s, was 1.00 s); the stage witness grew most; "
+            "build changed from of 1000 to of 1200");
+}
+
+TEST_F(KeptHistory, KeepsTheLatestRequestsForTheDaemonsUserAlone) {
+  using std::filesystem::perms;
+  restart();
+  std::vector<std::filesystem::path> paths;
+  for (JobId number = 0; number <= FailedRequests::kMostFiles; ++number) {
+    paths.emplace_back(history_->add(proof(number, 1, unix_time() + number),
+                                     std::make_shared<Request>(Request{.vanilla_proof = "bytes"})));
+  }
+  EXPECT_THAT(read("limit=1"), HasSubstr(paths.back().string()));
+  EXPECT_FALSE(exists(paths[0]));
+  EXPECT_EQ(read_file(paths[1]), "bytes");
+  EXPECT_EQ(status(paths[1]).permissions(), perms::owner_read | perms::owner_write);
+  EXPECT_EQ(status(paths[1].parent_path()).permissions(), perms::owner_all);
+
+  resize_file(paths[40], FailedRequests::kMostBytes);
+  history_->add(proof(99, 1, unix_time() + 99), std::make_shared<Request>());
+  read();
+  EXPECT_FALSE(exists(paths[40]));
+  EXPECT_TRUE(exists(paths[41]));
+}
+
+}  // namespace
+}  // namespace cuzk

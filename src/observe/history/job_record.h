@@ -1,0 +1,37 @@
+// What the history keeps of a job that has ended.
+#pragma once
+
+#include <map>
+
+#include "engine/jobs/submission.h"
+
+namespace cuzk {
+
+// What could explain a proof's time, by name: the build, settings, the cards and the key's place.
+using Conditions = std::map<std::string, std::string>;
+
+struct JobRecord {
+  double ended = 0;  // In seconds since 1970.
+  JobId number = 0;  // As in the log. It starts again with each daemon.
+  std::string request_id;
+  std::optional<uint64_t> miner;
+  std::optional<uint64_t> sector;
+  ProofKind kind = ProofKind::kPorep;
+  std::optional<CircuitId> circuit;
+  std::string outcome;  // "completed", "failed" or "cancelled".
+  std::string error;
+  std::string request_file;
+  std::map<std::string, double> times_ms;
+  bool had_company = false;  // Another job was being worked on at the same time.
+  Conditions conditions;
+};
+
+const char* outcome_of(const JobResult& result);
+// Gives each stage's time by its name, the job's "total", and its `work_time` as "work".
+std::map<std::string, double> times_ms_of(const JobResult& result);
+
+// The time during which at least one of the job's own steps ran. It leaves out every wait for a key
+// or for other jobs, also those between two steps.
+Milliseconds work_time(std::vector<JobSpan> spans);
+
+}  // namespace cuzk

@@ -1,0 +1,85 @@
+#include "observe/history/record_maker.h"
+
+#include <absl/strings/str_join.h>
+#include <sys/resource.h>
+
+#include "observe/history/history.h"
+
+namespace cuzk {
+namespace {
+
+constexpr size_t kLongestId = 256;
+constexpr size_t kLongestError = 1000;
+// A job that reads less than this from the disk loses no time to speak of.
+constexpr uint64_t kLeastDiskBytes = 256 << 20;
+
+// Reads that the page cache answers do not count.
+uint64_t bytes_read_from_disk() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return uint64_t{512} * usage.ru_inblock;
+}
+
+}  // namespace
+
+std::optional<JobRecord> RecordMaker::follow(const Event& event) {
+  if (const auto* joined = std::get_if<DeviceJoined>(&event)) {
+    device_names_[joined->device] = joined->name;
+  }
+  const auto* stage = std::get_if<StageStarted>(&event);
+  if (stage != nullptr && stage->stage == JobStage::kWitness && !started_.contains(stage->id)) {
+    const bool found_company = !started_.empty();
+    started_[stage->id] = {{}, bytes_read_from_disk(), ++starts_, found_company};
+  }
+  const auto* finished = std::get_if<JobFinished>(&event);
+  return finished == nullptr ? std::nullopt : std::optional(finish(*finished));
+}
+
+JobRecord RecordMaker::finish(const JobFinished& event) {
+  const JobResult& result = event.result;
+  JobRecord record{.ended = unix_time(),
+                   .number = result.id,
+                   .request_id = event.origin.name.substr(0, kLongestId),
+                   .miner = event.origin.miner,
+                   .sector = event.origin.sector,
+                   .kind = result.kind,
+                   .circuit = result.circuit,
+                   .outcome = outcome_of(result),
+                   .times_ms = times_ms_of(result),
+                   .conditions = lasting};
+  if (result.error && !result.is_cancelled()) {
+    record.error = std::string_view(result.error->what()).substr(0, kLongestError);
+  }
+  if (const auto node = started_.extract(result.id)) {
+    record.had_company = node.mapped().found_company || node.mapped().starts != starts_;
+    record.conditions.merge(conditions_of(event, node.mapped()));
+  }
+  return record;
+}
+
+Conditions RecordMaker::conditions_of(const JobFinished& event, const Started& started) {
+  std::set<size_t> devices;
+  std::set<std::string> plans;
+  for (const JobSpan& span : event.result.spans) {
+    if (span.device) devices.insert(*span.device);
+    if (!span.backend.plan.empty()) plans.insert(span.backend.plan);
+  }
+  Conditions conditions = cards_.conditions_during(started.stopwatch.elapsed(), devices);
+  std::vector<std::string> names;
+  names.reserve(devices.size());
+  for (const size_t device : devices) names.push_back(concat(device, ": ", device_names_[device]));
+  if (!names.empty()) conditions["card"] = absl::StrJoin(names, ", ");
+  if (!plans.empty()) conditions["plan"] = absl::StrJoin(plans, ", ");
+  if (!event.key) return conditions;
+
+  constexpr std::array kTiers = {"hot", "warm", "cold"};
+  const Residence& residence = event.key->residence;
+  conditions["key_tier"] = kTiers.at(static_cast<size_t>(residence.tier));
+  conditions["key"] = concat(event.key->is_prepared ? "prepared" : "published", ", with ",
+                             std::llround(residence.bytes / 0x1p30), " GiB on the devices");
+  const bool read_much = bytes_read_from_disk() - started.disk_bytes >= kLeastDiskBytes;
+  conditions["key_read_from_disk"] = residence.tier == Tier::kCold && read_much ? "yes" : "no";
+  return conditions;
+}
+
+}  // namespace cuzk

@@ -1,0 +1,41 @@
+// Follows the engine's events, and makes the record of each job when it ends.
+#pragma once
+
+#include <unordered_map>
+
+#include "engine/events.h"
+#include "observe/card_watch.h"
+#include "observe/history/job_record.h"
+
+namespace cuzk {
+
+// Only the thread that delivers the events may call it.
+class RecordMaker {
+ public:
+  explicit RecordMaker(CardWatch& cards) : cards_(cards) {}
+
+  // Returns a record for JobFinished, and nothing for the other events.
+  std::optional<JobRecord> follow(const Event& event);
+
+  // The conditions that hold until the daemon ends, such as the build. Set before the first event.
+  Conditions lasting;
+
+ private:
+  // A job whose first witness has been started.
+  struct Started {
+    Stopwatch stopwatch;
+    uint64_t disk_bytes = 0;  // What the process had read by then.
+    uint64_t starts = 0;      // The value of `starts_` then.
+    bool found_company = false;
+  };
+
+  JobRecord finish(const JobFinished& event);
+  Conditions conditions_of(const JobFinished& event, const Started& started);
+
+  CardWatch& cards_;
+  std::map<size_t, std::string> device_names_;
+  std::unordered_map<JobId, Started> started_;
+  uint64_t starts_ = 0;
+};
+
+}  // namespace cuzk
