@@ -26,6 +26,7 @@ class Flood {
     if (name == "elements") return elements();
     if (name == "waiting") return waiting();
     if (name == "cancel") return cancel();
+    if (name == "idle") return idle();
     require(name == "upload", ErrorCode::kInvalidInput, "there is no flood named ", name);
     upload();
   }
@@ -100,6 +101,22 @@ class Flood {
     wait_for_quiet();
   }
 
+  // The call that waits must keep its connection, although that has been silent for the longest.
+  void idle() {
+    const std::string body = prove_body(read_file(folder_ / "held.pb"));
+    calls_.push_back(&client_.start(kProvePath, body));
+    wait_for_quiet();
+    std::list<Descriptor> connections;
+    while (connections.size() < count_) connections.push_back(connect_to(folder_ / "cuzk.sock"));
+    wait_for_quiet();
+    const std::string post = prove_body(read_file(folder_ / "window.pb"));
+    RawClient newcomer(folder_ / "cuzk.sock");
+    result_of("WindowPoSt", newcomer.finish(newcomer.start(kProvePath, post)));
+    notes_ << " a new caller got its proof;";
+    client_.run_until([&, stopwatch = Stopwatch()] { return stopwatch.elapsed() > seconds(1); });
+    note_outcomes();
+  }
+
   // One at a time. The job fails as soon as it is read, so the time is that of the upload.
   void upload() {
     const std::string body = prove_body("\x10\x03" + sized_field(10, std::string(52'000'000, 'x')));
@@ -123,14 +140,19 @@ class Flood {
     const Call& call = client_.start(kProvePath, body);
     run_until([&] { return call.is_closed; });
     const double time = stopwatch.elapsed().count();
+    const v1::AwaitProofResponse result = result_of(kind, call);
+    notes_ << ' ' << kind << " waited "
+           << std::lround(time - result.total_ms() + result.queue_wait_ms()) << " ms;";
+  }
+
+  // Fails unless the call has ended with a proof.
+  static v1::AwaitProofResponse result_of(const char* kind, const Call& call) {
     v1::ProveResponse response;
     require(call.code() == 0 && response.ParseFromString(call.messages().at(0)) &&
                 response.result().status() == v1::AwaitProofResponse::COMPLETED,
             ErrorCode::kInternal, "the ", kind, " failed: ", call.why(),
             response.result().error_message());
-    notes_ << ' ' << kind << " waited "
-           << std::lround(time - response.result().total_ms() + response.result().queue_wait_ms())
-           << " ms;";
+    return response.result();
   }
 
   void start_all(const char* path, std::string_view body, size_t stop_at = SIZE_MAX) {
