@@ -1,4 +1,4 @@
-// The CUZK_TIMING and TIMELINE lines, which docs/timing-lines.md describes.
+// The CUZK_TIMING and TIMELINE lines, which docs/log.md describes.
 #pragma once
 
 #include "engine/events.h"
