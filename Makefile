@@ -75,6 +75,7 @@ conformance: programs
 
 # `make test` skips these tests until their client has been built here.
 curio-check: programs
+	@scripts/setup go
 	cd tests/curio && go vet . && go build -o $(CUZK_BIN)/cuzk-curio .
 	$(CTEST) --test-dir $(BUILD) --tests-regex '^e2e.curio'
 
