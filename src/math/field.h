@@ -93,7 +93,7 @@ struct alignas(16) PrimeField {
     return a * b + c * d;
   }
   CUZK_HD Words to_integer() const { return (*this * PrimeField{Words{1}}).montgomery; }
-  // Zero for zero.
+  // The inverse of zero is taken to be zero.
   CUZK_HD PrimeField inverse() const { return compute<Traits::kInvert>(*this); }
 #endif
 
@@ -160,12 +160,12 @@ struct Fp2 {
 #endif
 };
 
-// Scalars travel as 32 little-endian bytes. Nothing if those are not below the modulus.
+// Scalars travel as 32 little-endian bytes. Returns nothing unless they are below the modulus.
 std::optional<Fr> fr_from_bytes(const Bytes32& bytes);
 // The low 254 bits, which is how Filecoin turns a digest into a scalar.
 Fr fr_from_digest(Bytes32 digest);
 Bytes32 to_bytes(const Fr& value);
-// 64 big-endian digits.
+// Returns 64 hexadecimal digits, the most significant first.
 std::string to_hex(const Fr& value);
 // Uniform among the non-zero scalars, from the system's generator.
 Fr random_nonzero_fr();

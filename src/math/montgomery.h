@@ -162,7 +162,7 @@ class Montgomery {
     return sum.template total<kWidth + 1, kN>();
   }
 
-  // False for almost every such result, so a branch can skip its reduction.
+  // Whether a result of multiply_by_table may need reducing. Almost none does, so a branch pays.
   CUZK_HD static bool may_be_unreduced(const Words& value) {
     return value[kN - 1] >= Traits::modulus()[kN - 1];
   }

@@ -45,7 +45,7 @@ void expect_products_by_table() {
   const Fr word = Fr::from(uint64_t{1} << 32);
   const Fr over_first_row = word.power(8 / Rows + 1).inverse();
   for (const Fr& awkward : values) {
-    // It is the first row that is awkward, not the constant.
+    // The constant is chosen so that the table's first row has an extreme value.
     const Fr constant = Fr::from_integer(awkward.montgomery) * over_first_row;
     std::array<Fr::Words, Rows> rows;
     for (uint32_t j = 0; j < Rows; ++j) {

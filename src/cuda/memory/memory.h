@@ -35,7 +35,7 @@ class Workspace {
   Workspace(uint8_t* memory, size_t bytes) : memory_(memory), bytes_(bytes) {}
   explicit Workspace(const Array<uint8_t>& arena) : Workspace(arena.data(), arena.size()) {}
 
-  // The bytes that take(workspace) would use. Its arrays are all null.
+  // Returns the bytes that take(workspace) would use. The arrays that it gets are all null.
   template <class Take>
   static size_t measure(const Take& take) {
     Workspace workspace(nullptr, SIZE_MAX);
@@ -44,7 +44,7 @@ class Workspace {
   }
 
   size_t left() const { return bytes_ - used_; }
-  // The most that one `take` can get.
+  // The length of the longest array that can still be taken.
   template <class T>
   size_t room_for() const {
     return left() / kAlignment * kAlignment / sizeof(T);

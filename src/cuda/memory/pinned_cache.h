@@ -13,12 +13,12 @@
 
 namespace cuzk::gpu {
 
-// All cards share one. Any number of threads may use it.
+// All cards share one cache. Any number of threads may use it.
 class PinnedCache {
  public:
-  // A block of a prepared key, so that its digest is checked as it passes.
+  // This is the size of a prepared key's blocks, so each block's digest is checked as it is read.
   static constexpr size_t kBlockBytes = PreparedLayout::kBlockPoints * KeyLayout::kG1Bytes;
-  // Freeing pinned memory waits for the card, so it comes in few pieces.
+  // Freeing pinned memory waits for the card, so it is allocated in large slabs of blocks.
   static constexpr size_t kSlabBlocks = 16;
   static constexpr size_t kSlabBytes = kSlabBlocks * kBlockBytes;
 
@@ -33,7 +33,7 @@ class PinnedCache {
     Shelf& operator=(const Shelf&) = delete;
     ~Shelf();
 
-    // Reads the block if it is not here yet. Null if there is no room for it.
+    // Reads the block if it is not here yet. Returns null if there is no room for it.
     std::shared_ptr<const uint8_t> block(size_t number, const Read& read);
     // Whether it has every byte from that offset on.
     bool holds_from(size_t offset) const;
@@ -55,13 +55,14 @@ class PinnedCache {
   // When it is full, a shelf takes memory from those that have not been used for `min_idle`.
   PinnedCache(size_t limit, Milliseconds min_idle) : limit_(limit), min_idle_(min_idle) {}
 
-  // The same one for as long as any card has that owner's.
+  // Every card that asks with the same owner gets the same shelf, while any of them holds it.
   std::shared_ptr<Shelf> shelf_of(const void* owner, size_t bytes);
   size_t used() const { return used_; }
   size_t limit() const { return limit_; }
 
  private:
-  // Needs the lock. Null if there is no room, and every other shelf was used within `min_idle`.
+  // Needs the lock. Returns null if there is no room, and every other shelf was used within
+  // `min_idle`.
   std::shared_ptr<void> find_slab(const Shelf& for_shelf, Milliseconds min_idle);
 
   std::atomic<size_t> limit_;

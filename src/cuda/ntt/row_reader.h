@@ -5,7 +5,7 @@
 
 namespace cuzk::gpu {
 
-// What is wanted of a row whose sides have the values a and b.
+// Which value to compute for a row whose two sides have the values a and b.
 enum class RowValue : uint8_t {
   kA,
   kB,
@@ -14,14 +14,14 @@ enum class RowValue : uint8_t {
 };
 
 struct alignas(16) TemplateRow {
-  // A long row would hold up the other threads of its warp, unless theirs are as long.
+  // A row with more terms is long. It would hold up the other threads of its warp.
   static constexpr uint32_t kMostShortTerms = 6;
 
   CUZK_HD bool is_long() const { return end - a > kMostShortTerms; }
 
   uint32_t row : 31;
   uint32_t is_boolean : 1;
-  uint32_t a;  // Where its terms start.
+  uint32_t a;  // Where the terms of side a start.
   uint32_t b;
   uint32_t end;
 };
@@ -30,7 +30,7 @@ struct alignas(16) TemplateRow {
 struct alignas(8) RowPiece {
   uint32_t first_template_row;
   uint32_t rows;
-  uint32_t first_row;  // The placement's.
+  uint32_t first_row;  // The placement's first row in the circuit.
   uint32_t first_variable;
   uint32_t first_binding;
   uint32_t inputs;
@@ -55,8 +55,8 @@ struct RowEvaluator {
   }
 };
 
-// Any row of the domain, for a transform's first pass. It evaluates the short rows as they are
-// read, and finds the few long ones done.
+// Gives a transform's first pass the value of any row of the domain. It evaluates the short rows,
+// and reads the few long ones from `long_values`, where they were written beforehand.
 struct RowReader {
   static constexpr uint32_t kIndexStep = 256;
 
@@ -64,8 +64,8 @@ struct RowReader {
   RowValue what;
   uint32_t count;              // Later rows are zero.
   const uint32_t* index;       // The placement of every kIndexStep-th row.
-  const RowPiece* placements;  // Each whole.
-  const TemplateRow* rows;     // In their order.
+  const RowPiece* placements;  // One piece for each whole placement.
+  const TemplateRow* rows;     // In their templates' order.
   const Fr* long_values;
 
   CUZK_HD Fr operator[](uint32_t at) const {

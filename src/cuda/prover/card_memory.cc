@@ -15,7 +15,7 @@ size_t less(size_t from, size_t amount) { return from - std::min(from, amount); 
 
 size_t sum_of(const VectorBytes& bytes) { return std::reduce(bytes.begin(), bytes.end()); }
 
-// False if the card was too full for what the body allocates.
+// Returns false if the card was too full for what the body allocates.
 template <class Body>
 bool fits(const Body& body) {
   try {
@@ -81,7 +81,7 @@ struct CardMemory::Tenant : LoadedKey {
     return bytes;
   }
   size_t bytes() const { return key ? demand.tables + sum_of(hot()) : 0; }
-  // What it cannot do without, beside an arena.
+  // The bytes that the key always needs, apart from an arena.
   size_t fixed_bytes() const { return demand.tables + (is_urgent ? sum_of(demand.whole) : 0); }
 
   CardMemory& owner;
@@ -170,14 +170,14 @@ void CardMemory::admit(Tenant& tenant, const std::function<void()>& make_tables,
     if (!tenant.is_urgent) return;
     make_tables();
     for (HotPoints* vector : tenant.key->vectors) vector->resize(vector->whole_bytes());
-    // The old one stays until the new one is had, since the lane must never be without.
+    // The new arena is allocated before the old one is freed, so a failure leaves the lane working.
     if (urgent_.arena.size() < urgent_arena()) urgent_.arena = Array<uint8_t>(urgent_arena());
   });
 }
 
 void CardMemory::release(Tenant& tenant) {
   LaneMemory& lane = tenant.is_urgent ? urgent_ : main_;
-  const Turns::Turn turn = lane.turns.try_take();  // Else the next task sees to the arena.
+  const Turns::Turn turn = lane.turns.try_take();  // If a task runs, the next one resizes.
   const std::lock_guard lock(mutex_);
   tenants_.remove(&tenant);
   try {
@@ -255,7 +255,8 @@ size_t CardMemory::urgent_bytes() const {
   return bytes;
 }
 
-// Only `growing` gets more than it has. False, with nothing changed, if there is no plan.
+// Applies a new memory plan, in which only `growing` gets more than it has. Returns false, and
+// changes nothing, if no plan fits.
 bool CardMemory::rearrange(Tenant* growing, const std::function<void()>& before_growing) {
   using enum KeyDemand::State;
   std::vector<Tenant*> tenants;

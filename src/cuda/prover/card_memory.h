@@ -1,8 +1,8 @@
-// Owns what a device has of its card: an arena for each lane, and the keys.
+// Owns a device's share of its card's memory: an arena for each lane, and the loaded keys.
 //
-// An urgent key is always whole. For the others, hot points are a cache: memory_plan.h says who
-// gets how much, they are taken away between tasks, and a task reads back those that it has room
-// for.
+// An urgent key is always wholly on the card. The points of other keys are cached there:
+// memory_plan.h says how many each key may keep. Points are evicted between tasks, and a task reads
+// back those for which its key has room again.
 #pragma once
 
 #include <list>
@@ -14,7 +14,8 @@
 
 namespace cuzk::gpu {
 
-// For allocations that the plan allows, and so only another program can be in the way of.
+// Runs allocations that the plan allows. If one fails, another program must have taken the memory,
+// so the error becomes kBusy.
 template <class Body>
 void busy_if_full(const Body& body) {
   try {
@@ -44,7 +45,7 @@ class CardMemory {
 
   CardMemory(const Card& card, const CudaOptions& options, PinnedCache& pinned);
 
-  // Both fail as Backend's do.
+  // These two implement the functions of Backend with the same names.
   Residence forecast(const KeyFile& file, KeyUse use, ArenaNeeds needs) const;
   std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file, KeyUse use, ArenaNeeds needs,
                                   Transfer& transfer, const std::stop_token& stop);
@@ -67,8 +68,8 @@ class CardMemory {
   void admit(Tenant& tenant, const std::function<void()>& make_tables, const std::stop_token& stop);
   void release(Tenant& tenant);
   void require_room(size_t needed, size_t most) const;
-  // What is kept for an urgent key, whether it has come or not. What that leaves lets a key load
-  // while another, which cannot give up its points, is still loading.
+  // The bytes that are kept for an urgent key, even before it is loaded. Any that it does not use
+  // let a second key load while the first, which cannot give up points until then, is loading.
   size_t urgent_room() const;
   size_t urgent_arena_for(ArenaNeeds needs) const;
 

@@ -91,8 +91,8 @@ struct TemplateRows {
   std::vector<Range> long_rows;  // Of each template, among the sorted ones.
 };
 
-// Runs of placements whose rows are written over the witness together. Shorter ones would need less
-// lead, and more launches.
+// Returns the batches of placements whose rows one launch writes over the witness. Shorter batches
+// would let the rows start closer to the witness (see lead_of), but would need more launches.
 std::vector<Range> batches_of(const Circuit& circuit) {
   const std::vector<Placement>& all = circuit.placements;
   std::vector<Range> batches;
@@ -131,7 +131,7 @@ size_t DeviceCircuit::bytes_for(const Circuit& circuit) {
                  (circuit.rows / RowReader::kIndexStep + 1) * sizeof(uint32_t) +
                  (circuit.rows / kRowsAtATime + 3 * circuit.placements.size()) * sizeof(RowPiece);
   for (const Template& shape : circuit.templates) {
-    // Twice, to cover an OutlineFiller too.
+    // The factor of two covers an OutlineFiller's copy of the template.
     bytes += 2 * (shape.terms.size() * sizeof(Term) + 2 * shape.rows() * sizeof(TemplateRow));
   }
   return bytes;

@@ -8,7 +8,7 @@ namespace cuzk::gpu {
 
 class DeviceCircuit {
  public:
-  // At least what the constructor allocates.
+  // An upper bound on the bytes that the constructor allocates.
   static size_t bytes_for(const Circuit& circuit);
   // How many values ahead of the rows a witness's wide values must start, for overwrite_witness.
   static size_t lead_of(const Circuit& circuit);
@@ -58,9 +58,9 @@ class DeviceCircuit {
   Array<TemplateRow> rows_;
   Array<RowPiece> placements_;
   Array<uint32_t> index_;
-  // Each template's rows again, longest first, so that a warp's take equally long.
+  // Each template's rows again, longest first, so that the threads of a warp finish together.
   Array<TemplateRow> sorted_rows_;
-  Array<RowPiece> pieces_;  // Of sorted rows; those of long ones come first.
+  Array<RowPiece> pieces_;  // Pieces of the sorted rows. Those with long rows come first.
   size_t long_pieces_ = 0;
   // For each batch of placements and for the end: how many long and short pieces come before.
   std::vector<std::array<size_t, 2>> batch_starts_;

@@ -81,7 +81,8 @@ class CudaPointWorker : public PointWorker {
   }
 
   void download(std::span<G1Affine> to, const G1Affine* from) {
-    stream_.wait();  // First, since a copy that waits can hold up other threads' copies.
+    // A copy that had to wait for the stream could hold up other threads' copies.
+    stream_.wait();
     stream_.copy(to.data(), from, to.size());
     stream_.wait();
   }

@@ -1,4 +1,4 @@
-// What making keys asks of the card.
+// The arithmetic on the card for making test keys and prepared keys.
 #pragma once
 
 #include "cuda/runtime/device.h"
@@ -6,11 +6,11 @@
 
 namespace cuzk::gpu {
 
-// It has its own stream and memory, so it may run beside anything else. F is Fp or Fp2.
+// The multiplier has its own stream and memory, so it may run beside a task. F is Fp or Fp2.
 template <class F>
 GeneratorMultiplier<F> make_multiplier(const Card& card, size_t count);
 
-// Likewise. Its memory grows to that of its largest call.
+// The worker has its own stream too. Its memory grows to what its largest call needs.
 std::unique_ptr<PointWorker> make_point_worker(const Card& card);
 
 }  // namespace cuzk::gpu

@@ -8,7 +8,7 @@ namespace cuzk::gpu {
 class OutlineFiller {
  public:
   struct Row {
-    uint32_t a;  // Where its terms start. The one that it defines, if any, is at `end`.
+    uint32_t a;  // Where side a's terms start. The term that the row defines, if any, is at `end`.
     uint32_t b;
     uint32_t c;
     uint32_t end : 31;

@@ -12,7 +12,7 @@ namespace {
 
 void check(cudaError_t status, const char* what) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // Or the next launch would be blamed.
+  cudaGetLastError();  // Clears the error, which the next launch would report again.
   const bool is_full = status == cudaErrorMemoryAllocation || status == cudaErrorDevicesUnavailable;
   fail(is_full ? ErrorCode::kOutOfMemory : ErrorCode::kDevice, "the GPU could not ", what, ": ",
        cudaGetErrorString(status));

@@ -1,5 +1,5 @@
-// The little of CUDA's runtime that the backend uses. device.cu binds it to a card, and
-// emulated/device.cc to the CPU, so that tests without a card run the same kernels.
+// The part of CUDA's runtime that the backend uses. device.cu binds it to a card, and
+// emulated_device.cc to the CPU, so that tests without a card run the same kernels.
 // Every failure is an Error with code kDevice or kOutOfMemory.
 #pragma once
 
@@ -36,11 +36,12 @@ struct Card {
 
 using Handle = std::unique_ptr<void, void (*)(void*)>;
 
-// On the selected card, and in host memory that the card can read at full speed.
+// The first allocates on the selected card, and the second in host memory that the card can read
+// at full speed.
 Handle allocate(size_t bytes);
 Handle allocate_pinned(size_t bytes);
 
-// Whose blocks a card starts first.
+// A card starts the blocks of streams with a higher priority first.
 enum class StreamPriority : uint8_t { kLow, kMiddle, kHigh };
 
 // Work on a stream is done in order, some time after the call that adds it.
@@ -56,7 +57,7 @@ class Stream {
   }
   const Card& card() const { return card_; }
 
-  // In any direction. Host memory that is not pinned may be reused as soon as this returns.
+  // Copies in any direction. Host memory that is not pinned may be reused as soon as this returns.
   void copy_bytes(void* to, const void* from, size_t bytes) const;
   void fill_bytes(void* to, uint8_t value, size_t bytes) const;
   void wait() const;
@@ -90,13 +91,13 @@ class Stream {
   const RightOfWay* yields_to_;
 };
 
-// The moment at which a stream got to it.
+// Marks a place in a stream, and records when the stream gets there.
 class Event {
  public:
   explicit Event(const Stream& stream);
   bool has_passed() const;
   void wait() const;
-  // The stream must have passed both.
+  // The stream must have passed both events.
   Milliseconds since(const Event& earlier) const;
 
  private:

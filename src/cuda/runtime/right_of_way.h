@@ -9,13 +9,13 @@ namespace cuzk::gpu {
 
 class RightOfWay {
  public:
-  // One thread at a time has one.
+  // The urgent task holds this while it runs. Only one thread at a time may.
   class Hold {
    public:
     explicit Hold(RightOfWay& way) : way_(way) { way_.hold_until(Clock::time_point::max()); }
     Hold(const Hold&) = delete;
     Hold& operator=(const Hold&) = delete;
-    // Lasts a little longer, since the job's next task follows at once.
+    // The hold lasts 2 ms more, since the job's next task follows at once.
     ~Hold() { way_.hold_until(Clock::now() + std::chrono::milliseconds(2)); }
 
    private:
