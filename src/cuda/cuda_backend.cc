@@ -63,13 +63,13 @@ class CudaBackend : public Backend {
   }
 
   Residence forecast(const KeyFile& file, KeyUse use) const override {
-    return parts_->memory.forecast(file, use, needs_of(file));
+    return parts_->memory.forecast(file, use, needs_of(file, use));
   }
 
   std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
                                   KeyUse use) override {
     card_.select();
-    const ArenaNeeds needs = needs_of(*file);
+    const ArenaNeeds needs = needs_of(*file, use);
     return parts_->memory.load(std::move(file), use, needs, parts_->loader, stop);
   }
 
@@ -81,9 +81,14 @@ class CudaBackend : public Backend {
 
   std::vector<Sums> sums(const LoadedKey& key, std::span<const Witness* const> witnesses,
                          Range variables, TaskContext& context) override {
-    return run(key, {1, 4}, context, [&](Worker& worker, Workspace arena, const DeviceKey& points) {
-      return run_sums(worker, arena, points, witnesses, variables, context);
-    });
+    const Range vectors = {context.do_a_quotient ? 0U : 1U, 4};
+    return run(key, vectors, context,
+               [&](Worker& worker, Workspace arena, const DeviceKey& points) {
+                 auto sums = run_sums_beside_quotients(worker, parts_->side, arena, points,
+                                                       witnesses, variables, context);
+                 return sums ? *std::move(sums)
+                             : run_sums(worker, arena, points, witnesses, variables, context);
+               });
   }
 
   GeneratorMultiplier<Fp> g1_multiplier(size_t count) override {
@@ -98,8 +103,9 @@ class CudaBackend : public Backend {
   struct Parts {
     Parts(const Card& card, const CudaOptions& options, PinnedCache& pinned)
         : link(options.link_limit),
-          main(card, &way, link),
-          urgent(card, nullptr, link),
+          main(card, Worker::Role::kMain, way, link),
+          side(card, Worker::Role::kSide, way, link),
+          urgent(card, Worker::Role::kUrgent, way, link),
           loader(card, &way, link),
           memory(card, options, pinned) {}
 
@@ -107,13 +113,14 @@ class CudaBackend : public Backend {
     LinkLimit link;
     CardGauge gauge;
     Worker main;
+    Worker side;  // Only a task in the main lane uses it.
     Worker urgent;
     Transfer loader;
     CardMemory memory;
   };
 
-  ArenaNeeds needs_of(const KeyFile& file) const {
-    return arena_needs(parts_->main.stream, file, profiler_.profile());
+  ArenaNeeds needs_of(const KeyFile& file, KeyUse use = {}) const {
+    return arena_needs(parts_->main.stream, file, use, profiler_.profile());
   }
 
   CardProfile within_link_limit(CardProfile profile) const {
@@ -158,9 +165,7 @@ class CudaBackend : public Backend {
       context.times.link_bytes += worker.transfer.link().moved() - moved_before;
       return result;
     } catch (...) {
-      // The task's kernels still use the arena and the key.
-      worker.sorting.wait();
-      worker.stream.wait();
+      worker.wait();
       throw;
     }
   }

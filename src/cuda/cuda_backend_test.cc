@@ -44,6 +44,66 @@ TEST_F(CudaProver, ProvesWithRoomForOnlyOneVector) {
   }
 }
 
+// Sums whose context offers quotients, on a card that has room for both and for few points.
+class SumsBesideQuotients : public ProverTest {
+ protected:
+  static constexpr KeyUse kUse{.partitions = 3};
+
+  std::vector<Sums> sums_on(Backend& backend, const LoadedKey& key, Range variables,
+                            const std::stop_token& stop = {}) {
+    quotients_.clear();
+    TaskContext context{stop};
+    context.do_a_quotient = [&](const QuotientOf& quotient_of) {
+      if (quotients_.size() == 2) return false;
+      quotients_.push_back(quotient_of(witnesses_.at(quotients_.size())));
+      after_a_quotient_();
+      return true;
+    };
+    const std::array<const Witness*, 3> all = {&witnesses_.at(0), &witnesses_.at(1),
+                                               &witnesses_.at(2)};
+    return backend.sums(key, all, variables, context);
+  }
+
+  // The arena has room for both kinds of work at once, and the key's points have none.
+  std::unique_ptr<Backend> start_small_card(const KeyFile& file) {
+    constexpr size_t kBuckets = size_t{20} << 20;  // For the sums of three witnesses at once.
+    const ArenaNeeds needs = arena_needs(stream(), file, kUse);
+    return start_cuda_backend(
+        {.memory_limit = limit_for(file, needs.enough - needs.least + kBuckets)});
+  }
+
+  ToyKey toy_{kShape};
+  const Range all_ = {0, toy_.circuit->variables()};
+  const std::array<Witness, 3> witnesses_ = {toy_.witness(1), toy_.witness(2), toy_.witness(3)};
+  std::vector<G1> quotients_;
+  std::function<void()> after_a_quotient_ = [] {};
+};
+
+TEST_F(SumsBesideQuotients, AgreeWithTheCpu) {
+  for (const bool prepared : {false, true}) {
+    const auto cuda = start_small_card(*toy_.open(prepared));
+    const auto ours = cuda->load(toy_.open(prepared), {}, kUse);
+    const auto theirs = toy_.cpu->load(toy_.open(prepared), {});
+    const Range variables = prepared ? all_ : Range{2, all_.end / 2};
+    const std::vector<Sums> expected = sums_on(*toy_.cpu, *theirs, variables);
+    EXPECT_TRUE(sums_on(*cuda, *ours, variables) == expected);
+    ASSERT_EQ(quotients_.size(), 2);
+    TaskContext context;
+    EXPECT_EQ(quotients_[1], toy_.cpu->quotient(*theirs, witnesses_[1], context));
+  }
+}
+
+TEST_F(SumsBesideQuotients, StopTogetherAndLeaveTheCardUsable) {
+  const auto cuda = start_small_card(*toy_.open());
+  const auto key = cuda->load(toy_.open(), {}, kUse);
+  std::stop_source source;
+  after_a_quotient_ = [&] { source.request_stop(); };
+  EXPECT_THAT([&] { sums_on(*cuda, *key, all_, source.get_token()); },
+              FailsWith(ErrorCode::kCancelled, "cancelled"));
+  EXPECT_TRUE(verify_proof(toy_.vk, toy_.prove(*cuda, *key, witnesses_[0]),
+                           witnesses_[0].public_inputs(), pool));
+}
+
 TEST_F(CudaProver, CountsTheBytesThatCrossTheLinkAndNamesItsPlan) {
   ToyKey toy({3, 5});
   const Witness witness = toy.witness(1);

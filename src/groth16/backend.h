@@ -88,9 +88,14 @@ struct StageTimes {
   Milliseconds& operator[](Stage stage) { return by_stage[static_cast<size_t>(stage)]; }
 };
 
+using QuotientOf = std::function<G1(const Witness&)>;
+
 struct TaskContext {
   std::stop_token stop;  // Checked between stages and slices; a stopped task fails with kCancelled.
   StageTimes times;      // Each task adds its own.
+  // If it is set, a task of sums may compute the job's quotients while it waits for its points.
+  // Each call has one of them computed, or returns false because all have been started.
+  std::function<bool(const QuotientOf&)> do_a_quotient{};
 };
 
 // Writes the key-file encoding of scalars[i] times the group's generator to encoded[i].

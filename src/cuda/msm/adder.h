@@ -15,6 +15,7 @@ namespace cuzk::gpu {
 struct SumStreams {
   const Stream& adding;
   const Stream& sorting;
+  bool shares_card = false;  // Whether another thread's kernels run beside these.
 };
 
 // What the keys of a list mean, for `count` buckets.
@@ -40,11 +41,20 @@ class BucketAdder {
   void keep_pace();
 
   const Stream& stream_;
+  const bool shares_card_;
   ScheduleMaker maker_;
   Bucket<F>* piece_sums_;
   size_t lists_ = 0;
   std::array<std::optional<Event>, ScheduleMaker::kSlots> list_ends_;
   std::deque<Event> kernel_ends_;
+};
+
+// An adder, and room for the keys of its longest list.
+template <class F>
+struct BorrowedAdder {
+  BucketAdder<F>& adder;
+  uint32_t* keys;
+  size_t longest_list;
 };
 
 }  // namespace cuzk::gpu

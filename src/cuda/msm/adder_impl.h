@@ -10,6 +10,7 @@ template <class F>
 BucketAdder<F>::BucketAdder(const SumStreams& streams, Workspace& workspace,
                             const ListLimits& limits)
     : stream_(streams.adding),
+      shares_card_(streams.shares_card),
       maker_(streams.sorting, workspace, limits),
       piece_sums_(workspace.take<Bucket<F>>(ScheduleMaker::most_pieces(limits))) {}
 
@@ -23,7 +24,8 @@ void BucketAdder<F>::add(const UnsortedList& list, KeyForm form, const StoredPoi
   if (list_ends_[slot]) list_ends_[slot]->wait();
   const std::optional<Event>& previous = list_ends_[1 - slot];
   // A block of G2's additions takes half a multiprocessor, too much to give up for a slow sort.
-  const bool is_beside = std::is_same_v<F, Fp> && previous && !previous->has_passed();
+  const bool is_beside =
+      shares_card_ || (std::is_same_v<F, Fp> && previous && !previous->has_passed());
   const uint32_t phases = form == KeyForm::kTurned ? 3 : 1;
   const Schedule schedule =
       maker_.make(slot, list, phases, count, is_beside ? SortPace::kBeside : SortPace::kAlone);

@@ -39,18 +39,19 @@ void BitSums<F>::start() {
 }
 
 template <class F>
-void BitSums<F>::add(Msm<F>& msm, const PointSlice<F>& slice, const HostPointIndex& index,
-                     std::span<const WitnessView> witnesses) {
+void BitSums<F>::add(const BorrowedAdder<F>& borrowed, const PointSlice<F>& slice,
+                     const HostPointIndex& index, std::span<const WitnessView> witnesses) {
   std::array<const uint64_t*, Backend::kMaxWitnesses> bits{};
   for (size_t w = 0; w < witnesses.size(); ++w) bits[w] = witnesses[w].bits;
-  for (const Range piece : split(slice.range, msm.bit_entries())) {
+  for (const Range piece : split(slice.range, borrowed.longest_list)) {
     const Range variables = index.variables_of(piece);
     launch(streams_.sorting, variables.size(),
            ListBits{bits, static_cast<uint32_t>(witnesses_), index.on_card,
                     static_cast<uint32_t>(variables.begin), static_cast<uint32_t>(piece.begin),
-                    msm.keys()});
-    msm.adder().add({msm.keys(), nullptr, static_cast<uint32_t>(piece.size())}, KeyForm::kPlain,
-                    slice.points + (piece.begin - slice.range.begin), buckets_, bucket_count());
+                    borrowed.keys});
+    borrowed.adder.add({borrowed.keys, nullptr, static_cast<uint32_t>(piece.size())},
+                       KeyForm::kPlain, slice.points + (piece.begin - slice.range.begin), buckets_,
+                       bucket_count());
   }
 }
 

@@ -16,9 +16,8 @@ class BitSums {
 
   size_t bucket_count() const { return size_t{1} << witnesses_; }
 
-  // Borrows the adder and the room for keys from an MSM that has been started.
-  void add(Msm<F>& msm, const PointSlice<F>& slice, const HostPointIndex& index,
-           std::span<const WitnessView> witnesses);
+  void add(const BorrowedAdder<F>& borrowed, const PointSlice<F>& slice,
+           const HostPointIndex& index, std::span<const WitnessView> witnesses);
   // One sum for each witness.
   std::vector<Point<F>> finish();
 

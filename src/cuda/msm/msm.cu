@@ -57,6 +57,7 @@ struct RecodeWitness {
   uint32_t first_variable;
   uint32_t first_wide;
   uint32_t first_point;
+  bool is_gathered;
   DigitWriter digits;
   uint32_t* entries;
 
@@ -65,8 +66,27 @@ struct RecodeWitness {
     if (!witness.wide.contains(j)) return;
     const uint32_t rank = witness.wide.rank(j);
     const bool has_point = index.contains(j);
-    entries[rank - first_wide] = has_point ? index.rank(j) - first_point : 0;
+    entries[rank - first_wide] = is_gathered ? rank : has_point ? index.rank(j) - first_point : 0;
     digits.write(rank - first_wide, (has_point ? witness.wide_values[rank] : Fr{}).to_integer());
+  }
+};
+
+template <class F>
+struct GatherWide {
+  static constexpr size_t kLeavesSharedBytes = kSortSharedBytes;
+
+  RankedSetView wide;
+  PointIndex index;
+  uint32_t first_variable;
+  uint32_t first_point;
+  const StoredPoint<F>* points;
+  StoredPoint<F>* gathered;
+
+  CUZK_HD void operator()(uint32_t i) const {
+    const uint32_t j = first_variable + i;
+    if (wide.contains(j) && index.contains(j)) {
+      gathered[wide.rank(j)] = points[index.rank(j) - first_point];
+    }
   }
 };
 
@@ -104,6 +124,15 @@ ListLimits limits_of(const MsmPlan& plan, const Kite& kite) {
 }  // namespace
 
 template <class F>
+void gather_wide_points(const Stream& stream, const PointSlice<F>& slice,
+                        const HostPointIndex& index, RankedSetView wide, StoredPoint<F>* gathered) {
+  const Range variables = index.variables_of(slice.range);
+  launch(stream, variables.size(),
+         GatherWide<F>{wide, index.on_card, static_cast<uint32_t>(variables.begin),
+                       static_cast<uint32_t>(slice.range.begin), slice.points, gathered});
+}
+
+template <class F>
 std::vector<MsmPlan> Msm<F>::plans(const Stream& stream, MsmProblem problem,
                                    const CardProfile& card, size_t memory) {
   problem.in_g2 = std::is_same_v<F, Fp2>;
@@ -130,8 +159,8 @@ Msm<F>::Msm(const SumStreams& streams, Workspace& workspace, const MsmPlan& plan
       folder_(streams.adding, workspace, plan.batch * plan.windows, base_.kite()) {}
 
 template <class F>
-size_t Msm<F>::bit_entries() const {
-  return limits_of(plan_, base_.kite()).entries;
+BorrowedAdder<F> Msm<F>::lend_adder() {
+  return {adder_, room_.keys, limits_of(plan_, base_.kite()).entries};
 }
 
 template <class F>
@@ -162,10 +191,11 @@ void Msm<F>::add(size_t which, const PointSlice<F>& slice, const HostPointIndex&
     const Range variables = among_wide.variables_of(piece);
     const auto count = static_cast<uint32_t>(piece.size());
     launch(streams_.sorting, variables.size(),
-           RecodeWitness{
-               witness, index.on_card, static_cast<uint32_t>(variables.begin),
-               static_cast<uint32_t>(piece.begin), static_cast<uint32_t>(slice.range.begin),
-               DigitWriter{base_, plan_.windows_per_list, count, room_.keys}, room_.entries});
+           RecodeWitness{witness, index.on_card, static_cast<uint32_t>(variables.begin),
+                         static_cast<uint32_t>(piece.begin),
+                         static_cast<uint32_t>(slice.range.begin), slice.is_gathered,
+                         DigitWriter{base_, plan_.windows_per_list, count, room_.keys},
+                         room_.entries});
     add_digits(which, slice.points, room_.entries, count);
   }
 }
@@ -196,6 +226,10 @@ std::vector<Point<F>> Msm<F>::finish() {
   return sums;
 }
 
+template void gather_wide_points(const Stream&, const PointSlice<Fp>&, const HostPointIndex&,
+                                 RankedSetView, StoredPoint<Fp>*);
+template void gather_wide_points(const Stream&, const PointSlice<Fp2>&, const HostPointIndex&,
+                                 RankedSetView, StoredPoint<Fp2>*);
 template class Msm<Fp>;
 template class Msm<Fp2>;
 

@@ -57,7 +57,14 @@ template <class F>
 struct PointSlice {
   const StoredPoint<F>* points;
   Range range;
+  // If it is set, `points` has only those of the wide variables, as gather_wide_points leaves them.
+  bool is_gathered = false;
 };
+
+// Copies the slice's points of wide variables to `gathered`, each at its variable's rank in `wide`.
+template <class F>
+void gather_wide_points(const Stream& stream, const PointSlice<F>& slice,
+                        const HostPointIndex& index, RankedSetView wide, StoredPoint<F>* gathered);
 
 // Where a slice's digits are written, as the keys of its lists.
 struct ListRoom {
@@ -90,10 +97,8 @@ class Msm {
 
   std::vector<Point<F>> finish();
 
-  // The bit sums borrow these, for lists of up to bit_entries() items in `keys`.
-  BucketAdder<F>& adder() { return adder_; }
-  uint32_t* keys() const { return room_.keys; }
-  size_t bit_entries() const;
+  // Lends its adder to the bit sums. It must have been started.
+  BorrowedAdder<F> lend_adder();
 
  private:
   void add_digits(size_t which, const StoredPoint<F>* points, const uint32_t* entries,

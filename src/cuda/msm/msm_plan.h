@@ -18,6 +18,7 @@ struct MsmProblem {
   size_t longest_slice = SIZE_MAX;  // Less if the points come in pieces.
   size_t bit_entries = 0;           // The bit sums use the same adder, for this many points
   size_t bit_buckets = 0;           // and this many buckets.
+  size_t staged = 0;  // This many points come from the host, through two buffers of a slice each.
   bool in_g2 = false;
 
   friend auto operator<=>(const MsmProblem&, const MsmProblem&) = default;
@@ -45,8 +46,9 @@ struct MsmWork {
 MsmWork work_of(const MsmProblem& problem, const MsmPlan& plan);
 double seconds_for(const MsmProblem& problem, const MsmPlan& plan, const CardProfile& card);
 
-// The bytes of points that the link brings in a third of the sum's time. Streaming that much costs
-// the sum little, and leaves the link to the host's other cards and disks for the rest of the time.
+// The bytes of points that the link brings in a quarter of the sum's time. Streaming that much
+// costs the sum little, and leaves the link to the host's other cards and disks for the rest of the
+// time.
 size_t cheap_to_stream(const MsmProblem& problem, const CardProfile& card);
 
 using BytesOfPlan = std::function<size_t(const MsmPlan&)>;

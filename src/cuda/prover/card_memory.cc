@@ -10,6 +10,9 @@ constexpr size_t kMiB = size_t{1} << 20;
 constexpr size_t kGrowthBytes = 512 * kMiB;
 // A smaller change in the free memory is not worth reading points again for.
 constexpr size_t kSteadyBytes = 384 * kMiB;
+// Enough for the tables of any key. A key that is loading cannot give up its points, so this much
+// is kept free for a second key to load meanwhile.
+constexpr size_t kNewKeyBytes = 256 * kMiB;
 
 size_t less(size_t from, size_t amount) { return from - std::min(from, amount); }
 
@@ -271,7 +274,9 @@ bool CardMemory::rearrange(Tenant* growing, const std::function<void()>& before_
     if (tenant != growing && tenant->is_loading) demand.state = kFixed;
     least_arena = std::max(least_arena, demand.arena.least);
   }
-  const size_t spare = less(urgent_room(), urgent_bytes());
+  const size_t spare = urgent_bytes() == 0
+                           ? urgent_room()
+                           : std::min(kNewKeyBytes, less(urgent_room(), urgent_bytes()));
   measure(/*exactly=*/false);
   auto plan = plan_memory(less(budget_, urgent_bytes()), spare, demands);
   if (!plan) {

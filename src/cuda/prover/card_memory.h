@@ -68,8 +68,7 @@ class CardMemory {
   void admit(Tenant& tenant, const std::function<void()>& make_tables, const std::stop_token& stop);
   void release(Tenant& tenant);
   void require_room(size_t needed, size_t most) const;
-  // The bytes that are kept for an urgent key, even before it is loaded. Any that it does not use
-  // let a second key load while the first, which cannot give up points until then, is loading.
+  // The bytes that are kept free for an urgent key until one is loaded.
   size_t urgent_room() const;
   size_t urgent_arena_for(ArenaNeeds needs) const;
 

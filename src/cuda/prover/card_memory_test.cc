@@ -32,13 +32,15 @@ class Sharing : public ProverTest {
   const Witness witness = toy.witness(1);
   const size_t h_bytes = toy.open()->count(KeyVector::kH) * sizeof(G1Affine);
   const size_t tables = DeviceCircuit::bytes_for(*toy.circuit);
+  // A sealing key's arena gets this much more before any of its points is hot.
+  const size_t side = side_arena(*toy.circuit, kSealing.partitions);
   Card card;
 };
 
 TEST_F(Sharing, AKeyTakesPointsFromAnotherOnlyOnceThatIsIdle) {
   for (const bool is_idle : {false, true}) {
     const auto cuda =
-        start_cuda_backend({.memory_limit = limit_for(*toy.open(), tables + h_bytes + 100),
+        start_cuda_backend({.memory_limit = limit_for(*toy.open(), side + tables + h_bytes + 100),
                             .min_idle = std::chrono::hours(is_idle ? 0 : 1)});
     const auto first = cuda->load(toy.open(), {}, kSealing);
     const auto second = cuda->load(toy.open(), {}, kSealing);
@@ -51,7 +53,8 @@ TEST_F(Sharing, AKeyTakesPointsFromAnotherOnlyOnceThatIsIdle) {
 }
 
 TEST_F(Sharing, ATaskReadsBackThePointsThatThereIsRoomForAgain) {
-  const auto cuda = start_cuda_backend({.memory_limit = limit_for(*toy.open(), tables + h_bytes)});
+  const auto cuda =
+      start_cuda_backend({.memory_limit = limit_for(*toy.open(), side + tables + h_bytes)});
   auto first = cuda->load(toy.open(), {}, kSealing);
   const auto second = cuda->load(toy.open(), {}, kSealing);
   EXPECT_LT(second->residence().bytes, tables + h_bytes);

@@ -19,6 +19,7 @@ class HotPoints {
   virtual ~HotPoints() = default;
 
   size_t size() const { return source_.file.count(source_.vector); }
+  size_t cold_count() const { return size() - hot_count(); }
   size_t whole_bytes() const { return size() * point_bytes_; }
   // Any thread may call these two.
   size_t hot_bytes() const { return hot_bytes_; }
@@ -79,12 +80,16 @@ class PointVector : public HotPoints {
     uint32_t* first_bad = nullptr;
   };
 
-  Staging stage(Workspace& workspace) const {
-    if (hot_count() == size()) return {};
-    const size_t length = std::min(size(), workspace.left() / 4 / sizeof(StoredPoint<F>) + 1);
-    return {length,
-            {workspace.take<StoredPoint<F>>(length), workspace.take<StoredPoint<F>>(length)},
-            workspace.take<uint32_t>(1)};
+  // The slices will have at most `length` points, unless all points are hot.
+  Staging stage(Workspace& workspace, size_t length) const {
+    if (cold_count() == 0) return {};
+    return take_staging(workspace, length, std::min(length, cold_count()));
+  }
+  static Staging take_staging(Workspace& workspace, size_t length, size_t cold_length) {
+    return {
+        length,
+        {workspace.take<StoredPoint<F>>(cold_length), workspace.take<StoredPoint<F>>(cold_length)},
+        workspace.take<uint32_t>(1)};
   }
 
   // Calls body(slice) for slices that cover `points`, in no order; body works on `stream`. The hot

@@ -30,12 +30,19 @@ class QuotientRun : TaskRun {
       : TaskRun(worker, key, context), witness_(witness) {}
 
   G1 run(Workspace workspace) {
+<<<<<<< HEAD
     const bool is_roomy = workspace.left() >= roomy_bytes(circuit_);
     const ScalarVector scalars = transform(workspace, is_roomy);
     const auto staging = key_.h.stage(workspace);
+=======
+    const ScalarVector scalars = transform(workspace);
+>>>>>>> 5f97bc8 (Compute a job's quotients while its sums wait for the link)
     MsmProblem problem = quotient_problem(*key_.file);
-    problem.longest_slice = staging.length;
+    problem.staged = key_.h.cold_count();
+    // With few hot points to sum meanwhile, the card waits for the first slice, so that is short.
+    if (problem.staged > problem.scalars / 2) problem.longest_slice = divide_up(problem.scalars, 8);
     const Tuner::Trial trial = choose_plan<Fp>(problem, workspace);
+    const auto staging = key_.h.stage(workspace, trial.plan.slice);
     Msm<Fp> msm(streams_, workspace, trial.plan, context_.stop);
     msm.start();
     const Stopwatch summing;
@@ -169,7 +176,7 @@ class QuotientRun : TaskRun {
 
 }  // namespace
 
-ArenaNeeds quotient_arena(const Stream& stream, const KeyFile& file, const CardProfile& card) {
+ArenaNeeds quotient_arena(const KeyFile& file) {
   const Circuit& circuit = file.circuit();
   const size_t length = circuit.domain();
   const size_t vector = length * sizeof(Fr);
@@ -186,9 +193,16 @@ ArenaNeeds quotient_arena(const Stream& stream, const KeyFile& file, const CardP
   // In the sealing circuits b is zero in about half of the rows.
   const size_t enough =
       std::clamp(with_waiting(file.is_prepared() ? circuit.rows / 2 : length), least, roomy);
+  return {least, enough, roomy};
+}
+
+ArenaNeeds quotient_arena(const Stream& stream, const KeyFile& file, const CardProfile& card) {
+  ArenaNeeds needs = quotient_arena(file);
   const MsmProblem problem = quotient_problem(file);
-  const size_t best = vector + best_msm_bytes<Fp>(stream, problem) + kArenaSlack;
-  return {least, enough, roomy, std::max(roomy, best), cheap_to_stream(problem, card)};
+  const size_t vector = file.circuit().domain() * sizeof(Fr);
+  needs.best = std::max(needs.roomy, vector + best_msm_bytes<Fp>(stream, problem) + kArenaSlack);
+  needs.cheap_to_stream = cheap_to_stream(problem, card);
+  return needs;
 }
 
 G1 run_quotient(Worker& worker, Workspace workspace, const DeviceKey& key, const Witness& witness,

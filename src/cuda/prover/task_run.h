@@ -44,7 +44,7 @@ class TaskRun {
   TaskRun(Worker& worker, const DeviceKey& key, TaskContext& context)
       : worker_(worker),
         stream_(worker.stream),
-        streams_{worker.stream, worker.sorting},
+        streams_{worker.stream, worker.sorting, worker.role == Worker::Role::kSide},
         key_(key),
         circuit_(key.file->circuit()),
         context_(context),
@@ -76,7 +76,11 @@ class TaskRun {
   Tuner::Trial choose_plan(MsmProblem problem, const Workspace& workspace) {
     problem.in_g2 = std::is_same_v<F, Fp2>;
     return worker_.tuner.choose(problem, workspace.left(), [&](const MsmPlan& plan) {
-      return Msm<F>::bytes_of(stream_, plan);
+      const auto stage = [&](Workspace& measured) {
+        PointVector<F>::take_staging(measured, plan.slice, std::min(plan.slice, problem.staged));
+      };
+      return Msm<F>::bytes_of(stream_, plan) +
+             (problem.staged == 0 ? 0 : Workspace::measure(stage));
     });
   }
 

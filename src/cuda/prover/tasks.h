@@ -11,16 +11,33 @@ namespace cuzk::gpu {
 
 // What a task has to itself while it runs.
 struct Worker {
-  // The urgent lane's worker has nothing to yield to.
-  Worker(const Card& card, const RightOfWay* yields_to, LinkLimit& link)
-      : stream(card, yields_to == nullptr ? StreamPriority::kHigh : StreamPriority::kLow,
-               yields_to),
-        sorting(card, yields_to == nullptr ? StreamPriority::kHigh : StreamPriority::kMiddle,
-                yields_to),
+  enum class Role : uint8_t {
+    kMain,
+    kSide,  // It streams points beside the main worker's quotients, in short kernels that go first.
+    kUrgent,
+  };
+
+  Worker(const Card& card, Role its_role, const RightOfWay& way, LinkLimit& link)
+      : role(its_role),
+        yields_to(role == Role::kUrgent ? nullptr : &way),
+        stream(card, role == Role::kMain ? StreamPriority::kLow : priority_ahead(), yields_to),
+        sorting(card, priority_ahead(), yields_to),
         ntt(stream),
         transfer(card, yields_to, link),
         tuner(CardProfile::nominal(card)) {}
 
+  StreamPriority priority_ahead() const {
+    return role == Role::kUrgent ? StreamPriority::kHigh : StreamPriority::kMiddle;
+  }
+
+  // A task that fails calls this, since its kernels still use the arena and the key.
+  void wait() const {
+    sorting.wait();
+    stream.wait();
+  }
+
+  const Role role;
+  const RightOfWay* const yields_to;
   Stream stream;
   Stream sorting;  // Its blocks go ahead of those that add, of which there are always many waiting.
   Ntt ntt;
@@ -28,15 +45,23 @@ struct Worker {
   Tuner tuner;
 };
 
-// The sizes rest on the maker's figures for the card, so that they never change. The least arena of
-// a quotient also serves for the sums.
+// The first three sizes of ArenaNeeds, for a quotient alone. The least also serves for the sums.
+ArenaNeeds quotient_arena(const KeyFile& file);
+// All the sizes. Those of arenas rest on the maker's figures for the card, so they never change.
 ArenaNeeds quotient_arena(const Stream& stream, const KeyFile& file, const CardProfile& card);
 size_t best_sums_arena(const Stream& stream, const Circuit& circuit);
-inline ArenaNeeds arena_needs(const Stream& stream, const KeyFile& file,
+// The part of the arena in which the sums of that many witnesses run beside a quotient. It is zero
+// if the circuit has too many wide variables for that.
+size_t side_arena(const Circuit& circuit, size_t witnesses);
+
+inline ArenaNeeds arena_needs(const Stream& stream, const KeyFile& file, KeyUse use = {},
                               const std::optional<CardProfile>& measured = {}) {
   ArenaNeeds needs =
       quotient_arena(stream, file, measured.value_or(CardProfile::nominal(stream.card())));
-  needs.best = std::max(needs.best, best_sums_arena(stream, file.circuit()));
+  const size_t side = side_arena(file.circuit(), std::min(use.partitions, Backend::kMaxWitnesses));
+  needs.enough += side;
+  needs.roomy += side;
+  needs.best = std::max({needs.best, needs.roomy, best_sums_arena(stream, file.circuit())});
   return needs;
 }
 
@@ -46,5 +71,11 @@ G1 run_quotient(Worker& worker, Workspace workspace, const DeviceKey& key, const
 std::vector<Sums> run_sums(Worker& worker, Workspace workspace, const DeviceKey& key,
                            std::span<const Witness* const> witnesses, Range variables,
                            TaskContext& context);
+
+// Gives the results of run_sums. The side worker streams the points, while the main one computes
+// quotients for context.do_a_quotient. Returns nothing, at once, if that would gain nothing.
+std::optional<std::vector<Sums>> run_sums_beside_quotients(
+    Worker& main, Worker& side, Workspace workspace, const DeviceKey& key,
+    std::span<const Witness* const> witnesses, Range variables, TaskContext& context);
 
 }  // namespace cuzk::gpu

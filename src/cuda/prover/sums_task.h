@@ -1,0 +1,31 @@
+// What the two ways of computing a job's sums have in common: sums_task.cc and overlapped_sums.cc.
+#pragma once
+
+#include "cuda/prover/task_run.h"
+
+namespace cuzk::gpu {
+
+template <class F>
+constexpr Stage kWideStage = std::is_same_v<F, Fp> ? Stage::kWideG1 : Stage::kWideG2;
+
+// How many witnesses one pass over a vector can serve in an arena of that size.
+size_t witnesses_at_once(const Stream& stream, const Circuit& circuit, size_t arena);
+
+// The MSMs of some witnesses over the wide variables in a range, for the vector with that index.
+MsmProblem wide_problem(const Circuit& circuit, const HostPointIndex& index, Range variables,
+                        size_t witnesses);
+
+// Calls sum(vector, index) for A, B and L. Each call returns one point for each witness.
+template <class Sum>
+std::vector<Sums> sum_each_vector(const DeviceKey& key, const Sum& sum) {
+  const Circuit& circuit = key.file->circuit();
+  const auto first_in_l = static_cast<uint32_t>(key.file->first_in_l());
+  const std::vector<G1> a = sum(key.a, HostPointIndex{&circuit.in_a, {key.circuit.in_a()}});
+  const std::vector<G2> b = sum(key.b, HostPointIndex{&circuit.in_b, {key.circuit.in_b()}});
+  const std::vector<G1> l = sum(key.l, HostPointIndex{nullptr, {{}, first_in_l}});
+  std::vector<Sums> sums(a.size());
+  for (size_t i = 0; i < sums.size(); ++i) sums[i] = {a[i], b[i], l[i]};
+  return sums;
+}
+
+}  // namespace cuzk::gpu
