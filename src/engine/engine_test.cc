@@ -51,6 +51,29 @@ TEST_F(Proving, PartitionsHaveAQuotientEachAndShareOneSum) {
   EXPECT_EQ(result.times.backend.by_stage[static_cast<size_t>(Stage::kNtt)].count(), 4);
 }
 
+TEST_F(Proving, AQuotientThatTheSumsComputedIsComputedAgainOnlyIfItWasWrong) {
+  behaviour_.quotients_in_sums = 2;
+  int quotients = 0;
+  behaviour_.on_quotient = [&](const std::stop_token&) {
+    // The first holds the device until the sums are ready to follow it.
+    if (++quotients > 1) return;
+    eventually([&] {
+      return std::ranges::count(told<StageFinished>(), JobStage::kWitness, &StageFinished::stage) ==
+             4;
+    });
+  };
+  behaviour_.quotient_error = [&](size_t) { return quotients == 3 ? 1 : 0; };
+  const Submission job = job_for(kFourPartitions);
+  const JobResult result = make_engine().prove(job);
+  expect_proof_of(job, result);
+  EXPECT_EQ(quotients, 5);
+  EXPECT_THAT(told(&PartitionRedone::partition), ElementsAre(2));
+  // The fake backend books a millisecond for each quotient, in the task that computed it.
+  const auto finished = told<StageFinished>();
+  StageTimes sums = std::ranges::find(finished, JobStage::kSums, &StageFinished::stage)->backend;
+  EXPECT_EQ(sums[Stage::kNtt].count(), 2);
+}
+
 TEST_F(Proving, AWindowPostAloneSplitsItsSumsAmongTheDevices) {
   const Submission job = job_for(kWindow);
   for (const auto& [devices, ranges] : {std::pair(1, 1), {2, 3}, {3, 2}, {4, 3}}) {

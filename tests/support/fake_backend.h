@@ -41,6 +41,7 @@ struct FakeBehaviour {
   bool needs_room = false;  // Whether loading fails without it.
   bool has_urgent_lane = false;
   bool prefers_outline = false;
+  size_t quotients_in_sums = 0;  // The most that a task of sums computes, if it is offered them.
   std::optional<Milliseconds> idle_release;
   std::function<void(const KeyFile* keeps_room_for)> on_rest;
   std::function<void(size_t device)> on_start;
@@ -107,10 +108,14 @@ class FakeBackend : public Backend {
   }
 
   std::vector<Sums> sums(const LoadedKey& key, std::span<const Witness* const> witnesses,
-                         Range variables, TaskContext& /*context*/) override {
+                         Range variables, TaskContext& context) override {
     if (behaviour_.on_device) behaviour_.on_device(device_);
     if (behaviour_.on_task) behaviour_.on_task(device_);
     if (behaviour_.on_sums) behaviour_.on_sums(witnesses.size());
+    for (size_t i = 0; i < behaviour_.quotients_in_sums && context.do_a_quotient; ++i) {
+      context.do_a_quotient(
+          [&](const Witness& witness) { return quotient(key, witness, context); });
+    }
     const Fr whole = Fr::from(dynamic_cast<const FakeKey&>(key).variables);
     const Fr share = Fr::from(variables.size()) * whole.inverse();
     std::vector<Sums> all;
