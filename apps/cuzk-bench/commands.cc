@@ -61,6 +61,17 @@ void print_status(const Address& address) {
                       : gpu.current_proof_kind() + " " + quote(gpu.current_job_id()))
               << '\n';
   }
+  // An older daemon sends no state.
+  if (!status.state().empty()) std::cout << "state: " << status.state() << '\n';
+  for (const v1::CircuitStatus& circuit : status.circuits()) {
+    std::cout << "circuit " << circuit.circuit_id() << ": " << circuit.state();
+    if (!circuit.reason().empty()) std::cout << " (" << circuit.reason() << ')';
+    if (circuit.queued_jobs() > 0) {
+      std::cout << ", " << circuit.queued_jobs()
+                << " queued, waiting for: " << circuit.waiting_for();
+    }
+    std::cout << '\n';
+  }
   for (const v1::SRSStatus& key : status.loaded_srs()) {
     std::cout << "key " << key.circuit_id() << ": " << format_bytes(key.size_bytes()) << ", "
               << v1::SRSStatus::Tier_Name(key.tier()) << ", held by " << key.ref_count()

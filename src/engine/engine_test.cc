@@ -159,6 +159,31 @@ TEST_F(Proving, WaitingJobsHoldNoThreadAndGiveTheirMemoryBack) {
   EXPECT_EQ(engine.status().host_bytes, 0);
 }
 
+TEST_F(Proving, TheStatusSaysWhatQueuedJobsWaitFor) {
+  const Submission job = job_for(kWindow);
+  const uint64_t witness = Witness::bytes_for(record_circuit(kWindow));
+  // The device holds the first job. A second starts if it has memory, and a third never does.
+  for (const auto& [host_bytes, wait, queued] :
+       {std::tuple(UINT64_MAX, Wait::kForDevice, 1), {2 * witness, Wait::kForMemory, 2}}) {
+    Gate release;
+    behaviour_.on_task = [&](size_t) { release.wait(); };
+    write_file(path_of(kWindow, ".params.aria2"), "");
+    TestEngine engine = make_engine(1, {.host_bytes = host_bytes});
+    const auto shows = [&](size_t jobs, Wait reason) {
+      const JobCounts::Queued now = engine.counts().queued[kWindow];
+      return now.jobs == jobs && now.first_waits_for == reason;
+    };
+    for (int i = 0; i < 3; ++i) engine.submit(job);
+    eventually([&] { return shows(3, Wait::kForKey); });
+    remove(path_of(kWindow, ".params.aria2"));
+    run_clock_until([&, jobs = queued, reason = wait] { return shows(jobs, reason); });
+    release.open();
+    eventually([&] { return engine.is_idle(); });
+    EXPECT_EQ(engine.counts().completed(), 3);
+    EXPECT_TRUE(engine.counts().queued.empty());
+  }
+}
+
 TEST_F(Proving, ASubscriberThatNeverReturnsDelaysNoProof) {
   Gate release;
   on_event_ = [&](const Event&) { release.wait(); };

@@ -240,7 +240,7 @@ const Job* Scheduler::find(JobId id) const {
   return found == jobs_.end() ? nullptr : &found->second;
 }
 
-Scheduler::Wait Scheduler::wait_of(JobId id) const {
+Wait Scheduler::wait_of(JobId id) const {
   const Entry& job = jobs_.at(id);
   if (!keys_.is_usable(*job.circuit)) return Wait::kForKey;
   return has_a_place(job) ? Wait::kForMemory : Wait::kForDevice;
@@ -268,6 +268,13 @@ std::optional<Error> lack_of_host_memory(ProofKind kind, uint64_t bytes, uint64_
              " of host memory, but memory.total_budget leaves its kind ", format_bytes(limit)));
 }
 
-JobCounts Scheduler::counts() const { return counts_; }
+JobCounts Scheduler::counts() const {
+  JobCounts counts = counts_;
+  for (const auto& [circuit, queue] : queues_) {
+    if (queue.waiting.empty()) continue;
+    counts.queued[circuit] = {queue.waiting.size(), wait_of(queue.waiting.begin()->job)};
+  }
+  return counts;
+}
 
 }  // namespace cuzk

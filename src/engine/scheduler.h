@@ -26,7 +26,6 @@ class Scheduler {
     uint64_t host_bytes = UINT64_MAX;
     size_t jobs_of_a_kind = SIZE_MAX;
   };
-  enum class Wait : uint8_t { kForKey, kForMemory, kForDevice };
 
   Scheduler(const std::vector<DeviceSpec>& devices, const Limits& limits);
   Scheduler(const Scheduler&) = delete;
@@ -88,8 +87,6 @@ class Scheduler {
   const QueuedTask* task_on(size_t device, Lane lane) const;
   // Null once the job has ended.
   const Job* find(JobId id) const;
-  // What a job in the state kWaiting waits for.
-  Wait wait_of(JobId id) const;
   // How many devices a started job can expect to have to itself, for splitting its work. An urgent
   // job is too short to gain from that, and gets one.
   size_t devices_to_itself(JobId id) const;
@@ -133,6 +130,7 @@ class Scheduler {
   void requeue(DeviceState::Running& running);
   bool could_run_elsewhere(size_t device, CircuitId circuit) const;
   bool has_a_place(const Entry& job) const;
+  Wait wait_of(JobId id) const;
 
   void plan_keys();
   void plan_devices();

@@ -117,13 +117,17 @@ class StatusWriter {
 
   void circuit(CircuitId id) {
     const CircuitHealth& health = status_.health.circuits.at(id);
+    const auto queued = status_.jobs.queued.find(id);
+    const bool has_queue = queued != status_.jobs.queued.end();
     json_.object("circuit_id", name_of(id),
                  "state", name_of(health.state),
                  "reason", printable(health.reason),
                  "provable", status_.health.can_prove(id),
                  "required", health.is_required,
                  "loaded", health.is_loaded,
-                 "stalled", health.has_stalled);
+                 "stalled", health.has_stalled,
+                 "queued_jobs", has_queue ? queued->second.jobs : 0,
+                 "waiting_for", has_queue ? name_of(queued->second.first_waits_for) : "");
   }
 
   void counters() {

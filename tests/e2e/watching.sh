@@ -85,6 +85,8 @@ test_says_what_each_key_is_and_needs_the_required_ones() {
   touch -d '1 hour ago' "${window[0]}.aria2"
   await_health 'the required key wpost-2k is downloading'
   expect 0 '^cuzk_key_download_stalled\{circuit_id="wpost-2k"\} 1$' get /metrics
+  expect 0 '^circuit wpost-2k: downloading \(its download has stalled' bench status
+  expect 0 '^state: the required key wpost-2k is downloading$' bench status
   expect 1 'FIX .*wpost-2k: its download has stalled' cuzk doctor -c cuzk.toml
   cp "$keys/${window[0]#own/}" own
   touch -d '2 minutes ago' own/*

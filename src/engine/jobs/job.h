@@ -8,13 +8,19 @@ namespace cuzk {
 enum class JobState : uint8_t {
   kArriving,   // Its request is in memory, and waits to be read.
   kReading,    // Its request is being parsed and checked.
-  kWaiting,    // For its key, for memory or for a device. Scheduler::wait_of says which.
+  kWaiting,    // It waits for its key, for memory or for a device.
   kProving,    // Its witnesses are being made, and its tasks are queued or running.
   kVerifying,  // It needs no device any more.
   kEnded,
 };
 inline constexpr std::array kJobStateNames = {"arriving", "reading",   "waiting",
                                               "proving",  "verifying", "ended"};
+
+// A job that has its key waits for a device while enough others have started to keep the devices
+// busy, and otherwise for the host memory of its witnesses.
+enum class Wait : uint8_t { kForKey, kForMemory, kForDevice };
+inline constexpr std::array kWaitNames = {"key", "memory", "device"};
+constexpr const char* name_of(Wait wait) { return kWaitNames.at(static_cast<size_t>(wait)); }
 
 // A job's place in every queue: by priority, then by age.
 struct Rank {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "filecoin/catalog.h"
+#include "engine/jobs/job.h"
 
 namespace cuzk {
 
@@ -11,6 +11,11 @@ struct JobCounts {
   struct Unfinished {
     uint32_t waiting = 0;
     uint32_t started = 0;
+  };
+  // A circuit's jobs that have been read and have not started.
+  struct Queued {
+    size_t jobs = 0;
+    Wait first_waits_for = Wait::kForKey;
   };
   struct Finished {
     uint64_t completed = 0;
@@ -24,6 +29,7 @@ struct JobCounts {
 
   // Both leave out the kinds that have none.
   std::map<ProofKind, Unfinished> unfinished;
+  std::map<CircuitId, Queued> queued;
   std::map<ProofKind, Finished> finished;
 
  private:

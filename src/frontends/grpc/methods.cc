@@ -133,6 +133,20 @@ void cancel_proof(CallContext& call, v1::CancelProofRequest& request) {
   call.reply(response.SerializeAsString());
 }
 
+void add_circuits(v1::GetStatusResponse& response, const EngineStatus& status) {
+  for (const auto& [id, health] : status.health.circuits) {
+    if (!health.is_of_interest()) continue;
+    v1::CircuitStatus& circuit = *response.add_circuits();
+    circuit.set_circuit_id(name_of(id));
+    circuit.set_state(name_of(health.state));
+    circuit.set_reason(printable(health.reason));
+    const auto queued = status.jobs.queued.find(id);
+    if (queued == status.jobs.queued.end()) continue;
+    circuit.set_queued_jobs(queued->second.jobs);
+    circuit.set_waiting_for(name_of(queued->second.first_waits_for));
+  }
+}
+
 void get_status(CallContext& call, v1::GetStatusRequest& /*request*/) {
   const EngineStatus status = call.state.status();
   v1::GetStatusResponse response;
@@ -165,6 +179,8 @@ void get_status(CallContext& call, v1::GetStatusRequest& /*request*/) {
   response.set_total_proofs_completed(status.jobs.completed());
   response.set_total_proofs_failed(status.jobs.failed());
   response.set_uptime_seconds(whole_ms(status.uptime) / 1000);
+  response.set_state(call.state.why_unready().value_or("ready"));
+  add_circuits(response, status);
   add_facts(*response.mutable_build(), call.state.build);
   add_facts(*response.mutable_settings(), call.state.settings());
   if (!status.devices.empty()) response.set_driver(status.devices[0].report.driver);
