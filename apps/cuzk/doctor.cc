@@ -68,7 +68,7 @@ class Doctor {
   }
 
  private:
-  struct Device {
+  struct StartedBackend {
     std::string label;
     std::unique_ptr<Backend> backend;
     std::set<ProofKind> kinds;  // Empty means all.
@@ -174,7 +174,7 @@ class Doctor {
     if (files.has_old_marker) {
       warn(name, ": an old .aria2 file lies beside it; delete that if `cuzk keys check` passes");
     }
-    const OpenKey key =
+    const OpenedKey key =
         open_key(options, id, [&] { return std::make_shared<Circuit>(record_circuit(id)); });
     if (!key.is_published) warn(name, ": it is a test key, whose proofs the network rejects");
     if (!key.why_not_prepared.empty()) {
@@ -182,12 +182,12 @@ class Doctor {
            name_of(id.size), " --keys ", config_.param_cache.string(), "` makes it faster");
     }
     const KeyFile& file = key.prepared ? *key.prepared : *key.plain;
-    const auto takes_it = [&](const Device& device) { return device.takes(id.kind); };
+    const auto takes_it = [&](const StartedBackend& device) { return device.takes(id.kind); };
     if (!devices_.empty() && std::ranges::none_of(devices_, takes_it)) {
       const std::string text = name + ": the kinds of [[gpus.card]] leave it no device";
       std::ranges::count(config_.required, id) > 0 ? fault(text) : warn(text);
     }
-    for (const Device& device : devices_) {
+    for (const StartedBackend& device : devices_) {
       if (!takes_it(device)) continue;
       const WitnessForm form = device.backend->prefers_outline(*key.circuit) ? WitnessForm::kOutline
                                                                              : WitnessForm::kWhole;
@@ -280,7 +280,7 @@ class Doctor {
   ThreadPool pool_;
   KeyFolder folder_{key_options_of(config_), Clock::real()};
   const EngineLimits limits_ = engine_limits_of(config_);
-  std::vector<Device> devices_;
+  std::vector<StartedBackend> devices_;
   std::vector<CircuitId> sound_;
   std::map<CircuitId, uint64_t> streamed_;  // On the card that holds the least of each key.
   size_t faults_ = 0;

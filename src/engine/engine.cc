@@ -42,9 +42,9 @@ class Engine::Parts {
 
   void drain(Milliseconds grace) {
     preloading_.request_stop();
-    hub.step([this] { hub.scheduler.begin_stopping(); });
+    hub.update([this] { hub.scheduler.begin_stopping(); });
     hub.wait_until_idle(hub.clock.now() + grace);
-    hub.step([this] {
+    hub.update([this] {
       hub.scheduler.close(
           Error(ErrorCode::kCancelled, "cancelled at the end of daemon.shutdown_grace"));
     });
@@ -55,11 +55,11 @@ class Engine::Parts {
   // The resident keys have a thread of their own, so that a long load never delays their reloading.
   void keep_loaded(const std::vector<CircuitId>& listed, bool warms_up,
                    const std::function<void()>& on_ready) {
-    hub.step([this] { hub.scheduler.hold_tuning(); });
+    hub.update([this] { hub.scheduler.hold_tuning(); });
     threads_.emplace_back([=, this] {
       std::jthread others;
       keep(Preloader::resident_keys(listed, warms_up), [&] {
-        hub.step([this] { hub.scheduler.release_tuning(); });
+        hub.update([this] { hub.scheduler.release_tuning(); });
         others =
             std::jthread([&] { keep(Preloader::other_keys(listed), [&] { announce(on_ready); }); });
       });
@@ -138,7 +138,7 @@ class Engine::Parts {
     Milliseconds next_tick = hub.clock.now() + Scheduler::kTick;
     Milliseconds next_refresh = hub.clock.now() + kLookPeriod;
     while (sleep_for(hub.clock.nap_before(hub.clock.now() + period), closing_.get_token())) {
-      hub.step([&] {
+      hub.update([&] {
         const Milliseconds now = hub.clock.now();
         if (now >= next_tick) {
           hub.scheduler.tick();

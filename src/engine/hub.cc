@@ -37,7 +37,7 @@ Hub::Hub(std::vector<std::unique_ptr<Backend>> backends, ThreadPool& its_pool,
       scheduler(specs_of(devices, limits), {limits.host_bytes, limits.board.jobs_of_a_kind}),
       dispatch_(std::move(dispatch)) {}
 
-void Hub::step(const std::function<void()>& news) {
+void Hub::update(const std::function<void()>& news) {
   std::unique_lock lock(mutex_);
   news();
   scheduler.set_request_bytes(admission.granted_bytes());
@@ -53,16 +53,16 @@ void Hub::step(const std::function<void()>& news) {
   }
   if (later_.empty()) return;
   std::vector<std::function<void()>> work = std::exchange(later_, {});
-  ++unfinished_steps_;
+  ++unfinished_updates_;
   lock.unlock();
   for (std::function<void()>& item : work) std::exchange(item, nullptr)();
   lock.lock();
-  if (--unfinished_steps_ == 0 && scheduler.unfinished() == 0) became_idle_.notify_all();
+  if (--unfinished_updates_ == 0 && scheduler.unfinished() == 0) became_idle_.notify_all();
 }
 
 bool Hub::wait_until_idle(std::optional<Milliseconds> deadline) {
   std::unique_lock lock(mutex_);
-  while (unfinished_steps_ > 0 || scheduler.unfinished() > 0) {
+  while (unfinished_updates_ > 0 || scheduler.unfinished() > 0) {
     if (deadline && clock.now() >= *deadline) return false;
     became_idle_.wait_for(lock, deadline ? clock.nap_before(*deadline) : std::chrono::hours(1));
   }
@@ -71,7 +71,7 @@ bool Hub::wait_until_idle(std::optional<Milliseconds> deadline) {
 
 Device::Done Hub::device_news(size_t device, Device::Done news) {
   return [this, device, news = std::move(news)](const std::optional<Error>& failure) {
-    step([&] {
+    update([&] {
       if (scheduler.devices()[device].phase == DeviceState::Phase::kRetired) return;
       if (!failure || failure->code() != ErrorCode::kDevice) return news(failure);
       scheduler.retire(device, failure->what());

@@ -34,7 +34,7 @@ class Hub {
       const EngineLimits& limits, const Clock& its_clock, Dispatch dispatch);
 
   // Runs `news` under the lock. It must be quick, and may throw only before it changes anything.
-  void step(const std::function<void()>& news);
+  void update(const std::function<void()>& news);
   // Like `step`, for a body that changes nothing that the Scheduler knows.
   template <class Body>
   auto peek(const Body& body) {
@@ -48,7 +48,7 @@ class Hub {
   template <class T>
   void on_stop(Waiter<T>& waiter, const std::stop_token& stop, std::function<void()> news) {
     // The step works on a copy, since it may destroy the waiter and with it this callback.
-    waiter.on_stop.emplace(stop, [this, news = std::move(news)] { step(std::function(news)); });
+    waiter.on_stop.emplace(stop, [this, news = std::move(news)] { update(std::function(news)); });
   }
   // A Done that takes a step with `news`, unless the device is retired or the failure retires it.
   Device::Done device_news(size_t device, Device::Done news);
@@ -73,7 +73,7 @@ class Hub {
   std::mutex mutex_;
   std::condition_variable became_idle_;
   std::vector<std::function<void()>> later_;
-  size_t unfinished_steps_ = 0;  // Those that have released the lock and still have work to run.
+  size_t unfinished_updates_ = 0;  // Those that have released the lock and still have work to run.
   std::atomic<uint64_t> witness_bytes_ = 0;
 };
 

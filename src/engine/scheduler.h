@@ -116,13 +116,13 @@ class Scheduler {
     std::set<QueuedTask> tasks;
   };
 
-  struct Line {
+  struct LineState {
     std::set<Rank> arriving;
     bool is_reading = false;
     size_t started = 0;
   };
 
-  Line& line_of(const JobClass& of) { return lines_.at(static_cast<size_t>(of.line)); }
+  LineState& line_of(const JobClass& of) { return lines_.at(static_cast<size_t>(of.line)); }
   void move(Entry& job, JobState next);
   void release(Entry& job);
   void finish(JobId id, const std::optional<Error>& error);
@@ -136,7 +136,7 @@ class Scheduler {
   void plan_devices();
   void plan_reads();
   // Returns whether it changed anything.
-  bool start_a_job(MemoryLine line);
+  bool start_a_job(JobLine line);
   void plan_tasks(size_t device, Lane lane);
 
   const Limits limits_;
@@ -145,7 +145,7 @@ class Scheduler {
   KeyStore keys_{devices_, actions_};
   std::unordered_map<JobId, Entry> jobs_;
   std::map<CircuitId, Queue> queues_;
-  std::array<Line, kMemoryLines> lines_;
+  std::array<LineState, kJobLines> lines_;
   std::map<JobId, uint64_t> proved_;  // Jobs that wait for older equals, and until which tick.
   JobCounts counts_;
   std::array<size_t, kPriorityNames.size()> by_priority_{};

@@ -12,8 +12,8 @@ std::vector<Action> Scheduler::take_actions() {
   for (bool has_changed = true; has_changed;) {
     plan_keys();
     has_changed = false;
-    for (size_t line = 0; line < kMemoryLines; ++line) {
-      while (start_a_job(static_cast<MemoryLine>(kMemoryLines - 1 - line))) has_changed = true;
+    for (size_t line = 0; line < kJobLines; ++line) {
+      while (start_a_job(static_cast<JobLine>(kJobLines - 1 - line))) has_changed = true;
     }
   }
   plan_devices();
@@ -26,7 +26,7 @@ std::vector<Action> Scheduler::take_actions() {
 // Each line reads one request at a time. That bounds the memory of parsing, gets the first job of a
 // crowd to a device soonest, and keeps equal jobs in order.
 void Scheduler::plan_reads() {
-  for (Line& line : lines_) {
+  for (LineState& line : lines_) {
     if (line.is_reading || line.arriving.empty()) continue;
     line.is_reading = true;
     const JobId id = line.arriving.begin()->job;
@@ -81,7 +81,7 @@ bool Scheduler::has_a_place(const Entry& job) const {
 }
 
 // The best job that has its key and a place goes next. If it lacks memory, its line waits with it.
-bool Scheduler::start_a_job(MemoryLine line) {
+bool Scheduler::start_a_job(JobLine line) {
   Entry* best = nullptr;
   for (const auto& [circuit, queue] : queues_) {
     if (queue.waiting.empty() || class_of(circuit.kind).line != line) continue;

@@ -21,7 +21,7 @@ class TwoCards : public EngineTest {
   CudaOptions make_key_and_options() {
     const auto circuit = std::make_shared<Circuit>(record_circuit(kWindow));
     generate_test_key(*circuit, folder_ / key_stem(kWindow), *make_cpu_backend(pool_), pool_);
-    const OpenKey key = open_key({folder_.path(), true}, kWindow, [&] { return circuit; });
+    const OpenedKey key = open_key({folder_.path(), true}, kWindow, [&] { return circuit; });
     keys_[kWindow] = key.vk;
     const size_t least = arena_needs(Stream(Card::find(kSmall)), *key.plain).least +
                          DeviceCircuit::bytes_for(*circuit);

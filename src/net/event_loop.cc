@@ -32,19 +32,19 @@ void run_guarded(const EventLoop::Callback& callback) try {
 
 EventLoop::Mailbox::Mailbox() : signal_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))) {}
 
-void EventLoop::Mailbox::post(Callback task) {
+void EventLoop::Mailbox::post(Callback callback) {
   const std::lock_guard lock(mutex_);
   if (is_closed_) return;
-  if (tasks_.empty()) eventfd_write(signal_.get(), 1);
-  tasks_.push_back(std::move(task));
+  if (callbacks_.empty()) eventfd_write(signal_.get(), 1);
+  callbacks_.push_back(std::move(callback));
 }
 
 std::vector<EventLoop::Callback> EventLoop::Mailbox::take(bool closes) {
   const std::lock_guard lock(mutex_);
   is_closed_ = closes;
   eventfd_t count = 0;
-  if (!tasks_.empty()) eventfd_read(signal_.get(), &count);
-  return std::exchange(tasks_, {});
+  if (!callbacks_.empty()) eventfd_read(signal_.get(), &count);
+  return std::exchange(callbacks_, {});
 }
 
 void EventLoop::Timer::set(Milliseconds delay) {
@@ -94,8 +94,8 @@ EventLoop::~EventLoop() {
   mailbox_->take(/*closes=*/true);
 }
 
-void EventLoop::run(const Callback& task) {
-  const auto packaged = std::make_shared<std::packaged_task<void()>>(task);
+void EventLoop::run(const Callback& callback) {
+  const auto packaged = std::make_shared<std::packaged_task<void()>>(callback);
   std::future<void> done = packaged->get_future();
   mailbox_->post([packaged] { (*packaged)(); });
   done.get();
@@ -113,7 +113,7 @@ void EventLoop::turn() {
     // The callback is copied, since it may destroy its Watch.
     if (watches_.contains(descriptor)) run_guarded(Callback(watches_[descriptor]));
   }
-  for (const Callback& task : mailbox_->take(/*closes=*/false)) run_guarded(task);
+  for (const Callback& callback : mailbox_->take(/*closes=*/false)) run_guarded(callback);
   run_due_timers();
 }
 

@@ -1,4 +1,4 @@
-// One thread that waits for descriptors, timers and tasks, and runs their callbacks in turn.
+// One thread that waits for descriptors, timers and callbacks, and runs their callbacks in turn.
 #pragma once
 
 #include <functional>
@@ -21,10 +21,10 @@ class EventLoop {
  public:
   using Callback = std::function<void()>;
 
-  // Takes tasks from any thread. It may outlive its loop, and then discards them.
+  // Takes callbacks from any thread. It may outlive its loop, and then discards them.
   class Mailbox {
    public:
-    void post(Callback task);
+    void post(Callback callback);
 
    private:
     friend class EventLoop;
@@ -33,7 +33,7 @@ class EventLoop {
 
     const Descriptor signal_;
     std::mutex mutex_;
-    std::vector<Callback> tasks_;
+    std::vector<Callback> callbacks_;
     bool is_closed_ = false;
   };
 
@@ -80,8 +80,8 @@ class EventLoop {
 
   Milliseconds now() const { return clock_.now(); }
   const std::shared_ptr<Mailbox>& mailbox() const { return mailbox_; }
-  // Runs the task on the loop and waits for it. The loop's own thread must not call this.
-  void run(const Callback& task);
+  // Runs the callback on the loop and waits for it. The loop's own thread must not call this.
+  void run(const Callback& callback);
 
  private:
   void turn();

@@ -95,10 +95,10 @@ class SchedulerChecker {
   bool is_closed = false;
   std::map<JobId, Job> jobs;
   std::vector<Card> cards;
-  std::array<bool, kMemoryLines> is_reading{};
+  std::array<bool, kJobLines> is_reading{};
 
  private:
-  static MemoryLine line_of(const Job& job) { return class_of(job.circuit.kind).line; }
+  static JobLine line_of(const Job& job) { return class_of(job.circuit.kind).line; }
 
   Card& working_card(size_t device) {
     expect(cards.at(device).is_started && !cards[device].is_retired,
@@ -196,7 +196,7 @@ class SchedulerChecker {
   }
 
   // The best waiting job that has its key, and is not behind enough others to keep the cards busy.
-  const Job* best_to_start(const Scheduler& scheduler, MemoryLine line) const {
+  const Job* best_to_start(const Scheduler& scheduler, JobLine line) const {
     const Job* best = nullptr;
     for (const auto& [id, job] : jobs) {
       if (job.phase != Phase::kWaiting || line_of(job) != line) continue;
@@ -238,8 +238,8 @@ class SchedulerChecker {
       expect(job.phase != Phase::kProved || (has_older_equal(job) && ticks < job.proved_at + 4),
              "a proved job was left waiting");
     }
-    for (size_t line = 0; line < kMemoryLines; ++line) {
-      const Job* best = best_to_start(scheduler, static_cast<MemoryLine>(line));
+    for (size_t line = 0; line < kJobLines; ++line) {
+      const Job* best = best_to_start(scheduler, static_cast<JobLine>(line));
       expect(best == nullptr || !may_take_memory(*best), "a job that could start was left waiting");
     }
     for (size_t device = 0; device < cards.size(); ++device) {

@@ -90,7 +90,7 @@ void Device::run(Lane lane, CircuitId id, TaskBody task, Done done) {
 bool Device::is_due_to_rest() {
   const std::lock_guard lock(mutex_);
   if (!idle_release_ || !last_work_ || clock_.now() - *last_work_ < *idle_release_) return false;
-  if (std::ranges::any_of(calls_, [](const Call& one) { return one.lane != Lane::kUrgent; })) {
+  if (std::ranges::any_of(calls_, [](const CardCall& one) { return one.lane != Lane::kUrgent; })) {
     return false;
   }
   last_work_.reset();
@@ -116,7 +116,7 @@ std::optional<std::string> Device::find_stall() {
   const uint64_t reads = reads_->ended;
   const bool has_read = std::exchange(reads_seen_, reads) != reads;
   bool setup_may_wait = reads_->begun != reads;
-  for (Call& one : calls_) {
+  for (CardCall& one : calls_) {
     if (has_read || (!one.lane && setup_may_wait)) one.last_progress = now;
     if (one.lane) setup_may_wait = true;
     const Milliseconds limit =
@@ -129,7 +129,7 @@ std::optional<std::string> Device::find_stall() {
 
 Milliseconds Device::task_time(Lane lane) const {
   const std::lock_guard lock(mutex_);
-  const auto found = std::ranges::find(calls_, std::optional(lane), &Call::lane);
+  const auto found = std::ranges::find(calls_, std::optional(lane), &CardCall::lane);
   return found == calls_.end() ? Milliseconds() : clock_.now() - found->start;
 }
 

@@ -58,7 +58,7 @@ class Device {
   void close();
 
  private:
-  struct Call {
+  struct CardCall {
     const char* what;
     std::optional<Lane> lane;  // Only a task has one.
     Milliseconds start;
@@ -78,8 +78,8 @@ class Device {
 
   // Held while a key is asked for its residence, so that it is not freed meanwhile.
   std::mutex asking_mutex_;
-  mutable std::mutex mutex_;  // Guards what follows. It is never held during a call into the card.
-  std::list<Call> calls_;     // Oldest first.
+  mutable std::mutex mutex_;   // Guards what follows. It is never held during a call into the card.
+  std::list<CardCall> calls_;  // Oldest first.
   uint64_t reads_seen_ = 0;
   std::map<CircuitId, std::unique_ptr<LoadedKey>> keys_;
   std::map<CircuitId, Residence> residences_;

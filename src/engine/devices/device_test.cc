@@ -127,8 +127,8 @@ TEST_F(Hanging, IsNotWhatASlowDiskIsTakenFor) {
     release_.wait();
   };
   Device device(std::make_unique<FakeBackend>(behaviour_, 0), clock_, kLimit);
-  const OpenKey key = open_key({folder_.path(), true}, kWindow,
-                               [] { return std::make_shared<Circuit>(record_circuit(kWindow)); });
+  const OpenedKey key = open_key({folder_.path(), true}, kWindow,
+                                 [] { return std::make_shared<Circuit>(record_circuit(kWindow)); });
   device.load(kWindow, *key.plain, false, [](const auto&) {});
   hung_.wait();
   for (size_t i = 0; i < may_read.size(); ++i) {

@@ -15,7 +15,7 @@ struct Admission::State : std::enable_shared_from_this<State> {
     // Destroying it waits for a withdrawal that is running, so that must happen without the lock.
     std::optional<std::stop_callback<std::function<void()>>> on_stop;
   };
-  struct Line {
+  struct Queue {
     std::map<uint64_t, std::shared_ptr<Ask>> pending;  // By the ask's number, so oldest first.
     size_t grants = 0;
     uint64_t bytes = 0;
@@ -23,11 +23,11 @@ struct Admission::State : std::enable_shared_from_this<State> {
 
   explicit State(uint64_t host_bytes) : total(host_bytes) {}
 
-  Line& line_of(ProofKind kind) { return lines[class_index(kind)]; }
+  Queue& queue_of(ProofKind kind) { return queues[class_index(kind)]; }
 
   Grant grant(ProofKind kind, uint64_t bytes) {
-    ++line_of(kind).grants;
-    line_of(kind).bytes += bytes;
+    ++queue_of(kind).grants;
+    queue_of(kind).bytes += bytes;
     request_bytes += bytes;
     return {shared_from_this(), kind, bytes};
   }
@@ -37,30 +37,30 @@ struct Admission::State : std::enable_shared_from_this<State> {
   const JobClass* next_class() {
     const JobClass* first = nullptr;
     const auto order = [this](const JobClass& of) {
-      return std::pair(-static_cast<int>(of.priority), line_of(of.kind).pending.begin()->first);
+      return std::pair(-static_cast<int>(of.priority), queue_of(of.kind).pending.begin()->first);
     };
     for (const JobClass& of : kJobClasses) {
-      const Line& line = line_of(of.kind);
-      if (line.pending.empty()) continue;
-      const uint64_t bytes = line.pending.begin()->second->bytes;
-      if (line.grants == 0 || line.bytes + bytes <= of.reserved_bytes) return &of;
+      const Queue& queue = queue_of(of.kind);
+      if (queue.pending.empty()) continue;
+      const uint64_t bytes = queue.pending.begin()->second->bytes;
+      if (queue.grants == 0 || queue.bytes + bytes <= of.reserved_bytes) return &of;
       if (first == nullptr || order(of) < order(*first)) first = &of;
     }
     if (first == nullptr) return nullptr;
-    const uint64_t requests = request_bytes + line_of(first->kind).pending.begin()->second->bytes;
+    const uint64_t requests = request_bytes + queue_of(first->kind).pending.begin()->second->bytes;
     const bool fits = requests <= first->request_limit(total) &&
                       requests + witness_bytes <= first->host_limit(total);
     return fits ? first : nullptr;
   }
 
   // Grants what can be granted. A reply that drops its grant comes back here; the outer call then
-  // does the work, so that a long line does not become a deep recursion.
+  // does the work, so that a long queue does not become a deep recursion.
   void serve(Lock lock) {
     static thread_local const State* serving = nullptr;
     if (serving == this) return;
     const State* const outer = std::exchange(serving, this);
     while (const JobClass* of = next_class()) {
-      auto& pending = line_of(of->kind).pending;
+      auto& pending = queue_of(of->kind).pending;
       std::shared_ptr<Ask> ask = std::move(pending.extract(pending.begin()).mapped());
       Grant granted = grant(of->kind, ask->bytes);
       lock.unlock();
@@ -73,7 +73,7 @@ struct Admission::State : std::enable_shared_from_this<State> {
 
   void withdraw(ProofKind kind, uint64_t number, const Error& why) {
     Lock lock(mutex);
-    auto node = line_of(kind).pending.extract(number);
+    auto node = queue_of(kind).pending.extract(number);
     lock.unlock();
     if (!node) return;
     node.mapped()->reply(why);
@@ -82,15 +82,15 @@ struct Admission::State : std::enable_shared_from_this<State> {
 
   void give_back(ProofKind kind, uint64_t bytes, size_t grants) {
     Lock lock(mutex);
-    line_of(kind).grants -= grants;
-    line_of(kind).bytes -= bytes;
+    queue_of(kind).grants -= grants;
+    queue_of(kind).bytes -= bytes;
     request_bytes -= bytes;
     serve(std::move(lock));
   }
 
   const uint64_t total;
   std::mutex mutex;
-  std::array<Line, kJobClasses.size()> lines;
+  std::array<Queue, kJobClasses.size()> queues;
   uint64_t request_bytes = 0;
   uint64_t witness_bytes = 0;
   uint64_t asks = 0;
@@ -115,9 +115,9 @@ void Admission::Grant::shrink_to(uint64_t bytes) {
 Admission::Admission(uint64_t host_bytes) : state_(std::make_shared<State>(host_bytes)) {}
 
 Admission::~Admission() {
-  for (State::Line& line : state_->lines) {
+  for (State::Queue& queue : state_->queues) {
     State::Lock lock(state_->mutex);
-    const auto pending = std::exchange(line.pending, {});
+    const auto pending = std::exchange(queue.pending, {});
     lock.unlock();
     for (const auto& [number, ask] : pending) {
       ask->reply(Error(ErrorCode::kStopping, "the daemon is stopping"));
@@ -132,7 +132,7 @@ void Admission::ask(ProofKind kind, uint64_t bytes, const std::stop_token& stop,
   ask->reply = std::move(reply);
   State::Lock lock(state_->mutex);
   const uint64_t number = ++state_->asks;
-  state_->line_of(kind).pending[number] = ask;
+  state_->queue_of(kind).pending[number] = ask;
   lock.unlock();
   ask->on_stop.emplace(stop, [state = state_, kind, number] {
     // A copy, since the withdrawal destroys this callback.
@@ -160,7 +160,7 @@ uint64_t Admission::granted_bytes() const {
 size_t Admission::pending_asks() const {
   const State::Lock lock(state_->mutex);
   size_t count = 0;
-  for (const State::Line& line : state_->lines) count += line.pending.size();
+  for (const State::Queue& queue : state_->queues) count += queue.pending.size();
   return count;
 }
 

@@ -62,7 +62,7 @@ TEST_F(Admitting, AWithdrawnAskIsAnsweredOnceAndLetsTheNextOnePass) {
   EXPECT_EQ(admission_.pending_asks(), 0);
 }
 
-TEST_F(Admitting, ALongLineThatDropsItsGrantsNeedsNoDeepStack) {
+TEST_F(Admitting, ALongQueueThatDropsItsGrantsNeedsNoDeepStack) {
   constexpr int kAsks = 50'000;
   ask(1, kPorep, 250);
   int answers = 0;

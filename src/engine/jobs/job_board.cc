@@ -54,7 +54,7 @@ void JobBoard::await(const std::string& handle, std::optional<Milliseconds> time
                      const std::stop_token& stop, Reply<std::optional<JobResult>> reply) {
   const auto waiter = std::make_shared<Waiter<std::optional<JobResult>>>(std::move(reply));
   WaitId id = 0;
-  hub_.step([&] {
+  hub_.update([&] {
     expire();
     const auto found = by_handle_.find(handle);
     if (found == by_handle_.end()) {
@@ -89,7 +89,7 @@ void JobBoard::end_wait(WaitId id, Outcome<std::optional<JobResult>> outcome) {
 
 bool JobBoard::cancel(const std::string& handle) {
   bool was_unfinished = false;
-  hub_.step([&] {
+  hub_.update([&] {
     const auto found = by_handle_.find(handle);
     if (found == by_handle_.end() || found->second->result) return;
     was_unfinished = found->second->is_fetched = true;

@@ -19,8 +19,8 @@ inline constexpr std::array kLanes = {Lane::kMain, Lane::kUrgent};
 
 // Jobs wait for their witnesses' memory in one of these lines. One job of each line may always go
 // ahead, even past the budget, so a full line never blocks another.
-enum class MemoryLine : uint8_t { kSealing, kWindow, kWinning };
-inline constexpr size_t kMemoryLines = 3;
+enum class JobLine : uint8_t { kSealing, kWindow, kWinning };
+inline constexpr size_t kJobLines = 3;
 
 // What happens to a key when a device has no room for every key that is wanted.
 enum class KeyStanding : uint8_t {
@@ -33,7 +33,7 @@ struct JobClass {
   ProofKind kind;
   Priority priority;  // Unless the caller names another.
   Lane lane;
-  MemoryLine line;
+  JobLine line;
   // The chain wants the proof by a deadline. Such jobs are still taken while the daemon stops, and
   // the other classes leave them a part of the host budget.
   bool has_deadline;
@@ -56,10 +56,10 @@ struct JobClass {
 // clang-format off
 inline constexpr std::array<JobClass, kProofKinds.size()> kJobClasses = {{
   // kind               priority             lane           line                  deadline reserved  patience            key                      prepared
-  {ProofKind::kPorep,   Priority::kNormal,   Lane::kMain,   MemoryLine::kSealing, false,   0,        {},                 KeyStanding::kYields,    true},
-  {ProofKind::kSnap,    Priority::kNormal,   Lane::kMain,   MemoryLine::kSealing, false,   0,        {},                 KeyStanding::kYields,    true},
-  {ProofKind::kWindow,  Priority::kHigh,     Lane::kMain,   MemoryLine::kWindow,  true,    0,        {},                 KeyStanding::kDisplaces, false},
-  {ProofKind::kWinning, Priority::kCritical, Lane::kUrgent, MemoryLine::kWinning, true,    16 << 20, Milliseconds(2000), KeyStanding::kResident,  false},
+  {ProofKind::kPorep,   Priority::kNormal,   Lane::kMain,   JobLine::kSealing, false,   0,        {},                 KeyStanding::kYields,    true},
+  {ProofKind::kSnap,    Priority::kNormal,   Lane::kMain,   JobLine::kSealing, false,   0,        {},                 KeyStanding::kYields,    true},
+  {ProofKind::kWindow,  Priority::kHigh,     Lane::kMain,   JobLine::kWindow,  true,    0,        {},                 KeyStanding::kDisplaces, false},
+  {ProofKind::kWinning, Priority::kCritical, Lane::kUrgent, JobLine::kWinning, true,    16 << 20, Milliseconds(2000), KeyStanding::kResident,  false},
 }};
 // clang-format on
 

@@ -16,7 +16,7 @@ JobOrigin origin_of(const Submission& submission) {
   const Request& request = submission.request;
   JobOrigin origin{submission.name.substr(0, kLongestNameInAnEvent)};
   if (request.miner_id != 0) origin.miner = request.miner_id;
-  const bool is_sealing = class_of(request.kind).line == MemoryLine::kSealing;
+  const bool is_sealing = class_of(request.kind).line == JobLine::kSealing;
   if (is_sealing && (origin.miner || request.sector_number != 0)) {
     origin.sector = request.sector_number;
   }
@@ -26,7 +26,7 @@ JobOrigin origin_of(const Submission& submission) {
 }  // namespace
 
 std::vector<std::unique_ptr<JobRunner::HostThreads>> JobRunner::make_host_threads() {
-  std::vector<std::unique_ptr<HostThreads>> lines(kMemoryLines);
+  std::vector<std::unique_ptr<HostThreads>> lines(kJobLines);
   for (const JobClass& of : kJobClasses) {
     auto& line = lines.at(static_cast<size_t>(of.line));
     if (!line) line = std::make_unique<HostThreads>(of.lane == Lane::kUrgent);
@@ -34,7 +34,7 @@ std::vector<std::unique_ptr<JobRunner::HostThreads>> JobRunner::make_host_thread
   return lines;
 }
 
-JobRunner::HostThreads& JobRunner::threads_of(const Work& job) {
+JobRunner::HostThreads& JobRunner::threads_of(const JobData& job) {
   return *host_threads_.at(static_cast<size_t>(class_of(job.ticket.kind).line));
 }
 
@@ -46,7 +46,7 @@ Ticket JobRunner::submit(Submission submission, Admission::Grant grant, const st
   if (!grant) grant = hub_.admission.take(kind, bytes);
   const auto caller = reply ? std::make_shared<Waiter<JobResult>>(std::move(reply)) : nullptr;
   Ticket ticket{.kind = kind};
-  hub_.step([&] {
+  hub_.update([&] {
     if (const auto refusal = hub_.scheduler.refusal(kind, submission.ignores_queue_limit)) {
       throw Error(*refusal);
     }
@@ -72,7 +72,7 @@ Ticket JobRunner::submit(Submission submission, Admission::Grant grant, const st
 }
 
 void JobRunner::perform(const action::ReadJob& action) {
-  Work& job = jobs_.at(action.job);
+  JobData& job = jobs_.at(action.job);
   auto read = [this, id = action.job, kind = job.ticket.kind, stop = job.stop.get_token(),
                request = holds_requests_ ? job.request : std::move(job.request),
                grant = job.grant]() mutable {
@@ -89,15 +89,15 @@ void JobRunner::perform(const action::ReadJob& action) {
     }
     request.reset();
     std::exchange(grant, nullptr)->shrink_to(bytes);
-    hub_.step([&] {
+    hub_.update([&] {
       hub_.scheduler.read_ended(kind);
-      Work* own = find(id, stop);
+      JobData* own = find(id, stop);
       if (own == nullptr) return;
       if (failure) return fail_job(*own, *failure, result.faulty_sectors);
       own->statement = statement;
       own->result.circuit = statement->id;
       const auto* post = std::get_if<PostInput>(&statement->input);
-      if (post != nullptr && class_of(kind).line == MemoryLine::kWinning) {
+      if (post != nullptr && class_of(kind).line == JobLine::kWinning) {
         own->origin.sector = post->slots.at(0).sector_number;
       }
       own->read_at = hub_.since_start.elapsed();
@@ -112,7 +112,7 @@ void JobRunner::perform(const action::ReadJob& action) {
 }
 
 void JobRunner::perform(const action::EndJob& action) {
-  Work& job = jobs_.at(action.job);
+  JobData& job = jobs_.at(action.job);
   drop_run(job);
   job.result.error = action.error;
   if (action.error) job.result.proof.clear();
@@ -140,19 +140,19 @@ void JobRunner::perform(const action::EndJob& action) {
   jobs_.erase(action.job);
 }
 
-void JobRunner::drop_run(Work& job) {
+void JobRunner::drop_run(JobData& job) {
   hub_.later([stop = std::exchange(job.stop, {})] { stop.request_stop(); });
   if (job.run) cleaner_.post([run = std::move(job.run), tasks = std::exchange(job.tasks, {})] {});
 }
 
-void JobRunner::fail_job(Work& job, const Error& error, std::vector<uint64_t> faulty_sectors) {
+void JobRunner::fail_job(JobData& job, const Error& error, std::vector<uint64_t> faulty_sectors) {
   job.result.faulty_sectors = std::move(faulty_sectors);
   // The key is unloaded, so that a file which is put right needs no restart.
   if (error.code() == ErrorCode::kKey && job.key) keys_.discard(job.statement->id, error.what());
   hub_.scheduler.end_job(job.ticket.id, error);
 }
 
-JobRunner::Work* JobRunner::find(JobId id, const std::stop_token& stop) {
+JobRunner::JobData* JobRunner::find(JobId id, const std::stop_token& stop) {
   const auto found = jobs_.find(id);
   return found != jobs_.end() && found->second.stop.get_token() == stop ? &found->second : nullptr;
 }
@@ -174,7 +174,7 @@ std::optional<Error> JobRunner::run_stage(const StageOfJob& stage, StepResult& r
   });
 }
 
-void JobRunner::record(Work& job, StageOfJob stage, Milliseconds start, Milliseconds time,
+void JobRunner::record(JobData& job, StageOfJob stage, Milliseconds start, Milliseconds time,
                        const StageTimes& backend) {
   stage.at = start + time;
   tell(stage.id, StageFinished{stage, time, backend});

@@ -36,7 +36,7 @@ class JobRunner {
   };
 
   // A job's data. Its state is the Scheduler's.
-  struct Work {
+  struct JobData {
     Ticket ticket;
     Rank rank;
     std::shared_ptr<Waiter<JobResult>> caller;
@@ -71,7 +71,7 @@ class JobRunner {
     std::vector<uint64_t> faulty_sectors;
   };
 
-  // One of each for every MemoryLine, so that no line waits for another's threads.
+  // One of each for every JobLine, so that no line waits for another's threads.
   struct HostThreads {
     explicit HostThreads(bool is_urgent)
         : reader(1, is_urgent), assigner(1, is_urgent), verifier(1, is_urgent) {}
@@ -82,21 +82,21 @@ class JobRunner {
   };
 
   static std::vector<std::unique_ptr<HostThreads>> make_host_threads();
-  HostThreads& threads_of(const Work& job);
+  HostThreads& threads_of(const JobData& job);
   // Null if the job has ended, or has started again since `stop` was taken from it.
-  Work* find(JobId id, const std::stop_token& stop);
+  JobData* find(JobId id, const std::stop_token& stop);
   // Runs `body` as a stage of the job, on the calling thread and outside any step.
   std::optional<Error> run_stage(const StageOfJob& stage, StepResult& result,
                                  const std::function<void()>& body);
-  void advance(Work& job);
-  void post_to_host(Work& job, ProofRun::Step step);
+  void advance(JobData& job);
+  void post_to_host(JobData& job, ProofRun::Step step);
   void finish_task(size_t device, Lane lane, const StepResult& result,
                    const std::optional<Error>& failure);
-  void handle_task_failure(Work& job, TaskNumber number, size_t device, const Error& error);
-  void conclude(Work& job, const ProofRun::Ending& ending);
-  void fail_job(Work& job, const Error& error, std::vector<uint64_t> faulty_sectors = {});
-  void drop_run(Work& job);
-  void record(Work& job, StageOfJob stage, Milliseconds start, Milliseconds time,
+  void handle_task_failure(JobData& job, TaskNumber number, size_t device, const Error& error);
+  void conclude(JobData& job, const ProofRun::Ending& ending);
+  void fail_job(JobData& job, const Error& error, std::vector<uint64_t> faulty_sectors = {});
+  void drop_run(JobData& job);
+  void record(JobData& job, StageOfJob stage, Milliseconds start, Milliseconds time,
               const StageTimes& backend = {});
   void tell(JobId id, Event event);
 
@@ -104,7 +104,7 @@ class JobRunner {
   KeyLoader& keys_;
   JobBoard& board_;
   const bool holds_requests_;
-  std::unordered_map<JobId, Work> jobs_;
+  std::unordered_map<JobId, JobData> jobs_;
   JobId last_id_ = 0;
   JobId last_warm_up_id_ = UINT64_MAX;  // These count down, so they use up no caller's numbers.
   const std::vector<std::unique_ptr<HostThreads>> host_threads_ = make_host_threads();

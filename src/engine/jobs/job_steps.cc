@@ -13,7 +13,7 @@ JobStage stage_of(ProofRun::StepKind kind) {
 }  // namespace
 
 void JobRunner::perform(const action::StartJob& action) {
-  Work& job = jobs_.at(action.job);
+  JobData& job = jobs_.at(action.job);
   const CircuitId circuit = job.statement->id;
   if (!job.key) {
     const Milliseconds now = hub_.since_start.elapsed();
@@ -29,7 +29,7 @@ void JobRunner::perform(const action::StartJob& action) {
   advance(job);
 }
 
-void JobRunner::advance(Work& job) {
+void JobRunner::advance(JobData& job) {
   const JobId id = job.ticket.id;
   for (ProofRun::Step& step : job.run->take_steps()) {
     if (!step.is_task()) {
@@ -46,7 +46,7 @@ void JobRunner::advance(Work& job) {
   if (job.run->needs_no_device()) hub_.scheduler.job_is_verifying(id);
 }
 
-void JobRunner::post_to_host(Work& job, ProofRun::Step step) {
+void JobRunner::post_to_host(JobData& job, ProofRun::Step step) {
   HostThreads& threads = threads_of(job);
   Crew& crew = step.kind == ProofRun::StepKind::kVerify ? threads.verifier
                : job.outline_refused_by                 ? slow_assigner_
@@ -62,8 +62,8 @@ void JobRunner::post_to_host(Work& job, ProofRun::Step step) {
     };
     const std::optional<Error> failure =
         is_a_stage ? run_stage(stage, result, body) : failure_of(body);
-    hub_.step([&] {
-      Work* own = find(stage.id, stop);
+    hub_.update([&] {
+      JobData* own = find(stage.id, stop);
       if (own == nullptr) return;
       if (failure) return fail_job(*own, *failure, result.faulty_sectors);
       if (is_a_stage) record(*own, stage, result.start, result.time);
@@ -77,7 +77,7 @@ void JobRunner::post_to_host(Work& job, ProofRun::Step step) {
 // A task that stalls cannot be killed, and may outlive its job. So it owns what it uses, and its
 // result reaches the job only if the Scheduler still wants it.
 void JobRunner::perform(const action::RunTask& action) {
-  Work& job = jobs_.at(action.job);
+  JobData& job = jobs_.at(action.job);
   if (const std::optional<Milliseconds> before = std::exchange(job.time_in_queue, std::nullopt)) {
     const Milliseconds now = hub_.since_start.elapsed();
     const Milliseconds time = *before + now - *job.first_task_queued_at;
@@ -104,7 +104,7 @@ void JobRunner::finish_task(size_t device, Lane lane, const StepResult& result,
   Scheduler& scheduler = hub_.scheduler;
   const QueuedTask* wanted = scheduler.task_on(device, lane);
   if (wanted == nullptr) return scheduler.task_ended(device, lane);
-  Work& job = jobs_.at(wanted->rank.job);
+  JobData& job = jobs_.at(wanted->rank.job);
   const TaskNumber number = wanted->number;
   const UnfinishedTask& task = job.tasks.at(number);
   StageOfJob stage{job.ticket.id, stage_of(task.step.kind), task.step.partition, device,
@@ -122,7 +122,7 @@ void JobRunner::finish_task(size_t device, Lane lane, const StepResult& result,
 }
 
 // A device's word is not taken for it that the input is bad, since the device may be what is wrong.
-void JobRunner::handle_task_failure(Work& job, TaskNumber number, size_t device,
+void JobRunner::handle_task_failure(JobData& job, TaskNumber number, size_t device,
                                     const Error& error) {
   Scheduler& scheduler = hub_.scheduler;
   const JobId id = job.ticket.id;
@@ -158,7 +158,7 @@ void JobRunner::handle_task_failure(Work& job, TaskNumber number, size_t device,
   scheduler.count_wrong_result(device);
 }
 
-void JobRunner::conclude(Work& job, const ProofRun::Ending& ending) {
+void JobRunner::conclude(JobData& job, const ProofRun::Ending& ending) {
   std::set<size_t> suspects = ending.suspects;
   if (!ending.error) {
     // The proof shows that the devices which called its input bad were wrong.

@@ -8,7 +8,7 @@ namespace cuzk {
 void KeyLoader::preload(CircuitId id, const std::stop_token& stop, Reply<bool> reply,
                         bool waits_for_download) {
   const auto waiter = std::make_shared<Waiter<bool>>(std::move(reply));
-  hub_.step([&] {
+  hub_.update([&] {
     if (closing_.stop_requested()) {
       return hub_.answer(waiter, Error(ErrorCode::kStopping, "the daemon is stopping"));
     }
@@ -45,7 +45,7 @@ void KeyLoader::end_preloads(CircuitId id, const Outcome<bool>& outcome) {
 void KeyLoader::evict(CircuitId id, const std::stop_token& stop,
                       Reply<std::optional<uint64_t>> reply) {
   const auto waiter = std::make_shared<Waiter<std::optional<uint64_t>>>(std::move(reply));
-  hub_.step([&] {
+  hub_.update([&] {
     KeyStore& store = hub_.scheduler.keys();
     if (closing_.stop_requested() || (store.ready_copies(id) == 0 && store.leases(id) == 0)) {
       return hub_.answer(waiter, std::optional<uint64_t>());
@@ -84,7 +84,7 @@ bool KeyLoader::answer_waiters() {
 
 void KeyLoader::close() {
   closing_.request_stop();
-  hub_.step([this] {
+  hub_.update([this] {
     const Error error(ErrorCode::kStopping, "the daemon is stopping");
     for (const CircuitId id : awaited_) {
       end_preloads(id, error);
@@ -104,7 +104,7 @@ void KeyLoader::perform(const action::OpenKey& action) {
     const ThreadPool::Urgency urgency(class_of(id.kind).has_deadline);
     Opened opened;
     const std::optional<Error> failure = failure_of([&] { open(id, skips_prepared, opened); });
-    hub_.step([&] {
+    hub_.update([&] {
       KeyStore& store = hub_.scheduler.keys();
       records_[id].open = opened;
       const bool is_suspect = opened.files.has_old_marker;
@@ -129,7 +129,7 @@ void KeyLoader::open(CircuitId id, bool skips_prepared, Opened& opened) {
   if (opened.files.state == KeyState::kDownloading) return;
   require(!opened.files.is_unreachable, ErrorCode::kKey, opened.files.reason);
   const KeyOptions& options = folder_.options();
-  OpenKey files = open_key(
+  OpenedKey files = open_key(
       options, id, [&] { return circuit_of(id); }, closing_.get_token());
   if (!files.why_not_prepared.empty() && !skips_prepared) {
     hub_.events.push(PreparedKeyUnused{id, files.why_not_prepared, files.prepared_is_missing});
@@ -245,7 +245,7 @@ void KeyLoader::scan_folder() {
     const CircuitId id = published.id;
     const KeyFiles files = folder_.look(id);
     bool reloads = false;
-    hub_.step([&] {
+    hub_.update([&] {
       Record& record = records_[id];
       const bool is_faulty = files.state == KeyState::kDamaged || files.has_stalled;
       if (std::exchange(record.last_note, is_faulty ? files.reason : "") != files.reason &&

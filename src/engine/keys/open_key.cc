@@ -31,12 +31,12 @@ bool require_trusted(const KeyOptions& options, CircuitId id, std::string_view v
   return false;
 }
 
-OpenKey open_key(const KeyOptions& options, CircuitId id,
-                 const std::function<std::shared_ptr<const Circuit>()>& circuit,
-                 const std::stop_token& stop) {
+OpenedKey open_key(const KeyOptions& options, CircuitId id,
+                   const std::function<std::shared_ptr<const Circuit>()>& circuit,
+                   const std::stop_token& stop) {
   const auto [vk_path, params_path] = key_files_of(options, id);
   const std::string vk_bytes = read_vk_bytes(vk_path);
-  OpenKey key{.is_published = require_trusted(options, id, vk_bytes)};
+  OpenedKey key{.is_published = require_trusted(options, id, vk_bytes)};
   key.vk = VerifyingKey::parse(as_bytes(vk_bytes), vk_path);
   key.circuit = circuit();
   key.plain = std::make_shared<KeyFile>(params_path, key.circuit, key.vk);

@@ -29,7 +29,7 @@ KeyUse use_of(CircuitId id);
 // whether they are.
 bool require_trusted(const KeyOptions& options, CircuitId id, std::string_view vk_bytes);
 
-struct OpenKey {
+struct OpenedKey {
   bool is_published = false;
   VerifyingKey vk;
   std::shared_ptr<const Circuit> circuit;
@@ -41,8 +41,8 @@ struct OpenKey {
 };
 
 // Fails with kKey. The circuit is asked for only once the `.vk` has passed.
-OpenKey open_key(const KeyOptions& options, CircuitId id,
-                 const std::function<std::shared_ptr<const Circuit>()>& circuit,
-                 const std::stop_token& stop = {});
+OpenedKey open_key(const KeyOptions& options, CircuitId id,
+                   const std::function<std::shared_ptr<const Circuit>()>& circuit,
+                   const std::stop_token& stop = {});
 
 }  // namespace cuzk
