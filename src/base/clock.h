@@ -29,7 +29,7 @@ class Clock {
     return std::clamp<Milliseconds>(deadline - now(), {}, std::chrono::hours(1));
   }
 
-  // False if it was stopped first.
+  // Returns false if `stop` was requested before the time had passed.
   bool sleep_until(Milliseconds deadline, const std::stop_token& stop) const {
     while (now() < deadline && sleep_for(nap_before(deadline), stop)) {
     }

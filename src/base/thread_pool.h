@@ -16,7 +16,7 @@ namespace cuzk {
 // the pool is. Pool threads take their next item from the oldest loop, urgent ones first.
 class ThreadPool {
  public:
-  // While one that says so lasts, this thread's loops are urgent, and so are those inside them.
+  // While an Urgency(true) exists, its thread's loops are urgent, and so are loops nested in them.
   class Urgency {
    public:
     explicit Urgency(bool urgent);

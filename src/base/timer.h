@@ -12,7 +12,7 @@ using Milliseconds = std::chrono::duration<double, std::milli>;
 
 inline uint64_t whole_ms(Milliseconds time) { return std::llround(time.count()); }
 
-// False if it was stopped first.
+// Returns false if `stop` was requested before the time had passed.
 bool sleep_for(Milliseconds time, const std::stop_token& stop);
 
 class Stopwatch {

@@ -1,4 +1,4 @@
-// A lock that is had in the order of asking, and whose wait can be stopped.
+// A lock that threads get in the order in which they asked. A stop token can end the wait.
 #pragma once
 
 #include <condition_variable>
@@ -25,7 +25,7 @@ class Turns {
     fail(ErrorCode::kCancelled, "cancelled");
   }
 
-  // None if that would take a wait.
+  // Returns an empty Turn if it would have to wait.
   Turn try_take() {
     const std::lock_guard lock(mutex_);
     if (!line_.empty()) return none();

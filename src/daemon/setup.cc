@@ -36,7 +36,8 @@ std::vector<CircuitId> circuits_with_a_key(const std::filesystem::path& folder) 
 }
 
 std::string advice_without_keys(const Config& config) {
-  // A key's path shows a folder that cannot be entered, which the folder's own path may not.
+  // A folder may be readable and still not be enterable. Only the path of a file inside it shows
+  // that.
   const auto inside = key_files_of({config.param_cache}, published_keys().front().id)[1];
   for (const std::filesystem::path& path : {config.param_cache, inside}) {
     if (const auto why = why_unreachable(path)) return "srs.param_cache: " + *why;

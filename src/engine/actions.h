@@ -1,4 +1,5 @@
-// What the Scheduler asks to have done. The comments name the Scheduler's call that reports back.
+// What the Scheduler asks to have done. The comment beside an action names the functions, of the
+// Scheduler or its KeyStore, through which the outcome must be reported.
 #pragma once
 
 #include <variant>
@@ -26,7 +27,7 @@ struct RetireDevice {
 };
 
 // Check the key's files and open them.
-struct OpenKey {  // key_opened, key_is_downloading or key_cannot_open
+struct OpenKey {  // opened, is_downloading or cannot_open
   CircuitId circuit;
 };
 
@@ -34,14 +35,15 @@ struct CloseKey {
   CircuitId circuit;
 };
 
-struct LoadKey {  // key_loaded, key_refused or retire
+struct LoadKey {  // loaded, refused or retire
   size_t device;
   CircuitId circuit;
-  // The device has an idle key that could go. If the backend is short of room it should say kBusy.
+  // The device holds an idle key that could be freed. If the backend is short of room, the load
+  // should then fail with kBusy, so that the idle key goes first.
   bool could_make_room;
 };
 
-struct FreeKey {  // key_freed
+struct FreeKey {  // freed
   size_t device;
   CircuitId circuit;
 };

@@ -19,7 +19,7 @@ void Crew::post(std::function<void()> work, Rank rank) {
       threads_.size() == most_threads_) {
     return;
   }
-  // If the system has no thread to give, the work waits for one of those that there are.
+  // If the system has no thread to give, the work waits for an existing one.
   failure_of([this] { threads_.emplace_back([this] { serve(); }); });
 }
 

@@ -21,7 +21,7 @@ class Engine::Parts {
         hub(std::move(backends), pool, std::move(subscriber), limits, clock,
             [this] { return dispatch(); }),
         folder(std::move(options), clock) {
-    keys.scan_folder();  // Its first step also starts the devices.
+    keys.scan_folder();  // Its first update also starts the devices.
     threads_.emplace_back([this] { watch(); });
     threads_.emplace_back([this] {
       while (pause(kLookPeriod, closing_.get_token())) keys.scan_folder();
@@ -66,7 +66,7 @@ class Engine::Parts {
     });
   }
 
-  // It is called during a peek.
+  // Call this during a peek.
   Health health() const {
     Health health;
     health.devices_in_service =
@@ -126,12 +126,13 @@ class Engine::Parts {
     hub.later([&device] { device.abandon(); });
   }
 
-  // False if it was stopped first.
+  // Sleeps by the engine's clock. Returns false if it was stopped before the time had passed.
   bool pause(Milliseconds time, const std::stop_token& stop) const {
     return hub.clock.sleep_until(hub.clock.now() + time, stop);
   }
 
-  // The engine's only timer.
+  // The body of the watcher's thread. It ticks the Scheduler, asks the watchdogs and ends overdue
+  // waits.
   void watch() {
     const Milliseconds period =
         limits.stall.count() > 0 ? std::min(limits.stall, kWatchPeriod) : kWatchPeriod;
@@ -161,7 +162,8 @@ class Engine::Parts {
     if (!state.in(Lane::kMain) && device.is_due_to_rest()) keys.rest(index);
     for (const Lane lane : kLanes) {
       if (!state.in(lane)) continue;
-      // Without a longer stall limit, nothing would watch the first try after the task has moved.
+      // A slow task moves only if a longer stall limit is set. Otherwise nothing would ever retire
+      // the device that it leaves behind.
       const Milliseconds patience = class_of(state.in(lane)->circuit.kind).patience;
       if (patience.count() > 0 && patience < limits.stall && device.task_time(lane) >= patience) {
         hub.scheduler.task_is_slow(index, lane);

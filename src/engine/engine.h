@@ -39,20 +39,22 @@ class Engine {
   Ticket submit(Submission submission, Admission::Grant grant = {});
   Ticket prove(Submission submission, Admission::Grant grant, const std::stop_token& stop,
                Reply<JobResult> reply);
-  // Gives nothing if the time passes first, and kNotFound if there is no such job.
+  // Replies with the job's result, with nothing if the timeout passes first, or with kNotFound if
+  // no job has that handle.
   void await(const std::string& handle, std::optional<Milliseconds> timeout,
              const std::stop_token& stop, Reply<std::optional<JobResult>> reply);
-  // Returns whether there was an unfinished job, which is then answered at once.
+  // Ends the job at once with kCancelled. Returns false if no unfinished job has that handle.
   bool cancel(const std::string& handle);
 
-  // Gives whether the key was loaded already.
+  // Loads the key, and replies whether it was loaded already.
   void preload(CircuitId id, const std::stop_token& stop, Reply<bool> reply);
-  // Unloads the key once its jobs are done. Gives the bytes freed, or nothing if it was not loaded.
+  // Unloads the key once its jobs are done. Replies with the bytes freed, or with nothing if the
+  // key was not loaded.
   void evict(CircuitId id, const std::stop_token& stop, Reply<std::optional<uint64_t>> reply);
   // From now on, keeps loaded the WinningPoSt keys that are in the folder, and the listed keys.
-  // Calls `on_ready`, as it would a Reply, once each has been tried or is found to be downloading;
-  // never if the engine is destroyed first. With `warms_up` it proves a sample with each
-  // WinningPoSt key. Call it once.
+  // Calls `on_ready` once each key has been tried or is found to be downloading, unless the engine
+  // is destroyed first. The rules for a Reply hold for it too. With `warms_up` it proves a sample
+  // with each WinningPoSt key. Call it once.
   void keep_loaded(const std::vector<CircuitId>& listed, bool warms_up,
                    const std::function<void()>& on_ready);
 
@@ -65,7 +67,7 @@ class Engine {
   EngineStatus status();
   JobCounts counts();
 
-  // Blocks until the subscriber has had every event so far. False if the time passed first.
+  // Blocks until the subscriber has had every event so far. Returns false at the timeout.
   bool flush_events(Milliseconds timeout = std::chrono::minutes(1));
 
  private:

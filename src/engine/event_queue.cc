@@ -18,7 +18,8 @@ void EventQueue::push(Event event) {
   pushed_.notify_one();
 }
 
-// The events that pass a full queue are at most two for each unfinished job, and one for a device.
+// A full queue still admits up to two events for each unfinished job and one for each device, so
+// its length stays bounded.
 bool EventQueue::admits(const Event& event) {
   const bool has_room = queue_.size() < capacity_;
   const auto decide = [&]<class Kind>(const Kind& one) {

@@ -11,15 +11,15 @@
 
 namespace cuzk {
 
-// While the queue is full, events are dropped and counted. What a subscriber does get always makes
-// sense: it hears of a job from JobAccepted to JobFinished or not at all, and of every lost device.
-// Any thread may call it.
+// While the queue is full, events are dropped and counted. Even then, a subscriber that got a job's
+// JobAccepted also gets its JobFinished, it gets no event of any other job, and it gets every
+// DeviceLost. Any thread may call it.
 class EventQueue {
  public:
   explicit EventQueue(Subscriber subscriber, size_t capacity = 16384);
 
   void push(Event event);
-  // Waits until the subscriber has had the events pushed so far. False if the time passed first.
+  // Waits until the subscriber has had the events pushed so far. Returns false at the timeout.
   bool flush(Milliseconds timeout);
   uint64_t dropped();
 

@@ -1,5 +1,5 @@
 // Whether the engine can prove, as a value. The health checks, the metrics and the frontends all
-// read this one.
+// read it, so they cannot disagree.
 #pragma once
 
 #include <map>
@@ -25,14 +25,16 @@ constexpr const char* name_of(KeyState state) {
 
 struct CircuitHealth {
   bool has_usable_key() const { return state == KeyState::kReady || state == KeyState::kLoading; }
-  // Whether an operator would want to see it listed. Most circuits are of sizes that nobody uses.
+  // Whether the status and the metrics list this circuit. They leave out the absent ones that
+  // nobody requires, since most sector sizes are never used.
   bool is_of_interest() const { return is_required || state != KeyState::kAbsent; }
 
   KeyState state = KeyState::kAbsent;
   std::string reason;  // Why the key is damaged, or what its download is doing.
   bool is_loaded = false;
   bool is_required = false;  // The engine is unhealthy while it cannot prove this circuit.
-  // Whether a device in service takes this kind and has not proved too small for the circuit.
+  // Whether a device in service takes this kind and has not turned out to be too small for the
+  // circuit.
   bool has_device = false;
   bool preload_failed = false;
   bool has_stalled = false;  // It is downloading, but nothing has been written for a minute.

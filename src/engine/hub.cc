@@ -44,7 +44,8 @@ void Hub::update(const std::function<void()>& news) {
   while (dispatch_()) {
   }
   if (witness_bytes_.exchange(scheduler.witness_bytes()) != scheduler.witness_bytes()) {
-    // Two steps may get here in either order, so each makes sure that the latest figure stands.
+    // Two updates may run this in either order, so each repeats until Admission has the latest
+    // figure.
     later([this] {
       for (uint64_t told = UINT64_MAX; told != witness_bytes_;) {
         admission.set_witness_bytes(told = witness_bytes_);

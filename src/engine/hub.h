@@ -1,8 +1,8 @@
 // What the engine's parts share: the one lock, the Scheduler that it guards, and the devices.
 //
-// The engine has no thread that runs it. Whichever thread has news takes a *step*: it takes the
-// lock, tells the Scheduler, and hands out the actions that follow. So a device's thread that ends
-// one task has the next before it lets go.
+// The engine has no thread that runs it. Whichever thread has something to report makes an
+// *update*: it takes the lock, tells the Scheduler, and hands out the actions that follow. So a
+// device's thread that ends one task has been given the next before it releases the lock.
 #pragma once
 
 #include "base/outcome.h"
@@ -15,7 +15,7 @@
 
 namespace cuzk {
 
-// A caller who waits for an answer. It must not be destroyed during a step, since destroying
+// A caller who waits for an answer. It must not be destroyed during an update, since destroying
 // `on_stop` waits for a callback that may itself be waiting for the lock.
 template <class T>
 struct Waiter {
@@ -27,33 +27,36 @@ struct Waiter {
 
 class Hub {
  public:
-  // Hands out the Scheduler's actions, and returns whether there were any. It runs during a step.
+  // Hands out the Scheduler's actions, and returns whether there were any. It runs in an update.
   using Dispatch = std::function<bool()>;
 
   Hub(std::vector<std::unique_ptr<Backend>> backends, ThreadPool& its_pool, Subscriber subscriber,
       const EngineLimits& limits, const Clock& its_clock, Dispatch dispatch);
 
-  // Runs `news` under the lock. It must be quick, and may throw only before it changes anything.
+  // Makes an update. `news` runs under the lock and tells the Scheduler what has happened. It must
+  // be quick, and may throw only before it has changed anything.
   void update(const std::function<void()>& news);
-  // Like `step`, for a body that changes nothing that the Scheduler knows.
+  // Runs `body` under the lock, and hands out no actions. It must not change the Scheduler.
   template <class Body>
   auto peek(const Body& body) {
     const std::lock_guard lock(mutex_);
     return body();
   }
-  // Blocks until no job is left and every answer has been given. False if the deadline came first.
+  // Blocks until no job is left and every answer has been given. Returns false if the deadline came
+  // first.
   bool wait_until_idle(std::optional<Milliseconds> deadline);
 
-  // Takes a step with `news` when `stop` is requested. Call it outside any step.
+  // Makes an update with `news` when `stop` is requested. Do not call it during an update.
   template <class T>
   void on_stop(Waiter<T>& waiter, const std::stop_token& stop, std::function<void()> news) {
-    // The step works on a copy, since it may destroy the waiter and with it this callback.
+    // The update works on a copy, since it may destroy the waiter and with it this callback.
     waiter.on_stop.emplace(stop, [this, news = std::move(news)] { update(std::function(news)); });
   }
-  // A Done that takes a step with `news`, unless the device is retired or the failure retires it.
+  // Returns a callback for a call into that device, which makes an update with `news`. The callback
+  // does nothing if the device is retired by then, and retires it after a kDevice error.
   Device::Done device_news(size_t device, Device::Done news);
 
-  // During a step: runs `work`, and destroys it, on this thread once the lock is released.
+  // Call this during an update. The same thread runs and destroys `work` once the lock is released.
   void later(std::function<void()> work) { later_.push_back(std::move(work)); }
   template <class T>
   void answer(std::shared_ptr<Waiter<T>> waiter, std::type_identity_t<Outcome<T>> outcome) {
@@ -66,14 +69,15 @@ class Hub {
   EventQueue events;
   Admission admission;
   const std::vector<std::unique_ptr<Device>> devices;
-  Scheduler scheduler;  // Only during a step or a peek.
+  Scheduler scheduler;  // It may be used only during an update or a peek.
 
  private:
   const Dispatch dispatch_;
   std::mutex mutex_;
   std::condition_variable became_idle_;
   std::vector<std::function<void()>> later_;
-  size_t unfinished_updates_ = 0;  // Those that have released the lock and still have work to run.
+  // The updates that have released the lock and are still running their `later` work.
+  size_t unfinished_updates_ = 0;
   std::atomic<uint64_t> witness_bytes_ = 0;
 };
 

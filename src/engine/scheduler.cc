@@ -134,7 +134,7 @@ void Scheduler::release(Entry& job) {
   }
 }
 
-// Also ends the proved jobs that waited only for this one.
+// Ends the job, and then the proved jobs that waited only for it.
 void Scheduler::finish(JobId id, const std::optional<Error>& error) {
   auto found = jobs_.find(id);
   for (std::optional<Error> outcome = error; found != jobs_.end(); outcome.reset()) {

@@ -19,7 +19,8 @@ class Scheduler {
  public:
   // The owner calls `tick` this often. The scheduler knows no other time.
   static constexpr std::chrono::milliseconds kTick{250};
-  // One wrong result may be a stray bit, and losing the only card costs more than a redo.
+  // A device is retired at this many wrong results. A single one may be a stray bit error, and
+  // losing the only card would cost more than redoing a task.
   static constexpr int kMostWrongResults = 3;
 
   struct Limits {
@@ -41,18 +42,19 @@ class Scheduler {
   // Returns how many jobs are ahead of it. A job that is not `counted` is left out of `counts`.
   size_t job_arrived(Rank rank, ProofKind kind, uint64_t request_bytes, bool is_counted = true);
   void job_read(JobId id, CircuitId circuit, uint64_t statement_bytes);
-  // The reader of this kind's line is free, whatever became of its job.
+  // Reports that the reading thread of this kind's line is free. Call it even if the job has ended.
   void read_ended(ProofKind kind);
   void add_task(JobId id, TaskNumber number, std::optional<size_t> avoid = {});
   void job_is_verifying(JobId id);
   // The job gives up its tasks, and waits to start again with witnesses of this size.
   void restart_job(JobId id, uint64_t witness_bytes);
   // Equal jobs, which are those of one circuit and priority, are answered in order. So a proved job
-  // waits for the older ones, but only for a second, since by then they are in trouble.
+  // waits for the older ones. It waits for at most a second, since an older job that is later than
+  // that has met some trouble.
   void job_is_proved(JobId id);
   // Does nothing if the job has ended already.
   void end_job(JobId id, const Error& error);
-  // What all requests hold, including those that are still arriving.
+  // Reports the memory of all requests, including those that are still arriving.
   void set_request_bytes(uint64_t bytes) { request_bytes_ = bytes; }
   // From now on only jobs with a deadline are taken.
   void begin_stopping() { intake_ = std::max(intake_, Intake::kDeadlinesOnly); }
@@ -64,17 +66,19 @@ class Scheduler {
   void device_started(size_t device, const std::string& name);
   void device_is_full(size_t device, const std::string& why);
   void device_tuned(size_t device);
-  // Devices are tuned when a key first needs it. While tuning is held they are not, for at most ten
-  // seconds, and once it is released they are at once.
+  // A device is normally tuned when the first key that is not resident is wanted. `hold_tuning`
+  // puts that off for up to ten seconds, so that WinningPoSt can warm up first. `release_tuning`
+  // has every device tuned at once.
   void hold_tuning();
   void release_tuning();
   void task_ended(size_t device, Lane lane);
-  // Another program has the memory. The task is queued again.
+  // Reports that another program holds the card memory which the task needs. The task is queued
+  // again.
   void task_lacks_room(size_t device, Lane lane, const std::string& why);
   // The task has outlasted its class's patience. It moves, once, if another device could run it.
   void task_is_slow(size_t device, Lane lane);
   void count_wrong_result(size_t device);
-  // The device's tasks are queued again.
+  // Takes the device out of service for good, and queues its running tasks again.
   void retire(size_t device, const std::string& why);
 
   KeyStore& keys() { return keys_; }
@@ -83,9 +87,9 @@ class Scheduler {
   // Questions.
 
   const std::vector<DeviceState>& devices() const { return devices_; }
-  // The task in that lane, unless its result is no longer wanted.
+  // The task in that lane. It is null if there is none, or if its result is no longer wanted.
   const QueuedTask* task_on(size_t device, Lane lane) const;
-  // Null once the job has ended.
+  // Returns null once the job has ended.
   const Job* find(JobId id) const;
   // How many devices a started job can expect to have to itself, for splitting its work. An urgent
   // job is too short to gain from that, and gets one.
@@ -103,7 +107,8 @@ class Scheduler {
     using Job::Job;
 
     bool is_counted = true;
-    std::optional<uint64_t> own_witness_bytes;  // In place of the usual size for its circuit.
+    // Set if the job has started again with whole witnesses.
+    std::optional<uint64_t> own_witness_bytes;
     uint64_t held_bytes = 0;
     KeyStore::Lease lease;  // A job has a lease exactly while it holds its witnesses' memory.
   };
@@ -112,7 +117,7 @@ class Scheduler {
   struct Queue {
     std::set<Rank> all;
     std::set<Rank> waiting;
-    std::set<Rank> started;  // Those with a lease.
+    std::set<Rank> started;  // The jobs that hold a lease.
     std::set<QueuedTask> tasks;
   };
 
@@ -135,7 +140,7 @@ class Scheduler {
   void plan_keys();
   void plan_devices();
   void plan_reads();
-  // Returns whether it changed anything.
+  // Starts or fails the next job of that line. Returns false if none can be started.
   bool start_a_job(JobLine line);
   void plan_tasks(size_t device, Lane lane);
 

@@ -80,7 +80,8 @@ bool Scheduler::has_a_place(const Entry& job) const {
          keys_.ready_copies(*job.circuit);
 }
 
-// The best job that has its key and a place goes next. If it lacks memory, its line waits with it.
+// Of the jobs that have their key and pass `has_a_place`, the one with the best rank goes next. If
+// it lacks host memory, no other job of its line may pass it.
 bool Scheduler::start_a_job(JobLine line) {
   Entry* best = nullptr;
   for (const auto& [circuit, queue] : queues_) {

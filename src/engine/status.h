@@ -22,14 +22,14 @@ struct EngineStatus {
     DeviceReport report;
     std::string name;
     std::optional<Ticket> job;  // The job in its main lane, or else in its urgent lane.
-    size_t index = 0;           // Among the engine's backends.
+    size_t index = 0;           // Its place in the engine's list of backends.
   };
 
   std::vector<Device> devices;  // Those in service.
   std::vector<KeyStatus> keys;  // Those that are loaded.
   JobCounts jobs;
   Milliseconds uptime{};
-  // Of the host budget, with the devices' pinned memory.
+  // How much of the host budget is in use, and its size. Both include the devices' pinned memory.
   uint64_t host_bytes = 0;
   uint64_t host_limit = 0;
   size_t calls_waiting_for_admission = 0;

@@ -32,7 +32,7 @@ struct Residence {
 class LoadedKey {
  public:
   virtual ~LoadedKey() = default;
-  // It may change as other keys come and go. Any thread may ask.
+  // Where the points are now, which may change as other keys come and go. Any thread may ask.
   virtual Residence residence() const = 0;
 };
 
@@ -46,7 +46,7 @@ struct DeviceReport {
   // Both are zero if they are not known.
   uint64_t total_bytes = 0;
   uint64_t free_bytes = 0;
-  // Host memory that holds points for it. Devices share that, so all give the same figures.
+  // The pinned host memory that holds points. All devices share it, so all give the same figures.
   uint64_t pinned_bytes = 0;
   uint64_t pinned_limit = 0;
   std::string driver;
@@ -71,7 +71,7 @@ struct Sums {
 enum class Stage : uint8_t {
   kUpload,   // Witnesses to the device.
   kRows,     // a, b and a b from the witness.
-  kNtt,      // The six transforms.
+  kNtt,      // Six transforms, or four with a prepared key.
   kMsmH,     // The quotient's sum.
   kBitSums,  // A, B and L over the variables that are bits.
   kWideG1,   // A and L over the other variables.
@@ -122,8 +122,8 @@ class Backend {
 
   // Such as "NVIDIA H100 80GB HBM3" or "CPU, 16 threads".
   virtual std::string name() const = 0;
-  // Comes before any call below but has_urgent_lane. It fails with kBusy while other programs fill
-  // the device, and may be called again.
+  // Takes the card into use. It must be called before any function below, except has_urgent_lane.
+  // It fails with kBusy while other programs fill the device, and may be called again.
   virtual void start() {}
   // Measures what the card can do, in at most a second. The engine calls it once, on the main
   // lane's thread, after the WinningPoSt warm-up and before it loads any key that is not urgent.
@@ -138,18 +138,18 @@ class Backend {
   // Whether it can run a WinningPoSt's task beside another.
   virtual bool has_urgent_lane() const { return false; }
 
-  // How the key would lie if it were the only one, and no other program were in the way. Fails as
-  // `load` does if there can never be enough memory.
+  // Where the key's points would be if it were the only key, and no other program were in the way.
+  // Fails as `load` does if there can never be enough memory.
   virtual Residence forecast(const KeyFile& file, KeyUse use) const = 0;
-  // False if idle keys had better be destroyed before this circuit's is loaded.
+  // Returns false if idle keys should be destroyed before this circuit's key is loaded.
   virtual bool has_room_for(const Circuit& /*circuit*/) const { return true; }
   // Fails with kKey if a point is damaged, with kBusy while other keys or programs have the memory
   // that it needs, and with kOutOfMemory if there can never be enough.
   virtual std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file,
                                           const std::stop_token& stop, KeyUse use = {}) = 0;
 
-  // Making an outline does not find the faults of Poseidon paths. A task whose outline breaks a row
-  // fails at once, with kInvalidInput.
+  // Whether its tasks should get outlines in place of whole witnesses. The host then checks no
+  // Poseidon path, so a task whose outline breaks a row fails at once, with kInvalidInput.
   virtual bool prefers_outline(const Circuit& /*circuit*/) const { return false; }
 
   // Both tasks fail at once with kBusy while other programs hold the memory that they need.

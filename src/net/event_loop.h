@@ -1,4 +1,5 @@
-// One thread that waits for descriptors, timers and callbacks, and runs their callbacks in turn.
+// One thread that waits for descriptors, timers and other threads' posts, and runs their callbacks
+// in turn.
 #pragma once
 
 #include <functional>

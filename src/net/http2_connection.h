@@ -69,7 +69,7 @@ class Http2Connection {
   // `on_ended` must destroy the connection. The router must outlive it.
   Http2Connection(EventLoop& loop, Channel channel, const Http2Router& router,
                   std::function<void(std::string_view tls_failure)> on_ended);
-  // Tells the client, if that needs no waiting.
+  // Sends the client a GOAWAY, if the socket takes it without waiting.
   ~Http2Connection();
 
   // Tells the client to use a new connection for new requests. Those on their way are still served.

@@ -50,7 +50,7 @@ void Http2Server::accept(Descriptor socket) {
 
 bool Http2Server::make_room() {
   if (connections_.size() < most_connections_) return true;
-  // The list is oldest first, and of equals this finds the first.
+  // The list is oldest first, so of equally idle connections this finds the oldest.
   const auto idlest = std::ranges::max_element(
       connections_, {}, [now = loop_.now()](const auto& one) { return one->idle_time(now); });
   const bool is_idle = (*idlest)->idle_time(loop_.now()).has_value();

@@ -24,7 +24,7 @@ class Http2Server {
   // Closes every connection, whatever it is doing.
   ~Http2Server();
 
-  // For the connections that come from now on.
+  // Replaces the certificates, for the connections that come from now on.
   void use_tls(const MutualTls& tls);
   // Stops accepting connections, and tells each client to use a new one for its next request.
   void send_away();

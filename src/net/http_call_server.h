@@ -39,8 +39,8 @@ class HttpCall {
 
 class HttpCallServer {
  public:
-  // So that strangers cannot use up threads and descriptors, of which a call has two. The oldest
-  // such call gives way.
+  // Untrusted calls are limited, so that strangers cannot use up threads and descriptors. Each call
+  // has two descriptors. At the limit, the oldest untrusted call is stopped.
   static size_t most_untrusted_calls() { return most_connections(32, 64); }
 
   // It is called once the request's head has been read. If it throws or does not answer, the

@@ -1,5 +1,5 @@
 // Reads one HTTP/1 message piece by piece, so that a caller can judge its head before its body
-// arrives and need not hold the body whole. This header keeps Boost's out of its users.
+// arrives and need not hold the body whole. Its users need not include Boost's headers.
 #pragma once
 
 #include <cstdint>
@@ -31,7 +31,7 @@ class HttpReader {
   HttpReader(Side side, Source source);
   ~HttpReader();
 
-  // The first call reads it.
+  // The first call reads the head from the source.
   const HttpHead& head();
   // The next piece of the body, which lasts until the next call. It is empty at the body's end.
   std::string_view next();

@@ -27,7 +27,7 @@ struct ProvingKey {
   std::filesystem::path prepared_path;  // Empty unless a prepared file is in use.
 };
 
-// What a step works with. Only a task, which is a step on a device, gets the last three.
+// What a step works with. The last three are set only for a task, which is a step on a device.
 struct StepTools {
   ThreadPool& pool;
   TaskContext& context;
@@ -48,13 +48,13 @@ class ProofRun {
     bool is_task() const { return kind == StepKind::kQuotient || kind == StepKind::kSums; }
 
     StepKind kind;
-    // It owns all that it reads and does not touch the run, so it may run on any thread and may
-    // outlive the run. A task may be run again.
+    // The function owns all that it reads and does not touch the run, so it may run on any thread
+    // and may outlive the run. A task may be run again.
     std::function<Commit(const StepTools&)> work;
     std::optional<size_t> partition;  // Of a witness or a quotient.
     // Tasks should run in this order. No two unfinished tasks of a run have the same number.
     uint32_t order = 0;
-    // If it redoes a task whose result did not verify: the device that had the first try.
+    // Set if this task repeats one whose result did not verify. It is the device of that first try.
     std::optional<size_t> first_device;
   };
 
@@ -84,7 +84,7 @@ class ProofRun {
     TaskShares shares;
     std::optional<G1Affine> sum_of_inputs;
     size_t results_received = 0;          // In the first try: the shares, and the sum of inputs.
-    std::optional<TaskShares> first_try;  // If that did not verify.
+    std::optional<TaskShares> first_try;  // Set if the first try did not verify.
     std::optional<Proof> proof;
   };
 
@@ -104,12 +104,12 @@ class ProofRun {
   const std::shared_ptr<const ProvingKey> key_;
   const WitnessForm form_;
   std::vector<Partition> partitions_;
-  const std::vector<Range> ranges_;  // Of the variables. Each has its own tasks of sums.
+  const std::vector<Range> ranges_;  // Each range of the variables has its own tasks of sums.
   const std::shared_ptr<EarlyQuotients> early_;
   // On several devices the sums and the quotients run side by side as it is.
   const bool sums_may_do_quotients_;
   size_t witnesses_made_ = 0;
-  size_t tasks_ = 0;     // Handed out and not yet committed.
+  size_t tasks_ = 0;     // The tasks that are handed out and not yet committed.
   size_t verified_ = 0;  // Partitions whose first try has been checked, with either result.
   Indices redone_;
   std::vector<Step> ready_;

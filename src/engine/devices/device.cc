@@ -23,8 +23,8 @@ void Device::call(Crew& crew, const char* what, std::optional<Lane> lane,
     const auto entry = calls_.insert(calls_.end(), {what, lane, clock_.now(), clock_.now()});
     lock.unlock();
     const std::optional<Error> failure = failure_of(body);
-    // A task lets go of its witnesses first. If it were their last owner later on, the next task
-    // would have to wait while they are freed.
+    // The task releases its witnesses while its job still owns them too. If it were their last
+    // owner, this thread would have to free them before it could run the next task.
     body = nullptr;
     lock.lock();
     calls_.erase(entry);
@@ -159,7 +159,7 @@ void Device::ask_the_card() {
   std::unique_lock lock(mutex_);
   for (const auto& [id, key] : keys_) keys[id] = key.get();
   lock.unlock();
-  // A card that has failed is retired by its next task, and not by a question.
+  // An error is ignored here. If the card has failed, its next task will fail and retire it.
   failure_of([&] {
     std::map<CircuitId, Residence> residences;
     for (const auto& [id, key] : keys) residences[id] = key->residence();

@@ -35,8 +35,8 @@ class Device {
   // The key must be loaded, and the lane free.
   void run(Lane lane, CircuitId id, TaskBody task, Done done);
 
-  // True once in each spell in which the main lane has had no task, and no key was loaded, for the
-  // backend's `idle_release`.
+  // Returns true when the main lane has run no task, and no key has been loaded, for the backend's
+  // `idle_release`. After that it returns false until there has been more work.
   bool is_due_to_rest();
   // As Backend::rest, but it does nothing if work has come since `is_due_to_rest`.
   void rest(std::shared_ptr<const KeyFile> keeps_room_for, Done done);
@@ -46,10 +46,10 @@ class Device {
   // How long the lane's task has been running, or zero.
   Milliseconds task_time(Lane lane) const;
 
-  // Asking a hung card would block, so these two return what it said at the last refresh.
+  // Asking a hung card would block, so these two return the figures from the last refresh.
   DeviceReport report() const;
   Residence residence(CircuitId id) const;
-  // Asks the card again, in the background. Starting, loading and freeing do so too.
+  // Asks the card for new figures, in the background. Starting, loading and freeing do so too.
   void refresh();
 
   // Stops the loads, without waiting for them.
@@ -60,7 +60,7 @@ class Device {
  private:
   struct CardCall {
     const char* what;
-    std::optional<Lane> lane;  // Only a task has one.
+    std::optional<Lane> lane;  // It is set only for a task.
     Milliseconds start;
     Milliseconds last_progress;
   };
@@ -86,11 +86,12 @@ class Device {
   DeviceReport report_;
   bool is_refreshing_ = false;
   std::optional<Milliseconds> idle_release_;
-  std::optional<Milliseconds> last_work_;  // Nothing if there has been none since the last rest.
+  // When the last task or load ended. It is empty if there has been none since the last rest.
+  std::optional<Milliseconds> last_work_;
 
   Crew main_;
   std::optional<Crew> urgent_;
-  Crew chores_;  // Loads, frees and refreshes. None waits for another.
+  Crew chores_;  // Runs loads, frees and refreshes, each on a thread of its own.
 };
 
 }  // namespace cuzk

@@ -17,7 +17,7 @@ struct QueuedTask {
   Rank rank;
   TaskNumber number = 0;
   std::optional<size_t> avoid;  // A device that gets the task only if no other could run it.
-  bool has_moved = false;       // It has run out of patience once.
+  bool has_moved = false;  // It has outlasted JobClass::patience once, and will not move again.
 
   friend bool operator<(const QueuedTask& a, const QueuedTask& b) {
     return a.rank != b.rank ? a.rank < b.rank : a.number < b.number;
@@ -26,7 +26,7 @@ struct QueuedTask {
 
 struct DeviceState : DeviceSpec {
   enum class Phase : uint8_t {
-    kUnstarted,  // Also when other programs filled it at the last try.
+    kUnstarted,  // It has not been tried yet, or other programs filled it at the last try.
     kStarting,
     kInService,
     kRetired,  // A retired device never returns to service.

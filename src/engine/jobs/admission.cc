@@ -135,7 +135,7 @@ void Admission::ask(ProofKind kind, uint64_t bytes, const std::stop_token& stop,
   state_->queue_of(kind).pending[number] = ask;
   lock.unlock();
   ask->on_stop.emplace(stop, [state = state_, kind, number] {
-    // A copy, since the withdrawal destroys this callback.
+    // The pointer is copied, since the withdrawal destroys this callback.
     std::shared_ptr(state)->withdraw(kind, number, Error(ErrorCode::kCancelled, "cancelled"));
   });
   state_->serve(State::Lock(state_->mutex));

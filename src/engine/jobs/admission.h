@@ -9,8 +9,8 @@
 
 namespace cuzk {
 
-// Each kind has its own line, served in order. A kind that holds nothing is always granted its next
-// request, so no kind can block another. JobClass has the limits. Any thread may call it.
+// Each kind has its own queue of asks, served in order. A kind that holds nothing is always granted
+// its next request, so no kind can block another. JobClass has the limits. Any thread may call it.
 class Admission {
   struct State;
 
@@ -51,7 +51,7 @@ class Admission {
   void ask(ProofKind kind, uint64_t bytes, const std::stop_token& stop, Reply<Grant> reply);
   // Counts bytes that are in memory already, even past the limits.
   Grant take(ProofKind kind, uint64_t bytes);
-  // The engine reports what the rest of the budget holds.
+  // The engine calls this to say how much of the budget witnesses hold.
   void set_witness_bytes(uint64_t bytes);
 
   uint64_t granted_bytes() const;

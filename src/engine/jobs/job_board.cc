@@ -12,7 +12,8 @@ std::string JobBoard::add(JobId id, const std::string& name, bool waits) {
   return entry->handle;
 }
 
-// A handle that is made up is random, so that one from before a restart finds nothing.
+// If the job's name cannot be its handle, it gets a random one, so that a handle from before a
+// restart finds no job.
 std::string JobBoard::handle_for(const std::string& name) const {
   const bool is_fit = !name.empty() && name.size() <= kLongestHandle;
   if (is_fit) {

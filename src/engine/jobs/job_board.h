@@ -14,12 +14,12 @@ class JobBoard {
 
   JobBoard(Hub& hub, const BoardLimits& limits) : hub_(hub), limits_(limits) {}
 
-  // As Engine's. These two take their own steps.
+  // These two implement Engine's functions of the same names. Do not call them during an update.
   void await(const std::string& handle, std::optional<Milliseconds> timeout,
              const std::stop_token& stop, Reply<std::optional<JobResult>> reply);
   bool cancel(const std::string& handle);
 
-  // The others are called during a step.
+  // Call the others during an update.
 
   // Returns the job's handle. A job whose caller `waits` for it counts as fetched.
   std::string add(JobId id, const std::string& name, bool waits);
@@ -33,7 +33,7 @@ class JobBoard {
   struct Entry {
     JobId id;
     std::string handle;
-    bool is_fetched = false;  // Or not wanted any more.
+    bool is_fetched = false;  // A caller has had the result, or no longer wants it.
     std::shared_ptr<const JobResult> result;
     Milliseconds finished_at{};
     std::set<WaitId> waits;

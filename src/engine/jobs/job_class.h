@@ -17,8 +17,8 @@ inline constexpr std::array kPriorityNames = {"low", "normal", "high", "critical
 enum class Lane : uint8_t { kMain, kUrgent };
 inline constexpr std::array kLanes = {Lane::kMain, Lane::kUrgent};
 
-// Jobs wait for their witnesses' memory in one of these lines. One job of each line may always go
-// ahead, even past the budget, so a full line never blocks another.
+// Jobs wait for host threads and for their witnesses' memory in one of these lines. One job of each
+// line may always go ahead, even past the budget, so a full line never blocks another.
 enum class JobLine : uint8_t { kSealing, kWindow, kWinning };
 inline constexpr size_t kJobLines = 3;
 
@@ -31,7 +31,7 @@ enum class KeyStanding : uint8_t {
 
 struct JobClass {
   ProofKind kind;
-  Priority priority;  // Unless the caller names another.
+  Priority priority;  // It applies unless the caller names another.
   Lane lane;
   JobLine line;
   // The chain wants the proof by a deadline. Such jobs are still taken while the daemon stops, and

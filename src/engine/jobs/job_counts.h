@@ -27,7 +27,7 @@ struct JobCounts {
   uint64_t completed() const { return total(finished, &Finished::completed); }
   uint64_t failed() const { return total(finished, &Finished::failed); }
 
-  // Both leave out the kinds that have none.
+  // These leave out the kinds and circuits that have no such job.
   std::map<ProofKind, Unfinished> unfinished;
   std::map<CircuitId, Queued> queued;
   std::map<ProofKind, Finished> finished;

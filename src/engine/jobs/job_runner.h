@@ -13,20 +13,20 @@ class JobRunner {
   JobRunner(Hub& hub, KeyLoader& keys, JobBoard& board, bool holds_requests)
       : hub_(hub), keys_(keys), board_(board), holds_requests_(holds_requests) {}
 
-  // As Engine::prove, but `reply` may be null. A job that `is_a_warm_up` has no handle and no
-  // events, and is not counted. It takes its own step.
+  // Implements Engine::prove, but `reply` may be null. A job that `is_a_warm_up` has no handle and
+  // no events, and is not counted. Do not call it during an update.
   Ticket submit(Submission submission, Admission::Grant grant, const std::stop_token& stop,
                 Reply<JobResult> reply, bool is_a_warm_up = false);
   // Waits for the host's steps that are running.
   void close();
 
-  // The others are called during a step.
+  // Call the others during an update.
 
   void perform(const action::ReadJob& action);
   void perform(const action::StartJob& action);
   void perform(const action::RunTask& action);
   void perform(const action::EndJob& action);
-  // Nothing for a job that has ended, or is a warm-up.
+  // Returns nothing for a job that has ended, or is a warm-up.
   std::optional<Ticket> ticket_of(JobId id) const;
 
  private:
@@ -35,7 +35,7 @@ class JobRunner {
     bool has_failed = false;  // It failed once, and was queued again for another device.
   };
 
-  // A job's data. Its state is the Scheduler's.
+  // A job's data. The Scheduler keeps its state.
   struct JobData {
     Ticket ticket;
     Rank rank;
@@ -59,7 +59,8 @@ class JobRunner {
     Milliseconds arrived_at{};
     Milliseconds read_at{};
     std::optional<Milliseconds> first_task_queued_at;
-    std::optional<Milliseconds> time_in_queue;  // From the start until it is recorded.
+    // How long it waited before it started. This is cleared once it has been recorded.
+    std::optional<Milliseconds> time_in_queue;
   };
 
   // What a step hands back from its thread.
@@ -71,7 +72,7 @@ class JobRunner {
     std::vector<uint64_t> faulty_sectors;
   };
 
-  // One of each for every JobLine, so that no line waits for another's threads.
+  // Each JobLine has its own, so that no line waits for another's threads.
   struct HostThreads {
     explicit HostThreads(bool is_urgent)
         : reader(1, is_urgent), assigner(1, is_urgent), verifier(1, is_urgent) {}
@@ -83,9 +84,9 @@ class JobRunner {
 
   static std::vector<std::unique_ptr<HostThreads>> make_host_threads();
   HostThreads& threads_of(const JobData& job);
-  // Null if the job has ended, or has started again since `stop` was taken from it.
+  // Returns null if the job has ended, or has started again since `stop` was taken from it.
   JobData* find(JobId id, const std::stop_token& stop);
-  // Runs `body` as a stage of the job, on the calling thread and outside any step.
+  // Runs `body` as a stage of the job, on the calling thread. Do not call it during an update.
   std::optional<Error> run_stage(const StageOfJob& stage, StepResult& result,
                                  const std::function<void()>& body);
   void advance(JobData& job);

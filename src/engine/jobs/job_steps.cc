@@ -121,7 +121,8 @@ void JobRunner::finish_task(size_t device, Lane lane, const StepResult& result,
   advance(job);
 }
 
-// A device's word is not taken for it that the input is bad, since the device may be what is wrong.
+// A device that calls the input bad may itself be faulty. So the host checks the input, or another
+// device tries the task, before the caller is blamed.
 void JobRunner::handle_task_failure(JobData& job, TaskNumber number, size_t device,
                                     const Error& error) {
   Scheduler& scheduler = hub_.scheduler;

@@ -27,11 +27,11 @@ struct Submission {
 
 struct Ticket {
   JobId id;
-  // What finds this job and no other. It is the job's name, unless that is empty or too long, or
-  // an earlier job of that name is unfinished or has a result that nobody has fetched.
+  // The text by which callers refer to this job. It is the job's name, unless that is empty or too
+  // long, or an earlier job of that name is unfinished or has a result that nobody has fetched.
   std::string handle;
   ProofKind kind;
-  size_t jobs_ahead;  // Those that were unfinished when it came, with at least its priority.
+  size_t jobs_ahead;  // The unfinished jobs of at least its priority when it came.
 };
 
 enum class JobStage : uint8_t {
@@ -49,7 +49,7 @@ inline constexpr std::array kJobStageNames = {"read",     "key",  "queue", "witn
 // Stages overlap, so they need not add up to the total.
 struct JobTimes {
   std::array<Milliseconds, kJobStageNames.size()> by_stage{};
-  StageTimes backend;  // How kQuotient and kSums divide.
+  StageTimes backend;  // The parts of the time of kQuotient and kSums.
   Milliseconds total{};
 
   Milliseconds& operator[](JobStage stage) { return by_stage[static_cast<size_t>(stage)]; }
@@ -71,7 +71,7 @@ struct JobResult {
 
   JobId id = 0;
   ProofKind kind = ProofKind::kPorep;
-  std::optional<CircuitId> circuit;  // Unless the request could not be read.
+  std::optional<CircuitId> circuit;  // It is empty if the request could not be read.
   Bytes proof;                       // Every partition's, in order and verified; else empty.
   std::optional<Error> error;
   JobTimes times;

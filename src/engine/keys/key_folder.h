@@ -22,7 +22,7 @@ struct FileStamp {
 using KeyStamp = std::array<FileStamp, 2>;
 
 struct KeyFiles {
-  KeyState state = KeyState::kAbsent;  // Never kLoading.
+  KeyState state = KeyState::kAbsent;  // It is never kLoading, which the files cannot show.
   std::string reason;
   // The files cannot be reached, and `reason` says more about that than opening them would.
   bool is_unreachable = false;
@@ -47,13 +47,14 @@ class KeyFolder {
 
   const KeyOptions& options() const { return options_; }
 
-  // Looks at the disk, so it may block.
+  // Examines the key's files. It reads the disk, so it may block.
   KeyFiles look(CircuitId id);
   // What the last look found. It does not touch the disk.
   KeyFiles last_look(CircuitId id) const;
 
-  // Loading or proving has shown a fault that a look cannot see. It stands until the files differ
-  // from `stamp`, or for kFaultMemory, since a disk may only have been away.
+  // Records a fault that loading or proving has shown and that `look` cannot see. The key counts as
+  // damaged until its files differ from `stamp`, but for at most kFaultMemory, since its disk may
+  // only have been unavailable.
   void note_fault(CircuitId id, const KeyStamp& stamp, const std::string& why);
   void forget_fault(CircuitId id);
 
@@ -73,7 +74,8 @@ class KeyFolder {
   };
 
   std::optional<Fault> check(CircuitId id) const;
-  // For how long nothing has been written. `newest` is the latest modification time.
+  // Returns how long ago the key's files were last written to. `newest` is the latest modification
+  // time.
   Milliseconds quiet_time(CircuitId id, const KeyStamp& stamp,
                           std::filesystem::file_time_type newest);
   std::optional<Fault> fault_of(CircuitId id, const KeyStamp& stamp);

@@ -156,7 +156,7 @@ std::shared_ptr<const Circuit> KeyLoader::circuit_of(CircuitId id) {
   return circuits_.try_emplace(id, std::move(circuit)).first->second;
 }
 
-// Of several such keys, the one for the largest sectors counts.
+// If the folder has WindowPoSt keys for several sector sizes, room is kept for the largest.
 void KeyLoader::rest(size_t device) {
   std::optional<CircuitId> id;
   for (const SectorSize size : kSectorSizes) {

@@ -13,8 +13,9 @@ class KeyLoader {
  public:
   KeyLoader(Hub& hub, KeyFolder& folder) : hub_(hub), folder_(folder) {}
 
-  // As Engine's. Unless it `waits_for_download`, a preload of a key that is downloading fails with
-  // kBusy. These take their own steps.
+  // These two implement Engine's functions of the same names. Unless it `waits_for_download`, a
+  // preload of a key that is downloading fails with kBusy. Do not call these first four during an
+  // update.
   void preload(CircuitId id, const std::stop_token& stop, Reply<bool> reply,
                bool waits_for_download);
   void evict(CircuitId id, const std::stop_token& stop, Reply<std::optional<uint64_t>> reply);
@@ -23,7 +24,7 @@ class KeyLoader {
   // Answers all who wait with kStopping, and waits for the keys that are being opened.
   void close();
 
-  // The others are called during a step or a peek.
+  // Call the others during an update or a peek.
 
   void perform(const action::OpenKey& action);
   void perform(const action::CloseKey& action);
@@ -37,7 +38,8 @@ class KeyLoader {
   // Has an idle device give its memory back, except the room for a proof that has a deadline.
   void rest(size_t device);
 
-  // A job has found the key faulty, or its file changed. It is loaded afresh for the next job.
+  // Unloads a key that a job has found faulty, or whose file has changed. The next job loads it
+  // afresh.
   void discard(CircuitId id, const std::optional<std::string>& fault);
   size_t times_discarded(CircuitId id) { return records_[id].discards; }
   void note_use(CircuitId id) { records_[id].last_use = hub_.clock.now(); }
@@ -65,7 +67,8 @@ class KeyLoader {
 
   struct Record {
     Opened open;
-    bool skips_prepared = false;  // At the next opening, since a device found that file damaged.
+    // The next opening leaves out the prepared file, since a device found it damaged.
+    bool skips_prepared = false;
     std::optional<Stopwatch> loading;
     Milliseconds ready_at{};
     Milliseconds last_use{};

@@ -13,7 +13,7 @@
 
 namespace cuzk {
 
-// How much a key is needed. When a device has no room, a key takes that of one with less demand.
+// How much a key is needed. When a device has no room for a key, it frees one that has less demand.
 enum class Demand : uint8_t {
   kIdle,
   kWaitedFor,  // By a job that has not started, or by a preload.
@@ -59,29 +59,31 @@ class KeyStore {
   // afresh.
   void discard(CircuitId id);
 
-  // `witness_bytes` is what one job needs. With `has_fallback`, a key that turns out to be damaged
-  // is opened again and fails no waiting job.
+  // These report the outcomes of actions. `witness_bytes` is what one job needs. With
+  // `has_fallback`, a key that turns out to be damaged is opened again and fails no waiting job.
   void opened(CircuitId id, uint64_t witness_bytes, bool has_fallback);
   void is_downloading(CircuitId id);
   void cannot_open(CircuitId id, const Error& error);
   void loaded(size_t device, CircuitId id);
-  // kBusy means no room for now, and kOutOfMemory that there never will be.
+  // A load has failed. kBusy means that the device has no room for now, and kOutOfMemory that it is
+  // too small.
   void refused(size_t device, CircuitId id, const Error& error);
   void freed(size_t device, CircuitId id);
   // A task found that another program has its memory. The copy gets no task until the next tick.
   void pause(size_t device, CircuitId id, const std::string& why);
   void task_ended(size_t device, CircuitId id);
   void forget_device(size_t device);
-  // What waits for a download or for room is tried again.
+  // After a tick, whatever waits for a download or for room is tried again.
   void tick();
 
   // Opens, loads, frees and closes what is due. If keys have failed, it returns those
   // and does nothing else. `last_loss` is why a device was last retired, for the error messages.
   std::vector<action::KeyFailed> plan(const std::string& last_loss);
 
-  // Why the jobs that hold a lease can never run another task, if that is so.
+  // Returns an error if no device can run another task with this key. Its started jobs must then
+  // fail.
   std::optional<Error> why_stranded(CircuitId id, const std::string& last_loss) const;
-  // Whether new jobs may start with it.
+  // Whether new jobs may start with the key.
   bool is_usable(CircuitId id) const;
   bool can_run_on(size_t device, CircuitId id) const;
   size_t ready_copies(CircuitId id) const;
@@ -109,9 +111,9 @@ class KeyStore {
     CopyState state = CopyState::kAbsent;
     bool is_owed = false;      // Every device gets a newly opened key, even if it is idle by then.
     bool lacks_room = false;   // The last load found the device full.
-    bool is_paused = false;    // Until the next tick.
+    bool is_paused = false;    // It gets no load or task until the next tick.
     bool has_refused = false;  // The device is not asked again until the key is opened again.
-    bool has_told = false;     // That it waits for room.
+    bool has_told = false;     // An event has said that it waits for room.
   };
 
   struct Key {
@@ -123,8 +125,8 @@ class KeyStore {
     uint64_t witness_bytes = 0;
     bool has_fallback = false;
     bool is_paused = false;  // It is downloading, and is looked at again after the next tick.
-    bool has_told = false;   // That it is downloading, or waits for room.
-    bool was_ready = false;  // At the last plan.
+    bool has_told = false;   // An event has said that it is downloading, or waits for room.
+    bool was_ready = false;  // A device had it when `plan` last ran.
     std::optional<Error> failure;
     bool is_damaged = false;  // The failure is the file's, so other devices need not try.
     std::vector<Copy> copies;

@@ -13,7 +13,7 @@ struct KeyOptions {
   std::filesystem::path folder;
   // Whether to use a key whose `.vk` is not the published one.
   bool allow_test_keys = false;
-  std::filesystem::path prepared_folder;  // If empty, `folder`.
+  std::filesystem::path prepared_folder;  // If it is empty, `folder` is used.
   std::vector<CircuitId> required{};      // The engine is unhealthy without any one of these.
 };
 
@@ -26,7 +26,7 @@ std::array<std::filesystem::path, 2> key_files_of(const KeyOptions& options, Cir
 KeyUse use_of(CircuitId id);
 
 // Fails with kKey if these bytes are not the published `.vk`, unless test keys are allowed. Returns
-// whether they are.
+// whether they are the published ones.
 bool require_trusted(const KeyOptions& options, CircuitId id, std::string_view vk_bytes);
 
 struct OpenedKey {
@@ -34,13 +34,15 @@ struct OpenedKey {
   VerifyingKey vk;
   std::shared_ptr<const Circuit> circuit;
   std::shared_ptr<const KeyFile> plain;
-  std::shared_ptr<const KeyFile> prepared;  // If there is a sound prepared file.
-  // Why there is none. It is empty if the file is missing and this kind would not gain from one.
+  std::shared_ptr<const KeyFile> prepared;  // Null without a sound prepared file.
+  // Why `prepared` is null. It is empty if the file is missing and this kind would not gain from
+  // one.
   std::string why_not_prepared;
   bool prepared_is_missing = false;
 };
 
-// Fails with kKey. The circuit is asked for only once the `.vk` has passed.
+// Fails with kKey. Recording a circuit is slow, so `circuit` is called only once the `.vk` has
+// passed its checks.
 OpenedKey open_key(const KeyOptions& options, CircuitId id,
                    const std::function<std::shared_ptr<const Circuit>()>& circuit,
                    const std::stop_token& stop = {});

@@ -34,7 +34,7 @@ void Preloader::poll(const std::stop_token& stop) {
                                  [&](auto& device) { return device.takes(wish.id.kind); });
     });
     if (!wish.is_required && (files.state == KeyState::kAbsent || !has_device)) {
-      // Removing a bad key that nobody asked for mends its fault too.
+      // If nobody asked for the key, removing its bad files makes the engine healthy again.
       if (tried_.erase(wish.id) > 0) report(wish.id, "");
     } else if (files.state != KeyState::kDownloading && is_due(wish.id, files.stamp)) {
       load(wish, files.stamp, stop);

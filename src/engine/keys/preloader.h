@@ -8,7 +8,8 @@ namespace cuzk {
 // It blocks while a key loads, so it belongs on a thread of its own.
 class Preloader {
  public:
-  // A key that failed is tried again after the first of these, or later if it was slow to fail.
+  // A key that failed is tried again after twenty times as long as it took to fail, within these
+  // bounds.
   static constexpr std::chrono::minutes kLeastPause{1};
   static constexpr std::chrono::minutes kLongestPause{10};
 
@@ -25,8 +26,8 @@ class Preloader {
   Preloader(Hub& hub, KeyFolder& folder, KeyLoader& keys, JobRunner& jobs, std::vector<Wish> wishes)
       : hub_(hub), folder_(folder), keys_(keys), jobs_(jobs), wishes_(std::move(wishes)) {}
 
-  // To be called again and again. A key that is downloading is left for a later call. A key is
-  // tried again when its files change, or a job has found a fault in it.
+  // Loads the keys that are due. Call it about once a second. A key that is downloading is left for
+  // a later call. A key is tried again when its files change, or a job has found a fault in it.
   void poll(const std::stop_token& stop);
 
  private:

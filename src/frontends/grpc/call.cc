@@ -324,7 +324,7 @@ void Call::note_job() {
   }
 }
 
-// Leaving is the usual way to end a watch or a dialogue, so that is no loss.
+// A client normally ends a watch or a dialogue by leaving, so that does not count as a lost call.
 void Call::record_loss(bool is_abandoned, std::string_view why) {
   if (is_abandoned && method_->shape != Method::Shape::kUnary) return;
   note_job();

@@ -33,7 +33,7 @@ struct Calls {
   const ServerLimits limits;
   Engine* engine = nullptr;
   Sealing sealing = Sealing::kTaken;
-  std::list<Call*> put_off;       // Those that wait for one of the two above, oldest first.
+  std::list<Call*> put_off;       // The calls that wait for an engine or for kTaken, oldest first.
   std::set<Call*> sealing_calls;  // Those that have asked for a grant and have no answer yet.
   // The calls that hold bytes which no grant covers, the longest silent first, and those bytes.
   std::list<Call*> ungranted;

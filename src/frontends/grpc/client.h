@@ -1,4 +1,4 @@
-// Calls a daemon. This header keeps gRPC's out of its users.
+// Calls a daemon. Its users need not include gRPC's headers.
 #pragma once
 
 #include <absl/status/status.h>

@@ -8,7 +8,7 @@ namespace {
 // Once clients are sent away, their new calls wait for the next daemon. gRPC's clients give up on
 // that after 20 s, and then fail every call at once. So sealing goes on here for at most this long.
 constexpr Milliseconds kLongestLastWork = std::chrono::seconds(13);
-// What may be planned for that time. The rest is for an estimate that is too low.
+// The most sealing work that is planned for that time. The rest is a margin for a low estimate.
 constexpr Milliseconds kLastWork = std::chrono::seconds(10);
 // Clients are sent away while this many PoSts are unfinished, because under a steady stream of them
 // there is always one. Each takes only seconds.
@@ -102,7 +102,7 @@ class Server::Parts {
 
   const Clock& clock_;
   Calls calls_;
-  EventLoop loop_;  // It is destroyed first, so none of its tasks outlives `calls_`.
+  EventLoop loop_;  // It is destroyed first, so none of its callbacks outlives `calls_`.
   std::optional<Http2Server> http2_;
 };
 

@@ -13,8 +13,9 @@ struct ServerLimits {
   size_t connections = most_connections(3, 4096);
   // A request that we are willing to read is dropped once it has sent nothing for this long.
   Milliseconds silence = std::chrono::seconds(30);
-  // For all that calls hold outside the host budget: the first bytes of requests that are held
-  // back, small requests that are still arriving, and responses that their callers have not taken.
+  // The limit on all that calls hold outside the host budget: the first bytes of requests that are
+  // held back, small requests that are still arriving, and responses that their callers have not
+  // taken.
   uint64_t ungranted_bytes = 256 << 20;
 };
 
@@ -27,12 +28,13 @@ class Server {
   // Gives the calls in progress a second, and then cancels them.
   ~Server();
 
-  // For the connections that come from now on.
+  // Replaces the certificates, for the connections that come from now on.
   void use_tls(const MutualTls& tls);
-  // For sockets that outlast this process. It first lets the queued sealing jobs finish, while it
-  // serves the PoSts and puts new sealing calls off. Then it sends the clients to the next process,
-  // and waits until they have left or fallen quiet. A sealing call that would keep the next process
-  // waiting for too long is refused. It returns after at most `limit`.
+  // Stops serving in favour of the next daemon, which inherits the sockets. It first lets the
+  // queued sealing jobs finish, while it serves the PoSts and puts new sealing calls off. Then it
+  // sends the clients to the next process, and waits until they have left or fallen quiet. A
+  // sealing call that would keep the next process waiting for too long is refused. It returns after
+  // at most `limit`.
   void hand_over(Milliseconds limit);
 
  private:

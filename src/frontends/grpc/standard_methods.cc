@@ -21,7 +21,7 @@ void say_not_found(ServerReflectionResponse& response, const char* message) {
   response.mutable_error_response()->set_error_message(message);
 }
 
-// None of our files imports another, so each is a whole answer.
+// None of our .proto files imports another, so an answer needs only the one file.
 void give_file(ServerReflectionResponse& response, const FileDescriptor* file,
                const char* if_none) {
   if (file == nullptr) return say_not_found(response, if_none);

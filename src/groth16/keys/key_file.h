@@ -52,7 +52,7 @@ class KeyFile {
 
   // A view of the same open files, whose calls of `read` are counted.
   std::shared_ptr<const KeyFile> counted_in(std::shared_ptr<ReadCounts> counts) const;
-  // The same for a KeyFile and all its views, and for no other that exists.
+  // An address that a KeyFile shares with its views, and with no other existing KeyFile.
   const void* identity() const { return file_.get(); }
 
   const Circuit& circuit() const { return *circuit_; }
