@@ -11,7 +11,7 @@ namespace {
 // Gives the end of the text that could not be written.
 std::string_view write_all(int descriptor, std::string_view text) {
   while (!text.empty()) {
-    const ssize_t count = write(descriptor, text.data(), text.size());
+    const ssize_t count = ::write(descriptor, text.data(), text.size());
     if (count >= 0) {
       text.remove_prefix(count);
     } else if (errno == EAGAIN) {  // The parent process may have made the descriptor non-blocking.

@@ -3,6 +3,8 @@
 #include <rapidjson/document.h>
 #include <rapidjson/writer.h>
 
+#include <utility>
+
 #include "filecoin/published_keys.h"
 #include "observe/log.h"
 
@@ -52,7 +54,7 @@ std::map<std::string, Value> map_of(const std::string& text) {
   std::map<std::string, Value> map;
   rapidjson::Document json;
   if (!json.Parse<rapidjson::kParseIterativeFlag>(text.c_str()).IsObject()) return map;
-  for (const auto& member : json.GetObject()) {
+  for (const auto& member : std::as_const(json).GetObject()) {
     if (member.value.Is<Stored>()) map[member.name.GetString()] = member.value.Get<Stored>();
   }
   return map;

@@ -75,9 +75,9 @@ std::string stage_that_grew(const Proofs& earlier, const Proofs& recent) {
     }
     return quantile(extras, 0.5);
   };
-  std::string stage =
-      std::ranges::max({"read", "witness", "quotient", "sums", "verify"}, {}, growth);
-  const char* part = std::ranges::max(kStageNames, {}, growth);
+  constexpr std::array kOwnStages = {"read", "witness", "quotient", "sums", "verify"};
+  std::string stage = *std::ranges::max_element(kOwnStages, {}, growth);
+  const char* part = *std::ranges::max_element(kStageNames, {}, growth);
   return (stage == "quotient" || stage == "sums") && growth(part) > 0 ? part : stage;
 }
 
