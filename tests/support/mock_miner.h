@@ -162,9 +162,13 @@ class MockMiner {
     return "null";
   }
 
+  // The miner's own path is read-only, as that of a devnet's first sectors is.
   std::string storage_json(const std::string& id, std::string_view urls_key) const {
-    return concat(R"({"ID":")", id, R"(","CanStore":true,")", urls_key, R"(":[")", url_.text(), '/',
-                  id, "\"]}");
+    const char* flags = id == state_.own_storage ? R"("CanSeal":false,"CanStore":false)"
+                        : id == "scratch"        ? R"("CanSeal":true,"CanStore":false)"
+                                                 : R"("CanSeal":true,"CanStore":true)";
+    return concat(R"({"ID":")", id, "\",", flags, ",\"", urls_key, R"(":[")", url_.text(), '/', id,
+                  "\"]}");
   }
 
   std::string result_of(const RpcRequest& request) {
@@ -184,7 +188,8 @@ class MockMiner {
       return R"(["read","write","sign","admin"])";
     }
     if (method == "StorageLocal") return concat("{\"", state_.own_storage, R"(":"/store"})");
-    if (method == "StorageList") return concat("{\"", state_.own_storage, R"(":[],"gone":null})");
+    if (method == "StorageList")
+      return concat("{\"", state_.own_storage, R"(":[],"gone":null,"scratch":null})");
     if (method == "StorageInfo") {
       return storage_json(std::string(request.params(1)[0].string()), "URLs");
     }

@@ -180,7 +180,10 @@ std::vector<Storage> MinerClient::list_storage(bool only_its_own,
   call(only_its_own ? "StorageLocal" : "StorageList", "", read_ids, stop);
   std::vector<Storage> found;
   const auto read_one = [&](const std::optional<JsonValue>& result) {
-    if (present(result)["CanStore"].boolean()) found.push_back(read_storage(*result, "URLs"));
+    // A read-only path has neither flag and still holds sectors. One that can only seal is scratch.
+    if (present(result)["CanStore"].boolean() || !(*result)["CanSeal"].boolean()) {
+      found.push_back(read_storage(*result, "URLs"));
+    }
   };
   for (const std::string& id : ids) call("StorageInfo", json_string(id), read_one, stop);
   return found;

@@ -210,7 +210,8 @@ TEST(Checkup, SaysWhatAMinerLacks) {
               testing::AllOf(HasSubstr("ok it is f01000, with 2KiB sectors"),
                              HasSubstr("ok the sealing worker has the key porep-2k"),
                              HasSubstr("FIX the sealing worker lacks the key snap-2k"),
-                             HasSubstr("ok storage good"), HasSubstr("FIX storage gone")));
+                             HasSubstr("ok storage good"), HasSubstr("FIX storage gone"),
+                             testing::Not(HasSubstr("scratch"))));
   EXPECT_THAT(report({Role::kSealing}), testing::Not(HasSubstr("storage")));
   miner.change([](auto& state) { state.permission = "sign"; });
   EXPECT_THAT(report({}), testing::StartsWith("FIX the token lacks the admin permission"));
