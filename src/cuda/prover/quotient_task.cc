@@ -30,13 +30,8 @@ class QuotientRun : TaskRun {
       : TaskRun(worker, key, context), witness_(witness) {}
 
   G1 run(Workspace workspace) {
-<<<<<<< HEAD
     const bool is_roomy = workspace.left() >= roomy_bytes(circuit_);
     const ScalarVector scalars = transform(workspace, is_roomy);
-    const auto staging = key_.h.stage(workspace);
-=======
-    const ScalarVector scalars = transform(workspace);
->>>>>>> 5f97bc8 (Compute a job's quotients while its sums wait for the link)
     MsmProblem problem = quotient_problem(*key_.file);
     problem.staged = key_.h.cold_count();
     // With few hot points to sum meanwhile, the card waits for the first slice, so that is short.
