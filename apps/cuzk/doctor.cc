@@ -124,9 +124,10 @@ class Doctor {
                                    : concat(", ", format_bytes(report.free_bytes), " free of ",
                                             format_bytes(report.total_bytes)));
         if (!report.profile.empty()) ok(label, ": ", report.profile);
-        if (report.total_bytes != 0 && report.total_bytes < kLeastCardBytes) {
+        // The least size includes the driver's share, which this process has already taken.
+        if (report.total_bytes != 0 && report.free_bytes + kContextBytes < kLeastCardBytes) {
           warn(label, ": 32 and 64 GiB sectors need ", format_bytes(kLeastCardBytes),
-               " of card memory, which an 8 GB card has");
+               " of free card memory, which an 8 GB card has when no other program uses it");
         }
         devices_.push_back({label, std::move(backends[i]), made.kinds[i]});
       });

@@ -27,7 +27,7 @@ class TwoCards : public EngineTest {
                          DeviceCircuit::bytes_for(*circuit);
     const size_t room = (least + KeyLayout(*circuit).params_bytes / 4) * 10 / 9;
     return {.ordinals = {kLarge, kSmall},
-            .limits_of_card = {{kSmall, {.memory_limit = CardMemory::kContextBytes + room}}}};
+            .limits_of_card = {{kSmall, {.memory_limit = kContextBytes + room}}}};
   }
 
   static std::vector<size_t> devices_of(const JobResult& result) {

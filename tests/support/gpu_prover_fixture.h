@@ -36,7 +36,7 @@ class ProverTest : public GpuTest {
   size_t limit_for(const KeyFile& file, size_t room = 0) const {
     const size_t least =
         arena_needs(stream(), file).least + DeviceCircuit::bytes_for(file.circuit());
-    return CardMemory::kContextBytes + (room == 0 ? least : (least + room) * 10 / 9);
+    return kContextBytes + (room == 0 ? least : (least + room) * 10 / 9);
   }
 };
 

@@ -43,13 +43,13 @@ TEST(MemoryPlans, GiveHThenTheArenaThenTheRest) {
 
 // A larger arena has no slower plan (msm_plan_test.cc), and a hot point never crosses the link.
 TEST(MemoryPlans, GiveNothingLessOnALargerCard) {
-  constexpr size_t kGiB = kUnit << 23;
+  constexpr size_t kLarge = kUnit << 23;
   for (const size_t cheap_to_stream : {0, 1, 4, 20}) {
     KeyDemand key = sealing();
-    key.arena = {5 * kGiB, 6 * kGiB, 8 * kGiB, 16 * kGiB, cheap_to_stream * kGiB};
-    key.whole = {12 * kGiB, 12 * kGiB, 12 * kGiB, 6 * kGiB};
+    key.arena = {5 * kLarge, 6 * kLarge, 8 * kLarge, 16 * kLarge, cheap_to_stream * kLarge};
+    key.whole = {12 * kLarge, 12 * kLarge, 12 * kLarge, 6 * kLarge};
     MemoryPlan before{.hot = {{}}};
-    for (size_t budget = 6 * kGiB; budget <= 80 * kGiB; budget += kGiB / 61) {
+    for (size_t budget = 6 * kLarge; budget <= 80 * kLarge; budget += kLarge / 61) {
       const MemoryPlan plan = plan_memory(budget, budget / 50, {&key, 1}).value_or(MemoryPlan{});
       ASSERT_GE(plan.arena, std::max(before.arena, key.arena.least)) << budget;
       for (size_t v = 0; v < 4; ++v) ASSERT_GE(plan.hot[0][v], before.hot[0][v]) << budget;

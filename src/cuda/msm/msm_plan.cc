@@ -19,7 +19,7 @@ struct GroupCosts {
   double visit;           // Turning a bucket by lambda, and reducing it to be stored.
   double point_bytes;
   double bucket_bytes;
-  double threads;         // That a multiprocessor runs at once.
+  double threads;         // The number that a multiprocessor runs at once.
   double ending_seconds;  // The last steps of the fold, and the host's work on its sums.
 };
 constexpr GroupCosts kG1Costs = {7.8, 11.5, 2.8, 96, 144, 384, 1.2e-3};
@@ -48,7 +48,8 @@ double slices_of(const MsmProblem& problem, const MsmPlan& plan) {
 std::vector<MsmPlan> candidates(const MsmProblem& problem, uint32_t windows) {
   const size_t longest = std::clamp<size_t>(problem.scalars, 1, problem.longest_slice);
   std::vector<MsmPlan> plans;
-  for (size_t cuts = 1; cuts <= std::min<size_t>(longest, 4096); cuts += divide_up(cuts, 3)) {
+  const auto after = [](size_t cuts) { return cuts + (cuts < 16 ? 1 : divide_up(cuts, 3)); };
+  for (size_t cuts = 1; cuts <= std::min<size_t>(longest, 4096); cuts = after(cuts)) {
     const size_t slice = divide_up(longest, cuts);
     for (const uint32_t lists : {1U, 2U, 3U, 4U, 6U, windows}) {
       const auto together = static_cast<uint32_t>(divide_up(windows, lists));

@@ -6,8 +6,6 @@ namespace cuzk::gpu {
 namespace {
 
 constexpr size_t kMiB = size_t{1} << 20;
-// What the driver takes after the start, as kernels are first used, and the transfer buffers.
-constexpr size_t kGrowthBytes = 512 * kMiB;
 // A smaller change in the free memory is not worth reading points again for.
 constexpr size_t kSteadyBytes = 384 * kMiB;
 // Enough for the tables of any key. A key that is loading cannot give up its points, so this much
@@ -38,25 +36,25 @@ size_t default_reserve(const Card& card) {
 size_t cap_of(const Card& card, const CudaOptions& options) {
   const size_t total = card.memory().total;
   const size_t reserve = options.reserve.value_or(default_reserve(card));
-  const size_t driver = reserve == 0 ? kGrowthBytes : CardMemory::kContextBytes + kGrowthBytes;
+  const size_t driver = reserve == 0 ? kGrowthBytes : kContextBytes + kGrowthBytes;
   const size_t share =
       less(total, reserve + driver) / std::ranges::count(options.ordinals, card.ordinal);
-  return options.memory_limit == 0
-             ? share
-             : std::min(share, less(options.memory_limit, CardMemory::kContextBytes));
-}
-
-KeyDemand demand_of(const KeyFile& file, KeyUse use, ArenaNeeds needs) {
-  return {.tables = DeviceCircuit::bytes_for(file.circuit()),
-          .arena = needs,
-          .rereads_h = use.partitions > 1,
-          .whole = {file.count(KeyVector::kH) * sizeof(G1Affine),
-                    file.count(KeyVector::kL) * sizeof(G1Affine),
-                    file.count(KeyVector::kA) * sizeof(G1Affine),
-                    file.count(KeyVector::kB2) * sizeof(G2Affine)}};
+  return options.memory_limit == 0 ? share
+                                   : std::min(share, less(options.memory_limit, kContextBytes));
 }
 
 }  // namespace
+
+KeyDemand demand_of(KeyShape key, KeyUse use, ArenaNeeds needs) {
+  return {.tables = DeviceCircuit::bytes_for(key.circuit),
+          .arena = needs,
+          .rereads_h = use.partitions > 1,
+          .whole = key.whole_bytes()};
+}
+
+size_t urgent_arena_for(ArenaNeeds needs, size_t cap) {
+  return std::clamp(std::min(cap / 40, 1024 * kMiB), needs.least, needs.best);
+}
 
 std::optional<Milliseconds> idle_release_of(const Card& card, const CudaOptions& options) {
   const bool shares_by_turns = !options.reserve && default_reserve(card) == 0;
@@ -108,10 +106,6 @@ void CardMemory::require_room(size_t needed, size_t most) const {
 
 size_t CardMemory::urgent_room() const { return std::min(cap_ / 10, 1280 * kMiB); }
 
-size_t CardMemory::urgent_arena_for(ArenaNeeds needs) const {
-  return std::clamp(std::min(cap_ / 40, 1024 * kMiB), needs.least, needs.best);
-}
-
 Residence CardMemory::forecast(const KeyFile& file, KeyUse use, ArenaNeeds needs) const {
   KeyDemand demand = demand_of(file, use, needs);
   if (use.is_urgent) {
@@ -156,7 +150,7 @@ void CardMemory::admit(Tenant& tenant, const std::function<void()>& make_tables,
   measure(/*exactly=*/false);
   const bool moves_others =
       !tenant.is_urgent ||
-      held() + tenant.fixed_bytes() + urgent_arena_for(tenant.demand.arena) > budget_;
+      held() + tenant.fixed_bytes() + urgent_arena_for(tenant.demand.arena, cap_) > budget_;
   lock.unlock();
   if (moves_others) main_turn = main_.turns.take(stop);
   const Turns::Turn urgent_turn = tenant.is_urgent ? urgent_.turns.take(stop) : Turns::none();
@@ -247,7 +241,7 @@ size_t CardMemory::held() const {
 size_t CardMemory::urgent_arena() const {
   size_t bytes = 0;
   for (const Tenant* tenant : tenants_) {
-    if (tenant->is_urgent) bytes = std::max(bytes, urgent_arena_for(tenant->demand.arena));
+    if (tenant->is_urgent) bytes = std::max(bytes, urgent_arena_for(tenant->demand.arena, cap_));
   }
   return bytes;
 }
@@ -280,8 +274,9 @@ bool CardMemory::rearrange(Tenant* growing, const std::function<void()>& before_
   measure(/*exactly=*/false);
   auto plan = plan_memory(less(budget_, urgent_bytes()), spare, demands);
   if (!plan) {
+    // What is already held can still be divided anew, such as the room that `rest` has kept.
     measure(/*exactly=*/true);
-    plan = plan_memory(less(budget_, urgent_bytes()), spare, demands);
+    plan = plan_memory(less(std::max(budget_, held()), urgent_bytes()), spare, demands);
   }
   if (!plan) return false;
 

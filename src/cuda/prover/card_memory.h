@@ -10,9 +10,14 @@
 #include "base/turns.h"
 #include "cuda/memory/memory_plan.h"
 #include "cuda/prover/device_key.h"
+#include "cuda/prover/key_shape.h"
 #include "cuda/prover/options.h"
 
 namespace cuzk::gpu {
+
+// This much stays free for the transfer buffers, and for what the driver takes as kernels first
+// run.
+constexpr size_t kGrowthBytes = size_t{512} << 20;
 
 // Runs allocations that the plan allows. If one fails, another program must have taken the memory,
 // so the error becomes kBusy.
@@ -26,15 +31,16 @@ void busy_if_full(const Body& body) {
   }
 }
 
+KeyDemand demand_of(KeyShape key, KeyUse use, ArenaNeeds needs);
+// The arena of an urgent key, on a device that may take `cap` bytes.
+size_t urgent_arena_for(ArenaNeeds needs, size_t cap);
+
 // What CudaOptions::idle_release comes to on this card. Nothing means never.
 std::optional<Milliseconds> idle_release_of(const Card& card, const CudaOptions& options);
 
 // Any thread that has selected the card may call it.
 class CardMemory {
  public:
-  // What the driver takes for itself, at most. A memory limit covers it.
-  static constexpr size_t kContextBytes = size_t{768} << 20;
-
   // A task's hold on its lane. Vectors that it reads must be filled first.
   struct Loan {
     Turns::Turn turn;
@@ -70,7 +76,6 @@ class CardMemory {
   void require_room(size_t needed, size_t most) const;
   // The bytes that are kept free for an urgent key until one is loaded.
   size_t urgent_room() const;
-  size_t urgent_arena_for(ArenaNeeds needs) const;
 
   // These need the lock.
   void measure(bool exactly);

@@ -109,8 +109,8 @@ TEST_F(Sharing, AnUrgentKeyIsWholeAndRunsBesideAnotherOnAFullBudget) {
 #else
   main_lane_is_held.open();  // A real card cannot be held in the middle of a task.
 #endif
-  const auto cuda = start_cuda_backend(
-      {.memory_limit = 2 * limit_for(*toy.open(), 6 * h_bytes) - CardMemory::kContextBytes});
+  const auto cuda =
+      start_cuda_backend({.memory_limit = 2 * limit_for(*toy.open(), 6 * h_bytes) - kContextBytes});
   const auto usual = cuda->load(toy.open(), {}, kSealing);
   const auto urgent = cuda->load(toy.open(), {}, kUrgent);
   ASSERT_NE(usual->residence().tier, Tier::kHot) << "the budget is not full";
@@ -161,6 +161,9 @@ TEST_F(Sharing, ARestingDeviceKeepsOnlyTheUrgentKeyAndTheRoomThatItIsAskedFor) {
   const auto usual = cuda->load(toy.open(), {}, kSealing);
   const auto urgent = cuda->load(toy.open(), {}, kUrgent);
   const uint64_t whole = usual->residence().bytes;
+  // The driver takes memory for each kernel when that first runs.
+  expect_a_proof(*cuda, *usual);
+  expect_a_proof(*cuda, *urgent);
   cuda->rest(toy.open().get());
   EXPECT_EQ(usual->residence().bytes, tables);
   EXPECT_EQ(urgent->residence().bytes, whole);
@@ -178,6 +181,15 @@ TEST_F(Sharing, ARestingDeviceKeepsOnlyTheUrgentKeyAndTheRoomThatItIsAskedFor) {
   }
   expect_a_proof(*cuda, *usual);
   EXPECT_EQ(usual->residence().bytes, whole);
+}
+
+TEST_F(Sharing, TheRoomThatIsKeptServesAKeyThatIsNotLoadedYet) {
+  const auto cuda = start_cuda_backend({.reserve = 0});
+  const auto sealing = cuda->load(toy.open(), {}, kSealing);
+  expect_a_proof(*cuda, *sealing);
+  cuda->rest(toy.open().get());
+  const Array<uint8_t> taken = fill_the_card(kGiB / 8);
+  expect_a_proof(*cuda, *cuda->load(toy.open(), {}));
 }
 
 #ifdef CUZK_EMULATED
@@ -203,10 +215,18 @@ TEST(RightOfWay, HoldsOtherThreadsBack) {
   RightOfWay way;
   std::atomic<bool> released = false;
   std::optional<RightOfWay::Hold> hold(way);
-  auto other = std::async(std::launch::async, [&] { return way.wait(), released.load(); });
-  EXPECT_EQ(other.wait_for(std::chrono::milliseconds(20)), std::future_status::timeout);
+  Gate is_about_to_wait;
+  auto other = std::async(std::launch::async, [&] {
+    is_about_to_wait.open();
+    way.wait();
+    return released.load();
+  });
+  is_about_to_wait.wait();
   released = true;
+  const Stopwatch since_release;
   hold.reset();
+  way.wait();
+  EXPECT_GE(since_release.elapsed().count(), 2) << "the hold lasts a little longer";
   EXPECT_TRUE(other.get());
 }
 

@@ -6,7 +6,7 @@
 namespace cuzk::gpu {
 namespace {
 
-constexpr uint32_t kRowsAtATime = 256;  // In a piece.
+constexpr uint32_t kRowsAtATime = 256;  // A piece has at most this many rows.
 
 // Calls action(piece, row, the row's number in the circuit) for the rows of some pieces.
 template <class Action>

@@ -159,7 +159,8 @@ struct DeviceKey {
   PointVector<Fp> l;
   PointVector<Fp> a;
   PointVector<Fp2> b;
-  std::unique_ptr<PinnedCache::Shelf> waiting_room;  // For what a PackedVector has no room for.
+  // The host memory for the values that a PackedVector cannot keep on the card.
+  std::unique_ptr<PinnedCache::Shelf> waiting_room;
   const std::array<HotPoints*, 4> vectors = {&h, &l, &a, &b};
 };
 

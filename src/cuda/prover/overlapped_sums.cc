@@ -153,22 +153,27 @@ size_t side_arena(const Circuit& circuit, size_t witnesses) {
   return divide_up(gathered + bits + buckets + slices, 4096) * 4096;
 }
 
+bool is_worth_overlapping(const Stream& stream, KeyShape key, size_t witnesses, size_t arena,
+                          size_t hot) {
+  const size_t side_bytes = side_arena(key.circuit, witnesses);
+  const size_t main_bytes = arena - std::min(arena, side_bytes);
+  const VectorBytes whole = key.whole_bytes();
+  return side_bytes != 0 && hot < whole[1] + whole[2] + whole[3] &&
+         main_bytes >= quotient_arena(key).enough &&
+         witnesses_at_once(stream, key.circuit, main_bytes) >= witnesses;
+}
+
 std::optional<std::vector<Sums>> run_sums_beside_quotients(
     Worker& main, Worker& side, Workspace workspace, const DeviceKey& key,
     std::span<const Witness* const> witnesses, Range variables, TaskContext& context) {
-  if (!context.do_a_quotient || main.role != Worker::Role::kMain) return std::nullopt;
-  const Circuit& circuit = key.file->circuit();
-  const size_t side_bytes = side_arena(circuit, witnesses.size());
-  const size_t main_bytes = workspace.left() - std::min(workspace.left(), side_bytes);
-  const size_t whole = key.a.whole_bytes() + key.b.whole_bytes() + key.l.whole_bytes();
   const size_t hot = key.a.hot_bytes() + key.b.hot_bytes() + key.l.hot_bytes();
   const auto is_whole = [](const Witness* witness) { return witness->form == WitnessForm::kWhole; };
-  // With most of the points hot, the link keeps up with the sums' own arithmetic.
-  if (side_bytes == 0 || hot > whole / 4 * 3 || !std::ranges::all_of(witnesses, is_whole) ||
-      main_bytes < quotient_arena(*key.file).enough ||
-      witnesses_at_once(main.stream, circuit, main_bytes) < witnesses.size()) {
+  if (!context.do_a_quotient || main.role != Worker::Role::kMain ||
+      !std::ranges::all_of(witnesses, is_whole) ||
+      !is_worth_overlapping(main.stream, *key.file, witnesses.size(), workspace.left(), hot)) {
     return std::nullopt;
   }
+  const size_t side_bytes = side_arena(key.file->circuit(), witnesses.size());
   const Workspace side_room(workspace.take<uint8_t>(side_bytes), side_bytes);
   OverlappedSums sums(main, side, workspace, side_room, key, witnesses, context);
   return sum_each_vector(key, [&](const auto& vector, const HostPointIndex& index) {

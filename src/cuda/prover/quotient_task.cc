@@ -18,12 +18,6 @@ size_t shared_values(const Circuit& circuit, size_t lead) {
   return std::max(lead + circuit.domain(), circuit.wide.size() + circuit.in_outline.size() + 64);
 }
 
-// With a prepared key, the rows of the padding have no scalar, nor do about three in ten of the
-// rest.
-MsmProblem quotient_problem(const KeyFile& file) {
-  return {.scalars = file.count(KeyVector::kH), .density = file.is_prepared() ? 0.7 : 1};
-}
-
 class QuotientRun : TaskRun {
  public:
   QuotientRun(Worker& worker, const DeviceKey& key, const Witness& witness, TaskContext& context)
@@ -32,11 +26,8 @@ class QuotientRun : TaskRun {
   G1 run(Workspace workspace) {
     const bool is_roomy = workspace.left() >= roomy_bytes(circuit_);
     const ScalarVector scalars = transform(workspace, is_roomy);
-    MsmProblem problem = quotient_problem(*key_.file);
-    problem.staged = key_.h.cold_count();
-    // With few hot points to sum meanwhile, the card waits for the first slice, so that is short.
-    if (problem.staged > problem.scalars / 2) problem.longest_slice = divide_up(problem.scalars, 8);
-    const Tuner::Trial trial = choose_plan<Fp>(problem, workspace);
+    const Tuner::Trial trial =
+        choose_plan<Fp>(quotient_problem(*key_.file, key_.h.cold_count()), workspace);
     const auto staging = key_.h.stage(workspace, trial.plan.slice);
     Msm<Fp> msm(streams_, workspace, trial.plan, context_.stop);
     msm.start();
@@ -171,11 +162,21 @@ class QuotientRun : TaskRun {
 
 }  // namespace
 
-ArenaNeeds quotient_arena(const KeyFile& file) {
-  const Circuit& circuit = file.circuit();
+MsmProblem quotient_problem(KeyShape key, size_t cold) {
+  // With a prepared key, the rows of the padding have no scalar, nor do about three in ten of the
+  // rest.
+  MsmProblem problem{.scalars = key.count(KeyVector::kH), .density = key.is_prepared ? 0.7 : 1};
+  problem.staged = cold;
+  // With few hot points to sum meanwhile, the card waits for the first slice, so that is short.
+  if (cold > problem.scalars / 2) problem.longest_slice = divide_up(problem.scalars, 8);
+  return problem;
+}
+
+ArenaNeeds quotient_arena(KeyShape key) {
+  const Circuit& circuit = key.circuit;
   const size_t length = circuit.domain();
   const size_t vector = length * sizeof(Fr);
-  const size_t live = file.is_prepared()
+  const size_t live = key.is_prepared
                           ? vector + Witness::bytes_for(circuit)
                           : shared_values(circuit, DeviceCircuit::lead_of(circuit)) * sizeof(Fr) +
                                 circuit.variables() / 8;
@@ -187,14 +188,14 @@ ArenaNeeds quotient_arena(const KeyFile& file) {
   const size_t least = std::min(roomy, with_waiting(length / 4));
   // In the sealing circuits b is zero in about half of the rows.
   const size_t enough =
-      std::clamp(with_waiting(file.is_prepared() ? circuit.rows / 2 : length), least, roomy);
+      std::clamp(with_waiting(key.is_prepared ? circuit.rows / 2 : length), least, roomy);
   return {least, enough, roomy};
 }
 
-ArenaNeeds quotient_arena(const Stream& stream, const KeyFile& file, const CardProfile& card) {
-  ArenaNeeds needs = quotient_arena(file);
-  const MsmProblem problem = quotient_problem(file);
-  const size_t vector = file.circuit().domain() * sizeof(Fr);
+ArenaNeeds quotient_arena(const Stream& stream, KeyShape key, const CardProfile& card) {
+  ArenaNeeds needs = quotient_arena(key);
+  const MsmProblem problem = quotient_problem(key);
+  const size_t vector = key.circuit.domain() * sizeof(Fr);
   needs.best = std::max(needs.roomy, vector + best_msm_bytes<Fp>(stream, problem) + kArenaSlack);
   needs.cheap_to_stream = cheap_to_stream(problem, card);
   return needs;

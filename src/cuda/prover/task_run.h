@@ -76,11 +76,7 @@ class TaskRun {
   Tuner::Trial choose_plan(MsmProblem problem, const Workspace& workspace) {
     problem.in_g2 = std::is_same_v<F, Fp2>;
     return worker_.tuner.choose(problem, workspace.left(), [&](const MsmPlan& plan) {
-      const auto stage = [&](Workspace& measured) {
-        PointVector<F>::take_staging(measured, plan.slice, std::min(plan.slice, problem.staged));
-      };
-      return Msm<F>::bytes_of(stream_, plan) +
-             (problem.staged == 0 ? 0 : Workspace::measure(stage));
+      return staged_msm_bytes<F>(stream_, problem, plan);
     });
   }
 

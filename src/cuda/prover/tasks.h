@@ -5,6 +5,7 @@
 #include "cuda/msm/tuner.h"
 #include "cuda/ntt/ntt.h"
 #include "cuda/prover/device_key.h"
+#include "cuda/prover/key_shape.h"
 #include "groth16/backend.h"
 
 namespace cuzk::gpu {
@@ -45,23 +46,38 @@ struct Worker {
   Tuner tuner;
 };
 
+// The sum over H, of which `cold` points have to come over the link.
+MsmProblem quotient_problem(KeyShape key, size_t cold = 0);
+
+// The arena that a plan takes, with the buffers for the points that come over the link.
+template <class F>
+size_t staged_msm_bytes(const Stream& stream, const MsmProblem& problem, const MsmPlan& plan) {
+  const auto stage = [&](Workspace& measured) {
+    PointVector<F>::take_staging(measured, plan.slice, std::min(plan.slice, problem.staged));
+  };
+  return Msm<F>::bytes_of(stream, plan) + (problem.staged == 0 ? 0 : Workspace::measure(stage));
+}
+
 // The first three sizes of ArenaNeeds, for a quotient alone. The least also serves for the sums.
-ArenaNeeds quotient_arena(const KeyFile& file);
+ArenaNeeds quotient_arena(KeyShape key);
 // All the sizes. Those of arenas rest on the maker's figures for the card, so they never change.
-ArenaNeeds quotient_arena(const Stream& stream, const KeyFile& file, const CardProfile& card);
+ArenaNeeds quotient_arena(const Stream& stream, KeyShape key, const CardProfile& card);
 size_t best_sums_arena(const Stream& stream, const Circuit& circuit);
 // The part of the arena in which the sums of that many witnesses run beside a quotient. It is zero
 // if the circuit has too many wide variables for that.
 size_t side_arena(const Circuit& circuit, size_t witnesses);
+// Whether running them so is possible and gains time, given the bytes of A, B and L that are hot.
+bool is_worth_overlapping(const Stream& stream, KeyShape key, size_t witnesses, size_t arena,
+                          size_t hot);
 
-inline ArenaNeeds arena_needs(const Stream& stream, const KeyFile& file, KeyUse use = {},
+inline ArenaNeeds arena_needs(const Stream& stream, KeyShape key, KeyUse use = {},
                               const std::optional<CardProfile>& measured = {}) {
   ArenaNeeds needs =
-      quotient_arena(stream, file, measured.value_or(CardProfile::nominal(stream.card())));
-  const size_t side = side_arena(file.circuit(), std::min(use.partitions, Backend::kMaxWitnesses));
+      quotient_arena(stream, key, measured.value_or(CardProfile::nominal(stream.card())));
+  const size_t side = side_arena(key.circuit, std::min(use.partitions, Backend::kMaxWitnesses));
   needs.enough += side;
   needs.roomy += side;
-  needs.best = std::max({needs.best, needs.roomy, best_sums_arena(stream, file.circuit())});
+  needs.best = std::max({needs.best, needs.roomy, best_sums_arena(stream, key.circuit)});
   return needs;
 }
 
