@@ -1,6 +1,7 @@
 #include "cuda/msm/msm_plan.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "base/bytes.h"
@@ -48,7 +49,8 @@ double slices_of(const MsmProblem& problem, const MsmPlan& plan) {
 std::vector<MsmPlan> candidates(const MsmProblem& problem, uint32_t windows) {
   const size_t longest = std::clamp<size_t>(problem.scalars, 1, problem.longest_slice);
   std::vector<MsmPlan> plans;
-  const auto after = [](size_t cuts) { return cuts + (cuts < 16 ? 1 : divide_up(cuts, 3)); };
+  // Twice any number of cuts is tried too, so halving the longest slice never adds a candidate.
+  const auto after = [](size_t cuts) { return cuts + divide_up(std::bit_floor(cuts), 4); };
   for (size_t cuts = 1; cuts <= std::min<size_t>(longest, 4096); cuts = after(cuts)) {
     const size_t slice = divide_up(longest, cuts);
     for (const uint32_t lists : {1U, 2U, 3U, 4U, 6U, windows}) {
