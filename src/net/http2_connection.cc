@@ -18,6 +18,11 @@ constexpr uint32_t kMostHeaderBytes = 16 << 10;
 // What one connection may read before the others have their turn.
 constexpr size_t kReadBytes = 256 << 10;
 constexpr size_t kWriteBytes = 64 << 10;
+// A client greets us as soon as it has connected, but may wait for our settings before it sends a
+// request. The time for the greeting is short, because a crowd of silent connections holds up the
+// callers behind it for that long each time that it fills the server.
+constexpr std::chrono::milliseconds kTimeToGreet{100};
+constexpr std::chrono::seconds kTimeForFirstRequest{1};
 
 std::vector<nghttp2_nv> to_nghttp2(const Http2Headers& headers) {
   const auto bytes = [](const std::string& text) {
@@ -81,6 +86,7 @@ struct Http2Connection::Callbacks {
       if (!stream.handler_) {
         stream.handler_ = connection.router_(stream, std::exchange(stream.request_, {}));
         ++connection.requests_;
+        connection.has_had_request_ = true;
       }
       if ((head.flags & NGHTTP2_FLAG_END_STREAM) != 0) stream.handler_->on_request_end();
     });
@@ -198,7 +204,8 @@ Http2Connection::Http2Connection(EventLoop& loop, Channel channel, const Http2Ro
       session_(Callbacks::new_session(*this), nghttp2_session_del),
       watch_(loop, channel_.descriptor(), [this] { go_on(/*reads=*/true); }),
       write_soon_(loop, [this] { go_on(/*reads=*/false); }),
-      last_busy_(loop.now()) {
+      made_at_(loop.now()),
+      last_busy_(made_at_) {
   constexpr std::array<nghttp2_settings_entry, 3> kSettings = {{
       {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, kMostStreams},
       {NGHTTP2_SETTINGS_MAX_FRAME_SIZE, kLongestFrame},
@@ -233,6 +240,11 @@ std::optional<Milliseconds> Http2Connection::idle_time(Milliseconds now) const {
   return now - last_busy_;
 }
 
+bool Http2Connection::awaits_first_request(Milliseconds now) const {
+  if (has_had_request_) return false;
+  return now - made_at_ < (has_heard_client_ ? kTimeForFirstRequest : kTimeToGreet);
+}
+
 void Http2Connection::go_on(bool reads) {
   is_ended_ = (reads && !read()) || !write() ||
               (nghttp2_session_want_read(session_.get()) == 0 &&
@@ -245,6 +257,7 @@ void Http2Connection::go_on(bool reads) {
 // False if the connection has ended.
 bool Http2Connection::read() {
   static thread_local std::vector<char> buffer(kReadBytes);
+  has_heard_client_ = true;
   const std::optional<size_t> count = channel_.read(buffer);
   return count && nghttp2_session_mem_recv(
                       session_.get(), reinterpret_cast<const uint8_t*>(buffer.data()), *count) >= 0;

@@ -76,8 +76,10 @@ class Http2Connection {
   void send_away();
   // Whether the client has shown that it knows of send_away().
   bool has_heard_send_away() const { return has_heard_send_away_; }
-  // How long it has had no request and nothing to write. Nothing if it has either now.
+  // Returns how long it has had no request and nothing to write, or nothing if it has either now.
   std::optional<Milliseconds> idle_time(Milliseconds now) const;
+  // Whether it is so new that its client may not have had time to send its first request.
+  bool awaits_first_request(Milliseconds now) const;
 
  private:
   friend class Http2Stream;
@@ -96,7 +98,10 @@ class Http2Connection {
   EventLoop::Timer write_soon_;
   std::string unwritten_;
   size_t requests_ = 0;  // The streams that have a handler.
+  const Milliseconds made_at_;
   Milliseconds last_busy_;
+  bool has_heard_client_ = false;  // Some bytes have come, if only of a TLS handshake.
+  bool has_had_request_ = false;
   bool has_heard_send_away_ = false;
   bool is_ended_ = false;
   std::unordered_map<int32_t, Http2Stream> streams_;

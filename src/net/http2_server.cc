@@ -53,7 +53,9 @@ bool Http2Server::make_room() {
   // The list is oldest first, so of equally idle connections this finds the oldest.
   const auto idlest = std::ranges::max_element(
       connections_, {}, [now = loop_.now()](const auto& one) { return one->idle_time(now); });
-  const bool is_idle = (*idlest)->idle_time(loop_.now()).has_value();
+  // Without the second condition, the callers that wait would close each other's connections.
+  const bool is_idle = (*idlest)->idle_time(loop_.now()).has_value() &&
+                       !(*idlest)->awaits_first_request(loop_.now());
   complaints_.log(concat("the limit of ", most_connections_, " connections is reached; ",
                          is_idle ? "idle ones make room" : "new ones wait"));
   if (is_idle) connections_.erase(idlest);

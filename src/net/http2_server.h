@@ -17,8 +17,9 @@ struct Access {
 // Call it from any one thread except the loop's. The router and the handlers run on the loop.
 class Http2Server {
  public:
-  // At `most_connections`, the one that has been idle longest makes room for a new one. If each has
-  // a request in flight, new ones wait in the listening socket's queue.
+  // At `most_connections`, the one that has been idle longest makes room for a new one, once it
+  // has had time for its first request. Until then, or while each has a request in flight, new ones
+  // wait in the listening socket's queue.
   Http2Server(EventLoop& loop, Sockets sockets, const Access& access, size_t most_connections,
               Http2Router router);
   // Closes every connection, whatever it is doing.

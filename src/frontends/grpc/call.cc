@@ -15,6 +15,8 @@ constexpr uint64_t kBytesToFindTheKind = Http2Stream::kFirstWindow / 2;
 constexpr uint32_t kUploadWindow = 4 << 20;
 // About what a call takes besides its request, in this class and in nghttp2.
 constexpr uint64_t kBytesOfACall = 4 << 10;
+// zlib takes about this much for a compressed request.
+constexpr uint64_t kBytesOfAnInflater = 40 << 10;
 // A client reports a passed deadline in its own words, so its timer should come before ours.
 constexpr std::chrono::milliseconds kDeadlineSlack{100};
 constexpr std::chrono::milliseconds kWatchInterval{250};
@@ -269,7 +271,8 @@ void Call::on_grant(Admission::Grant grant) {
 void Call::start() {
   phase_ = Phase::kServing;
   note_job();
-  grant_.shrink_to(incoming_->bytes_read());
+  started_request_bytes_ = incoming_->bytes_read();
+  grant_.shrink_to(started_request_bytes_);
   const auto reply = on_the_loop<std::string>([](Call& call, const std::string& response) {
     call.respond(response);
     call.end(GrpcCode::kOk, "");
@@ -344,24 +347,31 @@ void Call::let_go() {
   stop_.request_stop();
 }
 
+// A call that has a grant or a job counts nothing here, so it is never dropped to make room. The
+// budget and daemon.queue_limit bound the number of those.
+uint64_t Call::bytes_outside_the_budget() const {
+  const uint64_t unsent = stream_.unsent_bytes();
+  if (phase_ == Phase::kEnded) return unsent == 0 ? 0 : kBytesOfACall + unsent;
+  if (grant_ || (phase_ == Phase::kServing && method_->job_in != nullptr)) return 0;
+  // Only unknown fields, which are not kept, can take a request without a grant past this.
+  constexpr uint64_t kMostKept = kSmallRequestBytes + IncomingMessage::kInflateStep;
+  const uint64_t request = incoming_ ? incoming_->bytes_read() : started_request_bytes_;
+  return kBytesOfACall + (incoming_ && may_be_compressed_ ? kBytesOfAnInflater : 0) +
+         std::min(request, kMostKept) + backlog_.size() + unsent;
+}
+
 // Each call holds little without a grant, but nothing bounds the number of calls. Past the limit
 // the longest silent ones are dropped, so a new call, which may be a WinningPoSt, always finds
 // room.
 void Call::count_ungranted_bytes() {
-  uint64_t bytes = stream_.unsent_bytes();
-  if (incoming_ && !grant_ && phase_ != Phase::kServing) {
-    // Only unknown fields, which are not kept, can take a request without a grant past this.
-    constexpr uint64_t kMostKept = kSmallRequestBytes + IncomingMessage::kInflateStep;
-    bytes += kBytesOfACall + backlog_.size() + std::min(incoming_->bytes_read(), kMostKept);
-  }
-  set_ungranted_bytes(bytes);
+  set_ungranted_bytes(bytes_outside_the_budget());
   while (calls_.ungranted_bytes > calls_.limits.ungranted_bytes) {
     Call& call = *calls_.ungranted.front();
     if (call.stream_.has_begun()) {
       call.stream_.reset();
       call.let_go();
     } else {
-      call.refuse(GrpcCode::kResourceExhausted, "too many calls are waiting to be read");
+      call.refuse(GrpcCode::kResourceExhausted, "too many calls are waiting");
     }
     call.set_ungranted_bytes(0);
   }
@@ -369,8 +379,11 @@ void Call::count_ungranted_bytes() {
 
 void Call::set_ungranted_bytes(uint64_t bytes) {
   std::list<Call*>& list = calls_.ungranted;
-  if (place_in_ungranted_) list.erase(*std::exchange(place_in_ungranted_, std::nullopt));
-  if (bytes > 0) place_in_ungranted_ = list.insert(list.end(), this);
+  // A call that is being served keeps its place, since a watch's timer is no word from its caller.
+  if (place_in_ungranted_ && (bytes == 0 || phase_ != Phase::kServing)) {
+    list.erase(*std::exchange(place_in_ungranted_, std::nullopt));
+  }
+  if (bytes > 0 && !place_in_ungranted_) place_in_ungranted_ = list.insert(list.end(), this);
   calls_.ungranted_bytes += bytes - std::exchange(ungranted_bytes_, bytes);
 }
 

@@ -74,6 +74,7 @@ class Call final : public Http2Handler, public std::enable_shared_from_this<Call
   void note_job();
   void record_loss(bool is_abandoned, std::string_view why);
   void let_go();
+  uint64_t bytes_outside_the_budget() const;
   void count_ungranted_bytes();
   void set_ungranted_bytes(uint64_t bytes);
   template <class Body>
@@ -93,6 +94,7 @@ class Call final : public Http2Handler, public std::enable_shared_from_this<Call
   bool is_window_widened_ = false;
   uint32_t bytes_to_allow_ = 0;  // Read since the sender's window was last refilled.
   Admission::Grant grant_;
+  uint64_t started_request_bytes_ = 0;      // The method may keep this much until it has answered.
   std::optional<std::string> last_answer_;  // Of a watch.
   std::stop_source stop_;
   // Of the job that the request carries, for the status if the call is lost.

@@ -164,6 +164,86 @@ TEST_F(Flooding, PastTheLimitOnUngrantedBytesTheLongestSilentCallsMakeRoom) {
   EXPECT_EQ(job_status(raw_->start(kProvePath, winning)), kJobCompleted);
 }
 
+TEST_F(Flooding, WatchesCountAgainstThatLimitAndGoBeforeNewerCalls) {
+  constexpr size_t kNameBytes = 60'000;
+  restart({.ungranted_bytes = 3 * (kNameBytes + 5000)});
+  const std::string watch = with_prefix(sized_field(1, std::string(kNameBytes, 'x')));
+  const auto start_watch = [&]() -> RawClient::Call& {
+    RawClient::Call& call = raw_->start("/grpc.health.v1.Health/Watch", watch);
+    raw_->run_until([&] { return !call.messages().empty(); });
+    return call;
+  };
+  const RawClient::Call& oldest = start_watch();
+  start_watch();
+  Admission::Grant full = fill_sealing_room();
+  const std::string porep = prove_body(junk(v1::POREP_SEAL_COMMIT, kNameBytes));
+  RawClient::Call& held = raw_->start(kProvePath, porep);
+  pass(seconds(1));  // The watches look for a change meanwhile.
+  EXPECT_EQ(raw_->open_calls(), 3);
+  start_watch();
+  raw_->settle();
+  EXPECT_TRUE(oldest.is_closed);
+  EXPECT_EQ(raw_->open_calls(), 3);
+  full = {};
+  EXPECT_EQ(job_status(held), kJobFailed);
+}
+
+TEST_F(Flooding, CallsThatWaitForAResultOrAKeyCountTooButACallWithAJobDoesNot) {
+  restart({.ungranted_bytes = 1 << 20});
+  Gate may_load;
+  behaviour_.on_load = [&](const std::stop_token&) { may_load.wait(); };
+  v1::SubmitProofRequest job = sample();
+  job.set_request_id("job");
+  const std::string prove = prove_body(job.SerializeAsString());
+  RawClient::Call& proving = raw_->start(kProvePath, prove);
+  raw_->run_until([&] { return !engine_.counts().unfinished.empty(); });
+
+  const std::string await = with_prefix(sized_field(1, "job"));
+  const std::string preload = with_prefix(sized_field(1, name_of(kWindow)));
+  for (const auto& [method, body] : {std::pair("AwaitProof", &await), {"PreloadSRS", &preload}}) {
+    std::vector<RawClient::Call*> calls(300);
+    for (auto*& call : calls) call = &raw_->start(concat("/cuzk.v1.ProvingEngine/", method), *body);
+    raw_->settle();
+    EXPECT_EQ(calls.front()->code(), static_cast<int>(GrpcCode::kResourceExhausted)) << method;
+    EXPECT_FALSE(calls.back()->is_closed) << method;
+  }
+  may_load.open();
+  EXPECT_EQ(job_status(proving), kJobCompleted);
+}
+
+// Like gRPC's own clients, these send a request only once they have heard from the server.
+TEST_F(Flooding, CallersThatWaitForAConnectionAreServedInTurn) {
+  restart({.connections = 1});
+  const Admission::Grant full = fill_sealing_room();
+  const std::string porep = prove_body(junk(v1::POREP_SEAL_COMMIT, 10));
+  raw_->start(kProvePath, porep);
+  raw_->settle();
+  std::list<RawClient> waiters;
+  for (int i = 0; i < 3; ++i) waiters.emplace_back(address_.socket);
+  raw_.reset();
+  const std::string empty = with_prefix("");
+  for (RawClient& waiter : waiters) {
+    waiter.settle();
+    clock_.advance(Milliseconds(900));
+    waiter.settle();
+    EXPECT_EQ(waiter.finish(waiter.start("/cuzk.v1.ProvingEngine/GetMetrics", empty)).code(), 0);
+  }
+}
+
+TEST_F(Flooding, AConnectionThatSendsNoRequestSoonMakesRoom) {
+  restart({.connections = 1});
+  raw_->settle();
+  const Descriptor silent = connect_to(address_.socket);
+  RawClient caller(address_.socket);
+  clock_.advance(seconds(1));
+  raw_->run_until([&] { return raw_->has_ended(); });
+
+  char greeting = 0;
+  ASSERT_EQ(recv(silent.get(), &greeting, 1, 0), 1);
+  clock_.advance(Milliseconds(100));
+  EXPECT_NO_THROW(caller.settle());
+}
+
 TEST_F(Flooding, TheLongestIdleConnectionMakesRoomButNeverOneWithACallInFlight) {
   restart({.connections = 3});
   Admission::Grant full = fill_sealing_room();

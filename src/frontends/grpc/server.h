@@ -13,9 +13,9 @@ struct ServerLimits {
   size_t connections = most_connections(3, 4096);
   // A request that we are willing to read is dropped once it has sent nothing for this long.
   Milliseconds silence = std::chrono::seconds(30);
-  // The limit on all that calls hold outside the host budget: the first bytes of requests that are
-  // held back, small requests that are still arriving, and responses that their callers have not
-  // taken.
+  // This limits all that calls hold outside the host budget: the first bytes of requests that are
+  // held back, small requests that are still arriving, calls that wait or watch without a job of
+  // their own, and responses that their callers have not taken.
   uint64_t ungranted_bytes = 256 << 20;
 };
 
