@@ -21,6 +21,9 @@ std::optional<std::string> Health::why_unready() const {
   }
   if (any([](auto& key) { return key.preload_failed; })) return "a key cannot be preloaded";
   if (!any([](auto& key) { return key.has_usable_key(); })) return "no key in its folder is usable";
+  if (!any([](auto& key) { return key.has_usable_key() && key.has_device; })) {
+    return "no device can prove with any usable key";
+  }
   return std::nullopt;
 }
 

@@ -185,6 +185,26 @@ TEST_F(Keys, ALoadWhoseCallerLeftGoesOnForTheNext) {
   EXPECT_EQ(loads_, 1);
 }
 
+using KeysAndDevices = EngineTest;
+
+TEST_F(KeysAndDevices, TheEngineIsUnhealthyIfNoDeviceTakesOrFitsAnyOfItsKeys) {
+  const std::string verdict = "no device can prove with any usable key";
+  write_fake_key(folder_.path(), kWindow);
+  const auto verdict_of = [](TestEngine& engine) {
+    eventually([&] { return engine.health().devices_in_service > 0; });
+    return engine.health().why_unready();
+  };
+  TestEngine choosy = make_engine(1, {.kinds_of_device = {{ProofKind::kWinning}}});
+  EXPECT_EQ(verdict_of(choosy), verdict);
+
+  behaviour_.room = 0;
+  behaviour_.needs_room = true;
+  TestEngine small = make_engine();
+  EXPECT_EQ(verdict_of(small), std::nullopt);
+  EXPECT_THROW(small.load(kWindow), Error);
+  EXPECT_EQ(verdict_of(small), verdict);
+}
+
 TEST(FirstLoad, RecordingAndFingerprintingCanBeStopped) {
   const std::stop_source source;
   source.request_stop();
