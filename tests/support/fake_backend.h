@@ -47,6 +47,7 @@ struct FakeBehaviour {
   std::function<void(size_t device)> on_start;
   std::function<void(size_t device)> on_tune;
   std::function<void(size_t device)> on_free;
+  std::function<void(size_t device)> on_report;
   std::function<void(size_t device, const KeyFile&)> on_file;  // In a load, after on_load.
   std::function<void(size_t device)> on_task;                  // Before either task.
   std::function<void(size_t device)> on_device;                // Before any of the next three.
@@ -75,6 +76,7 @@ class FakeBackend : public Backend {
   std::optional<Milliseconds> idle_release() const override { return behaviour_.idle_release; }
   void rest(const KeyFile* keeps_room_for) override { behaviour_.on_rest(keeps_room_for); }
   DeviceReport report() const override {
+    if (behaviour_.on_report) behaviour_.on_report(device_);
     return {static_cast<int>(device_), 2 * kKeyBytes, kKeyBytes};
   }
   bool has_urgent_lane() const override { return behaviour_.has_urgent_lane; }

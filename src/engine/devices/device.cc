@@ -109,6 +109,9 @@ void Device::rest(std::shared_ptr<const KeyFile> keeps_room_for, Done done) {
 // A call has stalled when it has gone on for the limit without the device reading from a key file:
 // a slow disk is no fault of the card. A call that is not a task may also wait for a disk that has
 // stopped altogether, or for an older task, which is watched itself.
+//
+// A read from any key counts for every call. A call that rearranges the card's memory reads the
+// points of other keys, and the other calls wait for it meanwhile.
 std::optional<std::string> Device::find_stall() {
   if (stall_limit_.count() <= 0) return std::nullopt;
   const std::lock_guard lock(mutex_);
@@ -144,13 +147,13 @@ Residence Device::residence(CircuitId id) const {
 }
 
 void Device::refresh() {
-  const std::lock_guard lock(mutex_);
-  if (std::exchange(is_refreshing_, true)) return;
-  chores_.post([this] {
-    ask_the_card();
-    const std::lock_guard again(mutex_);
+  if (const std::lock_guard lock(mutex_); std::exchange(is_refreshing_, true)) return;
+  const auto body = [this] { ask_the_card(); };
+  const auto done = [this](const std::optional<Error>& /*failure*/) {
+    const std::lock_guard lock(mutex_);
     is_refreshing_ = false;
-  });
+  };
+  call(chores_, "reading the card's figures", std::nullopt, body, done);
 }
 
 void Device::ask_the_card() {

@@ -72,6 +72,18 @@ TEST_F(Hanging, WhileFreeingHoldsUpNoOtherCard) {
   release_.open();
 }
 
+TEST_F(Hanging, WhileAnIdleCardIsAskedForItsFiguresRetiresIt) {
+  std::atomic<int> reports = 0;
+  behaviour_.on_report = [&](size_t device) {
+    if (++reports > 1) hang_first_device()(device);  // The first is a part of starting.
+  };
+  TestEngine engine = make_engine(1, {.stall = kLimit});
+  eventually([&] { return engine.health().devices_in_service == 1; });
+  run_clock_until([&] { return reports > 1; });
+  expect_retired_at_the_limit("reading the card's figures");
+  release_.open();
+}
+
 TEST_F(Hanging, InATaskMovesItAndTheTaskMayEndAfterItsJob) {
   behaviour_.on_task = hang_first_device();
   TestEngine engine = make_engine(2, {.stall = kLimit});
