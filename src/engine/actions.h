@@ -70,7 +70,7 @@ struct StartJob {
   JobId job;
 };
 
-struct RunTask {  // task_ended, task_lacks_room or retire
+struct RunTask {  // task_ended, task_lacks_room, task_is_too_large or retire
   size_t device;
   Lane lane;
   JobId job;

@@ -287,9 +287,23 @@ TEST_F(Proving, AnOutlineThatTheDeviceRefusesStillNamesItsSector) {
   expect_failure(engine.prove(job), ErrorCode::kInvalidInput,
                  concat("faulty sectors: [", sector, "]"));
   EXPECT_TRUE(reached_device);
-  expect_failure(
-      make_engine(1, {.host_bytes = Witness::bytes_for(record_circuit(kWindow))}).prove(job),
-      ErrorCode::kInvalidInput, "a row is broken. To name the faulty sectors, this proof needs");
+}
+
+TEST_F(Proving, WithNoRoomForAWholeWitnessItTakesTwoDevicesToBlameTheInput) {
+  behaviour_.prefers_outline = true;
+  behaviour_.on_task = [](size_t) { fail(ErrorCode::kInvalidInput, "a row is broken"); };
+  const Submission job = job_for(kWindow);
+  const auto result_with = [&](size_t devices) {
+    TestEngine engine =
+        make_engine(devices, {.host_bytes = Witness::bytes_for(record_circuit(kWindow))});
+    engine.load_on(devices, kWindow);
+    return engine.prove(job);
+  };
+  const std::string cause = "a row is broken. To name the faulty sectors, this proof needs";
+  const JobResult of_one = result_with(1);
+  expect_failure(of_one, ErrorCode::kDevice, cause);
+  expect_failure(of_one, ErrorCode::kDevice, "either the input or that device may be at fault");
+  expect_failure(result_with(2), ErrorCode::kInvalidInput, cause);
 }
 
 TEST_F(Proving, AJobThatOutlastsTheGraceIsToldSo) {

@@ -125,6 +125,43 @@ TEST_F(Faults, ALackOfMemoryFailsOneJob) {
   expect_proof_of(job_, engine.prove(job_));
 }
 
+TEST_F(Faults, ATaskThatRunsOutOfMemoryFailsOnlyOnceEveryDeviceHasTriedIt) {
+  TestEngine engine = make_engine(3);
+  engine.load_on(3, kWindow);
+  for (const int refusals : {2, 3}) {
+    std::atomic<int> tries = 0;
+    behaviour_.on_quotient = [&](const std::stop_token&) {
+      require(++tries > refusals, ErrorCode::kOutOfMemory, "it is too small");
+    };
+    const JobResult result = engine.prove(job_);
+    refusals < 3 ? expect_proof_of(job_, result)
+                 : expect_failure(result, ErrorCode::kOutOfMemory, "it is too small");
+    EXPECT_EQ(tries, 3);
+  }
+}
+
+TEST_F(Faults, ATaskThatRunsOutOfMemoryWaitsForADeviceThatIsStillLoading) {
+  for (const bool load_fails : {false, true}) {
+    forget_events();
+    Gate may_load;
+    behaviour_.on_file = [&](size_t device, const KeyFile&) {
+      if (device == 0) return;
+      may_load.wait();
+      require(!load_fails, ErrorCode::kDevice, "it broke");
+    };
+    behaviour_.on_task = [](size_t device) {
+      require(device == 1, ErrorCode::kOutOfMemory, "it is too small");
+    };
+    TestEngine engine = make_engine(2);
+    const Ticket ticket = engine.submit(job_);
+    await_events<TaskReturned>();
+    may_load.open();
+    const JobResult result = engine.result_of(ticket);
+    load_fails ? expect_failure(result, ErrorCode::kOutOfMemory, "it is too small")
+               : expect_proof_of(job_, result);
+  }
+}
+
 TEST_F(Faults, ABudgetThatCanNeverHoldTheJobSaysWhatItNeeds) {
   expect_failure(make_engine(1, {.host_bytes = 1 << 16}).prove(job_), ErrorCode::kOutOfMemory,
                  "KiB of host memory, but memory.total_budget leaves its kind 64.0 KiB");

@@ -125,6 +125,7 @@ void Scheduler::release(Entry& job) {
   --line_of(job.of).started;
   Queue& queue = queues_.at(*job.circuit);
   queue.started.erase(job.rank);
+  queue.too_large.erase(job.rank);
   queue.tasks.erase(queue.tasks.lower_bound({job.rank, 0}),
                     queue.tasks.upper_bound({job.rank, UINT32_MAX}));
   for (DeviceState& device : devices_) {
@@ -198,9 +199,20 @@ void Scheduler::task_lacks_room(size_t device, Lane lane, const std::string& why
   running.reset();
 }
 
+void Scheduler::task_is_too_large(size_t device, Lane lane, const Error& error) {
+  DeviceState::Running& running = *devices_.at(device).in(lane);
+  if (!running.is_given_up) {
+    running.task.too_large_for.insert(device);
+    queues_.at(running.circuit).too_large.insert_or_assign(running.task.rank, error);
+    requeue(running);
+  }
+  task_ended(device, lane);
+}
+
 void Scheduler::task_is_slow(size_t device, Lane lane) {
   std::optional<DeviceState::Running>& running = devices_.at(device).in(lane);
-  if (!running || running->task.has_moved || !could_run_elsewhere(device, running->circuit)) return;
+  if (!running || running->task.has_moved) return;
+  if (!could_run_elsewhere(device, running->circuit, running->task)) return;
   running->task.has_moved = true;
   requeue(*running);
 }

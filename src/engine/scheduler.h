@@ -75,6 +75,9 @@ class Scheduler {
   // Reports that another program holds the card memory which the task needs. The task is queued
   // again.
   void task_lacks_room(size_t device, Lane lane, const std::string& why);
+  // Reports that the task ran out of memory. It is queued again for the other devices, and its job
+  // fails with the error once no device is left that could run it.
+  void task_is_too_large(size_t device, Lane lane, const Error& error);
   // The task has outlasted its class's patience. It moves, once, if another device could run it.
   void task_is_slow(size_t device, Lane lane);
   void count_wrong_result(size_t device);
@@ -119,6 +122,8 @@ class Scheduler {
     std::set<Rank> waiting;
     std::set<Rank> started;  // The jobs that hold a lease.
     std::set<QueuedTask> tasks;
+    // These started jobs have had a task that was too large for a device, with this last error.
+    std::map<Rank, Error> too_large;
   };
 
   struct LineState {
@@ -133,11 +138,12 @@ class Scheduler {
   void finish(JobId id, const std::optional<Error>& error);
   bool has_older_equal(const Entry& job) const;
   void requeue(DeviceState::Running& running);
-  bool could_run_elsewhere(size_t device, CircuitId circuit) const;
+  bool could_run_elsewhere(size_t device, CircuitId circuit, const QueuedTask& task) const;
   bool has_a_place(const Entry& job) const;
   Wait wait_of(JobId id) const;
 
   void plan_keys();
+  void plan_large_tasks(CircuitId circuit, Queue& queue);
   void plan_devices();
   void plan_reads();
   // Starts or fails the next job of that line. Returns false if none can be started.

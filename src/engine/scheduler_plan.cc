@@ -38,6 +38,7 @@ void Scheduler::plan_reads() {
 void Scheduler::plan_keys() {
   for (;;) {
     for (auto& [circuit, queue] : queues_) {
+      plan_large_tasks(circuit, queue);
       if (queue.started.empty()) continue;
       const std::optional<Error> error = keys_.why_stranded(circuit, last_loss_);
       if (!error) continue;
@@ -53,6 +54,29 @@ void Scheduler::plan_keys() {
       while (!failure.has_fallback && !waiting.empty()) finish(waiting.begin()->job, failure.error);
     }
   }
+}
+
+// Fails each job that has a task which no device is left to try. For the other such tasks, it tells
+// the KeyStore which copies of the key are of no use.
+void Scheduler::plan_large_tasks(CircuitId circuit, Queue& queue) {
+  std::set<size_t> outgrown;
+  for (const auto& [rank, error] : std::map(queue.too_large)) {
+    std::set<size_t> of_this_job;
+    bool is_stranded = false;
+    const auto end = queue.tasks.upper_bound({rank, UINT32_MAX});
+    for (auto task = queue.tasks.lower_bound({rank, 0}); task != end; ++task) {
+      if (task->too_large_for.empty()) continue;
+      of_this_job.insert(task->too_large_for.begin(), task->too_large_for.end());
+      bool has_a_device = false;
+      for (size_t device = 0; device < devices_.size(); ++device) {
+        has_a_device |=
+            !task->too_large_for.contains(device) && keys_.could_ever_run_on(device, circuit);
+      }
+      is_stranded |= !has_a_device;
+    }
+    is_stranded ? finish(rank.job, error) : outgrown.merge(of_this_job);
+  }
+  keys_.set_outgrown(circuit, outgrown);
 }
 
 void Scheduler::plan_devices() {
@@ -109,9 +133,11 @@ bool Scheduler::start_a_job(JobLine line) {
   return true;
 }
 
-bool Scheduler::could_run_elsewhere(size_t device, CircuitId circuit) const {
+bool Scheduler::could_run_elsewhere(size_t device, CircuitId circuit,
+                                    const QueuedTask& task) const {
   for (size_t other = 0; other < devices_.size(); ++other) {
-    if (other != device && keys_.can_run_on(other, circuit)) return true;
+    if (other == device || task.too_large_for.contains(other)) continue;
+    if (keys_.can_run_on(other, circuit)) return true;
   }
   return false;
 }
@@ -127,7 +153,8 @@ void Scheduler::plan_tasks(size_t device, Lane lane) {
     if (tasks.empty() || state.lane_for(circuit.kind) != lane) continue;
     if (!keys_.can_run_on(device, circuit)) continue;
     const auto first = std::ranges::find_if(tasks, [&](const QueuedTask& task) {
-      return task.avoid != device || !could_run_elsewhere(device, circuit);
+      if (task.too_large_for.contains(device)) return false;
+      return task.avoid != device || !could_run_elsewhere(device, circuit, task);
     });
     if (first != tasks.end() && (!best || *first < best->task)) best = {*first, circuit};
   }

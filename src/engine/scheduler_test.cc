@@ -31,6 +31,9 @@ constexpr std::array<CircuitId, 5> kCircuits = {{{ProofKind::kPorep, SectorSize:
                                                  {ProofKind::kWindow, SectorSize::k64GiB},
                                                  {ProofKind::kWinning, SectorSize::k32GiB}}};
 
+constexpr uint64_t kLargestKey = 4;
+constexpr std::string_view kTaskIsTooLarge = "the task is too large";
+
 class History {
  public:
   History(uint64_t seed, Plant plant) : random_(seed), plant_(plant) {
@@ -43,7 +46,8 @@ class History {
     }
     for (const CircuitId id : kCircuits) {
       const bool is_resident = class_of(id.kind).key == KeyStanding::kResident;
-      files_[id] = {.size = is_resident ? 0 : 2 + below(3), .witness_bytes = 20 + below(200)};
+      files_[id] = {.size = is_resident ? 0 : 2 + below(kLargestKey - 1),
+                    .witness_bytes = 20 + below(200)};
     }
     seen_.budget = 300 + below(1200);
     scheduler_.emplace(
@@ -57,12 +61,14 @@ class History {
       chance(35) ? disturb() : progress();
       settle();
     }
-    // The troubles pass, except that hung cards stay hung.
     is_calm_ = true;
+    expect_deadlines_to_be_met();
+    // The troubles pass, except that hung cards stay hung.
     for (Card& card : cards_) card.is_taken = false;
     for (auto& [id, file] : files_) file.is_downloading = false;
     run_until_quiet();
-    expect_no_job_waits_for_an_idle_hung_card();
+    SchedulerChecker::expect(seen_.unanswered().empty() || !one_card_could_prove_all(),
+                             "a hung card held up a job that another could prove");
     for (size_t device = 0; device < cards_.size(); ++device) {
       if (cards_[device].hangs) scheduler_->retire(device, "it hung");
       settle();
@@ -95,6 +101,7 @@ class History {
   struct Pending {
     std::optional<size_t> device;
     std::function<void()> finish;
+    bool is_of_sealing = false;  // It is a step of a sealing job on the host.
   };
   struct Proving {
     int round = 0;
@@ -110,6 +117,12 @@ class History {
     scheduler_->set_request_bytes(seen_.counted_requests = seen_.request_bytes());
     std::vector<Action> actions = scheduler_->take_actions();
     plant_a_fault(actions);
+    for (const Action& action : actions) {
+      const auto* end = std::get_if<action::EndJob>(&action);
+      if (end != nullptr && end->error && end->error->what() == kTaskIsTooLarge) {
+        expect_no_card_is_left_for(seen_.jobs.at(end->job));
+      }
+    }
     seen_.check(*scheduler_, actions);
     for (const Action& action : actions) std::visit([this](auto& one) { begin(one); }, action);
     for (auto& [id, file] : files_) {
@@ -117,6 +130,22 @@ class History {
       preload(id, false);
       settle();
     }
+  }
+
+  void expect_no_card_is_left_for(const SchedulerChecker::Job& job) {
+    const KeyOnDisk& file = files_[job.circuit];
+    const auto has_no_card = [&](const std::pair<TaskNumber, size_t>& refusal) {
+      for (size_t device = 0; device < cards_.size(); ++device) {
+        if (scheduler_->devices()[device].takes(job.circuit.kind) &&
+            cards_[device].room >= file.size && !job.too_large.contains({refusal.first, device})) {
+          return false;
+        }
+      }
+      return true;
+    };
+    SchedulerChecker::expect(
+        file.was_ever_damaged || std::ranges::any_of(job.too_large, has_no_card),
+        "a task failed that another card could run");
   }
 
   void preload(CircuitId id, bool is_wanted) {
@@ -144,6 +173,7 @@ class History {
 
   void tick() {
     ++seen_.ticks;
+    for (SchedulerChecker::Card& card : seen_.cards) card.paused.clear();
     scheduler_->tick();
   }
 
@@ -153,6 +183,7 @@ class History {
                   [&](auto& one) { return one.device && seen_.cards[*one.device].is_retired; });
     std::vector<size_t> ready;
     for (size_t i = 0; i < pending_.size(); ++i) {
+      if (pending_[i].is_of_sealing && sealing_stands_still_) continue;
       if (!pending_[i].device || !cards_[*pending_[i].device].hangs) ready.push_back(i);
     }
     if (ready.empty()) return false;
@@ -166,9 +197,11 @@ class History {
     if (chance(10) || !finish_something()) tick();
   }
 
-  // Loads that find a card full are tried for ever, so quiet means that no job gets anywhere.
-  void run_until_quiet() {
-    for (int idle_ticks = 0, steps = 0; idle_ticks < 45 && !seen_.unanswered().empty(); ++steps) {
+  // Loads that find a card full are tried for ever, so it also stops once no job has got anywhere
+  // for longer than the Scheduler's own waits: those for tuning and for another card's load.
+  void run_while(const std::function<bool()>& goes_on) {
+    constexpr uint64_t kMostIdleTicks = 45 + KeyStore::kTicksToCountOnALoad;
+    for (uint64_t idle_ticks = 0, steps = 0; idle_ticks < kMostIdleTicks && goes_on(); ++steps) {
       SchedulerChecker::expect(steps < 20'000, "the work never ends");
       const size_t before = advances_;
       if (!finish_something()) {
@@ -179,20 +212,45 @@ class History {
       if (advances_ != before) idle_ticks = 0;
     }
   }
+  void run_until_quiet() {
+    run_while([this] { return !seen_.unanswered().empty(); });
+  }
 
-  void expect_no_job_waits_for_an_idle_hung_card() {
-    bool has_a_roomy_card = false;
-    for (size_t device = 0; device < cards_.size(); ++device) {
-      const SchedulerChecker::Card& card = seen_.cards[device];
-      if (card.is_retired) continue;
-      if (cards_[device].hangs && (card.lanes[0] || card.lanes[1])) return;
-      has_a_roomy_card |= !cards_[device].hangs && card.kinds.empty() && cards_[device].room >= 16;
-    }
+  // Whether some card could prove every unanswered job, whatever the other cards do. It may have
+  // room for only one key at a time.
+  bool one_card_could_prove_all() {
+    // A task that is redone waits for a card other than its first.
+    if (has_redone_) return false;
+    std::set<size_t> too_small;
     for (const SchedulerChecker::Job* job : seen_.unanswered()) {
-      // A task that is redone waits for a card other than its first.
-      if (!has_a_roomy_card || files_[job->circuit].was_ever_damaged || has_redone_) continue;
-      SchedulerChecker::expect(false, "a hung card held up a job that another could prove");
+      const KeyOnDisk& file = files_[job->circuit];
+      if (file.was_ever_damaged || file.is_downloading) return false;
+      for (const auto& [task, device] : job->too_large) too_small.insert(device);
     }
+    bool has_a_sound_card = false;
+    for (size_t device = 0; device < cards_.size(); ++device) {
+      const SchedulerChecker::Card& seen = seen_.cards[device];
+      const Card& card = cards_[device];
+      if (seen.is_retired) continue;
+      // Only the watchdog frees a task from a hung card.
+      if (card.hangs && (seen.lanes[0] || seen.lanes[1])) return false;
+      has_a_sound_card |= !card.hangs && !card.is_taken && seen.kinds.empty() &&
+                          card.room >= kLargestKey && !too_small.contains(device);
+    }
+    return has_a_sound_card;
+  }
+
+  // Sealing stands still on the host, so its keys stay in use, as they would under a steady stream
+  // of jobs. Cards stay hung or taken.
+  void expect_deadlines_to_be_met() {
+    const auto a_deadline_is_held_up = [this] {
+      const auto has_deadline = [](auto* job) { return class_of(job->circuit.kind).has_deadline; };
+      return std::ranges::any_of(seen_.unanswered(), has_deadline) && one_card_could_prove_all();
+    };
+    sealing_stands_still_ = true;
+    run_while(a_deadline_is_held_up);
+    SchedulerChecker::expect(!a_deadline_is_held_up(), "a PoSt waited that a card could prove");
+    sealing_stands_still_ = false;
   }
 
   void disturb() {
@@ -330,6 +388,7 @@ class History {
       ++advances_;
       if (seen_.jobs.at(id).phase == Phase::kStarted && proving_[id].round == round) finish();
     });
+    pending_.back().is_of_sealing = !class_of(seen_.jobs.at(id).circuit.kind).has_deadline;
   }
   void add_task(JobId id, TaskNumber number, std::optional<size_t> avoid) {
     seen_.jobs.at(id).queued[number] = avoid;
@@ -350,13 +409,23 @@ class History {
       SchedulerChecker::expect(
           running.is_wanted == (scheduler_->task_on(action.device, action.lane) != nullptr),
           "a result was wanted or dropped wrongly");
+      SchedulerChecker::Job& job = seen_.jobs.at(action.job);
       if (cards_[action.device].is_taken) {
         seen_.requeue(running);
+        seen_.cards[action.device].paused.insert(job.circuit);
         return scheduler_->task_lacks_room(action.device, action.lane, "it is full");
       }
       ++advances_;
+      if (mishap(3)) {
+        if (running.is_wanted) job.too_large.emplace(action.task, action.device);
+        seen_.requeue(running);
+        const Error error(kOutOfMemory, std::string(kTaskIsTooLarge));
+        return scheduler_->task_is_too_large(action.device, action.lane, error);
+      }
       scheduler_->task_ended(action.device, action.lane);
-      if (running.is_wanted) finish_task(action.job, action.device);
+      if (!running.is_wanted) return;
+      std::erase_if(job.too_large, [&](const auto& item) { return item.first == action.task; });
+      finish_task(action.job, action.device);
     });
   }
 
@@ -401,6 +470,7 @@ class History {
   std::map<JobId, Proving> proving_;
   std::vector<Pending> pending_;
   bool is_calm_ = false;
+  bool sealing_stands_still_ = false;
   bool has_redone_ = false;
   size_t advances_ = 0;
   size_t proved_ = 0;

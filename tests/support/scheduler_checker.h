@@ -20,6 +20,8 @@ class SchedulerChecker {
     Phase phase = Phase::kArriving;
     std::map<TaskNumber, std::optional<size_t>> queued;  // With the device that each avoids.
     uint64_t proved_at = 0;                              // A tick.
+    std::set<std::pair<TaskNumber, size_t>>
+        too_large{};  // Each task ran out of memory on that card.
   };
   struct Running {
     JobId job;
@@ -31,8 +33,9 @@ class SchedulerChecker {
     bool is_started = false;
     bool is_retired = false;
     bool is_tuning = false;
-    std::set<CircuitId> keys;  // Loaded, and not being freed.
-    std::set<CircuitId> busy;  // Being loaded or freed.
+    std::set<CircuitId> keys;    // Loaded, and not being freed.
+    std::set<CircuitId> busy;    // Being loaded or freed.
+    std::set<CircuitId> paused;  // A task of theirs has found the card full since the last tick.
     std::array<std::optional<Running>, kLanes.size()> lanes;
   };
   using Phase = Job::Phase;
@@ -55,12 +58,14 @@ class SchedulerChecker {
         expect(best == nullptr || job.rank < best->rank, "a job started before a better one");
       }
     }
+    check_copies(scheduler);
     check_nothing_is_left_waiting(scheduler);
   }
 
   // The job's running tasks still hold their lanes, but no longer count.
   void drop_tasks(Job& job) {
     job.queued.clear();
+    job.too_large.clear();
     for (Card& card : cards) {
       for (std::optional<Running>& lane : card.lanes) {
         if (lane && lane->job == job.rank.job) lane->is_wanted = false;
@@ -158,6 +163,8 @@ class SchedulerChecker {
            "a task went to the wrong lane, or a busy one");
     expect(card.keys.contains(job.circuit), "a task ran without its key");
     expect(job.queued.contains(action.task), "a task ran that was not queued");
+    expect(!job.too_large.contains({action.task, action.device}),
+           "a task went back to a card that is too small for it");
     lane = {action.job, action.task, job.queued.extract(action.task).mapped()};
   }
   void note(const action::EndJob& action) {
@@ -219,16 +226,31 @@ class SchedulerChecker {
     for (const auto& [id, job] : jobs) {
       if (job.queued.empty() || lane_for(cards[device], job) != lane) continue;
       if (!scheduler.keys().can_run_on(device, job.circuit)) continue;
-      bool has_other_card = false;
-      for (size_t other = 0; other < cards.size(); ++other) {
-        has_other_card |= other != device && scheduler.keys().can_run_on(other, job.circuit);
-      }
       for (const auto& [number, avoid] : job.queued) {
-        if (avoid == device && has_other_card) continue;
+        bool has_other_card = false;
+        for (size_t other = 0; other < cards.size(); ++other) {
+          has_other_card |= other != device && !job.too_large.contains({number, other}) &&
+                            scheduler.keys().can_run_on(other, job.circuit);
+        }
+        if (job.too_large.contains({number, device}) || (avoid == device && has_other_card))
+          continue;
         if (best == nullptr || job.rank < best->rank) best = &job;
       }
     }
     return best;
+  }
+
+  // The other checks ask the KeyStore where a key can be used, so its answers are checked here. A
+  // key that a task is using may be on its way out.
+  void check_copies(const Scheduler& scheduler) const {
+    for (size_t device = 0; device < cards.size(); ++device) {
+      const Card& card = cards[device];
+      for (const CircuitId id : card.keys) {
+        expect(card.is_retired || card.paused.contains(id) || uses(card, jobs, id) ||
+                   scheduler.keys().can_run_on(device, id),
+               "a loaded key was kept from its tasks");
+      }
+    }
   }
 
   void check_nothing_is_left_waiting(const Scheduler& scheduler) const {

@@ -32,7 +32,7 @@ class JobRunner {
  private:
   struct UnfinishedTask {
     ProofRun::Step step;
-    bool has_failed = false;  // It failed once, and was queued again for another device.
+    bool has_failed = false;  // A device called its input bad, and it was queued again.
   };
 
   // A job's data. The Scheduler keeps its state.

@@ -113,6 +113,9 @@ void JobRunner::finish_task(size_t device, Lane lane, const StepResult& result,
   if (failure && failure->code() == ErrorCode::kBusy) {
     return scheduler.task_lacks_room(device, lane, failure->what());
   }
+  if (failure && failure->code() == ErrorCode::kOutOfMemory) {
+    return scheduler.task_is_too_large(device, lane, *failure);
+  }
   scheduler.task_ended(device, lane);
   if (failure) return handle_task_failure(job, number, device, *failure);
   job.tasks.erase(number);
@@ -127,9 +130,9 @@ void JobRunner::handle_task_failure(JobData& job, TaskNumber number, size_t devi
                                     const Error& error) {
   Scheduler& scheduler = hub_.scheduler;
   const JobId id = job.ticket.id;
-  const bool blames_input = error.code() == ErrorCode::kInvalidInput;
+  if (error.code() != ErrorCode::kInvalidInput) return fail_job(job, error);
   std::optional<Error> lack;
-  if (blames_input && job.uses_outline) {
+  if (job.uses_outline) {
     // Making the whole witness checks the input on the host, and names its faulty sectors. If the
     // input is sound, the job goes on with that witness.
     const uint64_t bytes =
@@ -141,17 +144,17 @@ void JobRunner::handle_task_failure(JobData& job, TaskNumber number, size_t devi
       return scheduler.restart_job(id, bytes);
     }
   }
-  const bool could_fit_elsewhere = error.code() == ErrorCode::kOutOfMemory &&
-                                   scheduler.keys().ready_copies(job.statement->id) > 1;
-  if ((blames_input || could_fit_elsewhere) &&
-      !std::exchange(job.tasks.at(number).has_failed, true)) {
-    if (blames_input) job.suspects.insert(device);
+  job.suspects.insert(device);
+  if (!std::exchange(job.tasks.at(number).has_failed, true)) {
     return scheduler.add_task(id, number, device);
   }
-  if (!blames_input) return fail_job(job, error);
   if (lack) {
-    return fail_job(job, Error(error.code(), concat(error.what(), ". To name the faulty sectors, ",
-                                                    lack->what())));
+    const std::string what = concat(error.what(), ". To name the faulty sectors, ", lack->what());
+    if (job.suspects.size() > 1) return fail_job(job, Error(ErrorCode::kInvalidInput, what));
+    // Nothing shows that the device is wrong either, so this is not counted against it.
+    return fail_job(job, Error(ErrorCode::kDevice,
+                               what + ". Only one device has checked the input, so either the "
+                                      "input or that device may be at fault"));
   }
   fail_job(job,
            Error(ErrorCode::kDevice,

@@ -93,11 +93,8 @@ void KeyStore::make_room(size_t device, CircuitId id, const Error& error) {
   Copy& copy = key.copies[device];
   copy.lacks_room = copy.is_paused = true;
   if (is_freeing_on(device)) return;
-  // A key that another device has, or is about to have, takes the room of idle keys only.
-  const bool is_elsewhere = std::ranges::any_of(key.copies, [](const Copy& other) {
-    return other.state == CopyState::kReady ||
-           (other.state == CopyState::kLoading && !other.lacks_room);
-  });
+  // A key whose tasks can run on another device, now or soon, takes the room of idle keys only.
+  const bool is_elsewhere = has_working_copy(key) || expects_a_copy(key);
   const Demand demand = demand_of(id, key);
   if (demand == Demand::kIdle && victim_on(device, Demand::kInUseByDeadline)) {
     copy.is_owed = false;  // Our own keys fill the device, so trying again would not help.
@@ -124,13 +121,21 @@ void KeyStore::freed(size_t device, CircuitId id) {
 
 void KeyStore::pause(size_t device, CircuitId id, const std::string& why) {
   Copy& copy = keys_.at(id).copies[device];
-  copy.is_paused = true;
+  copy.is_paused = copy.is_starved = true;
   if (!std::exchange(copy.has_told, true))
     actions_.emplace_back(action::Tell{DeviceWaiting{device, why}});
 }
 
 void KeyStore::task_ended(size_t device, CircuitId id) {
-  keys_.at(id).copies[device].has_told = false;
+  Copy& copy = keys_.at(id).copies[device];
+  copy.has_told = copy.is_starved = false;
+}
+
+void KeyStore::set_outgrown(CircuitId id, const std::set<size_t>& devices) {
+  Key& key = key_of(id);
+  for (size_t device = 0; device < key.copies.size(); ++device) {
+    key.copies[device].is_outgrown = devices.contains(device);
+  }
 }
 
 void KeyStore::forget_device(size_t device) {
@@ -138,9 +143,14 @@ void KeyStore::forget_device(size_t device) {
 }
 
 void KeyStore::tick() {
+  ++ticks_;
   for (auto& [id, key] : keys_) {
     key.is_paused = false;
-    for (Copy& copy : key.copies) copy.is_paused = false;
+    for (Copy& copy : key.copies) {
+      copy.is_paused = false;
+      // Without a job, no task would ever show that the other program has gone.
+      if (key.leases == 0) copy.is_starved = false;
+    }
   }
 }
 
@@ -162,7 +172,7 @@ bool KeyStore::is_hopeless(CircuitId id, const Key& key) const {
   if (!key.failure || count(key, CopyState::kReady) + count(key, CopyState::kLoading) > 0)
     return false;
   for (size_t device = 0; device < devices_.size() && !key.is_damaged; ++device) {
-    if (devices_[device].takes(id.kind) && !key.copies[device].has_refused) return false;
+    if (could_ever_run_on(device, id)) return false;
   }
   return true;
 }
@@ -227,8 +237,8 @@ void KeyStore::plan_files(CircuitId id, Key& key) {
 }
 
 void KeyStore::plan_copies(size_t device) {
-  // A key that is on no device and found this one full keeps keys of less demand from loading here.
-  // Otherwise the key that it displaced would take the room back.
+  // A key that has no working copy and found this device full keeps keys of less demand from
+  // loading here. Otherwise the key that it displaced would take the room back.
   Demand claim = Demand::kIdle;
   for (auto& [id, key] : keys_) {
     Copy& copy = key.copies[device];
@@ -236,7 +246,7 @@ void KeyStore::plan_copies(size_t device) {
       copy.state = CopyState::kFreeing;
       actions_.emplace_back(action::FreeKey{device, id});
     }
-    if (copy.lacks_room && count(key, CopyState::kReady) == 0) {
+    if (copy.lacks_room && !has_working_copy(key)) {
       claim = std::max(claim, demand_of(id, key));
     }
   }
@@ -245,7 +255,7 @@ void KeyStore::plan_copies(size_t device) {
   for (auto& [id, key] : keys_) {
     Copy& copy = key.copies[device];
     const bool is_open = key.file == FileState::kOpen ||
-                         (key.file == FileState::kDiscarded && count(key, CopyState::kReady) == 0);
+                         (key.file == FileState::kDiscarded && !has_working_copy(key));
     if (!is_open || copy.state != CopyState::kAbsent || copy.is_paused || copy.has_refused ||
         key.is_damaged || !devices_[device].takes(id.kind)) {
       continue;
@@ -254,6 +264,7 @@ void KeyStore::plan_copies(size_t device) {
     if (demand == Demand::kIdle && !copy.is_owed) continue;
     if (!is_resident(id) && (!is_tuned || is_freeing || demand < claim)) continue;
     copy.state = CopyState::kLoading;
+    copy.load_began = ticks_;
     const bool could_make_room =
         victim_on(device, std::min(demand, Demand::kWaitedFor)).has_value();
     actions_.emplace_back(action::LoadKey{device, id, could_make_room});
@@ -273,6 +284,21 @@ size_t KeyStore::count(const Key& key, CopyState state) {
   size_t copies = 0;
   for (const Copy& copy : key.copies) copies += copy.state == state ? 1 : 0;
   return copies;
+}
+
+// Whether some device has the key, and also the memory for its tasks.
+bool KeyStore::has_working_copy(const Key& key) {
+  return std::ranges::any_of(key.copies, [](const Copy& copy) {
+    return copy.state == CopyState::kReady && !copy.is_starved && !copy.is_outgrown;
+  });
+}
+
+// Whether some device is loading the key, and has shown no sign that it will fail to.
+bool KeyStore::expects_a_copy(const Key& key) const {
+  return std::ranges::any_of(key.copies, [this](const Copy& copy) {
+    return copy.state == CopyState::kLoading && !copy.lacks_room && !copy.is_outgrown &&
+           ticks_ - copy.load_began < kTicksToCountOnALoad;
+  });
 }
 
 bool KeyStore::is_freeing_on(size_t device) const {
@@ -298,6 +324,10 @@ bool KeyStore::is_usable(CircuitId id) const {
 bool KeyStore::can_run_on(size_t device, CircuitId id) const {
   const Copy& copy = keys_.at(id).copies[device];
   return copy.state == CopyState::kReady && !copy.is_paused;
+}
+
+bool KeyStore::could_ever_run_on(size_t device, CircuitId id) const {
+  return devices_[device].takes(id.kind) && !keys_.at(id).copies[device].has_refused;
 }
 
 size_t KeyStore::ready_copies(CircuitId id) const {

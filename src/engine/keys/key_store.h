@@ -40,6 +40,10 @@ class KeyStore {
   };
 
  public:
+  // Other devices count on a load for this many ticks. After that its card may have hung, so they
+  // make room for the key as if it were on no device.
+  static constexpr uint64_t kTicksToCountOnALoad = 40;
+
   // A started job's hold on its key. While a lease exists the key's files stay open, so that all of
   // the job's tasks use the same ones. It must not outlive the store.
   using Lease = std::unique_ptr<Key, EndLease>;
@@ -72,6 +76,8 @@ class KeyStore {
   // A task found that another program has its memory. The copy gets no task until the next tick.
   void pause(size_t device, CircuitId id, const std::string& why);
   void task_ended(size_t device, CircuitId id);
+  // Names the devices that have run out of memory for a task which is still queued.
+  void set_outgrown(CircuitId id, const std::set<size_t>& devices);
   void forget_device(size_t device);
   // After a tick, whatever waits for a download or for room is tried again.
   void tick();
@@ -86,6 +92,8 @@ class KeyStore {
   // Whether new jobs may start with the key.
   bool is_usable(CircuitId id) const;
   bool can_run_on(size_t device, CircuitId id) const;
+  // Whether the device has the key, or may yet get it.
+  bool could_ever_run_on(size_t device, CircuitId id) const;
   size_t ready_copies(CircuitId id) const;
   // Whether it is being opened, or is open and on no device yet.
   bool is_loading(CircuitId id) const;
@@ -114,6 +122,9 @@ class KeyStore {
     bool is_paused = false;    // It gets no load or task until the next tick.
     bool has_refused = false;  // The device is not asked again until the key is opened again.
     bool has_told = false;     // An event has said that it waits for room.
+    bool is_starved = false;   // Its last task found that another program has its memory.
+    bool is_outgrown = false;  // A queued task needs more memory than the device has.
+    uint64_t load_began = 0;   // Its last load began at this tick.
   };
 
   struct Key {
@@ -135,6 +146,8 @@ class KeyStore {
   Key& key_of(CircuitId id);
   static Demand demand_of(CircuitId id, const Key& key);
   static size_t count(const Key& key, CopyState state);
+  static bool has_working_copy(const Key& key);
+  bool expects_a_copy(const Key& key) const;
   bool is_freeing_on(size_t device) const;
   std::optional<CircuitId> victim_on(size_t device, Demand needed) const;
   void make_room(size_t device, CircuitId id, const Error& error);
@@ -149,6 +162,7 @@ class KeyStore {
   std::vector<Action>& actions_;
   std::map<CircuitId, Key> keys_;  // Those that have ever been wanted.
   uint64_t uses_ = 0;
+  uint64_t ticks_ = 0;
 };
 
 }  // namespace cuzk
