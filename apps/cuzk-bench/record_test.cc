@@ -67,8 +67,11 @@ TEST_F(Comparing, FindsTheStageThatWasSlowedAndTheBuildThatDidIt) {
   state_.build = {{"commit", "aaa"}, {"compiler", "the same"}};
   const Record before = record("old");
   state_.build[0].second = "bbb";
-  behaviour_.on_sums = [](size_t) { sleep_for(std::chrono::milliseconds(500), {}); };
-  EXPECT_THAT(compare_records(before, record("new"), out_), Contains("sums"));
+  Record after = record("new");
+  for (auto& [stage, times] : after.stages) {
+    if (stage == "sums") std::ranges::fill(times, 3'600'000);
+  }
+  EXPECT_THAT(compare_records(before, after, out_), Contains("sums"));
   EXPECT_THAT(out_.str(), HasSubstr(R"(build "commit": "aaa" -> "bbb")"));
   EXPECT_THAT(out_.str(), testing::Not(HasSubstr("compiler")));
   EXPECT_THAT([&] { compare_records(before, Record::parse(kFirstVersion, ""), out_); },

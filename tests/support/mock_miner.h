@@ -54,6 +54,7 @@ class MockMiner {
     std::map<std::string, size_t> calls;                   // By method.
     std::map<std::string, std::vector<std::string>> urls;  // Of each attempt to join, by task.
     std::vector<Returned> returned;
+    std::vector<std::string> missed;  // These requests came while it was not up.
     std::vector<std::string> vanilla_requests;
     std::set<uint64_t> file_types;
     size_t hung_reads = 0;
@@ -116,7 +117,7 @@ class MockMiner {
     call.trust();
     const HttpHead& head = call.request().head();
     const std::string body = call.request().rest(1 << 20);
-    if (!state().is_up) return;
+    if (!state().is_up) return change([&](State& state) { state.missed.push_back(body); });
     if (head.authorization != concat("Bearer ", kOwnToken)) return call.answer(401, "", "");
     if (head.target != "/rpc/v0") return serve_storage(call, body);
     const RpcRequest request(body);

@@ -165,8 +165,11 @@ TEST_F(Registration, EndsOnlyOnceTheMinerKnows) {
   const std::string url = miner_.worker("window");
   wait_until([&] { return status_of(Role::kWindow).has_joined; });
   auto left = std::async(std::launch::async, [&] { worker_->leave(std::chrono::minutes(1)); });
-  EXPECT_EQ(left.wait_for(Milliseconds(100)), std::future_status::timeout);
-  wait_until([&] { return !is_current(url); });
+  wait_until([&] { return status_of(Role::kWindow).problem == "the daemon is stopping"; });
+  // Only a heartbeat tells the miner, so other calls do not end the wait.
+  for (const char* method : {"Version", "Info", "TaskTypes"}) MockMiner::ask(url, method);
+  EXPECT_EQ(left.wait_for(Milliseconds(0)), std::future_status::timeout);
+  EXPECT_FALSE(is_current(url));
   EXPECT_EQ(left.wait_for(std::chrono::seconds(30)), std::future_status::ready);
 }
 

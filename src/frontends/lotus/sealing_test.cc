@@ -222,7 +222,12 @@ TEST_F(Sealing, TakesACallThatWasMeantForAnEarlierRun) {
   miner_.change([](auto& miner) { miner.is_up = false; });
   start();
   auto id = std::async(std::launch::async, [&] { return call(); });
-  EXPECT_EQ(id.wait_for(Milliseconds(100)), std::future_status::timeout);
+  const auto asks_about_the_token = [](const std::string& body) {
+    return body.find(MockMiner::kCallerToken) != std::string::npos;
+  };
+  wait_until(
+      [&] { return std::ranges::count_if(miner_.state().missed, asks_about_the_token) > 1; });
+  EXPECT_EQ(id.wait_for(Milliseconds(0)), std::future_status::timeout);
   miner_.change([](auto& miner) { miner.is_up = true; });
   expect_returned_proof(id.get());
 }
