@@ -37,7 +37,7 @@ Address choose_address(const Address& usual, const Address& other) {
   if (std::error_code ignored; !std::filesystem::is_socket(other.socket, ignored)) return usual;
   try {
     Client(usual, std::chrono::seconds(2)).status();
-  } catch (const CallError& error) {
+  } catch (const GrpcError& error) {
     if (error.status() == absl::StatusCode::kUnavailable) return other;
   }
   return usual;

@@ -30,7 +30,7 @@ std::string prove_at(const Address& address, const std::string& request_id,
   v1::AwaitProofResponse answer;
   try {
     answer = Client(address).prove(std::move(message));
-  } catch (const CallError& error) {
+  } catch (const GrpcError& error) {
     fail(is_lasting(error.status()) ? ErrorCode::kIo : ErrorCode::kBusy, error.what());
   }
   if (answer.status() == v1::AwaitProofResponse::COMPLETED) return answer.proof();

@@ -82,7 +82,7 @@ void JobBoard::await(const std::string& handle, std::optional<Milliseconds> time
 void JobBoard::end_wait(WaitId id, Outcome<std::optional<JobResult>> outcome) {
   const auto node = waits_.extract(id);
   if (!node) return;
-  Wait& wait = node.mapped();
+  AwaitCall& wait = node.mapped();
   wait.job->waits.erase(id);
   deadlines_.erase({wait.deadline, id});
   hub_.answer(std::move(wait.waiter), std::move(outcome));

@@ -38,7 +38,7 @@ class JobBoard {
     Milliseconds finished_at{};
     std::set<WaitId> waits;
   };
-  struct Wait {
+  struct AwaitCall {
     std::shared_ptr<Waiter<std::optional<JobResult>>> waiter;
     std::shared_ptr<Entry> job;
     Milliseconds deadline;
@@ -52,7 +52,7 @@ class JobBoard {
   std::unordered_map<JobId, std::shared_ptr<Entry>> unfinished_;
   std::map<std::string, std::shared_ptr<Entry>> by_handle_;
   std::deque<std::shared_ptr<Entry>> finished_;  // Oldest first.
-  std::unordered_map<WaitId, Wait> waits_;
+  std::unordered_map<WaitId, AwaitCall> waits_;
   std::set<std::pair<Milliseconds, WaitId>> deadlines_;
   WaitId last_wait_ = 0;
 };

@@ -16,8 +16,8 @@ JobOrigin origin_of(const Submission& submission) {
   const Request& request = submission.request;
   JobOrigin origin{submission.name.substr(0, kLongestNameInAnEvent)};
   if (request.miner_id != 0) origin.miner = request.miner_id;
-  const bool is_sealing = class_of(request.kind).line == JobLine::kSealing;
-  if (is_sealing && (origin.miner || request.sector_number != 0)) {
+  const bool names_sector = class_of(request.kind).sector == SectorSource::kRequest;
+  if (names_sector && (origin.miner || request.sector_number != 0)) {
     origin.sector = request.sector_number;
   }
   return origin;
@@ -97,7 +97,7 @@ void JobRunner::perform(const action::ReadJob& action) {
       own->statement = statement;
       own->result.circuit = statement->id;
       const auto* post = std::get_if<PostInput>(&statement->input);
-      if (post != nullptr && class_of(kind).line == JobLine::kWinning) {
+      if (post != nullptr && class_of(kind).sector == SectorSource::kStatement) {
         own->origin.sector = post->slots.at(0).sector_number;
       }
       own->read_at = hub_.since_start.elapsed();

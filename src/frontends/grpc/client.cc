@@ -43,7 +43,7 @@ struct Client::Connection {
     const grpc::Status status = (*stub.*method)(&context, request, &response);
     if (status.ok()) return response;
     const auto code = static_cast<absl::StatusCode>(status.error_code());
-    throw CallError(code, concat("the call to ", address.text(), " failed with ",
+    throw GrpcError(code, concat("the call to ", address.text(), " failed with ",
                                  absl::StatusCodeToString(code), ": ", status.error_message()));
   }
 };

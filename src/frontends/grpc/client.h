@@ -14,9 +14,9 @@
 namespace cuzk {
 
 // A call that did not get the gRPC status OK. The message names the status, such as "UNAVAILABLE".
-class CallError : public Error {
+class GrpcError : public Error {
  public:
-  CallError(absl::StatusCode status, const std::string& message)
+  GrpcError(absl::StatusCode status, const std::string& message)
       : Error(ErrorCode::kIo, message), status_(status) {}
   absl::StatusCode status() const { return status_; }
 
@@ -25,7 +25,7 @@ class CallError : public Error {
 };
 
 // Each client has a connection of its own. Any number of threads may call at once, and a call that
-// fails throws a CallError.
+// fails throws a GrpcError.
 class Client {
  public:
   // `timeout` is each call's deadline.
