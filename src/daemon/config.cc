@@ -55,7 +55,7 @@ std::string with_home(const std::string& path) {
 
 std::string path_of(const Node& node) { return with_home(text_of(node)); }
 
-// For a value that may hold a path after a prefix, such as "unix://~/cuzk.sock".
+// This reads a value that may hold a path after a prefix, such as "unix://~/cuzk.sock".
 std::string with_home_after(const std::string& prefix, const std::string& text) {
   return text.starts_with(prefix) ? prefix + with_home(text.substr(prefix.size())) : text;
 }
@@ -365,7 +365,7 @@ constexpr std::array<Setting, 35> kSettings = {{
      [](const Config& c) { return show_time(c.lotus->read_timeout); }},
 }};
 
-// A setting of the Rust daemon that has no effect here.
+// This describes a setting of the Rust daemon that has no effect here.
 struct IdleKey {
   std::string_view key;
   std::string_view why;

@@ -1,4 +1,4 @@
-// The daemon's settings. docs/configuration.md describes each.
+// This file holds the daemon's settings. docs/configuration.md describes each.
 #pragma once
 
 #include <filesystem>
@@ -22,14 +22,15 @@ inline constexpr const char* kDefaultConfigPath = "/data/zk/cuzk.toml";
 
 enum class BackendKind : uint8_t { kCuda, kCpu };
 
-// One entry of [[gpus.card]]. Where it has no value, the card takes that of [gpus].
+// This is one entry of [[gpus.card]]. Where it has no value, the card takes that of [gpus].
 struct CardConfig {
-  std::variant<int, std::string> id;  // An ordinal, or the start of a UUID.
+  std::variant<int, std::string> id;  // It is an ordinal, or the start of a UUID.
   std::optional<uint64_t> memory_limit;
-  // In these two, an inner value of nothing means "auto".
+  // For the next two, the outer optional says whether the entry has the key, and the inner one is
+  // empty if its value is "auto".
   std::optional<std::optional<uint64_t>> reserve;
   std::optional<std::optional<Milliseconds>> idle_release;
-  std::set<ProofKind> kinds;  // Empty means all.
+  std::set<ProofKind> kinds;  // If it is empty, the card proves every kind.
 };
 
 struct Config {
@@ -61,28 +62,31 @@ struct Config {
   // The default depends on the card. Milliseconds::max() means never.
   std::optional<Milliseconds> idle_release;
   bool tunes = true;
-  uint64_t link_limit = 0;  // In bytes a second; 0 means no limit.
+  uint64_t link_limit = 0;  // It is in bytes a second, and 0 means no limit.
   std::vector<CardConfig> cards;
   size_t threads = 0;  // 0 means one for each core.
   LogLevel log_level = LogLevel::kInfo;
   bool json_log = false;
-  std::optional<lotus::Settings> lotus;  // Set if the file has a [lotus] section.
+  std::optional<lotus::Settings> lotus;  // It is set if the file has a [lotus] section.
 
-  std::vector<std::string> notices;   // About the Rust daemon's keys, which have no effect here.
-  std::vector<std::string> warnings;  // About values that are probably not what was meant.
-  std::vector<std::string> unknown_keys;  // A message for each, with the nearest known key.
+  // These name the Rust daemon's keys, which have no effect here.
+  std::vector<std::string> notices;
+  std::vector<std::string> warnings;  // These name values that are probably not what was meant.
+  // Each message names an unknown key and the nearest known one.
+  std::vector<std::string> unknown_keys;
 };
 
 // These give the value in effect, for settings whose default depends on something else.
 uint64_t host_budget_of(const Config& config);
-// The part of that budget which may hold points for the cards. Jobs have the rest.
+// Returns the part of that budget which may hold points for the cards. Jobs have the rest.
 uint64_t pinned_limit_of(const Config& config);
 Milliseconds stall_limit_of(const Config& config);
-// The entry of [[gpus.card]] for each card, by ordinal, given the UUIDs of all the machine's cards.
-// Fails with kInvalidInput if an entry names no card or several, or if two name the same.
+// Returns the entry of [[gpus.card]] for each card, by ordinal, given the UUIDs of all the
+// machine's cards. Fails with kInvalidInput if an entry names no card or several, or if two name
+// the same.
 std::map<int, CardConfig> settings_of_cards(const Config& config,
                                             const std::vector<std::string>& uuids);
-// Each setting's key and value.
+// Returns each setting's key and value.
 std::vector<std::pair<std::string, std::string>> describe(const Config& config);
 
 // Calls body(), and starts the message of any Error with the name of the input that it reads.

@@ -141,7 +141,7 @@ class Daemon {
   bool has_no_device_left() const { return no_device_left_; }
 
  private:
-  // The time that cancelled jobs have to end. With the default grace it stays under the 90 s after
+  // Cancelled jobs have this long to end. With the default grace it stays under the 90 s after
   // which systemd kills a service.
   static constexpr std::chrono::seconds kCancelTime{8};
   static constexpr std::chrono::seconds kHistoryTime{2};
@@ -188,8 +188,9 @@ class Daemon {
   }
 
   const DaemonFlags flags_;
-  Config config_;                                             // Only the main thread uses it.
-  std::atomic<Milliseconds> grace_ = config_.shutdown_grace;  // A copy for the signals' thread.
+  Config config_;  // Only the main thread uses it.
+  // The signals' thread reads this copy.
+  std::atomic<Milliseconds> grace_ = config_.shutdown_grace;
   const std::stop_source stop_;
   std::atomic<bool> has_lost_a_device_ = false;
   std::atomic<bool> no_device_left_ = false;

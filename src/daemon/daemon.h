@@ -18,8 +18,10 @@ struct DaemonFlags {
 // Each list has an entry for each device, in order.
 struct Backends {
   std::vector<std::unique_ptr<Backend>> all;
-  std::vector<std::set<ProofKind>> kinds;  // The kinds that it proves. An empty set means all.
-  std::vector<std::string> uuids;          // Of its card. The list is empty for the CPU backend.
+  // The device proves these kinds, or all if the set is empty.
+  std::vector<std::set<ProofKind>> kinds;
+  // This is the UUID of the device's card. The list is empty for the CPU backend.
+  std::vector<std::string> uuids;
 };
 
 using BackendMaker = Backends (*)(const Config&, ThreadPool&);

@@ -6,8 +6,8 @@
 namespace cuzk {
 
 struct Reload {
-  Config config;  // The running settings, with the changes that are safe to make.
-  // A line for each setting that differs, such as "logging.level from info to debug".
+  Config config;  // These are the running settings, with the changes that are safe to make.
+  // There is a line for each setting that differs, such as "logging.level from info to debug".
   std::vector<std::string> changed;
   std::vector<std::string> needs_restart;
 };

@@ -33,7 +33,8 @@ class EventQueue {
   std::condition_variable_any pushed_;
   std::condition_variable delivered_;
   std::deque<Event> queue_;
-  std::unordered_set<JobId> known_jobs_;  // The unfinished jobs whose JobAccepted was queued.
+  // These are the unfinished jobs whose JobAccepted was queued.
+  std::unordered_set<JobId> known_jobs_;
   uint64_t queued_count_ = 0;
   uint64_t delivered_count_ = 0;
   uint64_t dropped_count_ = 0;

@@ -8,10 +8,10 @@
 
 namespace cuzk {
 
-// A job's first event.
+// This is a job's first event.
 struct JobAccepted {
   JobId id;
-  std::string name;  // The start of the caller's request id.
+  std::string name;  // This is the start of the caller's request id.
   ProofKind kind;
   Priority priority;
 };
@@ -21,7 +21,7 @@ struct JobRead {
   CircuitId circuit;
 };
 
-// Something odd about a request that does not stop its proof.
+// A request has something odd about it, which does not stop its proof.
 struct JobNoted {
   JobId id;
   std::string note;
@@ -31,8 +31,8 @@ struct StageOfJob {
   JobId id;
   JobStage stage;
   std::optional<size_t> partition;
-  std::optional<size_t> device;  // If the stage is a task.
-  Milliseconds at{};             // When the event happened, since the engine started.
+  std::optional<size_t> device;  // It is set if the stage is a task.
+  Milliseconds at{};             // The event happened this long after the engine started.
 };
 
 // Every stage but kQueue has this event. A stage that fails has no StageFinished.
@@ -40,7 +40,7 @@ struct StageStarted : StageOfJob {};
 
 struct StageFinished : StageOfJob {
   Milliseconds time;
-  StageTimes backend;  // How a task's time divides.
+  StageTimes backend;  // This divides a task's time into its parts.
 };
 
 // A task left its device without a result, and will be started again.
@@ -52,25 +52,25 @@ struct PartitionRedone {
   size_t partition;
 };
 
-// Whose job it is, as far as its request says.
+// This says whose job it is, as far as its request says.
 struct JobOrigin {
-  std::string name;  // The start of the caller's request id.
+  std::string name;  // This is the start of the caller's request id.
   std::optional<uint64_t> miner;
   std::optional<uint64_t> sector;
 };
 
-// A job's last event, whether it succeeded or not.
+// This is a job's last event, whether it succeeded or not.
 struct JobFinished {
   JobResult result;
   JobOrigin origin{};
-  std::optional<KeyStatus> key{};  // Set if the job had started, and its key is still loaded.
-  // Set for a job that failed, if EngineLimits::holds_requests is.
+  std::optional<KeyStatus> key{};  // It is set if the job had started, and its key is still loaded.
+  // It is set if the job failed and EngineLimits::holds_requests is true.
   std::shared_ptr<const Request> request{};
 };
 
 struct KeyLoaded {
   CircuitId circuit;
-  bool published;  // Otherwise it is a test key.
+  bool published;  // If this is false, the key is a test key.
   bool prepared;
   Milliseconds time;
 };
@@ -79,7 +79,7 @@ struct KeyLoaded {
 struct PreparedKeyUnused {
   CircuitId circuit;
   std::string reason;
-  bool is_missing;  // Otherwise something is wrong with the prepared file.
+  bool is_missing;  // If this is false, the prepared file is there but faulty.
 };
 
 // No device has the key any more.
@@ -92,7 +92,7 @@ struct KeyDownloading {
   CircuitId circuit;
 };
 
-// Something odd about a key's files, which the operator should know.
+// A key's files have something odd about them, which the operator should know.
 struct KeyNoted {
   CircuitId circuit;
   std::string note;
@@ -143,8 +143,8 @@ using Event = std::variant<JobAccepted, JobRead, JobNoted, StageStarted, StageFi
                            KeyEvicted, KeyDownloading, KeyNoted, KeyWaitsForRoom, KeyRefused,
                            Preloaded, PreloadFailed, DeviceJoined, DeviceWaiting, DeviceLost>;
 
-// Called on one thread, in the order of the events, and must not throw. A slow subscriber delays no
-// proof, but may miss events; EventQueue says which.
+// It is called on one thread, in the order of the events, and must not throw. A slow subscriber
+// delays no proof, but may miss events; EventQueue says which.
 using Subscriber = std::function<void(const Event&)>;
 
 }  // namespace cuzk

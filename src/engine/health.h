@@ -30,7 +30,7 @@ struct CircuitHealth {
   bool is_of_interest() const { return is_required || state != KeyState::kAbsent; }
 
   KeyState state = KeyState::kAbsent;
-  std::string reason;  // Why the key is damaged, or what its download is doing.
+  std::string reason;  // It says why the key is damaged, or what its download is doing.
   bool is_loaded = false;
   bool is_required = false;  // The engine is unhealthy while it cannot prove this circuit.
   // Whether a device in service takes this kind and has not turned out to be too small for the
@@ -44,11 +44,11 @@ struct Health {
   bool can_prove(CircuitId id) const {
     return circuits.contains(id) && circuits.at(id).has_usable_key() && circuits.at(id).has_device;
   }
-  // Why the engine should not be sent work, or nothing if it should.
+  // Returns why the engine should not be sent work, or nothing if it should.
   std::optional<std::string> why_unready() const;
 
   size_t devices_in_service = 0;
-  std::map<CircuitId, CircuitHealth> circuits;  // Every circuit of the catalog.
+  std::map<CircuitId, CircuitHealth> circuits;  // It has every circuit of the catalog.
 };
 
 }  // namespace cuzk

@@ -76,7 +76,7 @@ class Hub {
   std::mutex mutex_;
   std::condition_variable became_idle_;
   std::vector<std::function<void()>> later_;
-  // The updates that have released the lock and are still running their `later` work.
+  // This many updates have released the lock and are still running their `later` work.
   size_t unfinished_updates_ = 0;
   std::atomic<uint64_t> witness_bytes_ = 0;
 };

@@ -12,7 +12,8 @@
 
 namespace cuzk {
 
-// The error for a job that needs so many bytes that a host budget of `total` could never hold it.
+// Returns the error for a job that needs so many bytes that a host budget of `total` could never
+// hold it.
 std::optional<Error> lack_of_host_memory(ProofKind kind, uint64_t bytes, uint64_t total);
 
 class Scheduler {
@@ -37,7 +38,7 @@ class Scheduler {
 
   // Jobs.
 
-  // Why a new job of this kind cannot be taken, if that is so.
+  // Returns why a new job of this kind cannot be taken, if that is so.
   std::optional<Error> refusal(ProofKind kind, bool ignores_queue_limit) const;
   // Returns how many jobs are ahead of it. A job that is not `counted` is left out of `counts`.
   size_t job_arrived(Rank rank, ProofKind kind, uint64_t request_bytes, bool is_counted = true);
@@ -90,14 +91,15 @@ class Scheduler {
   // Questions.
 
   const std::vector<DeviceState>& devices() const { return devices_; }
-  // The task in that lane. It is null if there is none, or if its result is no longer wanted.
+  // Returns the task in that lane. It is null if there is none, or if its result is no longer
+  // wanted.
   const QueuedTask* task_on(size_t device, Lane lane) const;
   // Returns null once the job has ended.
   const Job* find(JobId id) const;
-  // How many devices a started job can expect to have to itself, for splitting its work. An urgent
-  // job is too short to gain from that, and gets one.
+  // Returns how many devices a started job can expect to have to itself, for splitting its work. An
+  // urgent job is too short to gain from that, and gets one.
   size_t devices_to_itself(JobId id) const;
-  // The error for a job whose witnesses of this size could never fit the budget.
+  // Returns the error for a job whose witnesses of this size could never fit the budget.
   std::optional<Error> lack_of_memory(JobId id, uint64_t witness_bytes) const;
   uint64_t witness_bytes() const { return witness_bytes_; }
   size_t unfinished() const { return jobs_.size(); }
@@ -110,7 +112,7 @@ class Scheduler {
     using Job::Job;
 
     bool is_counted = true;
-    // Set if the job has started again with whole witnesses.
+    // It is set if the job has started again with whole witnesses.
     std::optional<uint64_t> own_witness_bytes;
     uint64_t held_bytes = 0;
     KeyStore::Lease lease;  // A job has a lease exactly while it holds its witnesses' memory.
@@ -120,7 +122,7 @@ class Scheduler {
   struct Queue {
     std::set<Rank> all;
     std::set<Rank> waiting;
-    std::set<Rank> started;  // The jobs that hold a lease.
+    std::set<Rank> started;  // These jobs hold a lease.
     std::set<QueuedTask> tasks;
     // These started jobs have had a task that was too large for a device, with this last error.
     std::map<Rank, Error> too_large;
@@ -157,14 +159,14 @@ class Scheduler {
   std::unordered_map<JobId, Entry> jobs_;
   std::map<CircuitId, Queue> queues_;
   std::array<LineState, kJobLines> lines_;
-  std::map<JobId, uint64_t> proved_;  // Jobs that wait for older equals, and until which tick.
+  std::map<JobId, uint64_t> proved_;  // Each of these jobs waits for older equals until that tick.
   JobCounts counts_;
   std::array<size_t, kPriorityNames.size()> by_priority_{};
   Intake intake_ = Intake::kAll;
   uint64_t request_bytes_ = 0;
   uint64_t witness_bytes_ = 0;
   uint64_t ticks_ = 0;
-  std::optional<uint64_t> tune_from_;  // The tick from which devices are tuned, needed or not.
+  std::optional<uint64_t> tune_from_;  // From this tick, devices are tuned even if no key needs it.
   std::string last_loss_;
 };
 

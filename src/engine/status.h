@@ -9,11 +9,11 @@ namespace cuzk {
 
 struct KeyStatus {
   CircuitId circuit;
-  Residence residence;  // The bytes on all devices, and the slowest tier of any.
-  size_t users = 0;     // The jobs that have started with it.
+  Residence residence;  // It has the bytes on all devices, and the slowest tier of any.
+  size_t users = 0;     // This many jobs have started with it.
   bool is_prepared = false;
   Milliseconds idle{};
-  size_t copies = 0;  // The devices that have it.
+  size_t copies = 0;  // This many devices have it.
 };
 
 // The figures that come from a card may be up to a second old.
@@ -21,15 +21,16 @@ struct EngineStatus {
   struct Device {
     DeviceReport report;
     std::string name;
-    std::optional<Ticket> job;  // The job in its main lane, or else in its urgent lane.
-    size_t index = 0;           // Its place in the engine's list of backends.
+    std::optional<Ticket> job;  // This is the job in its main lane, or else in its urgent lane.
+    size_t index = 0;           // This is its place in the engine's list of backends.
   };
 
-  std::vector<Device> devices;  // Those in service.
-  std::vector<KeyStatus> keys;  // Those that are loaded.
+  std::vector<Device> devices;  // Only those in service are listed.
+  std::vector<KeyStatus> keys;  // Only those that are loaded are listed.
   JobCounts jobs;
   Milliseconds uptime{};
-  // How much of the host budget is in use, and its size. Both include the devices' pinned memory.
+  // These say how much of the host budget is in use, and how large it is. Both include the devices'
+  // pinned memory.
   uint64_t host_bytes = 0;
   uint64_t host_limit = 0;
   size_t calls_waiting_for_admission = 0;

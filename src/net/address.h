@@ -8,17 +8,18 @@
 namespace cuzk {
 
 struct Address {
-  std::string socket;  // The path of a Unix socket; empty for TCP.
+  std::string socket;  // This is the path of a Unix socket, or empty for TCP.
   std::string host;    // An IPv6 address keeps its brackets.
   uint16_t port = 0;
 
-  // "unix:///path", or "host:port" with or without "http://" before it. Fails with kInvalidInput.
+  // Reads "unix:///path", or "host:port" with or without "http://" before it. Fails with
+  // kInvalidInput.
   static Address parse(std::string_view text);
 
   bool is_unix() const { return !socket.empty(); }
-  // The address in the form that `parse` reads.
+  // Returns the address in the form that `parse` reads.
   std::string text() const;
-  // The address as gRPC's client takes it.
+  // Returns the address as gRPC's client takes it.
   std::string grpc_target() const;
 };
 

@@ -14,9 +14,9 @@ namespace cuzk {
 // socket.
 class AddressRange {
  public:
-  // Such as "10.0.0.0/8", "fd00::/8" or one address. Fails with kInvalidInput.
+  // Reads a range such as "10.0.0.0/8" or "fd00::/8", or one address. Fails with kInvalidInput.
   static AddressRange parse(const std::string& text);
-  // The range that holds only this address. A Unix socket's address gives nothing.
+  // Returns the range that holds only this address. A Unix socket's address gives nothing.
   static std::optional<AddressRange> of(const sockaddr_storage& address);
 
   bool contains(const AddressRange& other) const;

@@ -28,7 +28,7 @@ class BlockingSocket {
 
   // Any thread may ask this. It does not block.
   bool has_peer_left() const;
-  // Our own end's IP address as a URL has it, so an IPv6 address is in brackets.
+  // Returns our own end's IP address as a URL has it, so an IPv6 address is in brackets.
   std::string local_host() const;
 
  private:

@@ -38,7 +38,7 @@ class Channel {
   std::optional<size_t> write(std::string_view bytes);
   // Whether the last read or write can go on only once the socket can be written.
   bool waits_to_write() const { return read_waits_to_write_ || write_waits_to_write_; }
-  // Why TLS ended the connection. It is empty if the peer only left.
+  // Returns why TLS ended the connection. It is empty if the peer only left.
   const std::string& tls_failure() const { return tls_failure_; }
 
  private:

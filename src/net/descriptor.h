@@ -21,9 +21,9 @@ class Descriptor {
   int number_;
 };
 
-// How many connections a port may keep open: one `divisor`th of the process's descriptor limit, but
-// at least 1 and at most `ceiling`. The gRPC port takes a third and each other port a sixteenth,
-// which leaves over half of the limit to key files and the driver.
+// Returns how many connections a port may keep open: one `divisor`th of the process's descriptor
+// limit, but at least 1 and at most `ceiling`. The gRPC port takes a third and each other port a
+// sixteenth, which leaves over half of the limit to key files and the driver.
 size_t most_connections(size_t divisor, size_t ceiling);
 
 }  // namespace cuzk

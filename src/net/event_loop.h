@@ -51,7 +51,8 @@ class EventLoop {
 
    private:
     friend class EventLoop;
-    using Key = std::pair<Milliseconds, uint64_t>;  // When it is due, and the order of setting.
+    // Timers go by when they are due, and then by when they were set.
+    using Key = std::pair<Milliseconds, uint64_t>;
 
     EventLoop& loop_;
     const Callback callback_;

@@ -15,7 +15,7 @@ constexpr uint32_t kLongestFrame = 1 << 20;
 // number of calls.
 constexpr uint32_t kMostStreams = 16384;
 constexpr uint32_t kMostHeaderBytes = 16 << 10;
-// What one connection may read before the others have their turn.
+// One connection may read this much before the others have their turn.
 constexpr size_t kReadBytes = 256 << 10;
 constexpr size_t kWriteBytes = 64 << 10;
 // A client greets us as soon as it has connected, but may wait for our settings before it sends a
@@ -65,7 +65,7 @@ struct Http2Connection::Callbacks {
                     uint8_t /*flags*/, void* data) {
     bool fits = true;
     const int result = with_stream(data, frame->hd.stream_id, [&](auto&, Http2Stream& stream) {
-      constexpr size_t kBytesOfAnEntry = 32;  // As the protocol counts it.
+      constexpr size_t kBytesOfAnEntry = 32;  // The protocol adds this for each header.
       stream.request_header_bytes_ += name_length + value_length + kBytesOfAnEntry;
       fits = stream.request_header_bytes_ <= kMostHeaderBytes;
       if (!fits || stream.handler_) return;
@@ -254,7 +254,7 @@ void Http2Connection::go_on(bool reads) {
   on_ended(channel_.tls_failure());
 }
 
-// False if the connection has ended.
+// Returns false if the connection has ended.
 bool Http2Connection::read() {
   static thread_local std::vector<char> buffer(kReadBytes);
   has_heard_client_ = true;
@@ -263,7 +263,7 @@ bool Http2Connection::read() {
                       session_.get(), reinterpret_cast<const uint8_t*>(buffer.data()), *count) >= 0;
 }
 
-// False if the connection has ended.
+// Returns false if the connection has ended.
 bool Http2Connection::write() {
   for (;;) {
     for (bool fills = unwritten_.empty(); fills && unwritten_.size() < kWriteBytes;) {

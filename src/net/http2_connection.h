@@ -97,7 +97,7 @@ class Http2Connection {
   EventLoop::Watch watch_;
   EventLoop::Timer write_soon_;
   std::string unwritten_;
-  size_t requests_ = 0;  // The streams that have a handler.
+  size_t requests_ = 0;  // This many streams have a handler.
   const Milliseconds made_at_;
   Milliseconds last_busy_;
   bool has_heard_client_ = false;  // Some bytes have come, if only of a TLS handshake.

@@ -7,9 +7,10 @@
 namespace cuzk {
 namespace {
 
-// How long a client that was sent away may still begin a request on its old connection. gRPC's C++
-// client may keep that connection until its new one is answered, and reads an idle one only every
-// 5 s. A client that has answered our ping can only have a request that was already on its way.
+// For this long, a client that was sent away may still begin a request on its old connection.
+// gRPC's C++ client may keep that connection until its new one is answered, and reads an idle one
+// only every 5 s. A client that has answered our ping can only have a request that was already on
+// its way.
 constexpr std::chrono::seconds kQuietTime{6};
 constexpr std::chrono::milliseconds kQuietTimeOnceHeard{250};
 

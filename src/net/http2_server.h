@@ -8,7 +8,7 @@
 
 namespace cuzk {
 
-// Who may connect.
+// This says who may connect.
 struct Access {
   AllowList allowed;
   std::optional<MutualTls> tls;
@@ -31,7 +31,7 @@ class Http2Server {
   void send_away();
   // Whether any request is in flight, or any response is unwritten.
   bool is_busy();
-  // After send_away(): whether a request could still come or is in flight.
+  // After send_away(), this says whether a request could still come or is in flight.
   bool expects_requests();
 
  private:

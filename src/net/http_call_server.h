@@ -22,7 +22,7 @@ class HttpCall {
   // Until this is called, the request must arrive within ten seconds, and the call may be stopped
   // to make room for a newer one. From then on it only must not fall silent for ten minutes.
   void trust() { is_trusted_ = true; }
-  // Stopped when the caller hangs up or the server is destroyed.
+  // It is stopped when the caller hangs up or the server is destroyed.
   std::stop_token stop() const { return stop_.get_token(); }
   void answer(unsigned status, std::string_view content_type, std::string_view body);
 
@@ -60,7 +60,7 @@ class HttpCallServer {
 
   const Handler handler_;
   std::mutex mutex_;
-  std::list<HttpCall> calls_;  // Oldest first.
+  std::list<HttpCall> calls_;  // The oldest is first.
   std::jthread watcher_;
   std::optional<Listener> listener_;
 };

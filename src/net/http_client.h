@@ -14,7 +14,7 @@ struct Url {
   static Url parse(std::string_view text);
 
   std::string text() const;
-  // The same URL with `suffix`, which starts with a slash, at the end of its path.
+  // Returns the same URL with `suffix`, which starts with a slash, at the end of its path.
   Url with(std::string_view suffix) const;
   // Judges by the text alone, so every name but "localhost" gives false.
   bool is_loopback() const;
@@ -27,14 +27,14 @@ struct Url {
 };
 
 struct HttpLimits {
-  Milliseconds time;  // For the whole exchange.
+  Milliseconds time;  // This limits the whole exchange.
   size_t response_bytes;
 };
 
 struct HttpResponse {
   unsigned status;
   std::string body;
-  std::string local_host;  // Our own IP address on the connection that was used.
+  std::string local_host;  // This was our own IP address on the connection.
 };
 
 // Sends the token, which must be printable ASCII, as a bearer token. Fails as a BlockingSocket

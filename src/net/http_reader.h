@@ -12,11 +12,11 @@
 namespace cuzk {
 
 struct HttpHead {
-  std::string method;              // Of a request.
-  std::string target;              // Of a request.
-  unsigned status = 0;             // Of a response.
-  std::string authorization;       // The value of that field, if there is one.
-  std::optional<uint64_t> length;  // Content-Length
+  std::string method;              // Only a request has this.
+  std::string target;              // Only a request has this.
+  unsigned status = 0;             // Only a response has this.
+  std::string authorization;       // It is empty if there is no Authorization field.
+  std::optional<uint64_t> length;  // It comes from the Content-Length field.
 };
 
 // A message that is malformed, too long or cut short fails with kIo.
@@ -33,9 +33,10 @@ class HttpReader {
 
   // The first call reads the head from the source.
   const HttpHead& head();
-  // The next piece of the body, which lasts until the next call. It is empty at the body's end.
+  // Returns the next piece of the body, which lasts until the next call. It is empty at the body's
+  // end.
   std::string_view next();
-  // The rest of the body, which may have at most `most_bytes`.
+  // Returns the rest of the body, which may have at most `most_bytes`.
   std::string rest(size_t most_bytes);
 
  private:

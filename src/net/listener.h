@@ -17,19 +17,19 @@ struct Sockets {
   // Only its owner and group may use a Unix socket. One that is already at the path is replaced if
   // nothing listens on it. Fails with kIo.
   static Sockets bind(const Address& wanted);
-  // The sockets that systemd has passed to this process, if any. Fails with kIo if one is not
-  // listening.
+  // Returns the sockets that systemd has passed to this process, if any. Fails with kIo if one is
+  // not listening.
   static std::optional<Sockets> inherit();
 
-  Address address;  // With the port that the system chose, if port 0 was asked for.
+  Address address;  // It has the port that the system chose, if port 0 was asked for.
   std::vector<Descriptor> descriptors;
   bool is_local = true;  // No other machine can reach any of them.
-  // The device and inode of the file that `bind` made for a Unix socket.
+  // These are the device and inode of the file that `bind` made for a Unix socket.
   std::optional<std::pair<dev_t, ino_t>> own_file;
 };
 
-// The TCP peers that may connect, which is everyone while it has no range. Copies share one list,
-// so replacing it reaches every port. Any thread may use it.
+// This lists the TCP peers that may connect. While it has no range, everyone may. Copies share one
+// list, so replacing it reaches every port. Any thread may use it.
 class AllowList {
  public:
   AllowList(std::vector<AddressRange> ranges = {}) { replace(std::move(ranges)); }

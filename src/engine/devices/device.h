@@ -16,7 +16,7 @@ class Device {
   // Starting, loading and freeing get at least this long, however short the limit for a task is.
   static constexpr std::chrono::seconds kLeastSetupLimit{60};
 
-  // Called on one of the device's threads when a call into the card has returned.
+  // It is called on one of the device's threads when a call into the card has returned.
   using Done = std::function<void(const std::optional<Error>& failure)>;
   using TaskBody = std::function<void(Backend& backend, const LoadedKey& key)>;
 
@@ -41,9 +41,9 @@ class Device {
   // As Backend::rest, but it does nothing if work has come since `is_due_to_rest`.
   void rest(std::shared_ptr<const KeyFile> keeps_room_for, Done done);
 
-  // The watchdog. It says which call has hung, if one has, and must be asked often.
+  // This is the watchdog. It says which call has hung, if one has, and must be asked often.
   std::optional<std::string> find_stall();
-  // How long the lane's task has been running, or zero.
+  // Returns how long the lane's task has been running, or zero.
   Milliseconds task_time(Lane lane) const;
 
   // Asking a hung card would block, so these two return the figures from the last refresh.
@@ -76,22 +76,24 @@ class Device {
   const std::shared_ptr<ReadCounts> reads_ = std::make_shared<ReadCounts>();
   const std::stop_source stop_;
 
-  // Held while a key is asked for its residence, so that it is not freed meanwhile.
+  // It is held while a key is asked for its residence, so that it is not freed meanwhile.
   std::mutex asking_mutex_;
-  mutable std::mutex mutex_;   // Guards what follows. It is never held during a call into the card.
-  std::list<CardCall> calls_;  // Oldest first.
+  // This guards what follows. It is never held during a call into the card.
+  mutable std::mutex mutex_;
+  std::list<CardCall> calls_;  // The oldest is first.
   uint64_t reads_seen_ = 0;
   std::map<CircuitId, std::unique_ptr<LoadedKey>> keys_;
   std::map<CircuitId, Residence> residences_;
   DeviceReport report_;
   bool is_refreshing_ = false;
   std::optional<Milliseconds> idle_release_;
-  // When the last task or load ended. It is empty if there has been none since the last rest.
+  // The last task or load ended at this time. It is empty if there has been none since the last
+  // rest.
   std::optional<Milliseconds> last_work_;
 
   Crew main_;
   std::optional<Crew> urgent_;
-  Crew chores_;  // Runs loads, frees and refreshes, each on a thread of its own.
+  Crew chores_;  // It runs loads, frees and refreshes, each on a thread of its own.
 };
 
 }  // namespace cuzk

@@ -10,13 +10,13 @@ namespace cuzk {
 
 struct DeviceSpec {
   bool has_urgent_lane = false;
-  std::set<ProofKind> kinds;  // The kinds that it proves. Empty means all.
+  std::set<ProofKind> kinds;  // It proves these kinds, or all if the set is empty.
 };
 
 struct QueuedTask {
   Rank rank;
   TaskNumber number = 0;
-  std::optional<size_t> avoid;  // A device that gets the task only if no other could run it.
+  std::optional<size_t> avoid;  // This device gets the task only if no other could run it.
   bool has_moved = false;  // It has outlasted JobClass::patience once, and will not move again.
   std::set<size_t>
       too_large_for{};  // These devices ran out of memory for it, and never get it again.
@@ -57,7 +57,7 @@ struct DeviceState : DeviceSpec {
 
   Phase phase = Phase::kUnstarted;
   Tuning tuning = Tuning::kNotYet;
-  uint64_t next_start = 0;  // The tick at which it is started, or tried again.
+  uint64_t next_start = 0;  // It is started, or tried again, at this tick.
   int wrong_results = 0;
   std::array<std::optional<Running>, kLanes.size()> lanes;
 };

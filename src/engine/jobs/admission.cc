@@ -16,7 +16,8 @@ struct Admission::State : std::enable_shared_from_this<State> {
     std::optional<std::stop_callback<std::function<void()>>> on_stop;
   };
   struct Queue {
-    std::map<uint64_t, std::shared_ptr<Ask>> pending;  // By the ask's number, so oldest first.
+    // The key is the ask's number, so the oldest is first.
+    std::map<uint64_t, std::shared_ptr<Ask>> pending;
     size_t grants = 0;
     uint64_t bytes = 0;
   };
@@ -32,8 +33,9 @@ struct Admission::State : std::enable_shared_from_this<State> {
     return {shared_from_this(), kind, bytes};
   }
 
-  // The class whose oldest ask can be granted now. The shared room goes by priority and then age,
-  // and nobody passes an ask that waits for it, or large requests would never get their turn.
+  // Returns the class whose oldest ask can be granted now. The shared room goes by priority and
+  // then age, and nobody passes an ask that waits for it, or large requests would never get their
+  // turn.
   const JobClass* next_class() {
     const JobClass* first = nullptr;
     const auto order = [this](const JobClass& of) {

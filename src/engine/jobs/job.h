@@ -22,7 +22,7 @@ enum class Wait : uint8_t { kForKey, kForMemory, kForDevice };
 inline constexpr std::array kWaitNames = {"key", "memory", "device"};
 constexpr const char* name_of(Wait wait) { return kWaitNames.at(static_cast<size_t>(wait)); }
 
-// A job's place in every queue: by priority, then by age.
+// A rank is a job's place in every queue. Jobs go by priority, and then by age.
 struct Rank {
   Priority priority;
   JobId job;
@@ -55,7 +55,7 @@ class Job {
   const Rank rank;
   const JobClass& of;
   uint64_t request_bytes;
-  std::optional<CircuitId> circuit;  // Known once the request has been read.
+  std::optional<CircuitId> circuit;  // It is known once the request has been read.
 
  private:
   static constexpr bool may_move(JobState from, JobState to) {

@@ -51,7 +51,7 @@ class JobBoard {
   const BoardLimits limits_;
   std::unordered_map<JobId, std::shared_ptr<Entry>> unfinished_;
   std::map<std::string, std::shared_ptr<Entry>> by_handle_;
-  std::deque<std::shared_ptr<Entry>> finished_;  // Oldest first.
+  std::deque<std::shared_ptr<Entry>> finished_;  // The oldest is first.
   std::unordered_map<WaitId, AwaitCall> waits_;
   std::set<std::pair<Milliseconds, WaitId>> deadlines_;
   WaitId last_wait_ = 0;

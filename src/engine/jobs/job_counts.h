@@ -12,7 +12,7 @@ struct JobCounts {
     uint32_t waiting = 0;
     uint32_t started = 0;
   };
-  // A circuit's jobs that have been read and have not started.
+  // This counts a circuit's jobs that have been read and have not started.
   struct Queued {
     size_t jobs = 0;
     Wait first_waits_for = Wait::kForKey;

@@ -35,14 +35,14 @@ class JobRunner {
     bool has_failed = false;  // A device called its input bad, and it was queued again.
   };
 
-  // A job's data. The Scheduler keeps its state.
+  // This holds a job's data, while the Scheduler keeps its state.
   struct JobData {
     Ticket ticket;
     Rank rank;
     std::shared_ptr<Waiter<JobResult>> caller;
     std::shared_ptr<Admission::Grant> grant;
     JobOrigin origin;
-    std::shared_ptr<Request> request;  // Until it is read, unless requests are held.
+    std::shared_ptr<Request> request;  // It is freed once it is read, unless requests are held.
     std::shared_ptr<const Statement> statement;
     std::shared_ptr<const ProvingKey> key;
 
@@ -53,17 +53,17 @@ class JobRunner {
 
     bool uses_outline = false;
     std::optional<size_t> outline_refused_by;
-    std::set<size_t> suspects;  // Other devices that said that the input is bad.
+    std::set<size_t> suspects;  // These other devices have said that the input is bad.
     JobResult result;
     // These three are times since the engine started.
     Milliseconds arrived_at{};
     Milliseconds read_at{};
     std::optional<Milliseconds> first_task_queued_at;
-    // How long it waited before it started. This is cleared once it has been recorded.
+    // The job waited this long before it started. This is cleared once it has been recorded.
     std::optional<Milliseconds> time_in_queue;
   };
 
-  // What a step hands back from its thread.
+  // A step hands this back from its thread.
   struct StepResult {
     ProofRun::Commit commit;
     TaskContext context;
@@ -111,7 +111,7 @@ class JobRunner {
   const std::vector<std::unique_ptr<HostThreads>> host_threads_ = make_host_threads();
   // A whole witness in place of an outline takes seconds, for which other jobs should not wait.
   Crew slow_assigner_;
-  Crew cleaner_;  // Frees what ended jobs held, which can take tens of milliseconds.
+  Crew cleaner_;  // It frees what ended jobs held, which can take tens of milliseconds.
 };
 
 }  // namespace cuzk

@@ -18,30 +18,31 @@ using JobId = uint64_t;
 struct Submission {
   Priority effective_priority() const { return priority.value_or(class_of(request.kind).priority); }
 
-  std::string name;                  // The caller's request id: any bytes, and not unique.
-  std::optional<Priority> priority;  // By default, that of its JobClass.
+  std::string name;  // The caller's request id may hold any bytes, and need not be unique.
+  std::optional<Priority> priority;  // If it is not set, the JobClass gives it.
   Request request;
-  // For a protocol whose calls must never be refused for a full queue. Its frontend bounds them.
+  // A frontend sets this if its calls must never be refused for a full queue. It must then bound
+  // their number itself.
   bool ignores_queue_limit = false;
 };
 
 struct Ticket {
   JobId id;
-  // The text by which callers refer to this job. It is the job's name, unless that is empty or too
+  // Callers refer to the job by this text. It is the job's name, unless that is empty or too
   // long, or an earlier job of that name is unfinished or has a result that nobody has fetched.
   std::string handle;
   ProofKind kind;
-  size_t jobs_ahead;  // The unfinished jobs of at least its priority when it came.
+  size_t jobs_ahead;  // This many jobs of at least its priority were unfinished when it came.
 };
 
 enum class JobStage : uint8_t {
-  kRead,      // Parsing the request and deriving its public inputs.
-  kKey,       // Waiting until a device has the key.
-  kQueue,     // Waiting behind other jobs: to make witnesses, then for a device.
-  kWitness,   // Once a partition.
-  kQuotient,  // Once a partition, on a device.
-  kSums,      // On a device.
-  kVerify,    // Assembling and verifying the partitions that have become complete.
+  kRead,      // The request is parsed, and its public inputs are derived.
+  kKey,       // The job waits until a device has the key.
+  kQueue,     // It waits behind other jobs, first to make its witnesses and then for a device.
+  kWitness,   // The host makes a partition's witness.
+  kQuotient,  // A device computes a partition's quotient.
+  kSums,      // A device computes the sums.
+  kVerify,    // The partitions that have become complete are assembled and verified.
 };
 inline constexpr std::array kJobStageNames = {"read",     "key",  "queue", "witness",
                                               "quotient", "sums", "verify"};
@@ -49,19 +50,19 @@ inline constexpr std::array kJobStageNames = {"read",     "key",  "queue", "witn
 // Stages overlap, so they need not add up to the total.
 struct JobTimes {
   std::array<Milliseconds, kJobStageNames.size()> by_stage{};
-  StageTimes backend;  // The parts of the time of kQuotient and kSums.
+  StageTimes backend;  // This divides the time of kQuotient and kSums into its parts.
   Milliseconds total{};
 
   Milliseconds& operator[](JobStage stage) { return by_stage[static_cast<size_t>(stage)]; }
   Milliseconds operator[](JobStage stage) const { return by_stage[static_cast<size_t>(stage)]; }
 };
 
-// One stage that finished.
+// This records one stage that finished.
 struct JobSpan {
   JobStage stage;
   std::optional<size_t> partition;
   std::optional<size_t> device;
-  Milliseconds start;  // Since the engine started.
+  Milliseconds start;  // It counts from the engine's start.
   Milliseconds time;
   StageTimes backend;
 };
@@ -72,11 +73,12 @@ struct JobResult {
   JobId id = 0;
   ProofKind kind = ProofKind::kPorep;
   std::optional<CircuitId> circuit;  // It is empty if the request could not be read.
-  Bytes proof;                       // Every partition's, in order and verified; else empty.
+  Bytes proof;  // It holds each partition's verified proof in order, or is empty after an error.
   std::optional<Error> error;
   JobTimes times;
   std::vector<JobSpan> spans;
-  std::vector<uint64_t> faulty_sectors;  // Of a PoSt that failed because of them, in rising order.
+  // If sectors made a PoSt fail, these are their numbers in rising order.
+  std::vector<uint64_t> faulty_sectors;
 };
 
 }  // namespace cuzk

@@ -18,7 +18,7 @@ struct FileStamp {
   friend bool operator==(const FileStamp&, const FileStamp&) = default;
 };
 
-// The stamps of a key's `.vk` and `.params`.
+// These are the stamps of a key's `.vk` and `.params`.
 using KeyStamp = std::array<FileStamp, 2>;
 
 struct KeyFiles {
@@ -49,7 +49,7 @@ class KeyFolder {
 
   // Examines the key's files. It reads the disk, so it may block.
   KeyFiles look(CircuitId id);
-  // What the last look found. It does not touch the disk.
+  // Returns what the last look found. It does not touch the disk.
   KeyFiles last_look(CircuitId id) const;
 
   // Records a fault that loading or proving has shown and that `look` cannot see. The key counts as
@@ -87,8 +87,9 @@ class KeyFolder {
   std::map<CircuitId, Record> records_;
 };
 
-// Why this process cannot reach a file or folder that seems to be there: a link on the way leads
-// nowhere, or permission is denied. Nothing if it can, or if there simply is no such file.
+// Returns why this process cannot reach a file or folder that seems to be there: a link on the way
+// leads nowhere, or permission is denied. Returns nothing if it can, or if there simply is no such
+// file.
 std::optional<std::string> why_unreachable(const std::filesystem::path& path);
 
 }  // namespace cuzk

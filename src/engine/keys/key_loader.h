@@ -59,7 +59,7 @@ class KeyLoader {
 
   struct Opened {
     KeyFiles files;
-    std::shared_ptr<const ProvingKey> key;  // Null while the key is downloading.
+    std::shared_ptr<const ProvingKey> key;  // It is null while the key is downloading.
     bool is_published = false;
     bool prefers_outline = false;
     uint64_t witness_bytes = 0;
@@ -77,7 +77,7 @@ class KeyLoader {
     bool preload_failed = false;
     std::string last_note;
     Waiters<bool> preloads;
-    std::set<const void*> impatient;  // Those of the preloads that do not wait for a download.
+    std::set<const void*> impatient;  // These preloads do not wait for a download.
     Waiters<std::optional<uint64_t>> evictions;
     uint64_t evicted_bytes = 0;
   };
@@ -93,7 +93,7 @@ class KeyLoader {
   KeyFolder& folder_;
   const std::stop_source closing_;
   std::map<CircuitId, Record> records_;
-  std::set<CircuitId> awaited_;  // The circuits that may have preloads or evictions waiting.
+  std::set<CircuitId> awaited_;  // These circuits may have preloads or evictions waiting.
   std::mutex circuits_mutex_;
   std::map<CircuitId, std::shared_ptr<const Circuit>> circuits_;  // Each is recorded once and kept.
   Crew openers_{kProofKinds.size() * kSectorSizes.size()};

@@ -16,8 +16,8 @@ namespace cuzk {
 // How much a key is needed. When a device has no room for a key, it frees one that has less demand.
 enum class Demand : uint8_t {
   kIdle,
-  kWaitedFor,  // By a job that has not started, or by a preload.
-  kInUse,      // By a job that has started.
+  kWaitedFor,  // A job that has not started waits for it, or a preload does.
+  kInUse,      // A job that has started holds it.
   kWaitedForByDeadline,
   kInUseByDeadline,
 };
@@ -25,11 +25,11 @@ enum class Demand : uint8_t {
 struct EvictionCandidate {
   CircuitId circuit;
   Demand demand;
-  uint64_t last_use;  // Higher is later.
+  uint64_t last_use;  // A higher number is a later use.
 };
 
-// The eviction policy: of the keys with less demand than `needed`, the one with least, and among
-// those the one that has been unused for longest. A resident key is never chosen.
+// This is the eviction policy. Of the keys with less demand than `needed`, it picks the one with
+// least, and among those the one that has been unused for longest. A resident key is never chosen.
 std::optional<CircuitId> choose_eviction(std::span<const EvictionCandidate> loaded, Demand needed);
 
 class KeyStore {
@@ -160,7 +160,7 @@ class KeyStore {
 
   const std::vector<DeviceState>& devices_;
   std::vector<Action>& actions_;
-  std::map<CircuitId, Key> keys_;  // Those that have ever been wanted.
+  std::map<CircuitId, Key> keys_;  // It has every key that has ever been wanted.
   uint64_t uses_ = 0;
   uint64_t ticks_ = 0;
 };

@@ -20,7 +20,7 @@ struct KeyOptions {
 // The prepared file lies in `prepared_folder`, or if that is empty, beside the key.
 std::filesystem::path prepared_key_path(const std::filesystem::path& folder,
                                         const std::filesystem::path& prepared_folder, CircuitId id);
-// The paths of the key's `.vk` and `.params`.
+// Returns the paths of the key's `.vk` and `.params`.
 std::array<std::filesystem::path, 2> key_files_of(const KeyOptions& options, CircuitId id);
 
 KeyUse use_of(CircuitId id);
@@ -34,9 +34,9 @@ struct OpenedKey {
   VerifyingKey vk;
   std::shared_ptr<const Circuit> circuit;
   std::shared_ptr<const KeyFile> plain;
-  std::shared_ptr<const KeyFile> prepared;  // Null without a sound prepared file.
-  // Why `prepared` is null. It is empty if the file is missing and this kind would not gain from
-  // one.
+  std::shared_ptr<const KeyFile> prepared;  // It is null unless there is a sound prepared file.
+  // This says why `prepared` is null. It is empty if the file is missing and this kind would not
+  // gain from one.
   std::string why_not_prepared;
   bool prepared_is_missing = false;
 };

@@ -15,11 +15,12 @@ class Preloader {
 
   struct Wish {
     CircuitId id;
-    bool is_required = true;  // Otherwise it is passed over while its files are not there.
+    // A key that is not required is passed over while its files are not there.
+    bool is_required = true;
     bool warms_up = false;
   };
 
-  // The resident keys of every size, each of which is required only if it is listed.
+  // Returns the resident keys of every size, each of which is required only if it is listed.
   static std::vector<Wish> resident_keys(std::span<const CircuitId> listed, bool warms_up);
   static std::vector<Wish> other_keys(std::span<const CircuitId> listed);
 
@@ -34,7 +35,7 @@ class Preloader {
   struct Try {
     KeyStamp stamp;
     size_t discards = 0;
-    std::string failure;  // Empty if it succeeded.
+    std::string failure;  // It is empty if the load succeeded.
     Milliseconds again_at{};
   };
 

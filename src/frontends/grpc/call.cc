@@ -13,7 +13,7 @@ constexpr uint64_t kBytesToFindTheKind = Http2Stream::kFirstWindow / 2;
 // Linux's default TCP buffers allow little more. A larger window would let one upload run for
 // longer before another stream of its connection has a turn.
 constexpr uint32_t kUploadWindow = 4 << 20;
-// About what a call takes besides its request, in this class and in nghttp2.
+// A call takes about this much besides its request, in this class and in nghttp2.
 constexpr uint64_t kBytesOfACall = 4 << 10;
 // zlib takes about this much for a compressed request.
 constexpr uint64_t kBytesOfAnInflater = 40 << 10;
@@ -45,8 +45,9 @@ GrpcCode code_for(const Error& error, const Method& method) {
   }
 }
 
-// The kind under which a request asks for its grant. One that has not named a kind waits with the
-// PoReps. So does one too long to be a real WinningPoSt, or it could use up that kind's reserve.
+// Returns the kind under which a request asks for its grant. One that has not named a kind waits
+// with the PoReps. So does one too long to be a real WinningPoSt, or it could use up that kind's
+// reserve.
 ProofKind kind_to_ask_as(const v1::SubmitProofRequest& job, bool is_small) {
   const int kind = job.proof_kind();
   const bool is_believed = kind != v1::PROOF_KIND_UNSPECIFIED && v1::ProofKind_IsValid(kind) &&
@@ -94,8 +95,8 @@ void Call::guarded(const Body& body) {
   count_ungranted_bytes();
 }
 
-// A Reply that any thread may call. It runs use(call, value) on the loop, if the call is still
-// there.
+// Returns a Reply that any thread may call. It runs use(call, value) on the loop, if the call is
+// still there.
 template <class T, class Use>
 Reply<T> Call::on_the_loop(Use use) {
   return [mailbox = calls_.loop.mailbox(), weak = weak_from_this(), use](Outcome<T> outcome) {

@@ -16,16 +16,16 @@ namespace cuzk {
 
 class Call;
 
-// What a server's calls share. Only the event loop's thread may use it.
+// A server's calls share this. Only the event loop's thread may use it.
 struct Calls {
-  // What happens to a job without a deadline, before it asks for a grant.
+  // This says what happens to a job without a deadline, before it asks for a grant.
   enum class Sealing : uint8_t { kTaken, kPutOff, kRefused };
 
   // Gives each call in `put_off` another try. Call it after changing `engine` or `sealing`.
   void retry_those_put_off();
   // Fails every sealing call with UNAVAILABLE, from now on. That stops their jobs.
   void refuse_all_sealing();
-  // The number of sealing calls that have asked for a grant and are not jobs yet.
+  // Returns the number of sealing calls that have asked for a grant and are not jobs yet.
   size_t sealing_uploads() const;
 
   EventLoop& loop;
@@ -33,9 +33,10 @@ struct Calls {
   const ServerLimits limits;
   Engine* engine = nullptr;
   Sealing sealing = Sealing::kTaken;
-  std::list<Call*> put_off;       // The calls that wait for an engine or for kTaken, oldest first.
-  std::set<Call*> sealing_calls;  // Those that have asked for a grant and have no answer yet.
-  // The calls that hold bytes which no grant covers, the longest silent first, and those bytes.
+  std::list<Call*> put_off;  // These calls wait for an engine or for kTaken. The oldest is first.
+  std::set<Call*> sealing_calls;  // These have asked for a grant and have no answer yet.
+  // These calls hold bytes which no grant covers, and `ungranted_bytes` is their sum. The call that
+  // has been silent longest is first.
   std::list<Call*> ungranted;
   uint64_t ungranted_bytes = 0;
 };
@@ -89,19 +90,20 @@ class Call final : public Http2Handler, public std::enable_shared_from_this<Call
   bool may_be_compressed_ = false;
 
   std::optional<IncomingMessage> incoming_;
-  std::string backlog_;  // Bytes that have arrived and are not read yet. The window bounds them.
+  std::string backlog_;  // These bytes have arrived and are not read yet. The window bounds them.
   bool has_request_ended_ = false;
   bool is_window_widened_ = false;
-  uint32_t bytes_to_allow_ = 0;  // Read since the sender's window was last refilled.
+  // This many bytes have been read since the sender's window was last refilled.
+  uint32_t bytes_to_allow_ = 0;
   Admission::Grant grant_;
   uint64_t started_request_bytes_ = 0;      // The method may keep this much until it has answered.
-  std::optional<std::string> last_answer_;  // Of a watch.
+  std::optional<std::string> last_answer_;  // A watch sends an answer only if it differs from this.
   std::stop_source stop_;
-  // Of the job that the request carries, for the status if the call is lost.
+  // These two describe the job that the request carries. The status shows them if the call is lost.
   std::string request_id_;
   std::optional<ProofKind> kind_;
 
-  // This call's share of `calls_`.
+  // These record what this call has added to `calls_`, so that it can be taken out again.
   std::optional<std::list<Call*>::iterator> place_in_put_off_;
   std::optional<std::list<Call*>::iterator> place_in_ungranted_;
   uint64_t ungranted_bytes_ = 0;

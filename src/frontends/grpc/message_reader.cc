@@ -11,7 +11,7 @@ using google::protobuf::FieldDescriptor;
 
 enum WireType : uint8_t { kVarint, kFixed64, kSized, kGroupStart, kGroupEnd, kFixed32 };
 
-// Protobuf's own limits.
+// These are protobuf's own limits.
 constexpr size_t kLongestTag = 5;
 constexpr size_t kLongestSize = 5;
 constexpr size_t kLongestVarint = 10;
@@ -21,7 +21,7 @@ constexpr size_t kDeepestNesting = 100;
 // first bytes has reserved next to nothing.
 constexpr uint64_t kFirstReservation = 64 << 10;
 
-// Nothing if the text ends before the varint does.
+// Returns nothing if the text ends before the varint does.
 std::optional<uint64_t> take_varint(std::string_view& text) {
   uint64_t value = 0;
   for (size_t i = 0; i < text.size(); ++i) {
@@ -40,7 +40,7 @@ std::optional<uint64_t> take_varint(std::string_view& text) {
 struct MessageReader::Head {
   uint32_t number;
   uint32_t type;
-  uint64_t length = 0;  // Of the body that follows.
+  uint64_t length = 0;  // The body that follows has this many bytes.
 };
 
 MessageReader::MessageReader(google::protobuf::Message& message, std::optional<uint64_t> length)

@@ -22,7 +22,7 @@ class MessageReader {
   // Known and unknown fields count, and so does each element of a list. The longest real list has
   // the 2,349 sectors of a WindowPoSt partition.
   static constexpr size_t kMostFields = 10000;
-  // For a `string` field, such as an id.
+  // This limits the length of a `string` field, such as an id.
   static constexpr size_t kLongestText = 64 << 10;
 
   // A field appears in `message` once its last byte has been read. If the encoding's length is not
@@ -38,7 +38,7 @@ class MessageReader {
  private:
   // A message or a group whose fields are being read.
   struct Level {
-    google::protobuf::Message* message;  // Null for a group, which is always unknown.
+    google::protobuf::Message* message;  // It is null for a group, which is always unknown.
     uint64_t end;                        // A group has the end of the message that holds it.
     uint64_t group_number = 0;
   };
@@ -57,9 +57,9 @@ class MessageReader {
   std::vector<Level> levels_;
   uint64_t position_ = 0;
   size_t fields_ = 0;
-  std::string head_;  // The current field's tag, and then its number or its length.
+  std::string head_;  // It holds the current field's tag, and then its number or its length.
   // These describe the body of a field that has a length.
-  const google::protobuf::FieldDescriptor* field_ = nullptr;  // Null if it is skipped.
+  const google::protobuf::FieldDescriptor* field_ = nullptr;  // It is null if the field is skipped.
   uint64_t body_left_ = 0;
   std::string body_;
 };

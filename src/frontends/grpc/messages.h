@@ -6,7 +6,7 @@
 
 namespace cuzk {
 
-// The longest message in either direction. Curio's client has the same limit.
+// No message in either direction may be longer. Curio's client has the same limit.
 constexpr int kMaxMessageBytes = 256 << 20;
 
 // Moves the payload out of the message. Fails with kInvalidInput if `proof_kind` names no kind.

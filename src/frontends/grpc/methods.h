@@ -11,19 +11,19 @@ namespace cuzk {
 struct CallContext {
   DaemonState& state;
   Engine& engine;
-  Admission::Grant grant;    // For the request's bytes, if it carries a job.
-  std::stop_token stop;      // Stopped when the caller has gone.
-  Reply<std::string> reply;  // Takes the encoded response, on any thread.
+  Admission::Grant grant;    // It covers the request's bytes, if the request carries a job.
+  std::stop_token stop;      // It is stopped when the caller has gone.
+  Reply<std::string> reply;  // It takes the encoded response, on any thread.
 };
 
 struct Method {
   enum class Shape : uint8_t {
     kUnary,
-    kWatch,     // One request. Its answer is sent again whenever it changes.
-    kDialogue,  // Any number of requests, and an answer to each.
+    kWatch,     // There is one request, whose answer is sent again whenever it changes.
+    kDialogue,  // There may be any number of requests, and each has an answer.
   };
 
-  // Such as "Prove".
+  // Returns the last part of the path, such as "Prove".
   std::string_view name() const { return path.substr(path.rfind('/') + 1); }
 
   std::string_view path;
@@ -32,13 +32,13 @@ struct Method {
   // payload out of the request. The second gives the encoded response.
   void (*start)(CallContext call, google::protobuf::Message& request) = nullptr;
   std::string (*answer)(DaemonState& state, const google::protobuf::Message& request) = nullptr;
-  // Set if the request carries a job, and so needs a grant. It finds the job in the request.
+  // It is set if the request carries a job, and so needs a grant. It finds the job in the request.
   const v1::SubmitProofRequest& (*job_in)(const google::protobuf::Message& request) = nullptr;
   Shape shape = Shape::kUnary;
   GrpcCode for_bad_input = GrpcCode::kInvalidArgument;
 };
 
-// Null if there is none at this path.
+// Returns null if no method has this path.
 const Method* find_method(std::string_view path);
 
 }  // namespace cuzk

@@ -8,7 +8,7 @@ namespace {
 // Once clients are sent away, their new calls wait for the next daemon. gRPC's clients give up on
 // that after 20 s, and then fail every call at once. So sealing goes on here for at most this long.
 constexpr Milliseconds kLongestLastWork = std::chrono::seconds(13);
-// The most sealing work that is planned for that time. The rest is a margin for a low estimate.
+// At most this much sealing work is planned for that time. The rest is a margin for a low estimate.
 constexpr Milliseconds kLastWork = std::chrono::seconds(10);
 // Clients are sent away while this many PoSts are unfinished, because under a steady stream of them
 // there is always one. Each takes only seconds.

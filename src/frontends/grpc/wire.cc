@@ -12,7 +12,7 @@
 namespace cuzk {
 namespace {
 
-// One byte that says whether the message is compressed, and its length in four, big-endian.
+// One byte says whether the message is compressed, and four give its length, big-endian.
 constexpr size_t kPrefixBytes = 5;
 
 }  // namespace
@@ -102,7 +102,7 @@ void IncomingMessage::read_prefix(std::string_view& bytes) {
   reader_.emplace(*message_, length_);
 }
 
-// Gives how many of the bytes it has used.
+// Returns how many of the bytes it has used.
 size_t IncomingMessage::inflate_some(std::string_view bytes) {
   if (is_inflated_) return bytes.size();
   static thread_local Bytes output(kInflateStep);

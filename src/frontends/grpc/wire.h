@@ -22,13 +22,13 @@ enum class GrpcCode : uint8_t {
   kUnavailable = 14,
 };
 
-// The headers that begin every response.
+// Returns the headers that begin every response.
 Http2Headers response_headers();
-// The trailers that end a call.
+// Returns the trailers that end a call.
 Http2Headers status_trailers(GrpcCode code, std::string_view message);
-// Reads a grpc-timeout header, such as "30M". Nothing if it is malformed.
+// Reads a grpc-timeout header, such as "30M". Returns nothing if it is malformed.
 std::optional<Milliseconds> parse_grpc_timeout(std::string_view text);
-// The message, uncompressed, behind its length.
+// Returns the message, uncompressed, with its length before it.
 std::string with_prefix(std::string_view message);
 
 // One message of a request, read as it arrives: its prefix, and then its encoding, which may be
