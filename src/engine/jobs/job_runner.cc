@@ -83,10 +83,9 @@ void JobRunner::perform(const action::ReadJob& action) {
       statement = std::make_shared<const Statement>(read_statement(*request, hub_.pool));
     });
     uint64_t bytes = failure ? 0 : statement_bytes(*statement);
-    if (holds_requests_) {
-      bytes += payload_bytes(*request);
-      *grant = hub_.admission.take(kind, bytes);
-    }
+    if (holds_requests_) bytes += payload_bytes(*request);
+    // A statement can take more memory than the request that it was read from.
+    if (bytes > grant->bytes()) *grant = hub_.admission.take(kind, bytes);
     request.reset();
     std::exchange(grant, nullptr)->shrink_to(bytes);
     hub_.update([&] {
