@@ -14,7 +14,8 @@ EVERY_CARD = 75-real;80-real;86-real;89-real;90-real;100-real;120
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 # The kernels are still compiled, as plain C++. See also cmake/Unity.cmake.
 QUICK = -DCUZK_CUDA=OFF -DCMAKE_UNITY_BUILD=ON
-CTEST = ctest --output-on-failure --no-tests=error --timeout 1200 -j "$$(nproc)"
+# One more test runs than there are cores, since many of them mostly wait.
+CTEST = ctest --output-on-failure --no-tests=error --timeout 1200 -j "$$(($$(nproc) + 1))"
 export CUZK_BIN = $(abspath $(BUILD))/bin
 
 .PHONY: programs configure install package test demo lint sanitize conformance fuzz

@@ -72,7 +72,8 @@ class SumsBesideQuotients : public ProverTest {
         {.memory_limit = limit_for(file, needs.enough - needs.least + kBuckets)});
   }
 
-  ToyKey toy_{kShape};
+  // The key is made before a test can be skipped, so it is a small one if there is no card.
+  ToyKey toy_{find_cuda_cards().names.empty() ? ToyShape{3, 5} : kShape};
   const Range all_ = {0, toy_.circuit->variables()};
   const std::array<Witness, 3> witnesses_ = {toy_.witness(1), toy_.witness(2), toy_.witness(3)};
   std::vector<G1> quotients_;

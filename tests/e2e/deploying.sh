@@ -124,7 +124,11 @@ test_haproxy_holds_a_call_that_lasts_minutes() {
   start_fleet
   bench single --request large.pb &
   local client=$!
-  sleep 125
+  # A marker that has not changed for a minute would be taken for a forgotten one.
+  for _ in {1..25}; do
+    sleep 5
+    touch own/*.aria2
+  done
   kill -0 "$client" || fail "the call ended early"
   rm own/*.aria2
   wait "$client" || fail "the call failed"
