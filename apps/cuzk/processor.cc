@@ -22,6 +22,20 @@ bool is_lasting(absl::StatusCode status) {
          status == kUnauthenticated;
 }
 
+// A job is sent again if the daemon dropped it in order to stop, or if a device failed it. It is
+// not sent again if its input is bad or an operator cancelled it. Only the message tells these
+// apart.
+bool is_worth_repeating(const v1::AwaitProofResponse& answer) {
+  const std::string& message = answer.error_message();
+  if (answer.status() == v1::AwaitProofResponse::CANCELLED) {
+    return message.find("shutdown_grace") != std::string::npos;
+  }
+  return message.starts_with("the last device has left service") ||
+         message.starts_with("no device in service takes") ||
+         message.starts_with("a device refused a witness") ||
+         message.ends_with("a device is making errors");
+}
+
 // Each call has a connection of its own, so a restart of the daemon leaves nothing stale behind.
 std::string prove_at(const Address& address, const std::string& request_id,
                      const Request& request) {
@@ -34,11 +48,8 @@ std::string prove_at(const Address& address, const std::string& request_id,
     fail(is_lasting(error.status()) ? ErrorCode::kIo : ErrorCode::kBusy, error.what());
   }
   if (answer.status() == v1::AwaitProofResponse::COMPLETED) return answer.proof();
-  // A job that the daemon dropped in order to stop is sent again. One that an operator cancelled is
-  // not. Only the message tells the two apart.
-  const bool was_dropped = answer.status() == v1::AwaitProofResponse::CANCELLED &&
-                           answer.error_message().find("shutdown_grace") != std::string::npos;
-  fail(was_dropped ? ErrorCode::kBusy : ErrorCode::kInvalidInput, answer.error_message());
+  fail(is_worth_repeating(answer) ? ErrorCode::kBusy : ErrorCode::kInvalidInput,
+       answer.error_message());
 }
 
 // Once damocles has gone, nobody wants the answers. Exiting drops the calls, which stops their
@@ -71,7 +82,7 @@ void run_processor_command(const ProcessorFlags& flags) {
   std::signal(SIGPIPE, SIG_IGN);
   allow_many_open_files();
   exit_when_nobody_reads();
-  // These two spare each WinningPoSt the start of gRPC, and the first one Poseidon's constants.
+  // gRPC and Poseidon's constants are set up now, so that no WinningPoSt has to wait for them.
   const Client keeps_grpc_started(address);
   const std::jthread warm_up([] { Poseidon::get(8); });
   const auto prove = [&](const std::string& request_id, const Request& request) {

@@ -1,24 +1,26 @@
-# `cuzk processor` with a real daemon. `run` has the helpers and sets the variables.
+# These test `cuzk processor` with a real daemon. `run` has the helpers and sets the variables.
 # shellcheck shell=bash disable=SC2154
 
-# start_processor STAGE: descriptor 3 is then its input. It writes to `answers` and `processor.log`.
+# start_processor STAGE [FLAG...] starts one whose input is descriptor 3. It writes to `answers` and
+# `processor.log`.
 start_processor() {
   mkfifo tasks
-  cuzk processor "$1" --addr "unix://$folder/run/cuzk.sock" < tasks > answers 2> processor.log &
+  cuzk processor "$@" --addr "unix://$folder/run/cuzk.sock" < tasks > answers 2> processor.log &
   processor=$!
   exec 3> tasks
   eventually grep -qx "$1 processor ready" answers
 }
 
-# send_post ID KIND VERSION: a task for a sample sector of 2 KiB.
+# send_post ID KIND VERSION [COUNT] sends a task whose sectors all have one sample's 2 KiB files.
 send_post() {
-  local zeros comm_r sector=$folder/sector$1
+  local zeros comm_r files replicas sector=$folder/sector$1
   zeros=$(printf '0,%.0s' {1..31})0
   comm_r=$(cuzk-bench sample-sector "$2" 2KiB "$sector" | head -c 64 | tr a-f A-F |
     basenc --base16 --decode | od -An -v -tu1 | xargs | tr ' ' ,)
-  printf '{"id":%s,"task":{"miner_id":1000,"proof_type":"%s","seed":[%s],"replicas":[{%s,%s}]}}\n' \
-    "$1" "StackedDrg${2^}2KiB$3" "$zeros" "\"sector_id\":1,\"comm_r\":[$comm_r]" \
-    "\"cache_dir\":\"$sector/cache\",\"sealed_file\":\"$sector/sealed\"" >&3
+  files="\"cache_dir\":\"$sector/cache\",\"sealed_file\":\"$sector/sealed\""
+  replicas=$(seq --separator , --format "{\"sector_id\":%g,\"comm_r\":[$comm_r],$files}" "${4:-1}")
+  printf '{"id":%s,"task":{"miner_id":1000,"proof_type":"%s","seed":[%s],"replicas":[%s]}}\n' \
+    "$1" "StackedDrg${2^}2KiB$3" "$zeros" "$replicas" >&3
 }
 
 await_proof() {
@@ -56,6 +58,15 @@ test_the_processor_repeats_a_job_that_a_stopping_daemon_dropped() {
   await_proof 1
 }
 
+test_the_processor_repeats_a_job_whose_daemon_lost_its_last_device() {
+  echo 'gpus.stall_limit = "1ms"' >> cuzk.toml
+  start_daemon
+  start_processor winning_post
+  send_post 1 winning V1
+  eventually grep -q 'the last device has left service' processor.log
+  expect 0 'task 1 waits for the daemon: the last device has left service' cat processor.log
+}
+
 test_the_processor_passes_on_the_daemons_error_and_goes_on() {
   start_daemon
   start_processor c2
@@ -65,6 +76,18 @@ test_the_processor_passes_on_the_daemons_error_and_goes_on() {
   wait "$processor"
   has_lines 2 '"err_msg":"cuzk: vanilla_proof.Phase1Out.replica_id: is missing"' answers ||
     fail "$(cat answers)"
+}
+
+# No read is done within a nanosecond, and of so many reads some are looked at before they end.
+test_the_processor_takes_its_time_limit_for_a_sector_from_the_flag() {
+  expect 1 'must be more than zero' \
+    cuzk processor window_post --addr "unix://$folder/absent.sock" --read-timeout 0s < /dev/null
+  start_processor window_post --read-timeout 0.000001ms
+  send_post 1 window V1_2 500
+  exec 3>&-
+  wait "$processor"
+  expect 0 'is faulty: .*was still being read after 1e-09 s' grep -m 1 faulty processor.log
+  grep -qE '"proofs":\[\],"faults":\[[0-9]' answers || fail "$(cat answers)"
 }
 
 test_the_processor_ends_when_nobody_reads_its_answers() {

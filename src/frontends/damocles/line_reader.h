@@ -9,7 +9,7 @@ namespace cuzk::damocles {
 class LineReader {
  public:
   struct Line {
-    std::string text;     // Without its newline.
+    std::string text;     // It does not include the newline.
     bool is_cut = false;  // The line was too long, and `text` is only its start.
   };
 
@@ -24,7 +24,7 @@ class LineReader {
   int descriptor_;
   size_t longest_;
   std::string buffer_ = std::string(size_t{1} << 16, '\0');
-  std::string_view unread_;  // A part of buffer_.
+  std::string_view unread_;  // This is a part of buffer_.
   bool has_ended_ = false;
 };
 

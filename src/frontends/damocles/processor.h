@@ -10,7 +10,8 @@
 namespace cuzk::damocles {
 
 // Asks a daemon for one proof and waits for its bytes. Many threads call it at once. It throws an
-// Error with code kBusy if the daemon is absent, stopping or full, and the call is then repeated.
+// Error with code kBusy if the daemon is absent, stopping or full, or if a device failed the job.
+// The call is then repeated.
 using ProveRequest = std::function<std::string(const std::string& request_id, const Request&)>;
 
 struct ProcessorOptions {
@@ -18,10 +19,10 @@ struct ProcessorOptions {
   ReadLimits reading;
   // Further lines stay in the pipe. A 32 GiB C2 holds about 150 MB here until it is answered.
   size_t tasks_at_once = 32;
-  // More than three times a 64 GiB C2, and little enough that its request fits in a gRPC message.
+  // This is over three times a 64 GiB C2, and the request still fits in a gRPC message.
   size_t longest_line = size_t{128} << 20;
-  // How long a task keeps trying a daemon that does not take it. By default a sealing task never
-  // gives up, and a PoSt does once the chain can no longer use it.
+  // A task keeps trying a daemon that does not take it for this long. By default a sealing task
+  // never gives up, and a PoSt does once the chain can no longer use it.
   std::optional<Milliseconds> patience;
 };
 

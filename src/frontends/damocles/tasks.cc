@@ -13,7 +13,7 @@
 namespace cuzk::damocles {
 namespace {
 
-// The texts of an object's members. Members with other keys than `keys` are ignored.
+// Holds the texts of an object's members, and ignores those whose keys are not in `keys`.
 class Members {
  public:
   Members(std::string_view object, std::string name, std::initializer_list<std::string_view> keys)
@@ -41,7 +41,7 @@ class Members {
   std::map<std::string_view, std::string_view> values_;
 };
 
-// The first member with this key. The text after it is not looked at.
+// Finds the first member with this key. The text after it is not looked at.
 std::optional<std::string_view> first_member(std::string_view object, std::string_view name,
                                              std::string_view wanted) {
   std::optional<std::string_view> found;

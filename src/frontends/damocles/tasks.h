@@ -9,7 +9,7 @@
 
 namespace cuzk::damocles {
 
-// damocles's name for the stage that makes this kind of proof, such as "c2".
+// Gives damocles's name for the stage that makes this kind of proof, such as "c2".
 std::string_view stage_name(ProofKind kind);
 
 // A PoSt comes as the paths of its sectors, whose vanilla proofs are yet to be made.
@@ -17,7 +17,7 @@ struct PostTask {
   ProofType type;
   uint64_t miner_id = 0;
   Bytes32 randomness{};
-  std::vector<PostSector> sectors;  // At least one. Their numbers ascend, and none is repeated.
+  std::vector<PostSector> sectors;  // There is at least one, and their numbers strictly ascend.
 };
 
 // PoRep and SnapDeals come with their vanilla proofs, ready for the daemon.
