@@ -12,7 +12,7 @@ void LotusPort::start(Engine& engine, size_t devices, const AllowList& allowed,
   const std::string where = sockets_.address.text();
   naming("daemon.state_dir", [&] {
     worker_.emplace(*config_.lotus, std::move(sockets_), allowed, folder_.part("lotus"), engine,
-                    devices);
+                    state.activity, devices);
   });
   log_at(LogLevel::kInfo, "Lotus worker on ", where);
   reporter_ = std::jthread([this, &state](const std::stop_token& stop) {

@@ -218,7 +218,7 @@ void Metrics::write_kinds(std::ostream& out, const JobCounts& jobs) const {
 std::string metrics_of(const ActivityView& activity) {
   std::ostringstream out;
   declare(out, "cuzk_calls_lost_total", "counter",
-          "gRPC calls that the daemon refused, or that their caller abandoned.");
+          "Calls that the daemon refused, or that their caller abandoned.");
   out << "cuzk_calls_lost_total{outcome=\"refused\"} " << activity.refused_calls << '\n';
   out << "cuzk_calls_lost_total{outcome=\"abandoned\"} " << activity.abandoned_calls << '\n';
   return out.str();

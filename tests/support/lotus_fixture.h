@@ -2,6 +2,7 @@
 #pragma once
 
 #include "frontends/lotus/worker.h"
+#include "observe/activity.h"
 #include "support/engine_fixture.h"
 #include "support/mock_miner.h"
 
@@ -22,7 +23,7 @@ class LotusTest : public EngineTest {
     Sockets sockets = Sockets::bind(settings_.listen);
     settings_.listen.port = sockets.address.port;
     worker_.emplace(settings_, std::move(sockets), std::vector<AddressRange>(), state_.path(),
-                    *engine_, 1);
+                    *engine_, activity_, 1);
   }
   void stop() {
     worker_.reset();
@@ -37,6 +38,17 @@ class LotusTest : public EngineTest {
   void let_heartbeats_pass() const {
     const size_t before = miner_.state().calls["Session"];
     wait_until([&] { return miner_.state().calls["Session"] >= before + 2; });
+  }
+
+  // Gives a line for each call that was refused or abandoned, with the oldest first.
+  std::vector<std::string> lost_calls() {
+    std::vector<std::string> lines;
+    for (const ActivityView::LostCall& call : activity_.view().lost_calls) {
+      lines.insert(
+          lines.begin(),
+          concat(call.method, call.is_abandoned ? " abandoned: " : " refused: ", call.message));
+    }
+    return lines;
   }
 
   // Every job stays on the device until `resume_` opens, or until it is stopped.
@@ -54,6 +66,7 @@ class LotusTest : public EngineTest {
   std::atomic<size_t> stalled_ = 0;
   Gate resume_;
   TempDir state_;
+  Activity activity_;
   MockMiner miner_;
   Settings settings_{
       .miners = {miner_.address()}, .listen = {.host = "127.0.0.1"}, .timing = kQuick};

@@ -37,7 +37,8 @@ class MockMiner {
   };
   struct Sector {
     std::string element;
-    std::vector<std::string> storage = {"good"};  // "hung" never answers and "bad" gives an error.
+    // "hung" never answers, "bad" gives an error, and "wrong" changes a bit of the first path.
+    std::vector<std::string> storage = {"good"};
   };
   struct State {
     bool is_up = true;
@@ -138,7 +139,8 @@ class MockMiner {
       sleep_for(std::chrono::minutes(1), call.stop());
     }
     if (path == "/bad/vanilla/single") return call.answer(500, "", "input/output error\n");
-    if (path != "/good/vanilla/single") return call.answer(404, "", "");
+    const bool is_wrong = path == "/wrong/vanilla/single";
+    if (path != "/good/vanilla/single" && !is_wrong) return call.answer(404, "", "");
     if (body.empty()) return call.answer(500, "", "EOF\n");
     const JsonDocument json(body, "request", nullptr);
     std::string element;
@@ -147,6 +149,7 @@ class MockMiner {
       state.hung_before_last_read = state.hung_reads;
       element = state.sectors.at(json.root()["Sector"]["SectorNumber"].integer()).element;
     });
+    if (is_wrong) element.at(200) ^= 1;
     call.answer(200, "application/octet-stream", element);
   }
 

@@ -58,6 +58,7 @@ Ticket JobRunner::submit(Submission submission, Admission::Grant grant, const st
                  .caller = caller,
                  .grant = std::make_shared<Admission::Grant>(std::move(grant)),
                  .origin = origin_of(submission),
+                 .on_running = std::move(submission.on_running),
                  .request = std::make_shared<Request>(std::move(submission.request)),
                  .result = {.id = id, .kind = kind},
                  .arrived_at = hub_.since_start.elapsed()};
@@ -74,8 +75,8 @@ Ticket JobRunner::submit(Submission submission, Admission::Grant grant, const st
 void JobRunner::perform(const action::ReadJob& action) {
   JobData& job = jobs_.at(action.job);
   auto read = [this, id = action.job, kind = job.ticket.kind, stop = job.stop.get_token(),
-               request = holds_requests_ ? job.request : std::move(job.request),
-               grant = job.grant]() mutable {
+               request = holds_requests_ ? job.request : std::move(job.request), grant = job.grant,
+               on_running = job.on_running]() mutable {
     const StageOfJob stage{id, JobStage::kRead};
     StepResult result{.context = {stop}};
     std::shared_ptr<const Statement> statement;
@@ -88,6 +89,7 @@ void JobRunner::perform(const action::ReadJob& action) {
     if (bytes > grant->bytes()) *grant = hub_.admission.take(kind, bytes);
     request.reset();
     std::exchange(grant, nullptr)->shrink_to(bytes);
+    if (on_running && !failure) on_running(false);
     hub_.update([&] {
       hub_.scheduler.read_ended(kind);
       JobData* own = find(id, stop);

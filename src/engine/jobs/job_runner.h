@@ -42,6 +42,7 @@ class JobRunner {
     std::shared_ptr<Waiter<JobResult>> caller;
     std::shared_ptr<Admission::Grant> grant;
     JobOrigin origin;
+    std::function<void(bool)> on_running;
     std::shared_ptr<Request> request;  // It is freed once it is read, unless requests are held.
     std::shared_ptr<const Statement> statement;
     std::shared_ptr<const ProvingKey> key;

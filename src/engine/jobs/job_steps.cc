@@ -54,10 +54,12 @@ void JobRunner::post_to_host(JobData& job, ProofRun::Step step) {
   const StageOfJob stage{job.ticket.id, stage_of(step.kind), step.partition};
   // Nobody waits for the sum of the inputs, so it is not reported as a stage.
   const bool is_a_stage = step.kind != ProofRun::StepKind::kInputs;
-  auto run = [this, stage, is_a_stage, stop = job.stop.get_token(), work = std::move(step.work)] {
+  auto run = [this, stage, is_a_stage, stop = job.stop.get_token(), work = std::move(step.work),
+              on_running = job.on_running] {
     StepResult result{.context = {stop}};
     const auto body = [&] {
       throw_if_stopped(stop);
+      if (on_running) on_running(true);
       result.commit = work({hub_.pool, result.context});
     };
     const std::optional<Error> failure =

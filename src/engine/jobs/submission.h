@@ -1,6 +1,7 @@
 // What goes into the engine, and what comes out.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "base/bytes.h"
@@ -24,6 +25,10 @@ struct Submission {
   // A frontend sets this if its calls must never be refused for a full queue. It must then bound
   // their number itself.
   bool ignores_queue_limit = false;
+  // If set, this is called with false when the request has been read and the job begins to wait,
+  // and with true before each of its later steps on the host. The engine holds no lock then, and
+  // the job goes on once the call returns. It must not throw, and may come after the job has ended.
+  std::function<void(bool is_running)> on_running;
 };
 
 struct Ticket {

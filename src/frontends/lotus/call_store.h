@@ -15,9 +15,9 @@ struct StoredCall {
   CallId id;
   std::string miner_url;
   std::optional<uint64_t> seal_type;
-  uint64_t received_ms = 0;  // Since 1970.
+  uint64_t received_ms = 0;  // It is counted from 1970.
   std::optional<uint64_t> input_bytes;
-  // How many times its proof was started and the daemon did not live to see it end.
+  // This counts the times that the daemon died while it was working on the input.
   uint64_t crashes = 0;
   std::optional<CallResult> result;
 };

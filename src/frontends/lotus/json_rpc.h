@@ -7,20 +7,20 @@
 
 namespace cuzk::lotus {
 
-// The text as a JSON string.
+// Gives the text as a JSON string.
 std::string json_string(std::string_view text);
 
-// A call that is made on us. Every failure has the code kInvalidInput.
+// This is a call that the miner makes on us. Every failure has the code kInvalidInput.
 class RpcRequest {
  public:
   // The text must outlive the request.
   explicit RpcRequest(std::string_view text);
 
-  // As JSON.
+  // Gives the id as JSON text.
   const std::string& id() const { return id_; }
-  // Without "Filecoin." before it.
+  // Gives the name without its prefix "Filecoin.".
   std::string_view method() const { return method_; }
-  // Fails unless there are `count`.
+  // Fails unless there are `count` parameters.
   std::vector<JsonValue> params(size_t count) const;
 
  private:
@@ -42,7 +42,7 @@ std::string rpc_error(std::string_view id, std::string_view message);
 // `params` are the items of the list, without its brackets.
 std::string rpc_call(std::string_view method, std::string_view params);
 
-// It is given nothing if the result is null.
+// A reader is given nothing if the result is null.
 using ResultReader = std::function<void(const std::optional<JsonValue>&)>;
 // Returns the message of the response's error if it has one, and otherwise calls `read`. Fails with
 // kInvalidInput if the text is no response.

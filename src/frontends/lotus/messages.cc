@@ -7,7 +7,7 @@
 namespace cuzk::lotus {
 namespace {
 
-// The items as `write` gives them, with commas between them.
+// Joins the items, as `write` gives them, with commas.
 template <class List, class Write>
 std::string joined(const List& items, const Write& write) {
   std::string text;
@@ -92,7 +92,7 @@ std::string post_json(uint64_t type, ByteView proof) {
 std::string random_uuid() {
   std::array<uint8_t, 16> bytes{};
   fill_from_system_random(bytes);
-  bytes[6] = (bytes[6] & 0x0f) | 0x40;  // Version 4.
+  bytes[6] = (bytes[6] & 0x0f) | 0x40;  // This marks a random UUID, of version 4.
   bytes[8] = (bytes[8] & 0x3f) | 0x80;
   std::string text = to_hex(bytes);
   for (const size_t place : {8, 13, 18, 23}) text.insert(place, "-");
@@ -194,20 +194,24 @@ std::string task_types_json(const std::vector<ProofKind>& kinds) {
   return '{' + joined(kinds, [](ProofKind kind) { return task_type_json(kind) + ":{}"; }) + '}';
 }
 
-// Each task asks for one thread and one share of a made-up memory, of which there are `jobs`. PoSt
-// tasks too are looked up by their seal type, and a type that is left out would be charged Lotus's
-// own figures. That keeps the non-interactive types, 15 to 19, of real sector sizes away from us.
+// Each task asks for one thread and one share of a made-up memory, of which there are `jobs`. Lotus
+// looks up every task by its sector's seal type, and charges its own figures for a type that is
+// left out. That keeps the sealing of the non-interactive types, 15 to 19, away from us at real
+// sector sizes. The PoSts of such sectors are like any others, so the PoSt tasks list those types
+// too.
 std::string worker_info_json(std::string_view hostname, const std::vector<ProofKind>& kinds,
                              size_t jobs) {
   constexpr uint64_t kShare = uint64_t{2} << 30;
-  constexpr int kSealTypes = 15;
-  std::string needs;
-  for (int seal = 0; seal < kSealTypes; ++seal) {
-    needs += concat(seal == 0 ? "\"" : ",\"", seal, R"(":{"MinMemory":)", kShare,
-                    R"(,"MaxMemory":)", kShare, R"(,"GPUUtilization":0,"MaxParallelism":1,)",
-                    R"("MaxParallelismGPU":0,"BaseMinMemory":0,"MaxConcurrent":0})");
-  }
-  const auto write = [&](ProofKind kind) { return task_type_json(kind) + ":{" + needs + '}'; };
+  const auto write = [&](ProofKind kind) {
+    const int seal_types = kind == ProofKind::kWindow || kind == ProofKind::kWinning ? 20 : 15;
+    std::string needs;
+    for (int seal = 0; seal < seal_types; ++seal) {
+      needs += concat(seal == 0 ? "\"" : ",\"", seal, R"(":{"MinMemory":)", kShare,
+                      R"(,"MaxMemory":)", kShare, R"(,"GPUUtilization":0,"MaxParallelism":1,)",
+                      R"("MaxParallelismGPU":0,"BaseMinMemory":0,"MaxConcurrent":0})");
+    }
+    return task_type_json(kind) + ":{" + needs + '}';
+  };
   return concat(R"({"Hostname":)", json_string(hostname),
                 R"(,"IgnoreResources":false,"Resources":{"MemPhysical":)", jobs * kShare,
                 R"(,"MemUsed":0,"MemSwap":0,"MemSwapUsed":0,"CPUs":)", jobs,

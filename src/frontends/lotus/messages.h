@@ -18,20 +18,20 @@ struct SectorId {
 };
 std::string sector_json(const SectorId& sector);
 
-// The miner's handle on a sealing call, which we choose.
+// The miner refers to a sealing call by this id, which we choose.
 struct CallId {
-  ProofKind kind = ProofKind::kPorep;  // Or kSnap.
+  ProofKind kind = ProofKind::kPorep;  // It may also be kSnap.
   SectorId sector;
   std::string uuid;
 };
 std::string call_json(const CallId& call);
 
-// "SealCommit2" or "ProveReplicaUpdate2".
+// Gives "SealCommit2" or "ProveReplicaUpdate2".
 std::string_view sealing_method(ProofKind kind);
 
-// What the first kStartBytes of a sealing call say.
+// This is what the first kStartBytes of a sealing call say.
 struct SealingStart {
-  std::string request_id;  // As JSON.
+  std::string request_id;  // It is JSON text.
   ProofKind kind;
   SectorId sector;
   uint64_t seal_type;
@@ -49,12 +49,12 @@ struct CallError {
   std::string message;
 };
 
-// How a sealing call ended: with a proof or with an error.
+// A sealing call ends with either a proof or an error.
 struct CallResult {
   std::string proof;
   std::optional<CallError> error;
 };
-// The proof and the error, as JSON values. Each may be null.
+// These give the proof and the error as JSON values. Each may be null.
 std::string proof_json(const CallResult& result);
 std::string error_json(const CallResult& result);
 std::string read_bytes(const JsonValue& base64);
@@ -64,20 +64,20 @@ struct SectorChallenge {
   uint64_t number = 0;
   Bytes32 comm_r{};
   std::vector<uint64_t> leaves;
-  bool is_updated = false;  // By SnapDeals, which gives its files other names.
+  bool is_updated = false;  // SnapDeals has updated it, so its files have other names.
 };
 
 struct PostCall {
   ProofType type;
   uint64_t miner = 0;
-  std::vector<SectorChallenge> sectors;  // From one to a whole partition.
+  std::vector<SectorChallenge> sectors;  // It has from one sector to a whole partition.
   uint32_t partition_index = 0;
   std::string randomness;
 };
 // Reads a GenerateWindowPoSt or a GenerateWinningPoSt.
 PostCall read_post_call(ProofKind kind, const RpcRequest& call);
 
-// The body that asks a storage host for one sector's vanilla proof.
+// Gives the body that asks a storage host for one sector's vanilla proof.
 std::string vanilla_request_json(const PostCall& call, const SectorChallenge& sector);
 std::string post_result_json(const PostCall& call, ByteView proof);
 std::string skipped_result_json(const PostCall& call, const std::vector<uint64_t>& sectors);

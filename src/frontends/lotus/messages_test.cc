@@ -98,7 +98,9 @@ TEST(LotusMessages, InfoListsEverySealTypeUnderEveryTask) {
   EXPECT_THAT(has["Resources"].keys(),
               testing::ElementsAre("seal/v0/provereplicaupdate/2", "post/v0/windowproof"));
   for (const std::string_view task : has["Resources"].keys()) {
-    for (int seal = 0; seal < 15; ++seal) {
+    const size_t seal_types = task.starts_with("post") ? 20 : 15;
+    EXPECT_EQ(has["Resources"][task].keys().size(), seal_types);
+    for (size_t seal = 0; seal < seal_types; ++seal) {
       const JsonValue needs = has["Resources"][task][std::to_string(seal)];
       EXPECT_EQ(3 * needs["MaxMemory"].integer(), has["MemPhysical"].integer());
     }

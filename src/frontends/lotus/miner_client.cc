@@ -84,7 +84,7 @@ std::string MinerClient::call(std::string_view method, std::string_view params,
     response = http_post(url().with("/rpc/v0"), address_.token, rpc_call(method, params),
                          kCallLimits, stop);
     require(response.status != 401, ErrorCode::kIo, "the miner does not accept the token");
-    // The miner's own errors come with these two.
+    // The miner's own errors come with status 400 or 500.
     require(response.status == 200 || response.status == 400 || response.status == 500,
             ErrorCode::kIo, "the answer has HTTP status ", response.status);
     refusal = read_rpc_response(response.body, read);
@@ -160,7 +160,7 @@ void MinerClient::return_result(const CallId& id, const CallResult& result,
 
 std::vector<Storage> MinerClient::find_sector(const SectorId& sector, bool is_updated,
                                               const std::stop_token& stop) const {
-  // Lotus's bits for a sealed file and its cache, and for an updated file and its cache.
+  // Lotus has one bit each for a sealed file, its cache, an updated file and that file's cache.
   const int file_types = is_updated ? 8 + 16 : 2 + 4;
   std::vector<Storage> found;
   const auto read = [&](const std::optional<JsonValue>& result) {

@@ -7,21 +7,20 @@
 namespace cuzk::lotus {
 
 struct MinerIdentity {
-  std::string version;  // Lotus's release.
-  std::string actor;    // Such as "f01000".
+  std::string version;  // This is Lotus's release.
+  std::string actor;    // This is an address such as "f01000".
   uint64_t actor_id = 0;
   SectorSize sector_size{};
 };
 
-// One of the miner's storage paths.
+// This is one of the miner's storage paths.
 struct Storage {
   std::string id;
   std::vector<std::string> urls;  // Each leads to the host that has it.
 };
 
 // Any number of threads may use it. A call fails with kInvalidInput if the miner answers with an
-// error, and otherwise as http_post does. Every
-// message is printable and holds no token.
+// error, and otherwise as http_post does. Every message is printable and holds no token.
 class MinerClient {
  public:
   explicit MinerClient(MinerAddress address) : address_(std::move(address)) {}
@@ -32,7 +31,7 @@ class MinerClient {
   MinerIdentity identify(const std::stop_token& stop) const;
   struct Session {
     std::string uuid;      // It changes when the miner restarts.
-    std::string our_host;  // Our IP address on the way to the miner.
+    std::string our_host;  // This is our IP address on the connection to the miner.
   };
   Session session(const std::stop_token& stop) const;
   bool is_admin_token(std::string_view token, const std::stop_token& stop) const;
@@ -45,7 +44,7 @@ class MinerClient {
 
   std::vector<Storage> find_sector(const SectorId& sector, bool is_updated,
                                    const std::stop_token& stop) const;
-  // The paths that keep sealed sectors: the miner's own, or those of its workers too.
+  // Gives the paths that keep sealed sectors: the miner's own, or those of its workers too.
   std::vector<Storage> list_storage(bool only_its_own, const std::stop_token& stop) const;
   // Fails unless a storage host that takes our token answers at the URL. It reads no disk.
   void probe_storage(const std::string& url, const std::stop_token& stop) const;
@@ -59,7 +58,7 @@ class MinerClient {
                    const std::stop_token& stop, std::string_view secret = {}) const;
   HttpResponse ask_storage(const std::string& url, std::string_view json, const HttpLimits& limits,
                            const std::stop_token& stop) const;
-  // Another program's text, made fit for a message.
+  // Makes another program's text fit for a message: short, printable and without tokens.
   std::string cleaned(std::string text, std::string_view secret = {}) const;
 
   MinerAddress address_;

@@ -32,7 +32,7 @@ class MinerLink {
   void start();
   // Takes the workers away for good. The miner learns of it at its next heartbeat.
   void leave();
-  // Whether the miner may still believe in a worker that has left.
+  // Says whether the miner may still believe in a worker that has left.
   bool owes_farewell() const;
 
   const MinerClient& client() const { return client_; }
@@ -44,20 +44,20 @@ class MinerLink {
   // Asks the miner, unless it has vouched for this token before. If the miner cannot be asked, it
   // keeps trying, since refusing a sealing call does harm. Fails with kCancelled if stopped.
   bool is_admin_token(std::string_view token, const std::stop_token& stop);
-  // The answers to the miner's Session and TaskTypes for the worker at one URL.
+  // These answer the miner's Session and TaskTypes for the worker at one URL.
   std::string answer_heartbeat(Role role, std::string_view uuid);
   std::vector<ProofKind> offered_kinds(Role role, std::string_view uuid) const;
 
  private:
   struct Registration {
-    std::string uuid;  // Empty if there is none.
+    std::string uuid;  // It is empty while the worker is not registered.
     bool has_joined = false;
     Stopwatch since_heartbeat;
     std::string problem;
   };
   struct Offer {
     std::vector<ProofKind> kinds;
-    std::string obstacles;  // To the role's other kinds.
+    std::string obstacles;  // This says why the role's other kinds are not offered.
   };
 
   void check_miner(const std::stop_token& stop);
@@ -73,15 +73,16 @@ class MinerLink {
   const Settings& settings_;
   const Obstacle obstacle_;
   const std::string key_;
-  const std::string name_;  // For the log.
+  const std::string name_;  // The log calls the miner by this name.
 
   mutable std::mutex mutex_;
   std::optional<MinerIdentity> identity_;
   std::string miner_session_;
   std::optional<std::string> problem_ = "it has not been asked yet";
   std::map<Role, Registration> workers_;
-  std::map<Role, std::string> farewells_;  // The UUIDs that left and have not been asked since.
-  std::set<Bytes32> admin_tokens_;         // Their hashes.
+  // These UUIDs have left, and the miner has not asked for their sessions since.
+  std::map<Role, std::string> farewells_;
+  std::set<Bytes32> admin_tokens_;  // It holds only the tokens' hashes.
   std::jthread thread_;
 };
 

@@ -104,11 +104,22 @@ TEST_F(Post, ProvesAWinOrSaysWhyNot) {
   const JsonDocument json(text, "result", nullptr);
   expect_proof(job, read_bytes(json.root().items(1, "proofs")[0]["ProofBytes"]));
   change_sector(0, [](auto& sector) { sector.element[200] ^= 1; });
-  EXPECT_THAT(ask(), testing::AllOf(testing::StartsWith("error: "), HasSubstr("faulty sectors")));
+  EXPECT_THAT(ask(),
+              testing::AllOf(testing::StartsWith("error: "), HasSubstr("files are damaged")));
   change_sector(0, [](auto& sector) { sector.storage = {"bad"}; });
   EXPECT_THAT(ask(),
               testing::AllOf(testing::StartsWith("error: "), HasSubstr("input/output error")));
   EXPECT_EQ(status().failed_posts, 2U);
+}
+
+TEST_F(Post, ProvesAWinFromASoundCopyWhenTheFirstIsDamaged) {
+  const Submission job = start_with(kWinning);
+  change_sector(0, [](auto& sector) { sector.storage = {"wrong", "good"}; });
+  const std::string text = ask();
+  ASSERT_THAT(text, testing::StartsWith("["));
+  const JsonDocument json(text, "result", nullptr);
+  expect_proof(job, read_bytes(json.root().items(1, "proofs")[0]["ProofBytes"]));
+  EXPECT_EQ(status().failed_posts, 0U);
 }
 
 TEST_F(Post, TriesEveryPlaceThatHasASector) {
@@ -185,6 +196,8 @@ TEST_F(Post, RefusesABadCallByName) {
   EXPECT_THAT(ask(), HasSubstr("request.params[2][1].Challenge: has 9 leaves, not 10"));
   call_.sectors.resize(3);
   EXPECT_THAT(ask(), HasSubstr("has 3 sectors"));
+  EXPECT_THAT(lost_calls(), testing::ElementsAre(HasSubstr("GenerateWindowPoSt refused: request"),
+                                                 HasSubstr("has 3 sectors")));
 }
 
 TEST_F(Post, WaitsForAdmissionBeforeItReadsAnySector) {
@@ -207,6 +220,8 @@ TEST_F(Post, IsCancelledWhenTheMinerHangsUp) {
   wait_until([&] { return stalled_ > 0; });
   miner = {};
   wait_until([&] { return engine_->counts().finished[ProofKind::kWindow].cancelled == 1; });
+  wait_until([&] { return !lost_calls().empty(); });
+  EXPECT_THAT(lost_calls(), testing::ElementsAre(HasSubstr("GenerateWindowPoSt abandoned")));
 }
 
 // After an error the miner gives up, but after a broken connection it tries its other workers.

@@ -184,6 +184,9 @@ TEST_F(Registration, LetsInOnlyTheMinersAdminsAndAsksOnceAboutEach) {
   const size_t asked = miner_.state().calls["AuthVerify"];
   EXPECT_EQ(MockMiner::post(url, call).status, 200U);
   EXPECT_EQ(miner_.state().calls["AuthVerify"], asked);
+  const auto no_admin = HasSubstr("Lotus call refused: the call needs an admin token");
+  EXPECT_THAT(lost_calls(),
+              testing::ElementsAre(no_admin, no_admin, no_admin, HasSubstr("names no worker")));
 }
 
 TEST_F(Registration, RefusesAStrangerBeforeReadingItsBody) {

@@ -3,14 +3,11 @@
 #include <algorithm>
 
 #include "frontends/lotus/proving.h"
+#include "observe/activity.h"
 #include "observe/log.h"
 
 namespace cuzk::lotus {
 namespace {
-
-std::string job_name_of(const CallId& id) {
-  return concat("lotus-", name_of(id.kind), '-', id.sector.miner, '-', id.sector.number);
-}
 
 CallResult failure(uint64_t code, const std::string& message) {
   return {.error = CallError{code, printable(message)}};
@@ -28,18 +25,60 @@ uint64_t milliseconds_since_1970() {
   return whole_ms(std::chrono::system_clock::now().time_since_epoch());
 }
 
+// The call is on disk already, so at worst it is proved again after a restart.
+void save_or_warn(const CallStore& store, const StoredCall& call) try {
+  store.save(call);
+} catch (const std::exception& error) {
+  log_at(LogLevel::kWarn, job_name_of(call.id), ": ", error.what());
+}
+
+// While a call's input is being worked on, its record counts one more crash than the call has had.
+// So if the daemon dies, the records blame the calls that were running, and none that only waited.
+class CrashMark {
+ public:
+  CrashMark(const CallStore& store, StoredCall call) : store_(store), call_(std::move(call)) {}
+
+  void set(bool is_running) {
+    const std::lock_guard lock(mutex_);
+    if (is_closed_ || std::exchange(is_running_, is_running) == is_running) return;
+    StoredCall marked = call_;
+    if (is_running) ++marked.crashes;
+    save_or_warn(store_, marked);
+  }
+  // A cancelled job's last step may still call `set`. After this it no longer touches the record.
+  void close() {
+    const std::lock_guard lock(mutex_);
+    is_closed_ = true;
+  }
+
+ private:
+  const CallStore& store_;
+  const StoredCall call_;
+  std::mutex mutex_;
+  bool is_running_ = false;
+  bool is_closed_ = false;
+};
+
 }  // namespace
 
-SealingQueue::SealingQueue(CallStore store, Engine& engine, const std::list<MinerLink>& miners,
-                           size_t jobs, const Timing& timing)
-    : store_(std::move(store)), engine_(engine), miners_(miners), timing_(timing) {
+std::string job_name_of(const CallId& id) {
+  return concat("lotus-", name_of(id.kind), '-', id.sector.miner, '-', id.sector.number);
+}
+
+SealingQueue::SealingQueue(CallStore store, Engine& engine, Activity& activity,
+                           const std::list<MinerLink>& miners, size_t jobs, const Timing& timing)
+    : store_(std::move(store)),
+      engine_(engine),
+      activity_(activity),
+      miners_(miners),
+      timing_(timing) {
   for (StoredCall& call : store_.recover()) {
     log_at(LogLevel::kInfo, job_name_of(call.id), ": resuming the stored call");
     if (!call.result && call.crashes >= kMostCrashes) {
-      call.result = failure(CallError::kWorkerRestarted,
+      call.result = refusal(call.id, CallError::kWorkerRestarted,
                             "cuzk crashed twice while it was proving this input");
     }
-    // If it crashes the daemon again, no other call shall share the blame.
+    // It runs alone, so that no other call is blamed if it crashes the daemon again.
     const bool runs_alone = call.crashes > 0;
     entries_.push_back({.call = std::move(call), .runs_alone = runs_alone});
   }
@@ -94,7 +133,7 @@ CallId SealingQueue::accept(const SealingStart& start, const MinerLink& miner,
     }
     call.input_bytes = size;
     if (size > kMostInputBytes) {
-      call.result = failure(CallError::kUnknown,
+      call.result = refusal(call.id, CallError::kUnknown,
                             concat("the call has ", format_bytes(size), ", and cuzk takes at most ",
                                    format_bytes(kMostInputBytes)));
     }
@@ -151,6 +190,7 @@ std::optional<SealingQueue::Entries::iterator> SealingQueue::take(
   std::unique_lock lock(mutex_);
   auto entry = entries_.end();
   while (!stop.stop_requested()) {
+    warn_of_results_without_owner();
     if (changed_.wait_for(lock, stop, timing_.retry / 5,
                           [&] { return (entry = choose()) != entries_.end(); }) &&
         !stop.stop_requested()) {
@@ -172,6 +212,21 @@ void SealingQueue::put_back(Entry& entry, StoredCall call, bool has_failed) {
   entry.call = std::move(call);
   entry.is_taken = false;
   changed_.notify_all();
+}
+
+// A miner that has not answered yet may turn out to be the owner, so it is given time to answer.
+void SealingQueue::warn_of_results_without_owner() {
+  const bool knows_every_miner =
+      std::ranges::all_of(miners_, [](const MinerLink& one) { return one.actor_id().has_value(); });
+  for (Entry& entry : entries_) {
+    if (!entry.call.result || entry.has_warned_of_no_owner) continue;
+    if (!knows_every_miner && entry.since_failure.elapsed() < timing_.silence) continue;
+    if (owner_of(entry.call) != nullptr) continue;
+    entry.has_warned_of_no_owner = true;
+    log_at(LogLevel::kWarn, job_name_of(entry.call.id),
+           ": its result cannot be returned, since none of lotus.miners is known to be miner ",
+           entry.call.id.sector.miner, "; it stays in daemon.state_dir until one is");
+  }
 }
 
 SealingQueue::Entries::iterator SealingQueue::next_to_prove() {
@@ -218,37 +273,40 @@ void SealingQueue::prove(Entry& entry, const std::stop_token& stop) {
       log_at(LogLevel::kWarn, job_name_of(call.id), " will be tried again: ", error.what());
     }
   }
-  save_or_warn(call);
+  save_or_warn(store_, call);
   const bool has_failed = !call.result;
   put_back(entry, std::move(call), has_failed);
 }
 
 CallResult SealingQueue::result_of(const StoredCall& call, const std::stop_token& stop) {
   if (!store_.has_input(call)) {
-    return failure(CallError::kWorkerRestarted, "its input is gone from cuzk's daemon.state_dir");
+    return refusal(call.id, CallError::kWorkerRestarted,
+                   "its input is gone from cuzk's daemon.state_dir");
   }
   Admission::Grant grant =
       wait_for_admission(engine_, call.id.kind, call.input_bytes.value_or(0), stop);
-  // The record counts a crash for as long as the proof runs. The caller then writes it anew.
-  StoredCall running = call;
-  ++running.crashes;
-  save_or_warn(running);
+  const auto mark = std::make_shared<CrashMark>(store_, call);
+  const std::shared_ptr<void> on_leaving(nullptr, [&](void*) { mark->close(); });
+  mark->set(true);
   try {
-    Request request = read_sealing_call(RpcRequest(store_.read_input(call)));
-    const Bytes proof =
-        wait_for_proof(engine_, job_name_of(call.id), std::move(request), std::move(grant), stop);
-    return {std::string(as_text(proof))};
+    Submission job{.name = job_name_of(call.id),
+                   .request = read_sealing_call(RpcRequest(store_.read_input(call))),
+                   .on_running = [mark](bool is_running) { mark->set(is_running); }};
+    return {std::string(as_text(wait_for_proof(engine_, std::move(job), std::move(grant), stop)))};
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kInvalidInput) throw;
-    return failure(CallError::kUnknown, error.what());
+    return is_job_failure(error) ? failure(CallError::kUnknown, error.what())
+                                 : refusal(call.id, CallError::kUnknown, error.what());
   }
 }
 
-// The call is on disk already, so at worst it is proved again after a restart.
-void SealingQueue::save_or_warn(const StoredCall& call) const try {
-  store_.save(call);
-} catch (const Error& error) {
-  log_at(LogLevel::kWarn, job_name_of(call.id), ": ", error.what());
+CallResult SealingQueue::refusal(const CallId& id, uint64_t code,
+                                 const std::string& message) const {
+  activity_.record_lost_call({.method = std::string(sealing_method(id.kind)),
+                              .name = job_name_of(id),
+                              .kind = id.kind,
+                              .message = message});
+  return failure(code, message);
 }
 
 void SealingQueue::give_back(Entries::iterator entry, const MinerLink& miner,

@@ -10,10 +10,14 @@
 #include "frontends/lotus/miner_link.h"
 
 namespace cuzk {
+class Activity;
 class Engine;
-}
+}  // namespace cuzk
 
 namespace cuzk::lotus {
+
+// Gives the name that a call has in the log and on the page.
+std::string job_name_of(const CallId& id);
 
 // Any number of threads may use it.
 class SealingQueue {
@@ -22,10 +26,10 @@ class SealingQueue {
   static constexpr uint64_t kMostInputBytes = uint64_t{128} << 20;
   static constexpr uint64_t kMostCrashes = 2;
 
-  // Resumes the calls that are in the store, and proves at most `jobs` at a time. The engine and
-  // the miners must outlive it.
-  SealingQueue(CallStore store, Engine& engine, const std::list<MinerLink>& miners, size_t jobs,
-               const Timing& timing);
+  // Resumes the calls that are in the store, and proves at most `jobs` at a time. The engine, the
+  // activity and the miners must outlive it.
+  SealingQueue(CallStore store, Engine& engine, Activity& activity,
+               const std::list<MinerLink>& miners, size_t jobs, const Timing& timing);
   SealingQueue(const SealingQueue&) = delete;
   SealingQueue& operator=(const SealingQueue&) = delete;
   // Cancels the running proofs and gives the miners a moment to take the finished ones. The other
@@ -37,16 +41,17 @@ class SealingQueue {
   CallId accept(const SealingStart& start, const MinerLink& miner,
                 const std::function<std::string_view()>& next, const std::stop_token& stop);
 
-  // Why a call is waiting for the disk, if one is.
+  // Gives why a call is waiting for the disk, if one is.
   std::optional<std::string> disk_problem() const;
   void add_counts(const MinerLink& miner, MinerStatus& status) const;
 
  private:
   struct Entry {
     StoredCall call;
-    bool is_taken = false;  // By a thread, which alone may then change or remove the entry.
+    bool is_taken = false;  // Only the thread that has taken it may change the call or remove it.
     bool runs_alone = false;
-    size_t failures = 0;  // Of its proof, or once it has a result, of its return.
+    bool has_warned_of_no_owner = false;
+    size_t failures = 0;  // This counts failed proofs, and failed returns once there is a result.
     Stopwatch since_failure;
     Milliseconds pause{};
   };
@@ -57,24 +62,27 @@ class SealingQueue {
   std::optional<Entries::iterator> take(const std::function<Entries::iterator()>& choose,
                                         const std::stop_token& stop);
   void put_back(Entry& entry, StoredCall call, bool has_failed);
-  // These three need the lock.
+  // These four need the lock.
+  void warn_of_results_without_owner();
   Entries::iterator next_to_prove();
   Entries::iterator next_to_return(const MinerLink& miner);
   const MinerLink* owner_of(const StoredCall& call) const;
 
   void prove(Entry& entry, const std::stop_token& stop);
   CallResult result_of(const StoredCall& call, const std::stop_token& stop);
-  void save_or_warn(const StoredCall& call) const;
+  // Gives the error for a call that never becomes a job, and lists the call as refused.
+  CallResult refusal(const CallId& id, uint64_t code, const std::string& message) const;
   void give_back(Entries::iterator entry, const MinerLink& miner, const std::stop_token& stop);
 
   const CallStore store_;
   Engine& engine_;
+  Activity& activity_;
   const std::list<MinerLink>& miners_;
   const Timing timing_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
-  Entries entries_;  // Oldest first.
+  Entries entries_;  // The oldest comes first.
   std::list<std::string> disk_problems_;
   std::vector<std::jthread> couriers_;
   std::vector<std::jthread> provers_;

@@ -11,7 +11,14 @@ class Sealing : public LotusTest {
  protected:
   Sealing() : job_(job_for(kSnap)) {
     miner_.change([&](auto& miner) { miner.actor = job_.request.miner_id; });
+    on_event_ = [this](const Event& event) {
+      if (std::holds_alternative<JobRead>(event)) ++jobs_read_;
+      const auto* finished = std::get_if<StageFinished>(&event);
+      if (finished != nullptr && finished->stage == JobStage::kWitness) ++witnesses_;
+    };
   }
+  // The engine's events use this class's members.
+  void TearDown() override { stop(); }
 
   // Gives the call's id. It uses the first worker's URL, even after a restart.
   std::string call(const Request& request) const {
@@ -45,6 +52,8 @@ class Sealing : public LotusTest {
   std::vector<StoredCall> stored() const { return CallStore(state_.path()).recover(); }
 
   Submission job_;
+  std::atomic<size_t> jobs_read_ = 0;
+  std::atomic<size_t> witnesses_ = 0;
 };
 
 TEST_F(Sealing, ReturnsAnUpdateProofAndThenForgetsTheCall) {
@@ -74,6 +83,9 @@ TEST_F(Sealing, GivesACallEvenForABadInputAndReturnsTheCause) {
   expect_returned_error(0, "is not JSON", 2);
   MockMiner::ask(url, "SealCommit2", sector + R"("ProofType":99},"AAAA")");
   expect_returned_error(0, "99", 3);
+  // The first call became a job, which the engine lists among its failures.
+  EXPECT_THAT(lost_calls(), testing::ElementsAre(testing::StartsWith("ProveReplicaUpdate2 refused"),
+                                                 testing::StartsWith("SealCommit2 refused")));
 }
 
 TEST_F(Sealing, GivesACallForAnInputThatIsTooLarge) {
@@ -83,6 +95,7 @@ TEST_F(Sealing, GivesACallForAnInputThatIsTooLarge) {
       concat(R"({"ID":{"Miner":)", job_.request.miner_id, R"(,"Number":1},)", R"("ProofType":5},")",
              std::string(SealingQueue::kMostInputBytes, 'A'), '"'));
   expect_returned_error(0, "takes at most 128");
+  EXPECT_THAT(lost_calls(), testing::ElementsAre(testing::HasSubstr("takes at most 128")));
 }
 
 // The third failure would redo the sector.
@@ -186,13 +199,11 @@ TEST_F(Sealing, GivesUpOnlyTheInputThatWasRunningAtTwoCrashes) {
   const std::string first = call();
   wait_until([&] { return stalled_ == 1; });
   const std::string second = call();
-  wait_until([&] {
-    return engine_->counts().waiting() + engine_->counts().unfinished[ProofKind::kSnap].started ==
-           2;
-  });
+  wait_until([&] { return witnesses_ == 2; });
   crash();
+  stalled_ = 0;
   start();
-  wait_until([&] { return stalled_ == 2; });
+  wait_until([&] { return stalled_ == 1; });
   let_heartbeats_pass();
   crash();
   resume_.open();
@@ -200,6 +211,63 @@ TEST_F(Sealing, GivesUpOnlyTheInputThatWasRunningAtTwoCrashes) {
   EXPECT_EQ(miner_.returned().call, first);
   expect_returned_error(101, "crashed twice");
   expect_returned_proof(second, 2);
+}
+
+// One device has two jobs started, so the third waits behind them.
+TEST_F(Sealing, BlamesNoCrashOnACallThatOnlyWaited) {
+  stall_device();
+  start();
+  for (size_t calls = 1; calls <= 3; ++calls) {
+    call();
+    wait_until([&] { return jobs_read_ == calls; });
+  }
+  wait_until([&] { return witnesses_ == 2; });
+  crash();
+  std::multiset<uint64_t> crashes;
+  for (const StoredCall& one : stored()) crashes.insert(one.crashes);
+  EXPECT_THAT(crashes, testing::ElementsAre(0, 1, 1));
+}
+
+TEST_F(Sealing, ReturnsAProofToAMinerThatRestartedMeanwhile) {
+  stall_device();
+  start();
+  const std::string id = call();
+  miner_.change([](auto& miner) { miner.is_up = false; });
+  resume_.open();
+  wait_until([&] { return status().calls_to_return == 1 && !status().answers; });
+  miner_.change([](auto& miner) {
+    miner.session = random_uuid();
+    miner.is_up = true;
+  });
+  expect_returned_proof(id);
+}
+
+TEST_F(Sealing, FinishesTheStoredCallsWithoutAnyRole) {
+  stall_device();
+  start();
+  const std::string id = call();
+  stop();
+  settings_.roles = {};
+  resume_.open();
+  start();
+  expect_returned_proof(id);
+  let_heartbeats_pass();
+  EXPECT_EQ(miner_.state().calls["WorkerConnect"], 1U);
+}
+
+TEST_F(Sealing, WarnsOnceOfAResultThatNoMinerOwns) {
+  CallStore(state_.path())
+      .save({.id = {ProofKind::kSnap, {999, 7}, random_uuid()}, .result = CallResult{"proof"}});
+  testing::internal::CaptureStdout();
+  start();
+  // The thread that takes each of these calls looks at every stored call first.
+  for (size_t n = 1; n <= 2; ++n) expect_returned_proof(call(), n);
+  stop();
+  const std::string log = testing::internal::GetCapturedStdout();
+  const std::string warning = "lotus-snap-999-7: its result cannot be returned";
+  EXPECT_THAT(log, testing::HasSubstr(warning));
+  EXPECT_EQ(log.find(warning), log.rfind(warning));
+  EXPECT_EQ(stored().size(), 1U);
 }
 
 TEST_F(Sealing, ReportsALostInput) {

@@ -11,7 +11,7 @@
 namespace cuzk::lotus {
 namespace {
 
-// As many as lotus-worker has, so storage hosts see the load that they are used to.
+// lotus-worker has as many readers, so storage hosts see the load that they are used to.
 constexpr size_t kReaders = 32;
 // Beyond this many storage paths, some share their readers.
 constexpr size_t kMostGroups = 64;
@@ -32,11 +32,12 @@ Fr root_of(const MerklePath& path, const std::vector<uint32_t>& arities) {
 class Reading {
  public:
   Reading(const MinerClient& miner, const PostCall& call, Milliseconds time_limit,
-          std::stop_token stop)
+          std::stop_token stop, Paths paths)
       : miner_(miner),
         call_(call),
         time_limit_(time_limit),
         stop_(std::move(stop)),
+        paths_(paths),
         places_(call.sectors.size()),
         proofs_{std::vector<std::string>(call.sectors.size())} {}
 
@@ -59,15 +60,16 @@ class Reading {
   }
 
  private:
-  // The sectors of one storage path. They have readers of their own, so a hung path holds no
-  // others.
+  // A group is the sectors of one storage path. It has readers of its own, so a path that hangs
+  // delays no other.
   struct Group {
     std::vector<size_t> sectors;
     std::atomic<size_t> next = 0;
   };
-  using Place = std::pair<std::string, std::string>;  // A storage path's id, and one of its URLs.
+  // A place is a storage path's id and one of its URLs.
+  using Place = std::pair<std::string, std::string>;
   struct Record {
-    Milliseconds last_answer;  // Or when it was first asked.
+    Milliseconds last_answer;  // Until the place answers, this is when it was first asked.
     bool is_given_up = false;
   };
 
@@ -115,7 +117,7 @@ class Reading {
       try {
         std::string element = miner_.read_vanilla_proof(place.second, call_, sector, limit, stop_);
         note(place, /*has_timed_out=*/false);
-        check_vanilla_proof(element, call_.type.circuit, sector);
+        check_vanilla_proof(element, call_.type.circuit, sector, paths_);
         return element;
       } catch (const Error& error) {
         note(place, error.code() == ErrorCode::kBusy);
@@ -147,8 +149,9 @@ class Reading {
   const PostCall& call_;
   const Milliseconds time_limit_;
   const std::stop_token stop_;
+  const Paths paths_;
   Stopwatch since_start_;
-  std::vector<std::vector<Place>> places_;  // By sector.
+  std::vector<std::vector<Place>> places_;  // Each sector has one list.
   std::mutex mutex_;
   std::map<Place, Record> records_;
   SectorProofs proofs_;
@@ -157,11 +160,12 @@ class Reading {
 }  // namespace
 
 SectorProofs read_sector_proofs(const MinerClient& miner, const PostCall& call,
-                                Milliseconds time_limit, const std::stop_token& stop) {
-  return Reading(miner, call, time_limit, stop).run();
+                                Milliseconds time_limit, const std::stop_token& stop, Paths paths) {
+  return Reading(miner, call, time_limit, stop, paths).run();
 }
 
-void check_vanilla_proof(std::string_view element, CircuitId id, const SectorChallenge& sector) {
+void check_vanilla_proof(std::string_view element, CircuitId id, const SectorChallenge& sector,
+                         Paths hashing) {
   const Request holder{.vanilla_proofs = {std::string(element)}};
   BincodeReader reader(holder, 0);
   reader.enter("sector_id");
@@ -189,7 +193,7 @@ void check_vanilla_proof(std::string_view element, CircuitId id, const SectorCha
     reader.enter("inclusion_proofs", i);
     if (paths[i].index != sector.leaves[i]) reader.refuse("does not open the challenged leaf");
     if (paths[i].root != comm_r_last ||
-        (id.kind == ProofKind::kWindow && root_of(paths[i], shape_of(id).arities) != comm_r_last)) {
+        (hashing == Paths::kHashed && root_of(paths[i], shape_of(id).arities) != comm_r_last)) {
       reader.refuse("does not lead to comm_r_last, so the sector's files are damaged");
     }
   }

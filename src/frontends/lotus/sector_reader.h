@@ -7,9 +7,12 @@
 
 namespace cuzk::lotus {
 
+// This says whether a vanilla proof's Merkle paths are hashed up to their root when it arrives.
+enum class Paths : uint8_t { kHashed, kTrusted };
+
 struct SectorProofs {
-  std::vector<std::string> elements;       // In the call's order. A faulty sector's is empty.
-  std::map<uint64_t, std::string> faults;  // The cause, by sector number.
+  std::vector<std::string> elements;       // They follow the call. A faulty sector's is empty.
+  std::map<uint64_t, std::string> faults;  // This maps a sector's number to the cause.
 };
 
 // Tries each place that has a sector until one gives a sound proof within `time_limit`.
@@ -19,10 +22,11 @@ struct SectorProofs {
 // limit. It fails, and blames no sector, if the miner cannot be asked where the sectors are, or if
 // this machine cannot open a connection.
 SectorProofs read_sector_proofs(const MinerClient& miner, const PostCall& call,
-                                Milliseconds time_limit, const std::stop_token& stop);
+                                Milliseconds time_limit, const std::stop_token& stop,
+                                Paths paths = Paths::kHashed);
 
-// Fails with kInvalidInput unless the element opens the challenged leaves of this very sector. A
-// WinningPoSt's paths are not hashed: it has no time to spare, and proving it checks them anyway.
-void check_vanilla_proof(std::string_view element, CircuitId id, const SectorChallenge& sector);
+// Fails with kInvalidInput unless the element opens the challenged leaves of this very sector.
+void check_vanilla_proof(std::string_view element, CircuitId id, const SectorChallenge& sector,
+                         Paths hashing = Paths::kHashed);
 
 }  // namespace cuzk::lotus

@@ -24,7 +24,7 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kAround) + 1);
 }
 
-// Such as /ip4/10.0.0.1/tcp/2345/http.
+// Reads a multiaddr such as /ip4/10.0.0.1/tcp/2345/http.
 Url parse_multiaddr(std::string_view text) {
   const auto next = [&] {
     skip(text, "/");

@@ -14,7 +14,7 @@ namespace cuzk::lotus {
 enum class Role : uint8_t { kSealing, kWindow, kWinning };
 inline constexpr std::array kRoles = {Role::kSealing, Role::kWindow, Role::kWinning};
 
-// "sealing", "window" or "winning".
+// Gives "sealing", "window" or "winning".
 std::string_view role_name(Role role);
 // Fails with kInvalidInput.
 Role parse_role(std::string_view name);
@@ -24,7 +24,7 @@ struct MinerAddress {
   // `lotus-miner auth api-info` prints, or that line as a shell script has it. Fails with
   // kInvalidInput and a message that repeats none of the text.
   static MinerAddress parse(std::string_view text);
-  // The same, or "file:PATH" for a file that holds it, or "$MINER_API_INFO" for that variable.
+  // Also takes "file:PATH" for a file that holds the text, or "$MINER_API_INFO" for that variable.
   static MinerAddress load(std::string_view text);
 
   Url url;
@@ -33,10 +33,11 @@ struct MinerAddress {
 
 // Tests shorten these.
 struct Timing {
-  Milliseconds heartbeat = std::chrono::seconds(2);  // Between our questions to a miner.
+  Milliseconds heartbeat = std::chrono::seconds(2);  // We ask each miner this often.
   Milliseconds silence = std::chrono::minutes(1);    // A miner this quiet has lost the worker.
   Milliseconds farewell = std::chrono::seconds(12);  // A miner asks at least every 10 s.
-  Milliseconds retry = std::chrono::seconds(5);      // Of a return, a proof or a write.
+  // A return, a proof or a write that has failed is tried again after this time.
+  Milliseconds retry = std::chrono::seconds(5);
 };
 
 struct Settings {
@@ -44,7 +45,8 @@ struct Settings {
   Address listen{.host = "0.0.0.0", .port = 3456};
   std::vector<Role> roles = {kRoles.begin(), kRoles.end()};
   std::optional<Address> advertise;
-  Milliseconds read_timeout = std::chrono::minutes(1);  // For one sector from one storage host.
+  // One storage host may take this long over one sector.
+  Milliseconds read_timeout = std::chrono::minutes(1);
   Timing timing;
 };
 

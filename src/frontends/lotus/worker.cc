@@ -10,6 +10,7 @@
 #include "frontends/lotus/sealing_queue.h"
 #include "frontends/lotus/sector_reader.h"
 #include "net/http_call_server.h"
+#include "observe/activity.h"
 #include "observe/log.h"
 
 namespace cuzk::lotus {
@@ -22,6 +23,15 @@ constexpr size_t kMostCallBytes = size_t{4} << 20;
 constexpr size_t kWinningJobs = 64;
 // A block is due 30 s after its election.
 constexpr Milliseconds kLongestWinningRead = std::chrono::seconds(15);
+// The page shows this as the method of a call whose body was not read.
+constexpr const char* kUnreadMethod = "Lotus call";
+constexpr size_t kLongestMethod = 64;
+
+std::optional<ProofKind> post_kind_of(std::string_view method) {
+  if (method == "GenerateWindowPoSt") return ProofKind::kWindow;
+  if (method == "GenerateWinningPoSt") return ProofKind::kWinning;
+  return std::nullopt;
+}
 
 std::string hostname_of(Role role) {
   std::array<char, 256> host{};
@@ -29,7 +39,7 @@ std::string hostname_of(Role role) {
   return concat(printable(host.data()), "-cuzk-", role_name(role));
 }
 
-// On these a miner is better served by a broken connection, which makes it try its other workers.
+// After these errors the connection is broken, which makes the miner try its other workers.
 bool is_worth_another_worker(const Error& error) {
   return error.code() == ErrorCode::kDevice || error.code() == ErrorCode::kStopping ||
          error.code() == ErrorCode::kCancelled;
@@ -55,13 +65,14 @@ std::optional<std::string> why_cannot_prove(const Health& health, CircuitId id) 
 class Worker::Service {
  public:
   Service(Settings settings, Sockets sockets, AllowList allowed,
-          const std::filesystem::path& folder, Engine& engine, size_t devices)
+          const std::filesystem::path& folder, Engine& engine, Activity& activity, size_t devices)
       : settings_(with_port(std::move(settings), sockets.address.port)),
         engine_(engine),
+        activity_(activity),
         // Each device has one job to prove and one being prepared, and one more is on its way.
         jobs_(2 * devices + 1),
         miners_(make_links()),
-        sealing_(CallStore(folder), engine, miners_, jobs_, settings_.timing),
+        sealing_(CallStore(folder), engine, activity, miners_, jobs_, settings_.timing),
         server_(std::move(sockets), std::move(allowed), [this](HttpCall& call) { serve(call); }) {
     for (MinerLink& miner : miners_) miner.start();
   }
@@ -95,7 +106,7 @@ class Worker::Service {
   }
 
  private:
-  // What the path of a worker's URL names. The UUID may be that of a worker which has left.
+  // This is what the path of a worker's URL names. The UUID may be that of a worker which has left.
   struct Route {
     MinerLink& miner;
     Role role;
@@ -135,12 +146,13 @@ class Worker::Service {
     constexpr std::string_view kBearer = "Bearer ";
     const HttpHead& head = call.request().head();
     const std::optional<Route> route = route_of(head.target);
-    if (!route || head.method != "POST") {
+    if (head.method != "POST") {
       return call.answer(404, "text/plain", "this port serves only Lotus miners\n");
     }
+    if (!route) return turn_away(call, 404, "the URL names no worker of a miner in lotus.miners");
     if (!head.authorization.starts_with(kBearer) ||
         !route->miner.is_admin_token(head.authorization.substr(kBearer.size()), call.stop())) {
-      return call.answer(401, "text/plain", "the call needs an admin token of the miner\n");
+      return turn_away(call, 401, "the call needs an admin token of the miner");
     }
     call.trust();
     ++open_calls_;
@@ -149,31 +161,51 @@ class Worker::Service {
     call.answer(200, "application/json", response_to(call, *route));
   }
 
+  void turn_away(HttpCall& call, unsigned status, const std::string& why) {
+    activity_.record_lost_call({.method = kUnreadMethod, .message = why});
+    call.answer(status, "text/plain", why + '\n');
+  }
+
   // A sealing call is taken at any worker's URL, even of one that has left or of an earlier run.
   // The miner may not know that yet, and if the call failed it would fail every retry by itself.
   std::string response_to(HttpCall& call, const Route& route) {
-    std::string body;
-    for (std::string_view piece; body.size() < kStartBytes; body += piece) {
-      if (piece = call.request().next(); piece.empty()) break;
-    }
-    if (const std::optional<SealingStart> start = read_sealing_start(body)) {
-      std::string_view first = body;
-      const auto next = [&] {
-        return first.empty() ? call.request().next() : std::exchange(first, {});
-      };
-      const CallId id = sealing_.accept(*start, route.miner, next, call.stop());
-      return rpc_result(start->request_id, call_json(id));
-    }
-    std::string id = "null";
+    ActivityView::LostCall lost{.method = kUnreadMethod};
+    std::optional<std::string> id;  // It is set once an error may be given as the answer.
     try {
+      std::string body;
+      for (std::string_view piece; body.size() < kStartBytes; body += piece) {
+        if (piece = call.request().next(); piece.empty()) break;
+      }
+      if (const std::optional<SealingStart> start = read_sealing_start(body)) {
+        lost = {std::string(sealing_method(start->kind)), job_name_of({start->kind, start->sector}),
+                start->kind};
+        return take_sealing_call(call, *start, body, route.miner);
+      }
+      id = "null";
       body += call.request().rest(kMostCallBytes - body.size());
       const RpcRequest request(body);
       id = request.id();
-      return rpc_result(id, result_of(request, route, call.stop()));
+      lost.method = printable(request.method().substr(0, kLongestMethod));
+      lost.kind = post_kind_of(request.method());
+      return rpc_result(*id, result_of(request, route, call.stop()));
     } catch (const Error& error) {
-      if (is_worth_another_worker(error)) throw;
-      return rpc_error(id, printable(error.what()));
+      // Until there is an id, only a request that does not arrive whole can fail.
+      lost.is_abandoned = !id || call.stop().stop_requested();
+      lost.message = error.what();
+      if (lost.is_abandoned || !is_job_failure(error)) activity_.record_lost_call(std::move(lost));
+      if (!id || is_worth_another_worker(error)) throw;
+      return rpc_error(*id, printable(error.what()));
     }
+  }
+
+  // `first` is the part of the body that has been read.
+  std::string take_sealing_call(HttpCall& call, const SealingStart& start, std::string_view first,
+                                const MinerLink& miner) {
+    const auto next = [&] {
+      return first.empty() ? call.request().next() : std::exchange(first, {});
+    };
+    return rpc_result(start.request_id,
+                      call_json(sealing_.accept(start, miner, next, call.stop())));
   }
 
   std::string result_of(const RpcRequest& request, const Route& route,
@@ -191,11 +223,9 @@ class Worker::Service {
     }
     if (method == "Version") return std::string(kWorkerApiVersion);
     if (method == "Paths") return "[]";
-    if (method == "GenerateWindowPoSt" || method == "GenerateWinningPoSt") {
-      const ProofKind kind =
-          method == "GenerateWindowPoSt" ? ProofKind::kWindow : ProofKind::kWinning;
+    if (const std::optional<ProofKind> kind = post_kind_of(method)) {
       try {
-        return prove_post(read_post_call(kind, request), route.miner, stop);
+        return prove_post(read_post_call(*kind, request), route.miner, stop);
       } catch (const std::exception& error) {
         ++counts_.at(&route.miner).failed_posts;
         log_at(LogLevel::kError, "miner ", route.miner.client().url().text(), ": ", method,
@@ -210,8 +240,22 @@ class Worker::Service {
     fail(ErrorCode::kInvalidInput, "cuzk does not serve the method ", quote(method));
   }
 
+  // A WinningPoSt has no time to spare, and proving it checks its paths anyway. So they are hashed
+  // only after they have failed, in order to find a sound copy of the sector.
   std::string prove_post(const PostCall& call, const MinerLink& miner,
                          const std::stop_token& stop) {
+    if (call.type.circuit.kind == ProofKind::kWinning) {
+      try {
+        return read_and_prove(call, miner, Paths::kTrusted, stop);
+      } catch (const JobFailure& failure) {
+        if (!failure.has_faulty_sectors()) throw;
+      }
+    }
+    return read_and_prove(call, miner, Paths::kHashed, stop);
+  }
+
+  std::string read_and_prove(const PostCall& call, const MinerLink& miner, Paths paths,
+                             const std::stop_token& stop) {
     const CircuitId id = call.type.circuit;
     const bool is_window = id.kind == ProofKind::kWindow;
     const std::string name = concat("lotus-", name_of(id.kind), '-', call.miner, '-',
@@ -220,7 +264,7 @@ class Worker::Service {
         wait_for_admission(engine_, id.kind, call.sectors.size() * element_bytes(id), stop);
     const Milliseconds time_limit =
         is_window ? settings_.read_timeout : std::min(settings_.read_timeout, kLongestWinningRead);
-    SectorProofs proofs = read_sector_proofs(miner.client(), call, time_limit, stop);
+    SectorProofs proofs = read_sector_proofs(miner.client(), call, time_limit, stop, paths);
     if (!proofs.faults.empty()) {
       const auto& [first, cause] = *proofs.faults.begin();
       require(is_window, ErrorCode::kIo, "sector ", first, " cannot be proved: ", cause);
@@ -233,8 +277,9 @@ class Worker::Service {
                     .miner_id = call.miner,
                     .randomness = call.randomness,
                     .partition_index = call.partition_index};
-    return post_result_json(
-        call, wait_for_proof(engine_, name, std::move(request), std::move(grant), stop));
+    return post_result_json(call,
+                            wait_for_proof(engine_, {.name = name, .request = std::move(request)},
+                                           std::move(grant), stop));
   }
 
   std::string skip(const std::string& name, const PostCall& call,
@@ -254,6 +299,7 @@ class Worker::Service {
 
   const Settings settings_;
   Engine& engine_;
+  Activity& activity_;
   const size_t jobs_;
   std::map<const MinerLink*, Counts> counts_;
   std::atomic<size_t> open_calls_ = 0;
@@ -263,9 +309,10 @@ class Worker::Service {
 };
 
 Worker::Worker(Settings settings, Sockets sockets, AllowList allowed,
-               const std::filesystem::path& folder, Engine& engine, size_t devices)
+               const std::filesystem::path& folder, Engine& engine, Activity& activity,
+               size_t devices)
     : service_(std::make_unique<Service>(std::move(settings), std::move(sockets),
-                                         std::move(allowed), folder, engine, devices)) {}
+                                         std::move(allowed), folder, engine, activity, devices)) {}
 
 Worker::~Worker() = default;
 

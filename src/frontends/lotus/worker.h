@@ -9,6 +9,7 @@
 #include "observe/miner_status.h"
 
 namespace cuzk {
+class Activity;
 class Engine;
 struct Health;
 struct CircuitId;
@@ -22,9 +23,10 @@ std::optional<std::string> why_cannot_prove(const Health& health, CircuitId id);
 class Worker {
  public:
   // Serves on `sockets`, resumes the calls that are stored in `folder`, and starts to register with
-  // the miners, which need not be up yet. The engine must outlive it. Fails with kIo.
+  // the miners, which need not be up yet. It lists the calls that it refuses in `activity`. The
+  // engine and the activity must outlive it. Fails with kIo.
   Worker(Settings settings, Sockets sockets, AllowList allowed, const std::filesystem::path& folder,
-         Engine& engine, size_t devices);
+         Engine& engine, Activity& activity, size_t devices);
   // Cancels whatever is unfinished. Sealing calls stay in the folder for the next start.
   ~Worker();
 
