@@ -9,21 +9,27 @@ namespace {
 
 using Proofs = std::deque<JobRecord>;
 
-constexpr size_t kRecent = 10;
+constexpr size_t kMostRecent = 50;
 constexpr size_t kLeastEarlier = 20;
 constexpr size_t kMostEarlier = 200;
 constexpr double kLeastGrowth = 0.08;
 constexpr double kLeastGrowthMs = 10;
-constexpr double kStandardErrors = 4.5;
-// This many of the recent proofs must each be slower than nine in ten of the earlier ones. That
-// guards against times with two peaks, whose median can jump from one to the other by chance.
-constexpr ptrdiff_t kLeastSlowProofs = 9;
 constexpr double kSecondsUntilAccepted = 86400;
 
-double quantile(std::vector<double> values, double share) {
-  const auto place = values.begin() + static_cast<ptrdiff_t>(share * values.size());
-  std::ranges::nth_element(values, place);
-  return *place;
+// The evidence is weighed for a slowdown of this size, and larger ones give at least some too.
+constexpr double kSoughtFactor = 1.15;
+// Two times are alike if they differ by less than this factor.
+constexpr double kAlikeFactor = 1.03;
+// One proof's evidence is bounded, so it takes at least seven slow proofs to have enough.
+constexpr double kMostEvidenceFor = 2;
+constexpr double kMostEvidenceAgainst = 3;
+constexpr double kEnoughEvidence = 14;
+// Half of that is enough if this many of the latest proofs each took longer than 90% of the earlier
+// ones. That is the quicker test where the times have one narrow peak.
+constexpr size_t kEnoughSlowProofs = 9;
+
+double quantile(const std::vector<double>& sorted, double share) {
+  return sorted[static_cast<size_t>(share * sorted.size())];
 }
 
 double time_of(const JobRecord& proof, const std::string& stage) {
@@ -32,48 +38,67 @@ double time_of(const JobRecord& proof, const std::string& stage) {
 }
 
 // Jobs that share the cores and the card take longer for it, so a proof is compared only with
-// proofs that had company if it had, and had none if it had none.
+// proofs that had company if it had, and had none if it had none. The times are returned sorted.
 std::vector<double> times_of(const Proofs& proofs, const std::string& stage, bool had_company) {
   std::vector<double> times;
   for (const JobRecord& proof : proofs) {
     if (proof.had_company == had_company) times.push_back(time_of(proof, stage));
   }
+  std::ranges::sort(times);
   return times;
 }
 
-// The logarithm of each proof's time over the usual one. A proof is left out if there are too few
-// earlier ones to compare it with.
-std::vector<double> log_ratios(const Proofs& proofs, const Proofs& earlier) {
-  std::vector<double> ratios;
-  for (const bool had_company : {false, true}) {
-    const std::vector<double> peers = times_of(earlier, "work", had_company);
-    if (peers.size() < kLeastEarlier) continue;
-    const double usual = std::max(quantile(peers, 0.5), 1.0);
-    for (const double time : times_of(proofs, "work", had_company)) {
-      ratios.push_back(std::log(std::max(time, 1.0) / usual));
-    }
+// The larger group gives way, so that a long busy spell does not displace all the proofs that ran
+// alone, nor a long quiet one all those that had company.
+void forget_the_oldest(Proofs& earlier) {
+  while (earlier.size() > kMostEarlier) {
+    const size_t with_company = std::ranges::count(earlier, true, &JobRecord::had_company);
+    const bool larger_group = 2 * with_company > earlier.size();
+    earlier.erase(std::ranges::find(earlier, larger_group, &JobRecord::had_company));
   }
-  return ratios;
 }
 
-// For normal noise, the deviation is 1.48 times the median distance from the median, and a median
-// varies 1.25 times as much as a mean.
-double error_of_the_difference(std::vector<double> earlier) {
-  for (double& ratio : earlier) ratio = std::abs(ratio);
-  return 1.25 * 1.48 * quantile(earlier, 0.5) * std::sqrt(1.0 / kRecent + 1.0 / earlier.size());
+// Returns the logarithm of how much likelier `time` is after a slowdown than without one. Both
+// likelihoods are counts of earlier times, so nothing is assumed about how those are distributed.
+double evidence_of(double time, const std::vector<double>& earlier) {
+  const auto count_like = [&](double wanted) -> double {
+    return std::ranges::upper_bound(earlier, wanted * kAlikeFactor) -
+           std::ranges::lower_bound(earlier, wanted / kAlikeFactor);
+  };
+  const double before = time / kSoughtFactor;
+  double if_slower = count_like(before);
+  // A larger slowdown could have come from any shorter time. That counts half, or else every proof
+  // in the slower of two usual peaks would add evidence.
+  for (int tenth = 1; tenth < 10; ++tenth) {
+    const double shorter = std::min(before, quantile(earlier, tenth / 10.0));
+    if_slower = std::max(if_slower, count_like(shorter) / 2);
+  }
+  return std::clamp(std::log((if_slower + 1) / (count_like(time) + 1)), -kMostEvidenceAgainst,
+                    kMostEvidenceFor);
+}
+
+// Compares each latest proof with the earlier one of the same rank, and returns the median of
+// compare(its time, that time). Unlike the median time, this does not jump between two peaks.
+template <class Compare>
+double typical_change(const Proofs& earlier, const Proofs& latest, const std::string& stage,
+                      Compare compare) {
+  std::vector<double> changes;
+  for (const bool had_company : {false, true}) {
+    const std::vector<double> peers = times_of(earlier, stage, had_company);
+    if (peers.size() < kLeastEarlier) continue;
+    const std::vector<double> times = times_of(latest, stage, had_company);
+    for (size_t i = 0; i < times.size(); ++i) {
+      changes.push_back(compare(times[i], quantile(peers, (i + 0.5) / times.size())));
+    }
+  }
+  std::ranges::sort(changes);
+  return quantile(changes, 0.5);
 }
 
 // A task's time is divided into the backend's stages, where the backend measures those.
-std::string stage_that_grew(const Proofs& earlier, const Proofs& recent) {
+std::string stage_that_grew(const Proofs& earlier, const Proofs& latest) {
   const auto growth = [&](const char* stage) {
-    std::vector<double> extras;
-    for (const bool had_company : {false, true}) {
-      const std::vector<double> peers = times_of(earlier, stage, had_company);
-      if (peers.size() < kLeastEarlier) continue;
-      const double usual = quantile(peers, 0.5);
-      for (const double time : times_of(recent, stage, had_company)) extras.push_back(time - usual);
-    }
-    return quantile(extras, 0.5);
+    return typical_change(earlier, latest, stage, std::minus());
   };
   constexpr std::array kOwnStages = {"read", "witness", "quotient", "sums", "verify"};
   std::string stage = *std::ranges::max_element(kOwnStages, {}, growth);
@@ -81,7 +106,7 @@ std::string stage_that_grew(const Proofs& earlier, const Proofs& recent) {
   return (stage == "quotient" || stage == "sums") && growth(part) > 0 ? part : stage;
 }
 
-std::string commonest(const Proofs& proofs, const std::string& name) {
+std::string commonest(const auto& proofs, const std::string& name) {
   std::map<std::string, size_t> counts;
   for (const JobRecord& proof : proofs) {
     ++counts[proof.conditions.contains(name) ? proof.conditions.at(name) : ""];
@@ -90,9 +115,14 @@ std::string commonest(const Proofs& proofs, const std::string& name) {
 }
 
 std::vector<std::string> changes_between(const Proofs& earlier, const Proofs& recent) {
+  // The other group's earlier proofs may be from long ago.
+  std::vector<std::reference_wrapper<const JobRecord>> peers;
+  for (const JobRecord& proof : earlier) {
+    if (proof.had_company == recent.back().had_company) peers.emplace_back(proof);
+  }
   std::vector<std::string> changes;
   for (const auto& [name, value] : recent.back().conditions) {
-    const std::string before = commonest(earlier, name);
+    const std::string before = commonest(peers, name);
     const std::string now = commonest(recent, name);
     // A condition that only one side knows, such as a new build's new setting, has not changed.
     if (before == now || before.empty() || now.empty()) continue;
@@ -111,46 +141,60 @@ std::string Slowdown::text() const {
   return changes.empty() ? text + "; nothing that the daemon watches has changed" : text;
 }
 
+bool Slowdown::has_become_usual(double now) const { return now > since + kSecondsUntilAccepted; }
+
 SlowdownDetector::News SlowdownDetector::add(JobRecord proof) {
-  if (slowdown_ && proof.ended > slowdown_->since + kSecondsUntilAccepted) {
+  if (slowdown_ && slowdown_->has_become_usual(proof.ended)) {
+    evidence_ = 0;
+    were_slow_.reset();
     slowdown_.reset();
     earlier_ = std::exchange(recent_, {});
     earlier_.push_back(std::move(proof));
     return News::kAccepted;
   }
-  while (earlier_.size() > kMostEarlier) earlier_.pop_front();
+  forget_the_oldest(earlier_);
   const std::vector<double> peers = times_of(earlier_, "work", proof.had_company);
   if (peers.size() < kLeastEarlier) {
     // Nothing can be said of this proof yet, so it helps to define what is usual.
     if (!slowdown_) earlier_.push_back(std::move(proof));
     return News::kNone;
   }
+  evidence_ =
+      std::clamp(evidence_ + evidence_of(time_of(proof, "work"), peers), 0.0, kEnoughEvidence);
+  were_slow_ <<= 1;
+  were_slow_[0] = time_of(proof, "work") > quantile(peers, 0.9);
   recent_.push_back(std::move(proof));
-  for (; recent_.size() > kRecent; recent_.pop_front()) {
-    if (!slowdown_) earlier_.push_back(std::move(recent_.front()));
-  }
-
-  const std::vector<double> before = log_ratios(earlier_, earlier_);
-  const std::vector<double> now = log_ratios(recent_, earlier_);
-  if (now.size() < kLeastSlowProofs) return News::kNone;
-  const double usual_ms = quantile(peers, 0.5);
-  const double shift = quantile(now, 0.5);
-  const double threshold =
-      std::max({std::log1p(kLeastGrowth), std::log1p(kLeastGrowthMs / usual_ms),
-                kStandardErrors * error_of_the_difference(before)});
-  const double slow = quantile(before, 0.9);
-  const auto slow_proofs = std::ranges::count_if(now, [&](double ratio) { return ratio > slow; });
-  if (!slowdown_ && (shift <= threshold || slow_proofs < kLeastSlowProofs)) return News::kNone;
-  if (shift < threshold / 2) {
+  if (slowdown_ && evidence_ == 0) {
     slowdown_.reset();
+    recent_.clear();
+    were_slow_.reset();
     return News::kRecovered;
   }
+  // Proofs that may be part of a slowdown must not define what is usual.
+  for (; recent_.size() > (evidence_ > 0 ? kMostRecent : kLatest); recent_.pop_front()) {
+    if (!slowdown_) earlier_.push_back(std::move(recent_.front()));
+  }
+  const double needed = kEnoughEvidence / (were_slow_.count() >= kEnoughSlowProofs ? 2 : 1);
+  return slowdown_ || evidence_ >= needed ? describe(quantile(peers, 0.5)) : News::kNone;
+}
+
+SlowdownDetector::News SlowdownDetector::describe(double usual_ms) {
+  const Proofs latest(recent_.end() - std::min<ptrdiff_t>(std::ssize(recent_), kLatest),
+                      recent_.end());
+  const double growth = typical_change(earlier_, latest, "work", [](double now, double before) {
+    return now / std::max(before, 1.0) - 1;
+  });
+  // A slowdown that is ending keeps its last description until the evidence is gone.
+  const double least =
+      slowdown_ ? 0 : std::max(kLeastGrowth, kLeastGrowthMs / std::max(usual_ms, 1.0));
+  if (growth <= least) return News::kNone;
   const News news = slowdown_ ? News::kNone : News::kSlower;
-  slowdown_ = {.growth = std::expm1(shift),
+  if (!slowdown_) evidence_ = kEnoughEvidence;
+  slowdown_ = {.growth = growth,
                .usual_ms = usual_ms,
-               .since = slowdown_ ? slowdown_->since : recent_.back().ended,
-               .stage = stage_that_grew(earlier_, recent_),
-               .changes = changes_between(earlier_, recent_)};
+               .since = slowdown_ ? slowdown_->since : latest.back().ended,
+               .stage = stage_that_grew(earlier_, latest),
+               .changes = changes_between(earlier_, latest)};
   return news;
 }
 

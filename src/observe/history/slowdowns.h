@@ -1,6 +1,7 @@
 // Notices when a circuit's proofs have become slower. docs/slowdowns.md gives the rule.
 #pragma once
 
+#include <bitset>
 #include <deque>
 
 #include "observe/history/job_record.h"
@@ -8,12 +9,14 @@
 namespace cuzk {
 
 struct Slowdown {
-  // Such as "15% slower (3.4 s, was 3.0 s); the stage ntt grew most; build changed from a to b".
+  // Returns a text such as "15% slower (3.45 s, was 3.00 s); the stage ntt grew most; ...".
   std::string text() const;
+  // A slowdown counts as usual once it has lasted for a day. `now` is in seconds since 1970.
+  bool has_become_usual(double now) const;
 
   double growth = 0;  // 0.15 stands for 15% more time.
   double usual_ms = 0;
-  double since = 0;  // When it was noticed, in seconds since 1970.
+  double since = 0;  // It was noticed then, in seconds since 1970.
   std::string stage;
   std::vector<std::string> changes;
 };
@@ -29,8 +32,15 @@ class SlowdownDetector {
   const std::optional<Slowdown>& slowdown() const { return slowdown_; }
 
  private:
+  static constexpr size_t kLatest = 10;
+
+  // Makes or renews `slowdown_` from the latest proofs, if those have grown enough.
+  News describe(double usual_ms);
+
   std::deque<JobRecord> earlier_;  // It stands still during a slowdown.
   std::deque<JobRecord> recent_;
+  double evidence_ = 0;             // This is the running sum of a CUSUM test.
+  std::bitset<kLatest> were_slow_;  // It has a bit for each of the latest proofs.
   std::optional<Slowdown> slowdown_;
 };
 

@@ -9,9 +9,9 @@ namespace {
 
 using News = SlowdownDetector::News;
 
-// A machine's proofs of 3 s. Each has 3% of noise, all drift together by 1.5%, and one in thirty
-// takes up to twice as long. The daemon is busy and idle by turns, and a proof takes 30% longer
-// when it has company.
+// Simulates a machine's proofs of 3 s. Each has 3% of noise, all drift together by 1.5%, and one in
+// thirty takes up to twice as long. The daemon is busy and idle by turns, and a proof takes 30%
+// longer when it has company.
 class Machine {
  public:
   explicit Machine(uint64_t seed) : random_(seed) {}
@@ -22,7 +22,7 @@ class Machine {
     const double hiccup = uniform_(random_) < 1.0 / 30 ? 1 + uniform_(random_) : 1;
     const double peak = uniform_(random_) < share_of_second_peak ? 1.25 : 1;
     const double scale =
-        std::exp(drift_ + 0.03 * normal_(random_)) * hiccup * peak * (is_busy_ ? 1.3 : 1);
+        std::exp(drift_ + noise * normal_(random_)) * hiccup * peak * (is_busy_ ? 1.3 : 1);
     return detector.add({.ended = now += 10,
                          .times_ms = {{"work", scale * (3000 + extra_ms)},
                                       {"queue", 1e5 * uniform_(random_)},
@@ -33,7 +33,7 @@ class Machine {
                          .had_company = is_busy_,
                          .conditions = conditions});
   }
-  // The first news within so many proofs.
+  // Returns the first news within so many proofs.
   News prove(size_t count) {
     for (size_t i = 0; i < count; ++i) {
       if (const News news = prove(); news != News::kNone) return news;
@@ -43,6 +43,7 @@ class Machine {
 
   SlowdownDetector detector;
   Conditions conditions = {{"build", "old"}, {"key_tier", "hot"}};
+  double noise = 0.03;
   double extra_ms = 0;
   double share_of_second_peak = 0;
   double now = 0;
@@ -74,6 +75,31 @@ TEST(Slowdowns, FifteenPercentIsNamedWithinTenProofsAndEndsWithItsCause) {
   }
 }
 
+TEST(Slowdowns, AreNamedAmidMoreNoiseAndTwoPeaks) {
+  struct Case {
+    double noise;
+    double share_of_second_peak;
+    double extra_ms;
+    size_t proofs;
+  };
+  // In the fourth case the quicker peak moves to where the slower one was.
+  for (const Case& one :
+       {Case{0.05, 0, 450, 20}, Case{0.03, 0.1, 450, 12}, Case{0.03, 0.3, 450, 15},
+        Case{0.03, 0.3, 750, 40}, Case{0.03, 0.3, 6000, 10}}) {
+    for (uint64_t seed = 0; seed < 10; ++seed) {
+      SCOPED_TRACE(concat(one.noise, ' ', one.share_of_second_peak, ' ', one.extra_ms, ' ', seed));
+      Machine machine(seed);
+      machine.noise = one.noise;
+      machine.share_of_second_peak = one.share_of_second_peak;
+      ASSERT_EQ(machine.prove(250), News::kNone);
+      machine.extra_ms = one.extra_ms;
+      ASSERT_EQ(machine.prove(one.proofs), News::kSlower);
+      EXPECT_EQ(machine.detector.slowdown()->stage, "ntt");
+      EXPECT_EQ(machine.prove(20), News::kNone);
+    }
+  }
+}
+
 TEST(Slowdowns, AThousandSteadyProofsRaiseNoAlarmEvenWithTwoPeaks) {
   for (uint64_t seed = 0; seed < 20; ++seed) {
     Machine machine(seed);
@@ -95,6 +121,22 @@ TEST(Slowdowns, ASpeedUpIsNoNewsAndADayOfSlownessBecomesTheUsual) {
   EXPECT_EQ(machine.prove(), News::kAccepted);
   EXPECT_EQ(machine.prove(250), News::kNone);
   EXPECT_FALSE(machine.detector.slowdown());
+}
+
+TEST(Slowdowns, ALongBusySpellDoesNotDisplaceTheProofsThatRanAlone) {
+  SlowdownDetector detector;
+  const auto prove = [&](size_t count, double ms, bool had_company, const char* build) {
+    for (size_t i = 0; i < count; ++i) {
+      detector.add({.times_ms = {{"work", ms}},
+                    .had_company = had_company,
+                    .conditions = {{"build", build}}});
+    }
+  };
+  prove(30, 1000, /*had_company=*/false, "old");
+  prove(300, 1300, /*had_company=*/true, "new");
+  prove(10, 1200, /*had_company=*/false, "new");
+  EXPECT_THAT(detector.slowdown().value().changes,
+              testing::ElementsAre("build changed from old to new"));
 }
 
 TEST(WorkTime, CountsOverlappingStepsOnceAndNoWait) {
