@@ -52,13 +52,6 @@ bool has_key(const fs::path& folder, CircuitId id) {
   return std::ranges::count(circuits_with_a_key(folder), id) > 0;
 }
 
-std::string description_of(const Backend& device) {
-  const DeviceReport report = device.report();
-  if (report.total_bytes == 0) return device.name();
-  return concat(device.name(), ", ", format_bytes(report.free_bytes), " free of ",
-                format_bytes(report.total_bytes), ", a driver for CUDA ", report.driver);
-}
-
 Milliseconds time_at_once(size_t count, const std::function<JobTimes()>& prove) {
   const Stopwatch stopwatch;
   std::vector<std::future<JobTimes>> proofs(count);
@@ -101,11 +94,7 @@ class Benchmark {
               ". To time the CPU, run `cuzk benchmark 2KiB --backend cpu`");
     }
     const Backends devices = make_backends(config_, pool_);
-    for (size_t i = 0; i < devices.all.size(); ++i) {
-      Backend& device = *devices.all[i];
-      device.start();
-      facts.emplace_back(concat("device ", i), description_of(device));
-    }
+    for (auto& fact : measure_devices(devices)) facts.push_back(std::move(fact));
     facts.emplace_back(
         "method", concat("after a proof that loads the key, ", flags_.runs,
                          " one at a time; then, for sectors a day, ",
@@ -203,11 +192,31 @@ class Benchmark {
 
   const Config config_;
   const BenchmarkFlags& flags_;
-  const std::stop_token stop_ = stop_on_signal();  // Before the pool starts its threads.
+  // The signals must be blocked before the pool starts its threads, so this member comes first.
+  const std::stop_token stop_ = stop_on_signal();
   ThreadPool pool_;
 };
 
 }  // namespace
+
+Facts measure_devices(const Backends& devices) {
+  Facts facts;
+  for (size_t i = 0; i < devices.all.size(); ++i) {
+    Backend& device = *devices.all[i];
+    device.start();
+    device.tune();
+    const DeviceReport report = device.report();
+    std::string text = device.name();
+    if (report.total_bytes != 0) {
+      text += concat(", ", format_bytes(report.free_bytes), " free of ",
+                     format_bytes(report.total_bytes), ", a driver for CUDA ", report.driver);
+    }
+    facts.emplace_back(concat("device ", i), text);
+    if (!report.profile.empty())
+      facts.emplace_back(concat("profile of device ", i), report.profile);
+  }
+  return facts;
+}
 
 void run_benchmark(const std::vector<CircuitId>& circuits, const BenchmarkFlags& flags,
                    std::ostream& out) {
@@ -216,6 +225,9 @@ void run_benchmark(const std::vector<CircuitId>& circuits, const BenchmarkFlags&
   require(flags.keys.empty() || fs::is_directory(flags.keys), ErrorCode::kInvalidInput,
           "--keys: ", flags.keys, " is not a folder");
   Config config = read_config(flags.config);
+  for (const auto& texts : {config.unknown_keys, config.warnings}) {
+    for (const std::string& text : texts) std::cerr << flags.config << ": " << text << '\n';
+  }
   if (flags.backend) config.backend = parse_backend_kind(*flags.backend);
   if (!flags.keys.empty()) config.param_cache = flags.keys;
   const BenchmarkReport report = Benchmark(std::move(config), flags).run(circuits);

@@ -4,7 +4,7 @@
 
 #include <ostream>
 
-#include "daemon/config.h"
+#include "daemon/daemon.h"
 
 namespace cuzk {
 
@@ -16,6 +16,9 @@ struct BenchmarkFlags {
   bool prepared = false;  // Whether a test key gets a prepared key too.
   size_t runs = 3;
 };
+
+// Starts and tunes each device, and returns its name, its memory and its measured profile.
+Facts measure_devices(const Backends& devices);
 
 // Progress goes to standard error and the report to `out`. Every circuit is tried; then the call
 // fails if one of them could not be timed.

@@ -13,8 +13,7 @@
 namespace cuzk {
 namespace {
 
-void add_daemon_flags(CLI::App& app) {
-  const auto flags = std::make_shared<DaemonFlags>();
+void add_daemon_flags(CLI::App& app, const std::shared_ptr<DaemonFlags>& flags) {
   app.add_option("-c,--config", flags->config, "The settings, in TOML")->capture_default_str();
   app.add_option("-l,--listen", flags->listen, "unix:///path or host:port; beats daemon.listen");
   app.add_option("--log-level", flags->log_level, "Beats logging.level");
@@ -65,19 +64,23 @@ struct CircuitsArguments {
   }
 };
 
-void add_benchmark_command(CLI::App& app) {
+// --config may stand before or after the subcommand, so both options fill `daemon`.
+void add_benchmark_command(CLI::App& app, const std::shared_ptr<DaemonFlags>& daemon) {
   const auto circuits = std::make_shared<CircuitsArguments>();
   const auto flags = std::make_shared<BenchmarkFlags>();
   CLI::App& command = *app.add_subcommand("benchmark", "Time each kind of proof on this machine");
   circuits->add_to(command)->capture_default_str();
-  command.add_option("-c,--config", flags->config, "The settings, in TOML")->capture_default_str();
+  command.add_option("-c,--config", daemon->config, "The settings, in TOML")->capture_default_str();
   command.add_option("--backend", flags->backend, "cpu or cuda; beats gpus.backend");
   command.add_option("--keys", flags->keys, "The folder of key files; beats srs.param_cache");
   command.add_option("--test-keys", flags->test_keys,
                      "Keep test keys in this folder; by default each is deleted after use");
   command.add_flag("--prepared", flags->prepared, "Give test keys their prepared keys too");
   add_number(command, "--runs", flags->runs, "How many proofs to time; by default 3");
-  command.callback([=] { run_benchmark(circuits->ids(), *flags, std::cout); });
+  command.callback([=] {
+    flags->config = daemon->config;
+    run_benchmark(circuits->ids(), *flags, std::cout);
+  });
 }
 
 void add_circuit_command(CLI::App& app) {
@@ -163,9 +166,10 @@ int main(int argc, char** argv) {
   CLI::App app("A Groth16 proving daemon for Filecoin. Without a subcommand it serves.", "cuzk");
   app.set_version_flag("--version", cuzk::kBuildDescription, "Print what this build is made of");
   app.require_subcommand(0, 1);
-  cuzk::add_daemon_flags(app);
+  const auto flags = std::make_shared<cuzk::DaemonFlags>();
+  cuzk::add_daemon_flags(app, flags);
   cuzk::add_processor_command(app);
-  cuzk::add_benchmark_command(app);
+  cuzk::add_benchmark_command(app, flags);
   cuzk::add_circuit_command(app);
   cuzk::add_keys_command(app);
   return cuzk::run_command_line(app, argc, argv);
