@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 
 // A published file may go on after the key, for example with the ceremony's transcript.
 constexpr uint64_t kMostExtraBytes = uint64_t{16} << 20;
-// How many transfers in a row may fail without getting further than an earlier one.
+// A download is given up when this many transfers in a row get no further than an earlier one.
 constexpr int kMostFruitlessTries = 4;
 
 void require_room(std::span<const WantedKey> keys, const fs::path& folder) {
@@ -38,8 +38,8 @@ void require_room(std::span<const WantedKey> keys, const fs::path& folder) {
           " more, but ", folder.string(), " has only ", format_bytes(available), " free");
 }
 
-// One file on its way. `start` is what it is known to begin with, which shows wrong content at once
-// and not after hours.
+// Downloads one file. `start` is what a .params file must begin with, so that wrong content shows
+// at once and not after hours. It is empty for a .vk file.
 class Download {
  public:
   Download(const WantedFile& wanted, std::string start, const FetchOptions& options)
@@ -53,7 +53,9 @@ class Download {
     if (start_.empty()) resize_file(partial_.path(), 0);
   }
 
-  void run() {
+  // A daemon's jobs wait while the partial file exists, so a failure leaves it only if a later run
+  // can resume it.
+  void run() try {
     if (partial_.size() < wanted_.bytes || check_digest().has_value()) {
       transfer_patiently();
       if (const auto fault = check_digest()) discard(*fault);
@@ -67,6 +69,9 @@ class Download {
       fail(ErrorCode::kIo, partial, " is whole, but cannot be given its name: ", cause);
     }
     unlink(partial);
+  } catch (...) {
+    if (start_.empty() || partial_.size() == 0) unlink(partial_.path().c_str());
+    throw;
   }
 
  private:
@@ -82,7 +87,7 @@ class Download {
   }
 
   [[noreturn]] void discard(const std::string& why) const {
-    remove(partial_.path());
+    resize_file(partial_.path(), 0);
     fail(ErrorCode::kKey, "the download is not the published file, and was deleted: ", why);
   }
 
@@ -94,12 +99,15 @@ class Download {
       TransferEnd end = transfer(url, partial_.size());
       if (end == TransferEnd::kRangeIgnored) end = transfer(url, 0);
       if (end == TransferEnd::kComplete && partial_.size() >= wanted_.bytes) return;
+      if (end == TransferEnd::kComplete && start_.empty()) {
+        discard(concat("it has only ", partial_.size(), " bytes, which start with ",
+                       quote(read_file(partial_.path()))));
+      }
       fruitless = partial_.size() > furthest ? 0 : fruitless + 1;
       furthest = std::max(furthest, partial_.size());
       if (fruitless < kMostFruitlessTries) continue;
-      if (furthest == 0) remove(partial_.path());
       fail(ErrorCode::kIo, url, " gave only ", furthest, " of ", wanted_.bytes,
-           " bytes; run this again to go on from there");
+           " bytes; run this again", start_.empty() ? "" : " to go on from there");
     }
   }
 
@@ -108,7 +116,10 @@ class Download {
     return run_curl(url, offset, [&](ByteView piece) {
       const std::string_view known =
           std::string_view(start_).substr(std::min<uint64_t>(offset, start_.size()), piece.size());
-      if (!as_text(piece).starts_with(known)) discard("it starts with " + quote(as_text(piece)));
+      // What was received before is kept, so that one error page does not undo hours of work.
+      if (!as_text(piece).starts_with(known)) {
+        fail(ErrorCode::kKey, url, " is not the published file: it sent ", quote(as_text(piece)));
+      }
       if (offset + piece.size() > wanted_.bytes + kMostExtraBytes) discard("it is too long");
       partial_.write(offset, piece);
       offset += piece.size();
@@ -123,6 +134,14 @@ class Download {
   const File partial_;
 };
 
+// An earlier run leaves its partial file behind if another program puts the file in place first.
+void remove_abandoned_download(const fs::path& path) {
+  const fs::path partial = fetching_path(path);
+  if (!exists(partial)) return;
+  const File file = File::open_or_create(partial);
+  if (file.try_lock()) unlink(partial.c_str());
+}
+
 void fetch_file(const std::string& label, const WantedFile& wanted, const std::string& start,
                 const FetchOptions& options, std::ostream& out) {
   const fs::path path = options.folder / wanted.name;
@@ -134,7 +153,7 @@ void fetch_file(const std::string& label, const WantedFile& wanted, const std::s
       fail(ErrorCode::kKey, path.string(), " is not the published file: ", *fault,
            "; unless Lotus is downloading it, delete it and run this again");
     }
-    return;
+    return remove_abandoned_download(path);
   }
   out << label << ": downloading " << format_bytes(wanted.bytes) << std::endl;
   Download(wanted, start, options).run();

@@ -26,6 +26,7 @@ class KeyFetch : public testing::Test {
     size_t cut_answers = SIZE_MAX;
     bool ignores_ranges = false;
     bool is_broken = false;
+    std::string instead_of_vk;
     std::function<void()> on_params = [] {};
     std::vector<size_t> offsets;  // At which the .params was asked for.
   };
@@ -69,7 +70,9 @@ class KeyFetch : public testing::Test {
       server_.on_params();
     }
     if (server_.ignores_ranges) from = 0;
-    const std::string& whole = is_params ? server_.params : vk_;
+    const std::string& whole = is_params                       ? server_.params
+                               : server_.instead_of_vk.empty() ? vk_
+                                                               : server_.instead_of_vk;
     const bool is_cut = is_params && server_.offsets.size() <= server_.cut_answers;
     std::string text = "HTTP/1.1 404 Not Found\r\n\r\n";
     if (!server_.is_broken && (is_params || asks_for(key_.vk)) && from < whole.size()) {
@@ -167,6 +170,29 @@ TEST_F(KeyFetch, KeepsNothingOfWrongContent) {
   }
 }
 
+TEST_F(KeyFetch, LeavesNothingForADaemonToWaitForIfNoKeyArrives) {
+  server_.instead_of_vk = "<html>No</html>";
+  expect_failure("<html>No");
+  EXPECT_TRUE(is_empty(options_.folder));
+
+  const char* usual = std::getenv("PATH");
+  const std::string programs = usual == nullptr ? "/usr/bin" : usual;
+  setenv("PATH", options_.folder.c_str(), 1);
+  expect_failure("needs the program curl");
+  setenv("PATH", programs.c_str(), 1);
+  EXPECT_TRUE(is_empty(options_.folder));
+}
+
+TEST_F(KeyFetch, KeepsItsProgressIfAnErrorPageInterruptsIt) {
+  create_directories(options_.folder);
+  write_file(partial_, params_.substr(0, 30'000));
+  server_ = {.params = "<html>Sign in</html>", .ignores_ranges = true};
+  expect_failure("<html>Sign in");
+  server_ = {params_};
+  expect_success();
+  EXPECT_THAT(server_.offsets, ElementsAre(30'000));
+}
+
 TEST_F(KeyFetch, TakesAFileThatGoesOnAfterTheKey) {
   key_.params.bytes -= 1000;
   expect_success();
@@ -179,6 +205,11 @@ TEST_F(KeyFetch, LeavesTheFilesOfOthersAlone) {
   write_file(path_.string() + ".aria2", "");
   expect_failure("Curio is downloading");
   EXPECT_EQ(read_file(path_), "begun meanwhile");
+
+  std::filesystem::remove(path_.string() + ".aria2");
+  EXPECT_TRUE(exists(partial_));
+  write_file(path_, params_);
+  expect_success();
 }
 
 TEST_F(KeyFetch, RunsOnceAtATime) {

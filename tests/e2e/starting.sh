@@ -8,6 +8,13 @@ test_the_benchmark_uses_the_keys_that_are_there() {
   [[ $(grep -c wpost-2k output) == 2 ]] || fail "it made a key, or timed one kind twice"
 }
 
+test_the_benchmark_takes_settings_before_its_name_and_warns_of_their_mistakes() {
+  printf '%s\n' 'gpus.reserve = "8"' 'gpus.tunning = "off"' >> cuzk.toml
+  expect 0 "with the key in $keys" cuzk --config cuzk.toml benchmark 2KiB window --runs 1
+  grep -q '^cuzk.toml: .*gpus.tunning' output || fail "the misspelt setting was not named"
+  grep -q '^cuzk.toml: .*gpus.reserve' output || fail "the size without a unit was not named"
+}
+
 test_the_benchmark_makes_a_missing_key_and_keeps_it_only_on_request() {
   mkdir empty scratch
   local command=(cuzk benchmark 2KiB window --config cuzk.toml --keys empty --runs 1)
@@ -40,6 +47,26 @@ test_an_interrupted_benchmark_leaves_no_key() {
   wait "$benchmark" || status=$?
   ((status == 1)) || fail "it exited with $status"
   rmdir scratch
+}
+
+# A test key has the published name and length but another digest, so each fetch ends at the .vk.
+test_keys_fetch_asks_a_mirror_by_name_and_a_gateway_by_cid_for_the_chosen_kinds() {
+  needs curl python3
+  mkdir -p served/ipfs
+  cp "$keys"/*.vk served
+  echo '<html>Sign in</html>' > served/ipfs/QmSTCXF2ipGA3f6muVo6kHc2URSx6PzZxGUqu7uykaH5KU
+  python3 -u -m http.server --bind 127.0.0.1 --directory served 0 > server.log 2>&1 &
+  eventually grep -q ' port [0-9]' server.log
+  local url
+  url=http://127.0.0.1:$(sed -n 's/.* port \([0-9]*\).*/\1/p' server.log)
+  export no_proxy='*'
+  expect 1 '2 of 2 keys are not in place' cuzk keys fetch 2KiB window WinningPoSt window \
+    --keys fetched --gateway "$url/ipfs" --mirror "$url"
+  has_lines 2 '^(wpost|winning)-2k: FAILED: .*its digest is' output || fail "a .vk did not arrive"
+  expect 1 '^winning-2k: FAILED: .*<html>Sign in' \
+    cuzk keys fetch 2KiB winning --keys fetched --gateway "$url/ipfs"
+  [[ $(grep -c '"GET ' server.log) == 3 ]] || fail "it asked for other files too"
+  rmdir fetched
 }
 
 test_the_settings_may_come_from_a_pipe_but_not_compressed() {
