@@ -1,6 +1,6 @@
 #include "observe/activity.h"
 
-#include "observe/history/job_record.h"
+#include "observe/history/history.h"
 #include "observe/log.h"
 
 namespace cuzk {
@@ -44,6 +44,26 @@ void Activity::record(const Event& event) {
   const std::lock_guard lock(mutex_);
   advance();
   std::visit([this](const auto& alternative) { note(alternative); }, event);
+}
+
+void Activity::recall(const std::vector<JobRecord>& proofs) {
+  const double started = unix_time() - clock_.elapsed().count() / 1000;
+  std::map<CircuitId, ActivityView::Proofs> all;
+  for (const JobRecord& proof : proofs) {
+    const auto time = [&](const char* name) {
+      return Milliseconds(proof.times_ms.contains(name) ? proof.times_ms.at(name) : 0);
+    };
+    const std::string name =
+        proof.request_id.empty() ? std::to_string(proof.number) : printable(proof.request_id);
+    const Milliseconds at(1000 * std::min(proof.ended - started, 0.0));
+    all[proof.circuit.value()].add(
+        {proof.number, name, at, time("total"), std::max(time("total") - time("work"), {})});
+  }
+  const std::lock_guard lock(mutex_);
+  for (const auto& [circuit, own] : view_.proofs) {
+    for (const ActivityView::Proof& proof : own.kept) all[circuit].add(proof);
+  }
+  view_.proofs = std::move(all);
 }
 
 ActivityView Activity::view() {

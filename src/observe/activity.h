@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "engine/events.h"
+#include "observe/history/job_record.h"
 
 namespace cuzk {
 
@@ -92,6 +93,8 @@ class Activity {
   void record(const Event& event);
   // Sets the call's time and number.
   void record_lost_call(ActivityView::LostCall call);
+  // Puts earlier daemons' proofs, which come oldest first, before those of this daemon.
+  void recall(const std::vector<JobRecord>& proofs);
   ActivityView view();
 
  private:

@@ -46,7 +46,7 @@ class DaemonState {
   Activity activity;
   CardWatch cards;
   RecordMaker records{cards};
-  History history;
+  History history{[this](const std::vector<JobRecord>& proofs) { activity.recall(proofs); }};
 
  private:
   void await_events();

@@ -209,6 +209,7 @@ class StatusWriter {
     const auto proof = [&](const View::Proof& one) {
       json_.object("job_id", one.name,
                    "number", one.job,
+                   "index", one.index,
                    "total_ms", whole_ms(one.total),
                    "waited_ms", whole_ms(one.waited),
                    "secs_ago", ago(one.at));

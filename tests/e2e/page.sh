@@ -37,6 +37,7 @@ test_the_page_shows_proofs_and_lost_calls_and_a_callers_markup_as_text() {
   page_shows '#state.ready' '^ready$'
   page_shows '#totals' '1 completed, 1 failed, 0 waiting, 1 refused, 0 abandoned'
   page_shows '#keys' wpost-2k
+  page_shows '#circuits' 'wpost-2k\s+ready'
   page_shows '#memory' 'Host budget'
   page_shows '#failures' '<b>x<.b>'
   page_shows '#lost' 'Prove, refused.*<b>y<.b>.*proof_kind is 9'
@@ -69,6 +70,52 @@ test_the_page_keeps_a_selection_fits_a_phone_and_turns_grey_without_the_daemon()
   kill -CONT "$daemon"
   page_shows '#state' '^ready$'
   in_page "!($is_grey) && document.querySelector('#silence').hidden"
+  close_page
+}
+
+test_the_page_keeps_a_selection_in_a_job_that_changes_its_state_and_its_row() {
+  own_keys
+  local marker
+  marker=$(echo own/*-0170db1f*.params).aria2
+  touch "$marker"
+  start_daemon_with_page
+  cuzk-bench sample window 2KiB -o window.pb
+  printf '\n\003bad\020\003' > bad.pb
+  open_page 1200
+  expect 1 FAILED bench single --request bad.pb
+  cuzk-bench -a "$address" batch --request window.pb -c 3 -j 3 &> /dev/null &
+  page_shows '#jobs' 'waiting.*waiting.*waiting'
+  # The last job to wait will be the first among those that have ended.
+  in_page "getSelection().selectAllChildren(document.querySelector('#jobs tr:nth-child(4) td'));
+    (window.selected = getSelection().toString()).length > 10"
+  rm "$marker"
+  page_shows '#jobs' 'completed.*completed.*completed'
+  in_page 'getSelection().toString() === selected' || fail "the selection was lost"
+  close_page
+}
+
+# One real proof is replaced by twenty, an hour apart, of which the later ten took twice as long.
+test_the_page_charts_the_proofs_from_before_a_restart() {
+  needs sqlite3
+  start_daemon_with_history
+  cuzk-bench sample window 2KiB -o request.pb
+  expect 0 COMPLETED bench single --request request.pb
+  kill "$daemon" && wait "$daemon"
+  local columns='number, request_id, proof_kind, circuit_id, outcome, had_company, conditions'
+  sqlite3 state/history.db << EOF
+    INSERT INTO jobs ($columns, ended, times_ms) SELECT $columns, ended - 3600 * (21 - value),
+      json_object('total', 99000.0, 'work', iif(value <= 10, 40000.0, 80000.0))
+      FROM jobs, generate_series(1, 20);
+    DELETE FROM jobs WHERE id = 1;
+EOF
+  start_daemon_with_history
+  open_page 1200
+  page_shows '#times' 'wpost-2k: lately 80.0 s, earlier 40.0 s.*20 h ago'
+  expect 0 COMPLETED bench single --request request.pb
+  eventually in_page "(window.dots = [...document.querySelectorAll('.dot')]).length === 21"
+  in_page "dots.every((dot, i) => i === 0 || dot.offsetLeft > dots[i - 1].offsetLeft) &&
+    dots[10].offsetTop < dots[9].offsetTop && dots[9].offsetTop < dots[20].offsetTop" ||
+    fail "the dots are not placed by their age and their time"
   close_page
 }
 

@@ -15,6 +15,13 @@ std::filesystem::path FailedRequests::path_for(double unix_seconds, JobId job,
                           name_of(kind), "-job", job, ".pb");
 }
 
+uint64_t FailedRequests::spare_bytes() const {
+  std::error_code error;
+  std::filesystem::space_info disk = space(folder_, error);
+  if (error) disk = space(folder_.parent_path(), error);  // The first request creates the folder.
+  return error ? 0 : disk.available - std::min<uint64_t>(disk.available, least_free_bytes_);
+}
+
 void FailedRequests::keep(const std::filesystem::path& path, uint64_t bytes,
                           const Writer& write) const {
   create_directories(folder_);
@@ -31,8 +38,8 @@ void FailedRequests::keep(const std::filesystem::path& path, uint64_t bytes,
     total += size;
     if (++files > kMostFiles || total > kMostBytes) remove(old);
   }
-  require(space(folder_).available >= bytes + kLeastFreeBytes, ErrorCode::kIo,
-          "its disk would have less than ", format_bytes(kLeastFreeBytes), " free");
+  require(bytes < spare_bytes(), ErrorCode::kIo, "its disk would have less than ",
+          format_bytes(least_free_bytes_), " free");
 
   const int descriptor = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   const bool is_written = descriptor >= 0 && write(descriptor);

@@ -18,16 +18,20 @@ class FailedRequests {
   // Writes a request to a descriptor, and returns false if it could not.
   using Writer = std::function<bool(int descriptor)>;
 
-  explicit FailedRequests(const std::filesystem::path& folder) : folder_(absolute(folder)) {}
+  FailedRequests(const std::filesystem::path& folder, uint64_t least_free_bytes)
+      : folder_(absolute(folder)), least_free_bytes_(least_free_bytes) {}
 
   // The names sort by time. It does not touch the disk.
   std::filesystem::path path_for(double unix_seconds, JobId job, ProofKind kind) const;
+  // Returns how much the disk has free beyond the least that it must keep.
+  uint64_t spare_bytes() const;
   // Removes the oldest files to make room for about `bytes`. The file gets its name only once it is
   // whole. Throws if it cannot be written.
   void keep(const std::filesystem::path& path, uint64_t bytes, const Writer& write) const;
 
  private:
   std::filesystem::path folder_;
+  uint64_t least_free_bytes_;
 };
 
 }  // namespace cuzk

@@ -1,6 +1,5 @@
 #include "observe/history/history.h"
 
-#include "observe/history/failed_requests.h"
 #include "observe/history/history_file.h"
 #include "observe/log.h"
 #include "prover/statement_bytes.h"
@@ -8,7 +7,7 @@
 namespace cuzk {
 namespace {
 
-// What a queued request takes besides its vanilla proofs.
+// A queued request takes about this much besides its vanilla proofs.
 constexpr uint64_t kBytesOfARequest = 16 << 10;
 constexpr size_t kProofsRecalled = 1000;
 
@@ -18,7 +17,7 @@ double unix_time() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-History::History() = default;
+History::History(Recaller on_recall) : on_recall_(std::move(on_recall)) {}
 
 History::~History() = default;
 
@@ -29,12 +28,14 @@ void History::flush(Milliseconds timeout) {
   future.wait_for(timeout);
 }
 
-void History::keep_in(const std::filesystem::path& folder, RequestWriter write_request) {
+void History::keep_in(const std::filesystem::path& folder, RequestWriter write_request,
+                      uint64_t least_free_bytes) {
   path_ = folder / "history.db";
   write_request_ = write_request;
-  requests_ = std::make_unique<FailedRequests>(folder / "failed");
+  requests_ = std::make_unique<FailedRequests>(folder / "failed", least_free_bytes);
   status_.problem.reset();
   post(queries_, 0, [this] {
+    spare_bytes_ = requests_->spare_bytes();
     const auto failure = failure_of([this] { with_file([this](auto& file) { recall(file); }); });
     if (failure) set_problem(failure->what());
   });
@@ -58,21 +59,12 @@ bool History::post(Room& room, uint64_t size, std::function<void()> work) {
 }
 
 std::string History::add(JobRecord record, std::shared_ptr<const Request> request) {
-  if (request && requests_) {
-    const auto path = requests_->path_for(record.ended, record.number, record.kind);
-    const uint64_t bytes = payload_bytes(*request);
-    auto keep = [this, path, bytes, id = record.request_id, own = std::move(request)] {
-      const auto write = [&](int descriptor) { return write_request_(*own, id, descriptor); };
-      if (const auto failure = failure_of([&] { requests_->keep(path, bytes, write); })) {
-        log_at(LogLevel::kWarn, "cannot keep ", path.string(), ": ", failure->what());
-      }
-    };
-    if (post(request_bytes_, bytes + kBytesOfARequest, std::move(keep))) record.request_file = path;
-  }
-  std::string request_file = record.request_file;
-  const bool is_queued = post(records_, 1, [this, own = std::move(record)] {
+  std::string request_file = request && requests_ ? keep(record, std::move(request)) : "";
+  const bool is_queued = post(records_, 1, [this, own = std::move(record)]() mutable {
     if (own.outcome == "completed" && own.circuit) watch(own, /*logs=*/true);
     if (path_.empty()) return;
+    if (last_kept_ && last_kept_->first == own.number) own.request_file = last_kept_->second;
+    spare_bytes_ = requests_->spare_bytes();
     const auto failure = failure_of([&] { with_file([&](HistoryFile& file) { file.add(own); }); });
     set_problem(failure ? std::optional<std::string>(failure->what()) : std::nullopt);
     const std::lock_guard lock(mutex_);
@@ -81,6 +73,26 @@ std::string History::add(JobRecord record, std::shared_ptr<const Request> reques
   const std::lock_guard lock(mutex_);
   if (!is_queued && !path_.empty()) ++status_.jobs_not_stored;
   return request_file;
+}
+
+std::string History::keep(const JobRecord& record, std::shared_ptr<const Request> request) {
+  const std::string path = requests_->path_for(record.ended, record.number, record.kind);
+  const uint64_t bytes = payload_bytes(*request);
+  // The disk is tried even if it was last seen full, but then the file is named only afterwards.
+  const bool is_promised = bytes < spare_bytes_;
+  auto work = [=, this, job = record.number, id = record.request_id, own = std::move(request)] {
+    const auto write = [&](int descriptor) { return write_request_(*own, id, descriptor); };
+    if (const auto failure = failure_of([&] { requests_->keep(path, bytes, write); })) {
+      return log_at(LogLevel::kWarn, "the request of job ", job, " is not kept: ", failure->what());
+    }
+    last_kept_ = {job, path};
+    if (!is_promised) log_at(LogLevel::kInfo, "the request of job ", job, " is kept in ", path);
+  };
+  if (post(request_bytes_, bytes + kBytesOfARequest, std::move(work)))
+    return is_promised ? path : "";
+  log_at(LogLevel::kWarn, "the request of job ", record.number, " is not kept: more than ",
+         format_bytes(request_bytes_.most), " of requests would be waiting for the disk");
+  return "";
 }
 
 void History::read(std::string_view query, const Reply<std::string>& reply) {
@@ -101,7 +113,12 @@ void History::read(std::string_view query, const Reply<std::string>& reply) {
 
 HistoryStatus History::status() {
   const std::lock_guard lock(mutex_);
-  return status_;
+  HistoryStatus status = status_;
+  // A detector learns the time only from its circuit's next proof, which may never come.
+  std::erase_if(status.slowdowns, [now = unix_time()](const auto& entry) {
+    return entry.second.has_become_usual(now);
+  });
+  return status;
 }
 
 // After any failure the file is opened anew, so the history goes on once its disk is put right.
@@ -124,7 +141,9 @@ void History::with_file(const std::function<void(HistoryFile&)>& use) {
 
 // Earlier daemons' proofs are what shows that a new build or a new setting is slower.
 void History::recall(HistoryFile& file) {
-  for (const JobRecord& proof : file.latest_proofs(kProofsRecalled)) watch(proof, /*logs=*/false);
+  const std::vector<JobRecord> proofs = file.latest_proofs(kProofsRecalled);
+  if (on_recall_) on_recall_(proofs);
+  for (const JobRecord& proof : proofs) watch(proof, /*logs=*/false);
   for (const auto& [circuit, slowdown] : status().slowdowns) {
     log_at(LogLevel::kWarn, "before this start, proofs of ", name_of(circuit), " had become ",
            slowdown.text());

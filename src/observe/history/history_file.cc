@@ -133,12 +133,14 @@ std::vector<JobRecord> HistoryFile::latest_proofs(size_t count_of_each) {
   std::vector<JobRecord> proofs;
   for (const PublishedKey& key : published_keys()) {
     Database::Rows rows = database_.query(
-        R"(SELECT ended, times_ms, had_company, c.json
+        R"(SELECT ended, times_ms, had_company, c.json, number, request_id
            FROM jobs CROSS JOIN conditions AS c ON c.id = jobs.conditions
            WHERE circuit_id = ? AND outcome = 'completed' ORDER BY jobs.id DESC LIMIT ?)",
         name_of(key.id), count_of_each);
     while (rows.next()) {
       proofs.push_back({.ended = rows.number(0),
+                        .number = static_cast<JobId>(rows.number(4)),
+                        .request_id = rows.text(5),
                         .circuit = key.id,
                         .times_ms = map_of<double, double>(rows.text(1)),
                         .had_company = rows.number(2) != 0,

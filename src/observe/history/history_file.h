@@ -23,8 +23,8 @@ class HistoryFile {
   void add(const JobRecord& record);
   // A JSON object whose `jobs` are those that match, newest first.
   std::string read(const HistoryQuery& query);
-  // The latest completed proofs of each circuit, oldest first, with the fields that a
-  // SlowdownDetector reads.
+  // Returns the latest completed proofs of each circuit, oldest first, with the fields that a
+  // SlowdownDetector and the page's charts need.
   std::vector<JobRecord> latest_proofs(size_t count_of_each);
 
  private:

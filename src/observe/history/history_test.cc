@@ -8,7 +8,6 @@
 #include <latch>
 
 #include "base/file.h"
-#include "observe/history/failed_requests.h"
 #include "observe/history/history_file.h"
 #include "observe/history/record_maker.h"
 #include "support/testing.h"
@@ -126,6 +125,22 @@ TEST(RecordMaker, NotesTheCardsThePlansTheKeyAndWhetherAJobHadCompany) {
                                           {"plan", "p, q"}}));
 }
 
+TEST(RecordMaker, SaysThatAKeyWasReadFromDiskOnlyIfItIsColdAndMuchWasRead) {
+  CardWatch cards;
+  uint64_t disk_bytes = 0;
+  RecordMaker maker(cards, [&] { return disk_bytes; });
+  const auto verdict = [&](Tier tier, uint64_t mebibytes) {
+    maker.follow(StageStarted{{1, JobStage::kWitness}});
+    disk_bytes += mebibytes << 20;
+    JobFinished event{{.id = 1}};
+    event.key.emplace().residence.tier = tier;
+    return maker.follow(event).value().conditions.at("key_read_from_disk");
+  };
+  EXPECT_EQ(verdict(Tier::kCold, 256), "yes");
+  EXPECT_EQ(verdict(Tier::kCold, 255), "no");
+  EXPECT_EQ(verdict(Tier::kWarm, 256), "no");
+}
+
 TEST_F(KeptHistory, IsBoundedByAgeAndBySize) {
   HistoryFile file(file_, {.seconds = 10'000, .bytes = 64 << 10});
   file.add(proof(1, 1, 1000));
@@ -178,6 +193,34 @@ TEST_F(KeptHistory, CountsWhatADiskRefusesAndGoesOnWhenItHasRoomAgain) {
   EXPECT_FALSE(history_->status().problem);
 }
 
+TEST_F(KeptHistory, ReadsAReadOnlyFileAndCountsWhatItCannotStore) {
+  // Permissions do not bind root. SQLite also opens a file read-only if this byte is above 2.
+  const auto set_write_version = [&](uint8_t version) {
+    File::open_or_create(file_).write(18, std::array{version});
+  };
+  HistoryFile(file_).add(proof(1));
+  set_write_version(3);
+  restart();
+  EXPECT_THAT(find(), ElementsAre(1));
+  history_->add(proof(2), nullptr);
+  history_->flush(std::chrono::minutes(1));
+  EXPECT_THAT(history_->status().problem.value(), HasSubstr("readonly"));
+  EXPECT_EQ(history_->status().jobs_not_stored, 1);
+  set_write_version(2);
+  history_->add(proof(3), nullptr);
+  EXPECT_THAT(find(), ElementsAre(3, 1));
+}
+
+TEST_F(KeptHistory, NamesNoFileForARequestThatItsDiskHasNoRoomFor) {
+  history_.emplace().keep_in(folder_.path(), write_vanilla, /*least_free_bytes=*/UINT64_MAX);
+  read();
+  testing::internal::CaptureStdout();
+  EXPECT_EQ(history_->add(proof(1), std::make_shared<Request>()), "");
+  EXPECT_THAT(read(), HasSubstr(R"("request_file":null)"));
+  EXPECT_THAT(testing::internal::GetCapturedStdout(),
+              HasSubstr("the request of job 1 is not kept: its disk would have less than"));
+}
+
 TEST_F(KeptHistory, NeverWaitsForADiskThatHangsAndHoldsOnlySoMuchForIt) {
   static std::latch disk_answers(1);
   restart([](const Request&, const std::string&, int) {
@@ -188,7 +231,10 @@ TEST_F(KeptHistory, NeverWaitsForADiskThatHangsAndHoldsOnlySoMuchForIt) {
       std::make_shared<Request>(Request{.vanilla_proof = std::string(60 << 20, 0)});
   EXPECT_NE(history_->add(proof(1), request), "");
   EXPECT_NE(history_->add(proof(2), request), "");
+  testing::internal::CaptureStdout();
   EXPECT_EQ(history_->add(proof(3), request), "");
+  EXPECT_THAT(testing::internal::GetCapturedStdout(),
+              HasSubstr("the request of job 3 is not kept: more than 128"));
   for (int reader = 0; reader < 100; ++reader) history_->read("", [](const auto&) {});
   EXPECT_THAT([&] { read(); }, FailsWith(ErrorCode::kBusy, "too slow"));
   for (JobId number = 4; number <= 4096; ++number) history_->add(proof(number), nullptr);
@@ -207,6 +253,18 @@ TEST_F(KeptHistory, NoticesThatANewBuildIsSlowerThanTheLastDaemons) {
   EXPECT_EQ(history_->status().slowdowns.at(parse_circuit_id("porep-32g")).text(),
             "20% slower (1.20 s, was 1.00 s); the stage witness grew most; "
             "build changed from of 1000 to of 1200");
+}
+
+TEST_F(KeptHistory, ReportsASlowdownForADayEvenIfNoProofFollows) {
+  for (const double hours_ago : {23, 25}) {
+    History history;
+    for (JobId number = 1; number <= 40; ++number) {
+      history.add(proof(number, number <= 30 ? 1000 : 1200, unix_time() - 3600 * hours_ago),
+                  nullptr);
+    }
+    history.flush(std::chrono::minutes(1));
+    EXPECT_EQ(history.status().slowdowns.size(), hours_ago < 24 ? 1 : 0);
+  }
 }
 
 TEST_F(KeptHistory, KeepsTheLatestRequestsForTheDaemonsUserAlone) {

@@ -13,14 +13,13 @@ constexpr size_t kLongestError = 1000;
 // A job that reads less than this from the disk loses no time to speak of.
 constexpr uint64_t kLeastDiskBytes = 256 << 20;
 
-// Reads that the page cache answers do not count.
+}  // namespace
+
 uint64_t bytes_read_from_disk() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   return uint64_t{512} * usage.ru_inblock;
 }
-
-}  // namespace
 
 std::optional<JobRecord> RecordMaker::follow(const Event& event) {
   if (const auto* joined = std::get_if<DeviceJoined>(&event)) {
@@ -29,7 +28,7 @@ std::optional<JobRecord> RecordMaker::follow(const Event& event) {
   const auto* stage = std::get_if<StageStarted>(&event);
   if (stage != nullptr && stage->stage == JobStage::kWitness && !started_.contains(stage->id)) {
     const bool found_company = !started_.empty();
-    started_[stage->id] = {{}, bytes_read_from_disk(), ++starts_, found_company};
+    started_[stage->id] = {{}, disk_bytes_(), ++starts_, found_company};
   }
   const auto* finished = std::get_if<JobFinished>(&event);
   return finished == nullptr ? std::nullopt : std::optional(finish(*finished));
@@ -77,7 +76,7 @@ Conditions RecordMaker::conditions_of(const JobFinished& event, const Started& s
   conditions["key_tier"] = kTiers.at(static_cast<size_t>(residence.tier));
   conditions["key"] = concat(event.key->is_prepared ? "prepared" : "published", ", with ",
                              std::llround(residence.bytes / 0x1p30), " GiB on the devices");
-  const bool read_much = bytes_read_from_disk() - started.disk_bytes >= kLeastDiskBytes;
+  const bool read_much = disk_bytes_() - started.disk_bytes >= kLeastDiskBytes;
   conditions["key_read_from_disk"] = residence.tier == Tier::kCold && read_much ? "yes" : "no";
   return conditions;
 }

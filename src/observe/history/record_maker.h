@@ -9,10 +9,16 @@
 
 namespace cuzk {
 
+// Returns how much this process has read from disks. Reads that the page cache answers do not
+// count.
+uint64_t bytes_read_from_disk();
+
 // Only the thread that delivers the events may call it.
 class RecordMaker {
  public:
-  explicit RecordMaker(CardWatch& cards) : cards_(cards) {}
+  explicit RecordMaker(CardWatch& cards,
+                       std::function<uint64_t()> disk_bytes = bytes_read_from_disk)
+      : cards_(cards), disk_bytes_(std::move(disk_bytes)) {}
 
   // Returns a record for JobFinished, and nothing for the other events.
   std::optional<JobRecord> follow(const Event& event);
@@ -33,6 +39,7 @@ class RecordMaker {
   Conditions conditions_of(const JobFinished& event, const Started& started);
 
   CardWatch& cards_;
+  const std::function<uint64_t()> disk_bytes_;
   std::map<size_t, std::string> device_names_;
   std::unordered_map<JobId, Started> started_;
   uint64_t starts_ = 0;
