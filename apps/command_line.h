@@ -12,10 +12,10 @@
 
 namespace cuzk {
 
-// Where a daemon listens if its settings name no other address.
+// A daemon listens here if its settings name no other address.
 inline constexpr const char* kDefaultSocket = "unix:///run/curio/cuzk.sock";
 
-// The arguments KIND and SIZE.
+// Holds the arguments KIND and SIZE.
 struct CircuitArguments {
   std::string kind;
   std::string size;
@@ -27,7 +27,7 @@ struct CircuitArguments {
   CircuitId id() const { return {parse_proof_kind(kind), parse_sector_size(size)}; }
 };
 
-// An option that takes a decimal number. CLI11 alone would read -1 as 2^64 - 1, and 010 as 8.
+// Adds an option that takes a decimal number. CLI11 alone would read -1 as 2^64 - 1, and 010 as 8.
 template <class Number>
 CLI::Option* add_number(CLI::App& command, const std::string& name, Number& number,
                         const std::string& help) {

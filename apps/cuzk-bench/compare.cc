@@ -20,9 +20,9 @@ Value value_of(const Record::Named<Value>& list, std::string_view name) {
   return found == list.end() ? Value{} : found->second;
 }
 
-// The standard error of the median. It is estimated from the median absolute deviation, so that one
-// slow first run does not hide a change. Fewer than three runs say nothing about their spread, and
-// are assumed to have an error of 2.5%.
+// Returns the standard error of the median. It is estimated from the median absolute deviation, so
+// that one slow first run does not hide a change. Fewer than three runs say nothing about their
+// spread, and are assumed to have an error of 2.5%.
 double error_of(std::vector<double> times) {
   const double median = median_of(times);
   if (times.size() < kRunsForASpread) return 0.025 * median;

@@ -11,7 +11,8 @@
 namespace cuzk {
 namespace {
 
-// Also prints the command that proves them, of which `flags` is the part that this kind alone has.
+// Writes the elements to `path`, and prints the command that proves them. `flags` ends that
+// command.
 void save_elements(const std::vector<std::string>& elements, const ProofType& type,
                    const std::string& path, const std::string& flags) {
   std::string json;

@@ -13,7 +13,7 @@ struct PostVanillaFlags {
   uint64_t sector_number = 1;
   std::string miner = "1000";
   std::string randomness = std::string(64, '0');
-  std::string comm_r;  // The commitment itself, or the path of a commdr file.
+  std::string comm_r;  // It is the commitment itself, or the path of a commdr file.
   std::string sealed;
   std::string cache;
   std::string output;
@@ -34,7 +34,7 @@ struct SnapVanillaFlags {
 
 void generate_snap_vanilla(const SnapVanillaFlags& flags);
 
-// `cuzk-bench sample-sector`. Writes sparse files into `folder`, from which a PoSt with zero
+// `cuzk-bench sample-sector` writes sparse files into `folder`, from which a PoSt with zero
 // randomness can be made for each sector number of a full partition, counting from 1. Prints the
 // sector's comm_r and how many numbers that is.
 void write_sample_sector(CircuitId id, const std::string& folder);

@@ -9,7 +9,7 @@
 namespace cuzk {
 
 struct HistoryFlags {
-  std::map<std::string, std::string> filters;  // By the names that the daemon has for them.
+  std::map<std::string, std::string> filters;  // The keys are the names that /history takes.
   bool prints_json = false;
 };
 

@@ -12,7 +12,7 @@
 namespace cuzk {
 namespace {
 
-// The daemon that --addr names, or the default one.
+// Stands for the daemon that --addr names, or the default one.
 struct DaemonFlag {
   static constexpr const char* kUsual = "http://127.0.0.1:9820";
   std::optional<std::string> given;
@@ -187,7 +187,7 @@ void add_history_command(CLI::App& app, const DaemonFlag& daemon) {
   command.callback([flags, &daemon] { print_history(daemon.address(), *flags); });
 }
 
-// Subcommands of the Rust program that have no counterpart. Each says what to use instead.
+// Adds the Rust program's subcommands that have no counterpart. Each says what to use instead.
 void add_retired_commands(CLI::App& app) {
   for (const auto& [name, instead] : std::vector<std::pair<std::string, std::string>>{
            {"synth-only", "`cuzk-bench single`, whose `witness` row is that time"},

@@ -10,7 +10,7 @@ struct ProvingFlags {
   RequestFlags request;
   size_t count = 1;
   size_t concurrency = 1;
-  // The files to write. An empty path means that the file is not wanted.
+  // These files are written. An empty path means that the file is not wanted.
   std::string proof_path;
   std::string record_path;
   std::string trace_path;

@@ -30,8 +30,8 @@ struct Record {
   void print_table(std::ostream& out) const;
 
   std::string time;
-  Named<Named<std::string>> facts;    // By section: workload, build, devices and settings.
-  Named<std::vector<double>> stages;  // Milliseconds, one for each proof.
+  Named<Named<std::string>> facts;    // The sections are workload, build, devices and settings.
+  Named<std::vector<double>> stages;  // A stage has each proof's time in milliseconds.
 };
 
 double median_of(std::vector<double> values);

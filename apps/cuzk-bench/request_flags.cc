@@ -11,7 +11,7 @@
 namespace cuzk {
 namespace {
 
-// The request's field for a flag that need not be given.
+// Returns the request's field for a flag that need not be given.
 std::string commitment_field(std::string_view flag, std::string_view text, Commitment kind) {
   return text.empty() ? "" : std::string(as_text(parse_commitment(flag, text, kind)));
 }

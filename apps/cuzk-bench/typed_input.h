@@ -9,13 +9,13 @@
 
 namespace cuzk {
 
-// A number, or an ID address such as "f01000" or "t01000".
+// Reads a number, or an ID address such as "f01000" or "t01000".
 uint64_t parse_miner(std::string_view flag, std::string_view text);
 
-// A CID, or 32 bytes in hex.
+// Reads a CID, or 32 bytes in hex.
 Bytes32 parse_commitment(std::string_view flag, std::string_view text, Commitment kind);
 
-// A file that holds a sector's two commitments as "d:CID r:CID".
+// Reads a file that holds a sector's two commitments as "d:CID r:CID".
 class Commdr {
  public:
   explicit Commdr(const std::string& path) : path_(path), contents_(read_input_file(path)) {}
@@ -26,8 +26,8 @@ class Commdr {
   std::string contents_;
 };
 
-// 32 bytes in hex or base64. The top two bits are cleared, as a miner clears them in the chain's
-// randomness before it proves.
+// Reads 32 bytes in hex or base64. The top two bits are cleared, as a miner clears them in the
+// chain's randomness before it proves.
 Bytes32 parse_randomness(std::string_view flag, std::string_view text);
 
 }  // namespace cuzk

@@ -22,8 +22,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A new folder, which is deleted with all that it holds. By default it is under /var/tmp, because
-// /tmp is often in memory and a key takes up to 59 GiB.
+// Makes a new folder, which is deleted with all that it holds. By default it is under /var/tmp,
+// because /tmp is often in memory and a key takes up to 59 GiB.
 class ScratchFolder {
  public:
   ScratchFolder() {

@@ -12,15 +12,16 @@ namespace cuzk {
 
 struct CircuitTimes {
   CircuitId circuit;
-  std::string key;                       // Such as "published, prepared".
-  Milliseconds loading{};                // Of the key.
-  std::vector<Milliseconds> proofs;      // With the key loaded. Empty if `failure` is set.
-  std::optional<Milliseconds> interval;  // The time for each proof, when several are asked at once.
+  std::string key;                   // It reads "published, prepared", for example.
+  Milliseconds loading{};            // The first proof waited this long for its key.
+  std::vector<Milliseconds> proofs;  // These had the key loaded. There are none after a failure.
+  std::optional<Milliseconds> interval;  // A queue of proofs advances at this pace.
   std::string failure;
 };
 
 struct BenchmarkReport {
-  std::vector<std::pair<std::string, std::string>> facts;  // Of the build and the machine.
+  // They describe the build and the machine.
+  std::vector<std::pair<std::string, std::string>> facts;
   std::vector<CircuitTimes> circuits;
 };
 

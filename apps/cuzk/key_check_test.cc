@@ -9,7 +9,7 @@ namespace {
 TEST(KeyCheck, NamesEachFileThatDiffersFromItsDigest) {
   const TempDir folder;
   const CircuitId id{ProofKind::kSnap, SectorSize::k8MiB};
-  std::string params(9 << 20, 'p');  // Several reads.
+  std::string params(9 << 20, 'p');  // This takes several reads.
   const std::string vk_digest = key_digest(as_bytes("vk"));
   const std::string params_digest = key_digest(as_bytes(params));
   const std::array keys = {PublishedKey{id, vk_digest, params_digest}};

@@ -12,13 +12,13 @@ namespace cuzk {
 struct KeyFlags {
   std::filesystem::path folder;
   std::filesystem::path prepared_folder;  // If this is empty, prepared keys go in `folder`.
-  std::optional<BackendKind> backend;     // By default a card if there is one, else the CPU.
+  std::optional<BackendKind> backend;     // If this is unset, a card is used if there is one.
 };
 
 // Makes a test key. If `prepared` is set, it makes the prepared key too, and makes the plain key
 // only if that is missing.
 void generate_keys(CircuitId id, const KeyFlags& flags, bool prepared);
-// The same for a caller that has its own threads and devices. `flags.backend` is not used, and
+// Does the same for a caller that has its own threads and devices. `flags.backend` is not used, and
 // `start_backend` is called only once the files are known to be safe to write.
 void write_test_keys(CircuitId id, const KeyFlags& flags, bool prepared,
                      const std::function<std::unique_ptr<Backend>()>& start_backend,

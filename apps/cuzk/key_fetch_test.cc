@@ -22,13 +22,13 @@ class KeyFetch : public testing::Test {
  protected:
   struct Server {
     std::string params;
-    size_t cuts_after = SIZE_MAX;  // Bytes of each answer's body.
+    size_t cuts_after = SIZE_MAX;  // An answer's body ends after this many bytes.
     size_t cut_answers = SIZE_MAX;
     bool ignores_ranges = false;
     bool is_broken = false;
     std::string instead_of_vk;
     std::function<void()> on_params = [] {};
-    std::vector<size_t> offsets;  // At which the .params was asked for.
+    std::vector<size_t> offsets;  // The .params was asked for from these offsets.
   };
 
   KeyFetch() {

@@ -11,7 +11,7 @@ struct WantedFile {
   std::string name;
   std::string cid;
   std::string digest;
-  uint64_t bytes = 0;  // The least that it can have.
+  uint64_t bytes = 0;  // The file has at least this length.
 };
 
 struct WantedKey {

@@ -42,7 +42,7 @@ void add_processor_command(CLI::App& app) {
   command.callback([flags] { run_processor_command(*flags); });
 }
 
-// The arguments SIZE and KIND..., for a command that works on several circuits of one size.
+// Holds the arguments SIZE and KIND..., for a command that works on several circuits of one size.
 struct CircuitsArguments {
   std::string size = "32GiB";
   std::vector<std::string> kinds = {"winning", "window", "porep", "snap"};

@@ -10,7 +10,7 @@ namespace cuzk {
 struct ProcessorFlags {
   std::string stage;
   std::string address;
-  std::optional<std::string> read_timeout;  // Such as "2m".
+  std::optional<std::string> read_timeout;  // It is a time such as "2m".
 };
 
 // Returns at the end of standard input.

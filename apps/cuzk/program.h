@@ -6,7 +6,7 @@
 
 namespace cuzk {
 
-// The version, the commit, a hash of the sources, the compiler and CUDA.
+// Returns the version, the commit, a hash of the sources, the compiler and CUDA.
 Facts build_facts();
 
 // Makes the backends that the settings ask for, without starting them. Fails if a card is missing.

@@ -3,7 +3,7 @@
 
 namespace cuzk {
 
-// Several lines: the version, the commit, a hash of the sources, the compiler and CUDA.
+// Its lines give the version, the commit, a hash of the sources, the compiler and CUDA.
 extern const char* const kBuildDescription;
 
 }  // namespace cuzk

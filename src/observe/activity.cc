@@ -87,7 +87,7 @@ void Activity::advance() {
   }
 }
 
-// Null if the job has ended. A step that was given up may still report after that.
+// Returns null if the job has ended. A step that was given up may still report after that.
 ActivityView::Job* Activity::unfinished(JobId id) {
   const auto found = view_.jobs.find(id);
   return found == view_.jobs.end() || found->second.end ? nullptr : &found->second;

@@ -25,12 +25,13 @@ struct ActivityView {
       return std::ranges::count(partitions, state, &Partition::state);
     }
 
-    std::string name;  // The caller's, cut short and printable, or else the job's number.
+    // This is the caller's id, shortened and made printable, or else the job's number.
+    std::string name;
     ProofKind kind;
     std::optional<CircuitId> circuit;
     Milliseconds start;
     std::optional<Milliseconds> end;
-    const char* outcome = "waiting";  // Or running, completed, failed or cancelled.
+    const char* outcome = "waiting";  // It later becomes running, completed, failed or cancelled.
     std::vector<Partition> partitions;
   };
   struct TaskSpan {
@@ -38,7 +39,7 @@ struct ActivityView {
     std::string name;
     ProofKind kind;
     size_t device;
-    std::optional<size_t> partition;  // None for the sums.
+    std::optional<size_t> partition;  // It is unset for the sums.
     Milliseconds start;
     std::optional<Milliseconds> end;
   };
@@ -64,11 +65,10 @@ struct ActivityView {
     std::string name;
     Milliseconds at;
     Milliseconds total;
-    Milliseconds waited;  // The time in which none of its steps ran.
-    uint64_t index;       // Its place among its circuit's proofs.
+    Milliseconds waited;  // For this long none of the job's steps ran.
+    uint64_t index;       // It counts the circuit's proofs from 0.
   };
-  // A circuit's latest proofs, and before them an even sample of all its earlier ones. Oldest
-  // first.
+  // Keeps a circuit's latest proofs and an even sample of all its earlier ones, oldest first.
   struct Proofs {
     void add(Proof proof);
 
@@ -78,10 +78,10 @@ struct ActivityView {
   };
 
   Milliseconds now{};
-  std::map<JobId, Job> jobs;        // The unfinished, and those of the last half minute.
-  std::deque<TaskSpan> tasks;       // Of the last two minutes.
-  std::deque<Failure> failures;     // The latest few, newest first.
-  std::deque<LostCall> lost_calls;  // The latest few, newest first.
+  std::map<JobId, Job> jobs;        // A job stays until half a minute after its end.
+  std::deque<TaskSpan> tasks;       // A task stays for two minutes.
+  std::deque<Failure> failures;     // The latest few are kept, newest first.
+  std::deque<LostCall> lost_calls;  // The latest few are kept, newest first.
   uint64_t refused_calls = 0;
   uint64_t abandoned_calls = 0;
   std::map<CircuitId, Proofs> proofs;
@@ -116,7 +116,7 @@ class Activity {
   const Stopwatch clock_{};
   std::mutex mutex_;
   ActivityView view_;
-  std::deque<JobId> finished_;  // Oldest first.
+  std::deque<JobId> finished_;  // The oldest comes first.
 };
 
 }  // namespace cuzk

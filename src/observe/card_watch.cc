@@ -11,8 +11,8 @@ namespace {
 constexpr std::chrono::seconds kReadingPeriod{1};
 constexpr std::chrono::seconds kOldestReading{10};
 
-// NVML's bits for each of kThrottleReasons: the power cap, the software's and the hardware's
-// thermal slowdown, and the hardware's other slowdowns with the power brake.
+// These are NVML's bits for each of kThrottleReasons: the power cap, the software's and the
+// hardware's thermal slowdown, and the hardware's other slowdowns with the power brake.
 constexpr std::array<unsigned long long, kThrottleReasons.size()> kThrottleBits = {0x04, 0x60,
                                                                                    0x88};
 

@@ -16,7 +16,7 @@ inline constexpr std::array kThrottleReasons = {"power", "temperature", "hardwar
 
 // A figure is missing if the card or its driver does not give it.
 struct CardReading {
-  std::optional<double> load;  // From 0 to 1.
+  std::optional<double> load;  // It runs from 0 to 1.
   std::optional<double> memory_used_bytes;
   std::optional<double> celsius;
   std::optional<double> watts;
@@ -33,16 +33,16 @@ class CardWatch {
   // Without the library it logs one line, and there are no readings. Call it at most once.
   void start(std::vector<std::string> uuids, std::string library = "libnvidia-ml.so.1");
 
-  // By device. Readings that are over ten seconds old are left out.
+  // Returns the reading of each device. Readings that are over ten seconds old are left out.
   std::map<size_t, CardReading> readings();
-  // What held for these devices in the time that has just passed.
+  // Returns the conditions of these devices' cards during the last `time`.
   Conditions conditions_during(Milliseconds time, const std::set<size_t>& devices);
 
  private:
   struct Card {
     CardReading reading;
     Stopwatch age;
-    // The time since each was last seen.
+    // Each stopwatch was started when its condition was last seen.
     std::array<std::optional<Stopwatch>, kThrottleReasons.size()> throttled;
     std::optional<Stopwatch> shared;
   };

@@ -8,7 +8,7 @@
 
 namespace cuzk {
 
-// Names and values, in order.
+// Each fact is a name and a value.
 using Facts = std::vector<std::pair<std::string, std::string>>;
 
 // Any number of threads may use it.
@@ -31,7 +31,7 @@ class DaemonState {
   void when_attached(std::function<void(Engine&)> use);
   // The status is empty until there is an engine.
   EngineStatus status();
-  // Why the daemon should not be sent work, or nothing if it should.
+  // Returns why the daemon should not be sent work, or nothing if it should.
   std::optional<std::string> why_unready();
 
   std::string metrics_text();

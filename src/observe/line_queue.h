@@ -20,10 +20,10 @@ class LineQueue {
 
   // Never waits. `lines` ends with a newline, and is dropped whole if the queue has no room for it.
   void push(std::string lines);
-  // Waits until every line is written, for at most `limit`. False if some are left.
+  // Waits until every line is written, for at most `limit`. Returns false if some are left.
   bool flush(Milliseconds limit);
 
-  // The lines that found no room, or that the descriptor refused.
+  // Returns how many lines found no room, or were refused by the descriptor.
   uint64_t dropped() const { return dropped_; }
 
  private:
@@ -35,7 +35,7 @@ class LineQueue {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::deque<std::string> queue_;
-  size_t bytes_ = 0;  // Of the queue and of the write in progress.
+  size_t bytes_ = 0;  // It counts the queue and the write in progress.
   std::atomic<uint64_t> dropped_ = 0;
   std::jthread writer_;
 };

@@ -40,7 +40,7 @@ class StandardOutputSink final : public spdlog::sinks::base_sink<std::mutex> {
   void flush_() override {}
 };
 
-// Never destroyed, since other threads may log while the process exits.
+// The logger is never destroyed, since other threads may log while the process exits.
 spdlog::logger& logger() {
   static spdlog::logger* const kLogger = [] {
     auto* made = new spdlog::logger("", std::make_shared<StandardOutputSink>());

@@ -25,13 +25,13 @@ void write_lines_in_background();
 // Gives the queued lines a second to be written. Call it before the process ends.
 void flush_lines();
 uint64_t dropped_lines();
-// For whole lines that are not part of the log, such as the timing lines.
+// Writes whole lines that are not part of the log, such as the timing lines.
 void write_to_standard_error(std::string lines);
 
 // Writes each byte that is not printable ASCII as \xNN, so the result is one line of valid UTF-8.
 std::string printable(std::string_view text);
 
-// Values that a JSON line has beside its message. A text line leaves them out.
+// Holds the values that a JSON line has beside its message. A text line leaves them out.
 class LogFields {
  public:
   void add_text(std::string_view name, std::string_view value);

@@ -12,7 +12,7 @@ namespace {
 
 class StatusJson : public Serving {
  protected:
-  // The value at a JSON pointer, as JSON.
+  // Returns the value at a JSON pointer, as JSON.
   std::string at(const char* pointer) {
     rapidjson::Document document;
     document.Parse<rapidjson::kParseValidateEncodingFlag>(status_json(state_).c_str());
@@ -123,7 +123,7 @@ TEST_F(StatusJson, ShowsEachMinerAndSoDoTheMetrics) {
 TEST_F(StatusJson, FaultySectorsAreCountedApartFromOtherFailures) {
   v1::SubmitProofRequest request = sample();
   std::string& element = *request.mutable_vanilla_proofs(1);
-  element[element.size() - 104] ^= 1;  // The last path's last sibling.
+  element[element.size() - 104] ^= 1;  // This is in the last path's last sibling.
   client_.prove(request);
   request.clear_randomness();
   client_.prove(request);

@@ -5,7 +5,7 @@
 
 namespace cuzk {
 
-// The lines for an event, each with its line feed. Most events have none.
+// Returns the lines for an event, each with its line feed. Most events have none.
 std::string timing_lines(const Event& event);
 
 }  // namespace cuzk

@@ -48,7 +48,7 @@ std::string object_of(const std::map<std::string, Value>& map) {
   return text.GetString();
 }
 
-// Whatever has another form than `object_of` gives is left out.
+// Reads what `object_of` has written, and skips values of any other type.
 template <class Value, class Stored>
 std::map<std::string, Value> map_of(const std::string& text) {
   std::map<std::string, Value> map;
@@ -88,8 +88,8 @@ void HistoryFile::add(const JobRecord& record) {
       record.had_company, conditions);
 }
 
-// Finding unused conditions reads the whole table, so a hundredth more goes than the bounds ask
-// for, and this seldom has work to do.
+// Finding unused conditions reads the whole table, so this deletes 1% more jobs than the bounds ask
+// for, and then seldom has to run.
 void HistoryFile::prune(double now) {
   const double pages = database_.run("PRAGMA page_count") - database_.run("PRAGMA freelist_count");
   const bool is_large = pages * database_.run("PRAGMA page_size") > bounds_.bytes;

@@ -21,7 +21,7 @@ class HistoryFile {
 
   // Once it returns, the record survives the end of the process. The oldest records make room.
   void add(const JobRecord& record);
-  // A JSON object whose `jobs` are those that match, newest first.
+  // Returns a JSON object whose `jobs` are those that match, newest first.
   std::string read(const HistoryQuery& query);
   // Returns the latest completed proofs of each circuit, oldest first, with the fields that a
   // SlowdownDetector and the page's charts need.

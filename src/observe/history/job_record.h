@@ -7,18 +7,19 @@
 
 namespace cuzk {
 
-// What could explain a proof's time, by name: the build, settings, the cards and the key's place.
+// Conditions name what could explain a proof's time: the build, settings, the cards and the key's
+// place.
 using Conditions = std::map<std::string, std::string>;
 
 struct JobRecord {
-  double ended = 0;  // In seconds since 1970.
-  JobId number = 0;  // As in the log. It starts again with each daemon.
+  double ended = 0;  // It is in seconds since 1970.
+  JobId number = 0;  // The log has the same number. It starts again with each daemon.
   std::string request_id;
   std::optional<uint64_t> miner;
   std::optional<uint64_t> sector;
   ProofKind kind = ProofKind::kPorep;
   std::optional<CircuitId> circuit;
-  std::string outcome;  // "completed", "failed" or "cancelled".
+  std::string outcome;  // It is "completed", "failed" or "cancelled".
   std::string error;
   std::string request_file;
   std::map<std::string, double> times_ms;
@@ -30,8 +31,8 @@ const char* outcome_of(const JobResult& result);
 // Gives each stage's time by its name, the job's "total", and its `work_time` as "work".
 std::map<std::string, double> times_ms_of(const JobResult& result);
 
-// The time during which at least one of the job's own steps ran. It leaves out every wait for a key
-// or for other jobs, also those between two steps.
+// Returns the time during which at least one of the job's own steps ran. It leaves out every wait
+// for a key or for other jobs, also those between two steps.
 Milliseconds work_time(std::vector<JobSpan> spans);
 
 }  // namespace cuzk

@@ -23,15 +23,16 @@ class RecordMaker {
   // Returns a record for JobFinished, and nothing for the other events.
   std::optional<JobRecord> follow(const Event& event);
 
-  // The conditions that hold until the daemon ends, such as the build. Set before the first event.
+  // These conditions, such as the build, hold until the daemon ends. Set them before the first
+  // event.
   Conditions lasting;
 
  private:
   // A job whose first witness has been started.
   struct Started {
     Stopwatch stopwatch;
-    uint64_t disk_bytes = 0;  // What the process had read by then.
-    uint64_t starts = 0;      // The value of `starts_` then.
+    uint64_t disk_bytes = 0;  // The process had read this much when the job started.
+    uint64_t starts = 0;      // `starts_` had this value when the job started.
     bool found_company = false;
   };
 
