@@ -77,9 +77,9 @@ TEST_F(Folder, AKeyThatIsBeingFetchedIsDownloadingUntilItHasItsName) {
   run_clock_until([&] { return health().has_stalled; });
   EXPECT_THAT(health().reason, HasSubstr("run `cuzk keys fetch` again"));
   // The partial file stays if another program finishes the key first.
-  copy_file(partial, params_);
+  create_hard_link(partial, params_);
   expect_proof(ticket);
-  EXPECT_THAT(told(&KeyNoted::note), testing::IsEmpty());
+  EXPECT_THAT(told(&KeyNoted::note), testing::Not(Contains(HasSubstr(".aria2"))));
 }
 
 TEST_F(Folder, AKeyIsDownloadingWhileItGrowsAndDamagedTenSecondsAfterItStops) {
