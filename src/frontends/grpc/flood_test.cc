@@ -189,7 +189,7 @@ TEST_F(Flooding, WatchesCountAgainstThatLimitAndGoBeforeNewerCalls) {
 }
 
 TEST_F(Flooding, CallsThatWaitForAResultOrAKeyCountTooButACallWithAJobDoesNot) {
-  restart({.ungranted_bytes = 1 << 20});
+  restart({.ungranted_bytes = 10 * 5000});
   Gate may_load;
   behaviour_.on_load = [&](const std::stop_token&) { may_load.wait(); };
   v1::SubmitProofRequest job = sample();
@@ -201,9 +201,11 @@ TEST_F(Flooding, CallsThatWaitForAResultOrAKeyCountTooButACallWithAJobDoesNot) {
   const std::string await = with_prefix(sized_field(1, "job"));
   const std::string preload = with_prefix(sized_field(1, name_of(kWindow)));
   for (const auto& [method, body] : {std::pair("AwaitProof", &await), {"PreloadSRS", &preload}}) {
-    std::vector<RawClient::Call*> calls(300);
-    for (auto*& call : calls) call = &raw_->start(concat("/cuzk.v1.ProvingEngine/", method), *body);
-    raw_->settle();
+    std::vector<RawClient::Call*> calls(20);
+    for (auto*& call : calls) {
+      call = &raw_->start(concat("/cuzk.v1.ProvingEngine/", method), *body);
+      raw_->settle();
+    }
     EXPECT_EQ(calls.front()->code(), static_cast<int>(GrpcCode::kResourceExhausted)) << method;
     EXPECT_FALSE(calls.back()->is_closed) << method;
   }
