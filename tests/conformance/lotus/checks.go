@@ -33,14 +33,14 @@ func checkAll(given options, d *daemon, miners []*miner) {
 	for _, m := range miners {
 		name := m.request.task.Short()
 		c.check(name+"-registration", func() { c.registration(m) })
-		if m.request.task == sealtasks.TTProveReplicaUpdate2 {
+		switch m.request.task {
+		case sealtasks.TTProveReplicaUpdate2:
 			c.check(name+"-proof-after-kill", func() { c.proofAfterKill(m) })
-		} else {
-			c.check(name+"-proof", func() { c.judge(m, m.prove(ctx, m.worker())) })
-		}
-		if m.request.task == sealtasks.TTCommit2 {
+		case sealtasks.TTCommit2:
 			c.check(name+"-bad-input", func() { c.badInput(m) })
-			c.check(name+"-random-kills", func() { c.randomKills(m) })
+			c.check(name+"-proof-after-random-kills", func() { c.randomKills(m) })
+		default:
+			c.check(name+"-proof", func() { c.judge(m, m.prove(ctx, m.worker())) })
 		}
 		if m.request.task == sealtasks.TTGenerateWindowPoSt {
 			c.check(name+"-damaged-sector", func() { c.damagedSector(m) })
@@ -84,7 +84,12 @@ func (c *checker) judge(m *miner, proof []byte) {
 func (c *checker) registration(m *miner) {
 	w := m.worker()
 	has := w.info.Resources
-	for seal := range abi.RegisteredSealProof(15) {
+	sealTypes := abi.RegisteredSealProof(15)
+	if m.challenges != nil {
+		// A PoSt may also be of sectors that were sealed without interaction.
+		sealTypes = 20
+	}
+	for seal := range sealTypes {
 		needs := has.ResourceSpec(seal, m.request.task)
 		expect(2*needs.MaxMemory <= has.MemPhysical && 2*needs.Threads(has.CPUs, 0) <= has.CPUs,
 			"Lotus would not run two tasks of seal type %d: each needs %+v", seal, needs)
@@ -106,33 +111,70 @@ func (c *checker) proofAfterKill(m *miner) {
 
 func (c *checker) badInput(m *miner) {
 	call := value(m.worker().SealCommit2(c.ctx, m.request.sector(), []byte("{}")))
-	err := m.awaitReturn(call).err
+	expectBadInput(m.awaitReturn(call).err)
+}
+
+func expectBadInput(err *storiface.CallError) {
 	expect(err != nil && err.Code == storiface.ErrUnknown && strings.Contains(err.Message, "registered_proof"),
 		"the worker returned %v", err)
 }
 
 // Bad inputs pass through every state of a stored call within milliseconds, so the kills hit them
-// all. Each call that was answered must be returned.
+// all. One valid call joins them for the last three kills, since each proof takes long. Every call
+// that was answered must get its own result, unless it was running at two of the kills.
 func (c *checker) randomKills(m *miner) {
-	var held []storiface.CallID
+	var bad []storiface.CallID
+	var valid storiface.CallID
+	crashes := map[uuid.UUID]int{}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 10 {
+	for round := range 10 {
 		w := m.worker()
+		if round == 7 {
+			valid = m.startSealing(c.ctx, w)
+		}
 		send := func() (storiface.CallID, error) { return w.SealCommit2(c.ctx, m.request.sector(), []byte("{}")) }
-		held = append(held, value(send()))
+		bad = append(bad, value(send()))
 		process := c.daemon.process.Process
 		time.AfterFunc(time.Duration(random.IntN(200))*time.Millisecond, func() { _ = process.Kill() })
 		for call, err := send(); err == nil; call, err = send() {
-			held = append(held, call)
+			bad = append(bad, call)
 		}
 		c.daemon.kill()
+		c.noteCrashes(crashes)
 		c.daemon.start()
 	}
-	for _, call := range held {
-		err := m.awaitReturn(call).err
-		expect(err != nil && !strings.Contains(err.Message, "gone"), "the worker returned %v", err)
+	for _, call := range append(bad, valid) {
+		result := m.awaitReturn(call)
+		switch err := result.err; {
+		case crashes[call.ID] >= 2:
+			expect(err != nil && err.Code == storiface.ErrTempWorkerRestart &&
+				strings.Contains(err.Message, "crashed twice"), "after two crashes the worker returned %v", err)
+		case call == valid:
+			expect(err == nil, "the worker returned %v", err)
+			c.judge(m, result.proof)
+		default:
+			expectBadInput(err)
+		}
 	}
-	fmt.Printf("%d calls ", len(held))
+	if crashes[valid.ID] >= 2 {
+		c.judge(m, m.prove(c.ctx, m.worker()))
+	}
+	fmt.Printf("%d calls ", len(bad)+1)
+}
+
+// noteCrashes updates each call's count after a kill. A call that has seen one crash runs alone, so
+// a kill can be the second of at most one call.
+func (c *checker) noteCrashes(crashes map[uuid.UUID]int) {
+	seconds := 0
+	for id, count := range c.daemon.storedCrashes() {
+		before := crashes[id]
+		expect(count == before || count == before+1, "one kill took call %s from %d crashes to %d", id, before, count)
+		if count == 2 && before == 1 {
+			seconds++
+		}
+		crashes[id] = count
+	}
+	expect(seconds <= 1, "one kill was the second crash of %d calls", seconds)
 }
 
 func (c *checker) damagedSector(m *miner) {

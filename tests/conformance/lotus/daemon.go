@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"net"
 	"os"
@@ -8,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/google/uuid"
 )
 
 // daemon is a cuzk process that works for the miners, and keeps its settings across restarts.
@@ -61,6 +64,19 @@ func (d *daemon) kill() {
 		_ = d.process.Process.Kill()
 		_ = d.process.Wait()
 	}
+}
+
+// storedCrashes gives the number of crashes in the record of each stored call. The daemon must not
+// be running.
+func (d *daemon) storedCrashes() map[uuid.UUID]int {
+	crashes := map[uuid.UUID]int{}
+	for _, path := range value(filepath.Glob(d.path("state/lotus/*.json"))) {
+		var record struct{ Crashes int }
+		must(json.Unmarshal(value(os.ReadFile(path)), &record))
+		stem := strings.TrimSuffix(path, ".json")
+		crashes[uuid.MustParse(stem[len(stem)-len(uuid.Nil.String()):])] = record.Crashes
+	}
+	return crashes
 }
 
 func (d *daemon) log() string {

@@ -50,9 +50,9 @@ type miner struct {
 	challenges []storiface.PostSectorChallenge
 	url        string
 	session    uuid.UUID
-	// The number of a sector whose vanilla proof is served with a changed bit, plus one.
+	// This is one more than the number of a sector whose vanilla proof is served with a changed bit.
 	damaged atomic.Uint64
-	// A *worker for each task type, and a channel of one returned for each call.
+	// These hold a *worker for each task type, and a channel of one returned for each call.
 	workers, returns sync.Map
 }
 
@@ -169,7 +169,7 @@ func (m *miner) deliver(task sealtasks.TaskType, call storiface.CallID, result r
 	}
 	select {
 	case m.mailbox(call) <- result:
-	default: // A repeat after a crash.
+	default: // The worker may repeat a result after a crash.
 	}
 	return nil
 }
