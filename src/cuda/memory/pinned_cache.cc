@@ -47,7 +47,6 @@ std::shared_ptr<const uint8_t> PinnedCache::Shelf::block(size_t number, const Re
 }
 
 bool PinnedCache::Shelf::holds_from(size_t offset) const {
-  const std::lock_guard lock(cache_.mutex_);
   return std::ranges::all_of(std::span(blocks_).subspan(offset / kBlockBytes),
                              [](State state) { return state == State::kFull; });
 }

@@ -35,7 +35,8 @@ class PinnedCache {
 
     // Reads the block if it is not here yet. Returns null if there is no room for it.
     std::shared_ptr<const uint8_t> block(size_t number, const Read& read);
-    // Whether it has every byte from that offset on.
+    // Whether it has every byte from that offset on. It takes no lock, so it never waits for
+    // another card's allocation.
     bool holds_from(size_t offset) const;
     // A slab of a shelf that has no blocks, for data that lasts while the pointer is held. A task
     // cannot do without it, so it is taken from any other shelf, or else beyond the limit.
@@ -47,7 +48,7 @@ class PinnedCache {
 
     PinnedCache& cache_;
     size_t bytes_;
-    std::vector<State> blocks_;
+    std::vector<std::atomic<State>> blocks_;
     std::vector<std::shared_ptr<void>> slabs_;
     Stopwatch since_used_;
   };
