@@ -1,6 +1,7 @@
 #include "frontends/lotus/sealing_queue.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "frontends/lotus/proving.h"
 #include "observe/activity.h"
