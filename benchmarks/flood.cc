@@ -119,6 +119,7 @@ class Flood {
 
   // One at a time. The job fails as soon as it is read, so the time is that of the upload.
   void upload() {
+    // NOLINTNEXTLINE(bugprone-string-constructor): a PoRep's request is this long.
     const std::string body = prove_body("\x10\x03" + sized_field(10, std::string(52'000'000, 'x')));
     std::vector<double> times;
     for (size_t i = 0; i < count_; ++i) {

@@ -19,7 +19,7 @@ class TwoCards : public EngineTest {
  protected:
   // The large card holds the whole key. The small one has room for less than half of its points.
   CudaOptions make_key_and_options() {
-    const auto circuit = std::make_shared<Circuit>(record_circuit(kWindow));
+    auto circuit = std::make_shared<const Circuit>(record_circuit(kWindow));
     generate_test_key(*circuit, folder_ / key_stem(kWindow), *make_cpu_backend(pool_), pool_);
     const OpenedKey key = open_key({folder_.path(), true}, kWindow, [&] { return circuit; });
     keys_[kWindow] = key.vk;

@@ -31,9 +31,9 @@ SectorRead hung_read(const std::string& file, const std::shared_future<void>& mo
 TEST(SideBySide, AHungMountCostsOnlyItsOwnSectors) {
   std::promise<void> mount;
   const std::shared_future<void> answers = mount.get_future();
-  std::vector<SectorRead> reads;
+  std::vector<SectorRead> reads(12);
   for (int i = 0; i < 12; ++i) {
-    reads.push_back(i % 3 == 2 ? sound_read(concat(i)) : hung_read(concat("/nfs/", i), answers));
+    reads[i] = i % 3 == 2 ? sound_read(concat(i)) : hung_read(concat("/nfs/", i), answers);
   }
   ThreadPool pool(2);
   const auto outcomes =

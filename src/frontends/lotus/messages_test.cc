@@ -13,8 +13,7 @@ TEST(MinerAddress, ReadsWhatPeoplePaste) {
        {"a.b-c:/ip4/10.0.0.1/tcp/2345/http", "a.b-c:/ip4/10.0.0.1/tcp/2345",
         "a.b-c:/dns/10.0.0.1/tcp/2345/ws/", "a.b-c:http://10.0.0.1:2345/",
         "a.b-c:ws://10.0.0.1:2345/rpc/v0", "MINER_API_INFO=a.b-c:/ip4/10.0.0.1/tcp/2345/http\n",
-        "\xef\xbb\xbf"
-        "export MINER_API_INFO=\"a.b-c:/ip4/10.0.0.1/tcp/2345/http\"\r\n"}) {
+        "\ufeffexport MINER_API_INFO=\"a.b-c:/ip4/10.0.0.1/tcp/2345/http\"\r\n"}) {
     const MinerAddress address = MinerAddress::parse(text);
     EXPECT_EQ(address.token + ' ' + address.url.text(), "a.b-c http://10.0.0.1:2345") << text;
   }
