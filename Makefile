@@ -19,7 +19,7 @@ CTEST = ctest --output-on-failure --no-tests=error --timeout 1200 -j "$$(($$(npr
 export CUZK_BIN = $(abspath $(BUILD))/bin
 
 .PHONY: programs configure install package test demo lint sanitize conformance fuzz
-.PHONY: curio-check gpu-check cuda clean
+.PHONY: curio-client curio-check gpu-check cuda clean
 .NOTPARALLEL:
 
 programs: configure
@@ -54,16 +54,17 @@ demo:
 lint:
 	@scripts/setup build lint rust go
 	$(CONFIGURE) -B $(BUILD)/lint $(QUICK)
-	cmake --build $(BUILD)/lint --target generated/api/cuzk.pb.h cuzk_version
+	cmake --build $(BUILD)/lint --target api_sources cuzk_version
 	CARGO_TARGET_DIR=$${CARGO_TARGET_DIR:-$(abspath $(BUILD))/conformance} scripts/lint $(BUILD)/lint
 
-# Left out: the largest circuits, which would take minutes and much memory.
+# Left out: the largest circuits and the long sweeps of pure functions, which would take minutes.
+SLOW_TO_SANITIZE = ^e2e|/(porep|snap|window)_..GiB|Slowdowns.(Fifteen|AreNamedAmid|AThousand)|Plans.FitTheir
 sanitize:
 	@scripts/setup build clang
 	CC=clang CXX=clang++ $(CONFIGURE) -B $(BUILD)/sanitize $(QUICK) -DCUZK_WERROR=OFF \
 	  -DCUZK_SANITIZE=address,undefined
 	cmake --build $(BUILD)/sanitize --target unit_tests
-	$(CTEST) --test-dir $(BUILD)/sanitize --exclude-regex '^e2e|/(porep|snap|window)_..GiB'
+	$(CTEST) --test-dir $(BUILD)/sanitize --exclude-regex '$(SLOW_TO_SANITIZE)'
 	CC=clang CXX=clang++ $(CONFIGURE) -B $(BUILD)/threads $(QUICK) -DCUZK_WERROR=OFF \
 	  -DCUZK_SANITIZE=thread
 	cmake --build $(BUILD)/threads --target engine_test emulated_cuda_test
@@ -75,9 +76,11 @@ conformance: programs
 	tests/conformance/run
 
 # `make test` skips these tests until their client has been built here.
-curio-check: programs
+curio-client:
 	@scripts/setup go
 	cd tests/curio && go vet . && go build -o $(CUZK_BIN)/cuzk-curio .
+
+curio-check: programs curio-client
 	$(CTEST) --test-dir $(BUILD) --tests-regex '^e2e.curio'
 
 fuzz:

@@ -16,6 +16,7 @@ add_custom_command(
   COMMAND ${protoc} "--grpc_out=${generated_root}" "--plugin=protoc-gen-grpc=${CUZK_GRPC_PLUGIN}"
           api/cuzk.proto
   DEPENDS cuzk.proto health.proto reflection.proto)
+add_custom_target(api_sources DEPENDS ${generated})
 # The generated files give their private tables the same names.
 set_source_files_properties("${generated_root}/api/health.pb.cc"
                             "${generated_root}/api/reflection.pb.cc"
@@ -24,6 +25,7 @@ set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS "-w;-O1")
 
 # The messages and a client, which is all that cuzk-bench needs.
 cuzk_layer(api SOURCES client.cc messages.cc ${generated} USES cuzk_filecoin cuzk_net static_grpc)
+add_dependencies(cuzk_api api_sources)
 target_include_directories(cuzk_api SYSTEM PUBLIC "${generated_root}")
 
 # The server uses protobuf and zlib from static_grpc, and nothing of gRPC's own library.
