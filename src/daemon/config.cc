@@ -534,9 +534,11 @@ std::vector<std::pair<std::string, std::string>> describe(const Config& config) 
 }
 
 BackendKind parse_backend_kind(std::string_view name) {
-  require(name == "cuda" || name == "cpu", ErrorCode::kInvalidInput, quote(name),
+  const std::string text(name);
+  if (absl::EqualsIgnoreCase(text, "cuda")) return BackendKind::kCuda;
+  require(absl::EqualsIgnoreCase(text, "cpu"), ErrorCode::kInvalidInput, quote(name),
           " is not a backend: use cuda or cpu");
-  return name == "cuda" ? BackendKind::kCuda : BackendKind::kCpu;
+  return BackendKind::kCpu;
 }
 
 }  // namespace cuzk

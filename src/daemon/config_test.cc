@@ -225,6 +225,7 @@ TEST(Config, AValueAsPeopleTypeItEqualsItsCleanForm) {
       {"daemon.listen", "'unix://~/a'", "'unix://" + in_home + "/a'"},
       {"daemon.status_listen", "'unix:~/a'", "'unix://" + in_home + "/a'"},
       {"daemon.state_dir = 's'\nlotus.miners", "['file:~/miner']", "['secret:http://a:1']"},
+      {"gpus.backend", "'CPU'", "'cpu'"},
       {"gpus.memory_limit", "'16G'", "'16GiB'"},
       {"gpus.reserve", "' 512 Mi '", "'512MiB'"},
       {"memory.total_budget", "1073741824", "'1GiB'"},
