@@ -88,6 +88,8 @@ test_curio_loses_no_task_in_a_restart_with_a_minute_of_sealing_queued() {
   kill "$(< pid)"
   await_log 'stopping'
   local end=$((SECONDS + 60))
+  # A sealing call that comes in the same moment as the signal may still be accepted.
+  prove_posts window
   start_tasks 8 porep
   while ((SECONDS < end)); do
     prove_posts winning window
@@ -103,7 +105,9 @@ test_curio_loses_no_task_in_a_restart_with_a_minute_of_sealing_queued() {
   done
   prove_posts winning
   cat tries
-  expect 0 '^8$' grep -c '^porep 1 FAILED' tries
-  expect 0 '^8$' grep -c '^porep 1 Unavailable' tries
-  expect 0 '^8$' grep -c '^porep 2 FAILED' tries
+  local refused
+  refused=$(grep -c '^porep 1 Unavailable' tries) || fail "no call was left to the next daemon"
+  ((refused <= 8)) || fail "a call from before the signal was refused"
+  expect 0 "^$((16 - refused))\$" grep -c '^porep 1 FAILED' tries
+  expect 0 "^$refused\$" grep -c '^porep 2 FAILED' tries
 }
