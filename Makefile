@@ -58,13 +58,15 @@ lint:
 	CARGO_TARGET_DIR=$${CARGO_TARGET_DIR:-$(abspath $(BUILD))/conformance} scripts/lint $(BUILD)/lint
 
 # Left out: the largest circuits and the long sweeps of pure functions, which would take minutes.
-SLOW_TO_SANITIZE = ^e2e|/(porep|snap|window)_..GiB|Slowdowns.(Fifteen|AreNamedAmid|AThousand)|Plans.FitTheir
+NOT_SANITIZED := ^e2e|/(porep|snap|window)_..GiB|Slowdowns.(Fifteen|AreNamedAmid|AThousand)|Plans.FitTheir
+# UBSan needs a pipe to check a virtual call, so it reports false errors when no descriptor is left.
+NOT_SANITIZED := $(NOT_SANITIZED)|OurOwnLackOfDescriptors
 sanitize:
 	@scripts/setup build clang
 	CC=clang CXX=clang++ $(CONFIGURE) -B $(BUILD)/sanitize $(QUICK) -DCUZK_WERROR=OFF \
 	  -DCUZK_SANITIZE=address,undefined
 	cmake --build $(BUILD)/sanitize --target unit_tests
-	$(CTEST) --test-dir $(BUILD)/sanitize --exclude-regex '$(SLOW_TO_SANITIZE)'
+	$(CTEST) --test-dir $(BUILD)/sanitize --exclude-regex '$(NOT_SANITIZED)'
 	CC=clang CXX=clang++ $(CONFIGURE) -B $(BUILD)/threads $(QUICK) -DCUZK_WERROR=OFF \
 	  -DCUZK_SANITIZE=thread
 	cmake --build $(BUILD)/threads --target engine_test emulated_cuda_test

@@ -164,9 +164,6 @@ TEST_F(HttpCalls, FromSilentStrangersGiveWayButTrustedOnesDoNot) {
 
 TEST_F(HttpCalls, DoNotBlameTheServerForOurOwnLackOfDescriptors) {
   serve([](HttpCall&) {});
-  // UBSan needs a pipe when it first checks a virtual call, so this one is made while it can have
-  // one.
-  ASSERT_NE(std::generic_category().message(EMFILE), "");
   rlimit usual{};
   getrlimit(RLIMIT_NOFILE, &usual);
   // This leaves one descriptor, and a connection needs two.
