@@ -70,8 +70,9 @@ sanitize:
 	CC=clang CXX=clang++ $(CONFIGURE) -B $(BUILD)/threads $(QUICK) -DCUZK_WERROR=OFF \
 	  -DCUZK_SANITIZE=thread
 	cmake --build $(BUILD)/threads --target engine_test emulated_cuda_test
-	$(BUILD)/threads/tests/engine_test --gtest_brief=1
-	$(BUILD)/threads/tests/emulated_cuda_test --gtest_brief=1 --gtest_filter='Sharing.*'
+	$(BUILD)/threads/tests/engine_test --gtest_brief=1 & \
+	  $(BUILD)/threads/tests/emulated_cuda_test --gtest_brief=1 --gtest_filter='Sharing.*'; \
+	  status=$$?; wait $$! && exit $$status
 
 conformance: programs
 	@scripts/setup rust go
