@@ -17,8 +17,6 @@ prepare_curios_requests() {
   { printf '\122\200\200\012' && head -c 160K /dev/zero; } >> winning
 }
 
-end_the_download() { rm own/*.aria2; }
-
 # Each try that ends is a line of the file `tries`.
 connect_curio() {
   exec {curio}> >(exec cuzk-curio "$address" > tries)

@@ -118,9 +118,7 @@ test_haproxy_itself_resends_a_winning_post_whose_daemon_is_killed() {
 }
 
 test_haproxy_holds_a_call_that_lasts_minutes() {
-  cp -r "$keys" own
-  sed -i "s|$keys|$folder/own|" cuzk.toml
-  touch "$(echo own/*-0170db1f*.params).aria2"
+  start_a_window_key_download
   start_fleet
   bench single --request large.pb &
   local client=$!
@@ -130,6 +128,6 @@ test_haproxy_holds_a_call_that_lasts_minutes() {
     touch own/*.aria2
   done
   kill -0 "$client" || fail "the call ended early"
-  rm own/*.aria2
+  end_the_download
   wait "$client" || fail "the call failed"
 }

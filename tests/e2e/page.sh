@@ -74,10 +74,7 @@ test_the_page_keeps_a_selection_fits_a_phone_and_turns_grey_without_the_daemon()
 }
 
 test_the_page_keeps_a_selection_in_a_job_that_changes_its_state_and_its_row() {
-  own_keys
-  local marker
-  marker=$(echo own/*-0170db1f*.params).aria2
-  touch "$marker"
+  start_a_window_key_download
   start_daemon_with_page
   cuzk-bench sample window 2KiB -o window.pb
   printf '\n\003bad\020\003' > bad.pb
@@ -88,7 +85,7 @@ test_the_page_keeps_a_selection_in_a_job_that_changes_its_state_and_its_row() {
   # The last job to wait will be the first among those that have ended.
   in_page "getSelection().selectAllChildren(document.querySelector('#jobs tr:nth-child(4) td'));
     (window.selected = getSelection().toString()).length > 10"
-  rm "$marker"
+  end_the_download
   page_shows '#jobs' 'completed.*completed.*completed'
   in_page 'getSelection().toString() === selected' || fail "the selection was lost"
   close_page
@@ -97,10 +94,7 @@ test_the_page_keeps_a_selection_in_a_job_that_changes_its_state_and_its_row() {
 # One real proof is replaced by twenty, an hour apart, of which the later ten took twice as long.
 test_the_page_charts_the_proofs_from_before_a_restart() {
   needs sqlite3
-  start_daemon_with_history
-  cuzk-bench sample window 2KiB -o request.pb
-  expect 0 COMPLETED bench single --request request.pb
-  kill "$daemon" && wait "$daemon"
+  leave_one_proof_in_the_history
   local columns='number, request_id, proof_kind, circuit_id, outcome, had_company, conditions'
   sqlite3 state/history.db << EOF
     INSERT INTO jobs ($columns, ended, times_ms) SELECT $columns, ended - 3600 * (21 - value),

@@ -106,14 +106,18 @@ test_proves_while_the_historys_files_cannot_grow() {
   expect 0 '^cuzk_history_jobs_lost_total 1$' get /metrics
 }
 
-# One real proof is copied in the file: thirty times as it was, and then ten times with another
-# build whose witness takes as long again as the whole proof did.
-test_a_slowdown_shows_in_the_log_the_metrics_and_the_page() {
-  needs curl sqlite3
+leave_one_proof_in_the_history() {
   start_daemon_with_history
   cuzk-bench sample window 2KiB -o request.pb
   expect 0 COMPLETED bench single --request request.pb
   kill "$daemon" && wait "$daemon"
+}
+
+# One real proof is copied in the file: thirty times as it was, and then ten times with another
+# build whose witness takes as long again as the whole proof did.
+test_a_slowdown_shows_in_the_log_the_metrics_and_the_page() {
+  needs curl sqlite3
+  leave_one_proof_in_the_history
   local columns='ended, number, request_id, proof_kind, circuit_id, outcome, had_company'
   sqlite3 state/history.db << EOF
     INSERT INTO conditions SELECT 2, json_set(json, '$.build', '<b>next</b>') FROM conditions;

@@ -27,10 +27,7 @@ test_a_hangup_reloads_the_settings_and_a_bad_file_changes_nothing() {
 }
 
 test_a_hangup_loses_no_job() {
-  own_keys
-  local marker
-  marker=$(echo own/*-0170db1f*.params).aria2
-  touch "$marker"
+  start_a_window_key_download
   start_daemon
   cuzk-bench sample window 2KiB -o request.pb
   bench single --request request.pb &
@@ -38,7 +35,7 @@ test_a_hangup_loses_no_job() {
   await_log 'job 1 accepted'
   kill -HUP "$daemon"
   await_log 'reloaded'
-  rm "$marker"
+  end_the_download
   wait "$client" || fail "the job was lost"
   kill -TERM "$daemon"
   wait "$daemon" || fail "it exited with $?"

@@ -17,6 +17,14 @@ own_keys() {
   sed -i "s|$keys|$folder/own|" cuzk.toml
 }
 
+# WindowPoSt jobs then wait for their key until `end_the_download`.
+start_a_window_key_download() {
+  own_keys
+  touch "$(echo own/*-0170db1f*.params).aria2"
+}
+
+end_the_download() { rm own/*.aria2; }
+
 await_health() {
   for _ in {1..300}; do
     [[ $(get /healthz) == "$1" ]] && return
