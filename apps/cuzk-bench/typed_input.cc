@@ -4,11 +4,11 @@
 #include <absl/strings/escaping.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/quote.h"
 #include "filecoin/formats/recognize.h"
 #include "filecoin/formats/refuse.h"
+#include "filecoin/id_address.h"
 
 namespace cuzk {
 namespace {
@@ -32,14 +32,12 @@ Bytes32 exactly_32_bytes(std::string_view flag, ByteView bytes) {
 
 uint64_t parse_miner(std::string_view flag, std::string_view text) {
   const std::string name = absl::AsciiStrToLower(trimmed(text));
-  const size_t prefix = name.starts_with("f0") || name.starts_with("t0") ? 2 : 0;
-  const char* end = name.data() + name.size();
-  uint64_t number = 0;
-  const auto [stop, error] = std::from_chars(name.data() + prefix, end, number);
-  if (error != std::errc() || stop != end) {
+  std::optional<uint64_t> number = parse_id_address(name);
+  if (!number) number = parse_id_address("f0" + name);  // It may be a bare number.
+  if (!number) {
     refuse(flag, ": ", quote(text), " is neither a number nor an ID address such as f01000");
   }
-  return number;
+  return *number;
 }
 
 Bytes32 parse_commitment(std::string_view flag, std::string_view text, Commitment kind) {

@@ -1,5 +1,5 @@
 cuzk_layer(filecoin
-  SOURCES catalog.cc challenges.cc cid.cc graph.cc published_keys.cc statement.cc
+  SOURCES catalog.cc challenges.cc cid.cc graph.cc id_address.cc published_keys.cc statement.cc
           formats/base64.cc formats/bincode.cc formats/json.cc formats/json_parse.cc
           formats/phase1.cc formats/read_porep.cc formats/read_post.cc formats/read_snap.cc
           formats/recognize.cc
@@ -17,6 +17,6 @@ endif()
 cuzk_test(filecoin
   SOURCES catalog_test.cc challenges_test.cc cid_test.cc formats/json_test.cc
           formats/read_bincode_test.cc formats/read_porep_test.cc formats/recognize_test.cc
-          samples/sample_test.cc
+          id_address_test.cc samples/sample_test.cc
   USES cuzk_filecoin)
 cuzk_test(sectors SOURCES sectors/side_by_side_test.cc sectors/vanilla_test.cc USES cuzk_filecoin)

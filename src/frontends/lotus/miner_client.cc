@@ -1,9 +1,9 @@
 #include "frontends/lotus/miner_client.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "filecoin/formats/bincode.h"
+#include "filecoin/id_address.h"
 #include "observe/log.h"
 
 namespace cuzk::lotus {
@@ -45,11 +45,8 @@ void check_api_version(uint64_t version) {
 }
 
 uint64_t actor_id_of(std::string_view actor) {
-  uint64_t id = 0;
-  const char* end = actor.data() + actor.size();
-  const bool has_prefix = actor.starts_with("f0") || actor.starts_with("t0");
-  require(has_prefix && std::from_chars(actor.data() + 2, end, id).ptr == end && id != 0,
-          ErrorCode::kInvalidInput, "its actor's address is not like f01000");
+  const uint64_t id = parse_id_address(actor).value_or(0);
+  require(id != 0, ErrorCode::kInvalidInput, "its actor's address is not like f01000");
   return id;
 }
 

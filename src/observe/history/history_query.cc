@@ -7,6 +7,7 @@
 
 #include "base/quantity.h"
 #include "base/quote.h"
+#include "filecoin/id_address.h"
 
 namespace cuzk {
 namespace {
@@ -62,8 +63,8 @@ void set_filter(HistoryQuery& query, const std::string& name, const std::string&
   } else if (name == "request_id") {
     query.request_id = text;
   } else if (name == "miner") {
-    const bool is_address = lower.starts_with("f0") || lower.starts_with("t0");
-    query.miner = whole_number(value.substr(is_address ? 2 : 0));
+    query.miner = parse_id_address(lower);
+    if (!query.miner) query.miner = whole_number(value);
   } else if (name == "sector") {
     query.sector = whole_number(value);
   } else if (name == "since" || name == "until") {
