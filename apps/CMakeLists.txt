@@ -20,9 +20,9 @@ add_custom_target(
 cuzk_layer(build_description SOURCES "${version_source}")
 
 cuzk_layer(commands
-  SOURCES cuzk/benchmark.cc cuzk/benchmark_report.cc cuzk/curl.cc cuzk/doctor.cc cuzk/key_check.cc
-          cuzk/key_commands.cc cuzk/key_fetch.cc cuzk/key_folder.cc cuzk/key_sources.cc
-          cuzk/processor.cc cuzk/program.cc
+  SOURCES cuzk/benchmark.cc cuzk/benchmark_report.cc cuzk/curl.cc cuzk/device_start.cc
+          cuzk/doctor.cc cuzk/key_check.cc cuzk/key_commands.cc cuzk/key_fetch.cc cuzk/key_folder.cc
+          cuzk/key_sources.cc cuzk/processor.cc cuzk/program.cc
   USES cuzk_build_description cuzk_daemon cuzk_damocles cuzk_cpu cuzk_cuda)
 add_executable(cuzk cuzk/main.cc)
 target_link_libraries(cuzk PRIVATE cuzk_commands)

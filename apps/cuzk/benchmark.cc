@@ -9,6 +9,7 @@
 #include "base/host_memory.h"
 #include "cuda/cuda_backend.h"
 #include "cuzk/benchmark_report.h"
+#include "cuzk/device_start.h"
 #include "cuzk/key_commands.h"
 #include "cuzk/key_sources.h"
 #include "cuzk/program.h"
@@ -202,15 +203,8 @@ class Benchmark {
 Facts measure_devices(const Backends& devices) {
   Facts facts;
   for (size_t i = 0; i < devices.all.size(); ++i) {
-    Backend& device = *devices.all[i];
-    device.start();
-    device.tune();
-    const DeviceReport report = device.report();
-    std::string text = device.name();
-    if (report.total_bytes != 0) {
-      text += concat(", ", format_bytes(report.free_bytes), " free of ",
-                     format_bytes(report.total_bytes), ", a driver for CUDA ", report.driver);
-    }
+    auto [report, text] = start_and_tune(*devices.all[i]);
+    if (report.total_bytes != 0) text += concat(", a driver for CUDA ", report.driver);
     facts.emplace_back(concat("device ", i), text);
     if (!report.profile.empty())
       facts.emplace_back(concat("profile of device ", i), report.profile);

@@ -8,6 +8,7 @@
 #include "base/host_memory.h"
 #include "circuits/circuits.h"
 #include "cuda/cuda_backend.h"
+#include "cuzk/device_start.h"
 #include "cuzk/program.h"
 #include "daemon/setup.h"
 #include "engine/keys/key_folder.h"
@@ -116,13 +117,8 @@ class Doctor {
     for (size_t i = 0; i < backends.size(); ++i) {
       const std::string label = concat("device ", i);
       attempt(label + ", " + backends[i]->name(), [&] {
-        backends[i]->start();
-        backends[i]->tune();
-        const DeviceReport report = backends[i]->report();
-        ok(label, ": ", backends[i]->name(),
-           report.total_bytes == 0 ? ""
-                                   : concat(", ", format_bytes(report.free_bytes), " free of ",
-                                            format_bytes(report.total_bytes)));
+        const auto [report, description] = start_and_tune(*backends[i]);
+        ok(label, ": ", description);
         if (!report.profile.empty()) ok(label, ": ", report.profile);
         // The least size includes the driver's share, which this process has already taken.
         if (report.total_bytes != 0 && report.free_bytes + kContextBytes < kLeastCardBytes) {
