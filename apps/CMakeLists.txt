@@ -37,6 +37,7 @@ target_link_libraries(cuzk-bench PRIVATE cuzk_bench_commands)
 
 cuzk_test(apps SOURCES cuzk/benchmark_report_test.cc cuzk/benchmark_test.cc
           cuzk/key_check_test.cc cuzk/key_fetch_test.cc cuzk/key_folder_test.cc
+          cuzk/processor_test.cc
           cuzk-bench/commands_test.cc cuzk-bench/record_test.cc cuzk-bench/request_flags_test.cc
           USES cuzk_commands cuzk_bench_commands)
 

@@ -22,20 +22,6 @@ bool is_lasting(absl::StatusCode status) {
          status == kUnauthenticated;
 }
 
-// A job is sent again if the daemon dropped it in order to stop, or if a device failed it. It is
-// not sent again if its input is bad or an operator cancelled it. Only the message tells these
-// apart.
-bool is_worth_repeating(const v1::AwaitProofResponse& answer) {
-  const std::string& message = answer.error_message();
-  if (answer.status() == v1::AwaitProofResponse::CANCELLED) {
-    return message.find("shutdown_grace") != std::string::npos;
-  }
-  return message.starts_with("the last device has left service") ||
-         message.starts_with("no device in service takes") ||
-         message.starts_with("a device refused a witness") ||
-         message.ends_with("a device is making errors");
-}
-
 // Each call has a connection of its own, so a restart of the daemon leaves nothing stale behind.
 std::string prove_at(const Address& address, const std::string& request_id,
                      const Request& request) {
@@ -71,6 +57,11 @@ void allow_many_open_files() {
 }
 
 }  // namespace
+
+bool is_worth_repeating(const v1::AwaitProofResponse& answer) {
+  return answer.error_kind() == v1::ERROR_KIND_DEVICE ||
+         answer.error_kind() == v1::ERROR_KIND_STOPPING;
+}
 
 void run_processor_command(const ProcessorFlags& flags) {
   damocles::ProcessorOptions options{.kind = parse_proof_kind(flags.stage)};

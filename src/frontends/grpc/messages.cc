@@ -50,4 +50,26 @@ v1::SubmitProofRequest to_message(Request request) {
   return message;
 }
 
+v1::ErrorKind error_kind_of(const Error& error) {
+  switch (error.code()) {
+    case ErrorCode::kInvalidInput:
+      return v1::ERROR_KIND_INVALID_INPUT;
+    case ErrorCode::kKey:
+      return v1::ERROR_KIND_KEY;
+    case ErrorCode::kDevice:
+      return v1::ERROR_KIND_DEVICE;
+    case ErrorCode::kOutOfMemory:
+      return v1::ERROR_KIND_OUT_OF_MEMORY;
+    case ErrorCode::kCancelled:
+      // Engine::drain uses this code too, and only its message sets it apart.
+      return std::string_view(error.what()).ends_with("daemon.shutdown_grace")
+                 ? v1::ERROR_KIND_STOPPING
+                 : v1::ERROR_KIND_CANCELLED;
+    case ErrorCode::kStopping:
+      return v1::ERROR_KIND_STOPPING;
+    default:
+      return v1::ERROR_KIND_OTHER;
+  }
+}
+
 }  // namespace cuzk

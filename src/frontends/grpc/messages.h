@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/cuzk.pb.h"
+#include "base/error.h"
 #include "filecoin/request.h"
 
 namespace cuzk {
@@ -14,5 +15,8 @@ Request take_request(v1::SubmitProofRequest& message);
 
 // Leaves `request_id` and `priority` unset.
 v1::SubmitProofRequest to_message(Request request);
+
+// Returns the `error_kind` of a job that ended with this error.
+v1::ErrorKind error_kind_of(const Error& error);
 
 }  // namespace cuzk

@@ -62,6 +62,7 @@ v1::AwaitProofResponse to_response(const JobResult& result, const std::string& j
   if (result.error) {
     response.set_status(result.is_cancelled() ? Response::CANCELLED : Response::FAILED);
     response.set_error_message(printable(result.error->what()));
+    response.set_error_kind(error_kind_of(*result.error));
   } else {
     response.set_status(Response::COMPLETED);
     response.set_proof(std::string(as_text(result.proof)));
