@@ -33,10 +33,11 @@ void compare_files(const std::string& old_path, const std::string& new_path) {
   std::cout << "No regression.\n";
 }
 
-Address choose_address(const Address& usual, const Address& other) {
+Address choose_address(const Address& usual, const Address& other,
+                       std::chrono::milliseconds patience) {
   if (std::error_code ignored; !std::filesystem::is_socket(other.socket, ignored)) return usual;
   try {
-    Client(usual, std::chrono::seconds(2)).status();
+    Client(usual, patience).status();
   } catch (const GrpcError& error) {
     if (error.status() == absl::StatusCode::kUnavailable) return other;
   }

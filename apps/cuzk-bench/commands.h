@@ -1,6 +1,8 @@
 // The short subcommands of `cuzk-bench`. A failure is an Error.
 #pragma once
 
+#include <chrono>
+
 #include "filecoin/samples/sample.h"
 #include "net/address.h"
 
@@ -11,8 +13,10 @@ void write_sample(CircuitId id, const SampleOptions& options, const std::string&
 // Compares two files that --record wrote, and fails if a stage has regressed.
 void compare_files(const std::string& old_path, const std::string& new_path);
 
-// Returns `usual`, unless nothing answers there and the Unix socket `other` exists.
-Address choose_address(const Address& usual, const Address& other);
+// Returns `usual`, unless nothing answers there and the Unix socket `other` exists. A call that
+// has neither been answered nor refused within `patience` counts as answered.
+Address choose_address(const Address& usual, const Address& other,
+                       std::chrono::milliseconds patience = std::chrono::seconds(2));
 
 void print_status(const Address& address);
 void print_metrics(const Address& address);
