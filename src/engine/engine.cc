@@ -22,7 +22,7 @@ class Engine::Parts {
             [this] { return dispatch(); }),
         folder(std::move(options), clock) {
     keys.scan_folder();  // Its first update also starts the devices.
-    threads_.emplace_back([this] { watch(); });
+    threads_.emplace_back([this, start = clock.now()] { watch(start); });
     threads_.emplace_back([this] {
       while (pause(kLookPeriod, closing_.get_token())) keys.scan_folder();
     });
@@ -132,12 +132,12 @@ class Engine::Parts {
   }
 
   // The body of the watcher's thread. It ticks the Scheduler, asks the watchdogs and ends overdue
-  // waits.
-  void watch() {
+  // waits. Its periods count from the engine's `start`, however late the thread begins to run.
+  void watch(Milliseconds start) {
     const Milliseconds period =
         limits.stall.count() > 0 ? std::min(limits.stall, kWatchPeriod) : kWatchPeriod;
-    Milliseconds next_tick = hub.clock.now() + Scheduler::kTick;
-    Milliseconds next_refresh = hub.clock.now() + kLookPeriod;
+    Milliseconds next_tick = start + Scheduler::kTick;
+    Milliseconds next_refresh = start + kLookPeriod;
     while (sleep_for(hub.clock.nap_before(hub.clock.now() + period), closing_.get_token())) {
       hub.update([&] {
         const Milliseconds now = hub.clock.now();

@@ -168,6 +168,8 @@ TEST_F(Proving, TheStatusSaysWhatQueuedJobsWaitFor) {
     Gate release;
     behaviour_.on_task = [&](size_t) { release.wait(); };
     write_file(path_of(kWindow, ".params.aria2"), "");
+    // The first round may have moved the clock so far that a file of today would count as old.
+    last_write_time(path_of(kWindow, ".params.aria2"), clock_.date());
     TestEngine engine = make_engine(1, {.host_bytes = host_bytes});
     const auto shows = [&](size_t jobs, Wait reason) {
       const JobCounts::Queued now = engine.counts().queued[kWindow];
@@ -348,11 +350,14 @@ TEST_F(Proving, ACrowdWithCancelledAndMalformedJobsIsAllAnswered) {
   constexpr size_t kCallers = 16;
   constexpr size_t kEach = 5;
   behaviour_.room = 1;
-  TestEngine engine = make_engine(2, {.host_bytes = 4 << 20});
+  // The clock races for as long as the crowd takes, so results must not expire by their age.
+  TestEngine engine =
+      make_engine(2, {.board = {.result_age = Milliseconds::max()}, .host_bytes = 4 << 20});
   const std::array jobs = {job_for(kWindow, 1), job_for(kWindow, 2),
                            job_for({ProofKind::kWindow, SectorSize::k8MiB})};
-  const std::jthread time(
-      [&](const std::stop_token& stop) { run_clock_until([&] { return stop.stop_requested(); }); });
+  const std::jthread time([&](const std::stop_token& stop) {
+    while (sleep_for(Milliseconds(1), stop)) clock_.advance(Milliseconds(250));
+  });
   ThreadPool(kCallers).for_each(kCallers * kEach, [&](size_t i) {
     Submission job = jobs[i % jobs.size()];
     job.name = concat("job ", i);
@@ -375,15 +380,21 @@ TEST_F(Proving, ACrowdWithCancelledAndMalformedJobsIsAllAnswered) {
 
 TEST_F(Proving, AStopReachesTheRunningTask) {
   std::stop_source source;
+  Gate submitted;
   Gate never;
   behaviour_.on_quotient = [&](const std::stop_token& stop) {
+    submitted.wait();  // The task can start before `prove` has begun to watch the token.
     source.request_stop();
     EXPECT_TRUE(stop.stop_requested());
     never.wait(stop);
   };
   behaviour_.on_sums = [](size_t) { ADD_FAILURE(); };
-  expect_failure(make_engine().prove(job_for(kWindow), source.get_token()), ErrorCode::kCancelled,
-                 "cancelled");
+  TestEngine engine = make_engine();
+  const auto result = wait_for_reply<JobResult>([&](const auto& reply) {
+    engine.prove(job_for(kWindow), {}, source.get_token(), reply);
+    submitted.open();
+  });
+  expect_failure(result, ErrorCode::kCancelled, "cancelled");
 }
 
 }  // namespace

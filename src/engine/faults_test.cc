@@ -227,14 +227,24 @@ TEST_F(Faults, JobsWaitForACardThatIsFullAtTheStartAtALoadOrAtATaskAndThatIsNoSt
       ++tries;
       require(!full_, ErrorCode::kBusy, "it is full");
     };
-    TestEngine engine = make_engine(1, {.stall = std::chrono::hours(1)});
+    std::atomic<int> reports = 0;
+    behaviour_.on_report = [&](size_t) { ++reports; };
+    // run_clock_until gives up long before it has moved the clock by half of this.
+    constexpr std::chrono::hours kLimit{24};
+    TestEngine engine = make_engine(1, {.stall = kLimit});
     const Ticket ticket = engine.submit(job_);
     eventually([&] { return told<DeviceWaiting>().size() + told<KeyWaitsForRoom>().size() > 0; });
     // The job waits for twice the limit in all, but no single try lasts that long.
     for (int step = 0; step < 4; ++step) {
-      const int before = tries;
-      clock_.advance(std::chrono::minutes(30));
-      run_clock_until([&] { return tries > before; });
+      clock_.advance(kLimit / 2);
+      // A call that was running during the jump has ended once two more of its sort are counted.
+      // A card that has not started is not asked for its figures.
+      const int tries_before = tries;
+      const int reports_before = reports;
+      run_clock_until([&] {
+        return tries >= tries_before + 2 &&
+               (hook == &behaviour_.on_start || reports >= reports_before + 2);
+      });
     }
     full_ = false;
     run_clock_until([&] { return engine.is_idle(); });

@@ -23,10 +23,11 @@ class Hanging : public EngineTest {
     };
   }
 
-  // No call may be running on a healthy device, since the clock jumps.
-  void expect_retired_at_the_limit(const std::string& what) {
+  // No call that is as old as the hung one may be running on a healthy device, since the clock
+  // jumps.
+  void expect_retired_at_the_limit(const std::string& what, Milliseconds hung_for = {}) {
     EXPECT_THAT(told<DeviceLost>(), IsEmpty());
-    clock_.advance(kLimit);
+    clock_.advance(kLimit - hung_for);
     await_events<DeviceLost>();
     EXPECT_THAT(told(&DeviceLost::device), ElementsAre(0));
     EXPECT_THAT(told(&DeviceLost::why), ElementsAre(what + " stalled for 300 s"));
@@ -79,7 +80,9 @@ TEST_F(Hanging, WhileAnIdleCardIsAskedForItsFiguresRetiresIt) {
   };
   TestEngine engine = make_engine(1, {.stall = kLimit});
   eventually([&] { return engine.health().devices_in_service == 1; });
-  run_clock_until([&] { return reports > 1; });
+  // The clock moves once, so that it stands still from the moment that the call begins.
+  clock_.advance(minutes(1));
+  hung_.wait();
   expect_retired_at_the_limit("reading the card's figures");
   release_.open();
 }
@@ -118,10 +121,11 @@ TEST_F(Hanging, AWinningPostMovesLongBeforeTheLimitWhichStillHolds) {
   engine.load_on(2, kWinning);
   const Ticket ticket = engine.submit(winning);
   hung_.wait();
-  clock_.advance(class_of(ProofKind::kWinning).patience);
+  const Milliseconds patience = class_of(ProofKind::kWinning).patience;
+  clock_.advance(patience);
   expect_proof_of(winning, engine.result_of(ticket));
   expect_proof_of(winning, engine.prove(winning));
-  expect_retired_at_the_limit("a task");
+  expect_retired_at_the_limit("a task", patience);
   release_.open();
 }
 

@@ -13,6 +13,7 @@ class Preloading : public EngineTest {
   void keep_loaded(const std::vector<CircuitId>& listed, bool warms_up = false) {
     engine_.keep_loaded(listed, warms_up, [this] { ready_.open(); });
     ready_.wait();
+    ASSERT_TRUE(engine_.flush_events());  // The engine waits only a second for its subscriber.
   }
   std::vector<CircuitId> loaded() { return told(&KeyLoaded::circuit); }
   std::vector<CircuitId> failed() { return told(&PreloadFailed::circuit); }
