@@ -88,15 +88,17 @@ test_bad_input_fails_and_the_daemon_goes_on() {
 }
 
 test_the_client_evicts_a_key_and_cancels_a_job() {
+  own_keys
   start_daemon
   expect 0 'window-2KiB loaded in' bench preload -c window-2KiB
   expect 0 'wpost-2k unloaded, which freed [1-9]' bench evict -c wpost-2k
   expect 0 'wpost-2k was not loaded' bench evict -c wpost-2k
   expect 1 'no unfinished job "nobody"' bench cancel nobody
-  cuzk-bench sample WinningPoSt 2k -o request.pb
+  start_a_window_key_download
+  cuzk-bench sample WindowPoSt 2k -o request.pb
   bench single --request - < request.pb > answer 2>&1 &
   local caller=$!
-  eventually bench cancel sample-winning-2k-1
+  eventually bench cancel sample-wpost-2k-1
   ! wait "$caller" || fail "the job was proved"
   expect 0 CANCELLED cat answer
   [[ $(cuzk-bench --version) == "$(cuzk --version)" ]] || fail "the programs' versions differ"
@@ -166,30 +168,45 @@ test_a_damaged_key_fails_its_jobs_until_it_is_put_right() {
 }
 
 test_finishes_accepted_work_after_a_signal() {
-  echo 'synthesis.threads = 1' >> cuzk.toml
+  start_a_window_key_download
   start_daemon
   for kind in porep window winning; do cuzk-bench sample $kind 2KiB -o $kind.pb; done
-  bench single --request winning.pb &
+  bench single --request window.pb &
   local client=$!
   await_log 'job 1 accepted'
   kill -TERM "$daemon"
   await_log 'stopping'
-  expect 1 'UNAVAILABLE: the daemon is stopping' bench single --request porep.pb
-  expect 0 COMPLETED bench single --request window.pb
+  # A sealing call that comes in the same moment as the signal may still be accepted.
+  await_output 1 'UNAVAILABLE: the daemon is stopping' bench single --request porep.pb
+  bench single --request window.pb &
+  local latecomer=$!
+  eventually has_lines 2 'accepted: kind=window' daemon.log
+  expect 0 COMPLETED bench single --request winning.pb
+  end_the_download
   wait "$client" || fail "the accepted job was lost"
+  wait "$latecomer" || fail "the WindowPoSt that came after the signal was lost"
   wait "$daemon" || fail "it exited with $?"
 }
+
+is_frozen() { ! grep -h '^State:' /proc/"$1"/task/*/status | grep -v stopped > /dev/null; }
 
 test_only_a_deliberate_second_signal_ends_it_at_once() {
   echo 'daemon.shutdown_delay = "1m"' >> cuzk.toml
   start_daemon
-  kill -TERM "$daemon" && kill -INT "$daemon"
+  # A frozen daemon gets both signals in the same moment. It takes SIGINT first, so the status would
+  # be 143 if SIGTERM ended it.
+  kill -STOP "$daemon"
+  eventually is_frozen "$daemon"
+  kill -INT "$daemon" && kill -TERM "$daemon"
+  kill -CONT "$daemon"
   await_log 'stopping'
+  # The time in which a signal counts as a repeat has begun once neither is pending.
+  eventually grep -qE '^ShdPnd:\s+0+$' "/proc/$daemon/status"
   sleep 0.1
-  kill -TERM "$daemon"
+  kill -INT "$daemon"
   local status=0
   wait "$daemon" || status=$?
-  ((status == 143)) || fail "it exited with $status"
+  ((status == 130)) || fail "it exited with $status"
 }
 
 test_exits_with_an_error_once_its_device_has_stalled() {
@@ -204,9 +221,9 @@ test_exits_with_an_error_once_its_device_has_stalled() {
 }
 
 test_a_client_that_goes_away_cancels_its_job() {
-  echo 'synthesis.threads = 1' >> cuzk.toml
+  start_a_window_key_download
   start_daemon
-  cuzk-bench sample winning 2KiB -o request.pb
+  cuzk-bench sample window 2KiB -o request.pb
   cuzk-bench --addr "$address" single --request request.pb &
   await_log 'job 1 accepted'
   kill $!

@@ -68,7 +68,8 @@ test_curio_loses_no_call_in_restarts_with_a_short_queue() {
     kill "$(< pid)"
     start_tasks 2 porep
     start_tasks 1 winning
-    eventually has_lines $((round + 1)) 'cuzk-daemon ready' daemon.log
+    # A daemon takes jobs before it is ready, and never says that it is if the signal comes first.
+    eventually has_lines $((round + 1)) 'listening on .* \(from systemd\)' daemon.log
     eventually has_lines $((6 * round)) . tries
   done
   cat tries
@@ -95,10 +96,11 @@ test_curio_loses_no_task_in_a_restart_with_a_minute_of_sealing_queued() {
   done
   expect 1 '^0$' grep -c '^porep' tries
   end_the_download
+  end=$((SECONDS + 60))
   # These come while one daemon hands over to the next, which has to wait for them. On a busy CPU a
   # WinningPoSt could take longer than the 20 s for which the client waits for that next daemon.
   until has_lines 16 '^porep . FAILED' tries; do
-    ((SECONDS < end + 60)) || fail "a task was lost: $(< tries)"
+    ((SECONDS < end)) || fail "a task was lost: $(< tries)"
     prove_posts window
   done
   prove_posts winning

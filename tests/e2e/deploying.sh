@@ -18,14 +18,17 @@ start_under_socket_activation() {
   systemd-socket-activate --listen "$folder/kept.sock" --setenv PATH bash -c \
     'while (echo $BASHPID > pid && LISTEN_PID=$BASHPID exec cuzk --config cuzk.toml); do :; done' \
     > daemon.log 2>&1 &
-  eventually test -S kept.sock
+  await_socket kept.sock
   address=unix://$folder/kept.sock
 }
 
 test_a_restart_under_socket_activation_fails_no_call() {
   start_under_socket_activation
   cuzk-bench sample window 2KiB -o request.pb
-  bench batch --request request.pb -c 16 -j 2 > answers &
+  # The calls go on until the third daemon has had one, however soon a batch ends.
+  (until has_lines 3 'job 1 accepted' daemon.log; do
+    bench batch --request request.pb -c 16 -j 2 > answers || exit
+  done) &
   local client=$! round
   for round in 1 2; do
     eventually has_lines "$round" 'job 2 accepted' daemon.log
@@ -53,7 +56,7 @@ test_a_tunnel_with_mutual_tls_admits_only_its_own_client() {
     sed "s|/run/curio/cuzk|$folder/$client|; s|192.0.2.1:9820|$address|; s|/etc/cuzk/ca|ours/ca|
       s|/etc/cuzk/client|$client/client|; s|crt none.*||" "$root/deploy/tunnel.cfg" > $client.cfg
     haproxy -db -f $client.cfg &
-    eventually test -S $client.sock
+    await_socket $client.sock
   done
   expect 0 COMPLETED cuzk-bench -a "unix://$folder/ours.sock" single --request request.pb
   for client in theirs none; do expect 1 UNAVAILABLE cuzk-bench -a "unix://$folder/$client.sock" status; done
@@ -64,6 +67,8 @@ start_fleet() {
   needs haproxy
   echo 'daemon.shutdown_delay = "4s"' >> cuzk.toml
   sed "s|bind 127.0.0.1:9820|bind unix@$folder/front.sock|" "$root/deploy/haproxy.cfg" > haproxy.cfg
+  # Otherwise a daemon that gets no CPU for a second counts as down.
+  sed -i '/option httpchk/a timeout check 1m' haproxy.cfg
   declare -gA fleet
   local name
   for name in one two three; do
@@ -73,7 +78,7 @@ start_fleet() {
     sed -i "s|server $name .*|server $name $address port ${page#*:}|" haproxy.cfg
   done
   haproxy -db -f haproxy.cfg > daemon.log 2>&1 &
-  eventually test -S front.sock
+  await_socket front.sock
   address=unix://$folder/front.sock
   cuzk-bench sample window 2KiB -o request.pb
   # As large as a real PoRep: 52 MiB in field 10, which a PoSt does not read.

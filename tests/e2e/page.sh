@@ -20,9 +20,10 @@ in_page() {
 page_shows() { eventually in_page "/$2/s.test(document.querySelector('$1')?.innerText)"; }
 
 close_page() {
-  local input=${browser[1]}
+  # Bash unsets both variables as soon as the browser has ended.
+  local input=${browser[1]} process=$browser_PID
   exec {input}>&-
-  wait "$browser_PID"
+  wait "$process"
 }
 
 test_the_page_shows_proofs_and_lost_calls_and_a_callers_markup_as_text() {
@@ -63,13 +64,14 @@ test_the_page_keeps_a_selection_fits_a_phone_and_turns_grey_without_the_daemon()
   in_page 'getSelection().toString() === selected' || fail "the selection was lost"
 
   local is_grey="getComputedStyle(document.querySelector('section')).opacity < 1"
-  in_page "!($is_grey)"
+  # One slow answer also turns the page grey, until the next one comes.
+  eventually in_page "!($is_grey)"
   kill -STOP "$daemon"
   page_shows '#silence:not([hidden])' 'does not answer.*[0-9] s old'
-  in_page "$is_grey"
+  eventually in_page "$is_grey"
   kill -CONT "$daemon"
   page_shows '#state' '^ready$'
-  in_page "!($is_grey) && document.querySelector('#silence').hidden"
+  eventually in_page "!($is_grey) && document.querySelector('#silence').hidden"
   close_page
 }
 

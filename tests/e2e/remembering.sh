@@ -6,8 +6,16 @@ start_daemon_with_history() {
   start_daemon_with_page
 }
 
-# history_is QUERY FILTER: jq's filter is true of what /history gives for the query.
-history_is() { get "/history?$1" | jq -e "$2" || fail "/history?$1 is not so that $2"; }
+# The history starts on a thread of its own. Until then, a failed job's line names no request file.
+await_history() { eventually bench history; }
+
+query_history() { get "/history?$1" | jq "$2"; }
+
+# history_is QUERY FILTER: jq's filter comes true of what /history gives for the query. A job may
+# reach the history after its answer, and the port gives an error instead of waiting for a slow disk.
+history_is() { await_output 0 '^true$' query_history "$@"; }
+
+both_ports_give_one_history() { cmp <(bench history --json) <(get /history); }
 
 test_the_history_survives_a_kill_and_is_read_by_kind_outcome_sector_and_time() {
   needs curl jq
@@ -34,7 +42,7 @@ test_the_history_survives_a_kill_and_is_read_by_kind_outcome_sector_and_time() {
   expect 0 'wpost-2k +completed .* s +sample-wpost-2k-1$' bench history --kind window --since 1d
   expect 0 '^No job in the history matches' bench history --sector 78
   expect 1 'INVALID_ARGUMENT: the filter "outcome"' bench history --outcome 'good&limit=1'
-  cmp <(bench history --json) <(get /history)
+  eventually both_ports_give_one_history
 }
 
 test_a_failed_job_is_repeated_from_the_file_that_its_log_line_names() {
@@ -43,6 +51,7 @@ test_a_failed_job_is_repeated_from_the_file_that_its_log_line_names() {
   key=$(echo own/*-0170db1f*.params)
   mv "$key" aside
   start_daemon_with_history
+  await_history
   cuzk-bench sample window 2KiB -o request.pb
   expect 1 FAILED bench single --request request.pb
   await_log 'job 1 failed: .*; request_id="sample-wpost-2k-1" miner=f0[0-9]+ request_file=/'
@@ -60,6 +69,7 @@ test_the_json_log_has_a_jobs_values_as_fields() {
   start_daemon
   # shellcheck disable=SC2034
   address=unix://$folder/run/cuzk.sock
+  await_history
   cuzk-bench sample winning 2KiB -o request.pb
   expect 0 COMPLETED bench single --request request.pb
   # A PoRep of miner 7 and sector 9 with no input, whose id holds a quote and a line break.
@@ -94,7 +104,7 @@ test_proves_while_the_historys_files_cannot_grow() {
   needs curl prlimit
   start_daemon_with_history
   cuzk-bench sample window 2KiB -o request.pb
-  expect 0 '"jobs"' get /history
+  await_output 0 '"jobs"' get /history
   # The log is far smaller than this, and the history's journal is larger already.
   prlimit --pid "$daemon" --fsize=16384:
   expect 0 COMPLETED bench single --request request.pb
@@ -110,6 +120,7 @@ leave_one_proof_in_the_history() {
   start_daemon_with_history
   cuzk-bench sample window 2KiB -o request.pb
   expect 0 COMPLETED bench single --request request.pb
+  await_output 0 'wpost-2k +completed' bench history
   kill "$daemon" && wait "$daemon"
 }
 

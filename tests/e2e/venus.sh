@@ -48,12 +48,14 @@ test_the_processor_waits_for_a_daemon_that_starts_late_or_is_killed() {
 
 test_the_processor_repeats_a_job_that_a_stopping_daemon_dropped() {
   echo 'daemon.shutdown_grace = "0s"' >> cuzk.toml
+  start_a_window_key_download
   start_daemon
-  start_processor winning_post
-  send_post 1 winning V1
-  await_log '^TIMELINE,[0-9]+,SYNTH_START'
+  start_processor window_post
+  send_post 1 window V1_2
+  await_log 'job 1 accepted'
   kill "$daemon" && wait "$daemon"
   eventually grep -q 'task 1 waits for the daemon' processor.log
+  end_the_download
   start_daemon 3>&-
   await_proof 1
 }

@@ -13,7 +13,7 @@ call_raw() {
 
 # The daemon gets a copy of the keys, in the folder `own`.
 own_keys() {
-  cp -r "$keys" own
+  [[ -d own ]] || cp -r "$keys" own
   sed -i "s|$keys|$folder/own|" cuzk.toml
 }
 
@@ -72,8 +72,8 @@ test_is_unhealthy_until_its_keys_are_there_and_sound() {
   await_health 'no key in its folder is usable'
   touch -d '1 hour ago' own/*
   await_health 'a key cannot be preloaded'
-  expect 0 '^cuzk_key_preload_failed\{circuit_id="winning-2k"\} 1$' get /metrics
-  expect 0 '"job_id": "preload winning-2k"' get /status
+  await_output 0 '^cuzk_key_preload_failed\{circuit_id="winning-2k"\} 1$' get /metrics
+  await_output 0 '"job_id": "preload winning-2k"' get /status
   cp "$keys"/*.params own
   await_health ok
 }
@@ -90,7 +90,8 @@ test_says_what_each_key_is_and_needs_the_required_ones() {
   expect 0 '^cuzk_key_state\{circuit_id="wpost-2k",state="damaged"\} 1$' get /metrics
   expect 0 '^cuzk_circuit_provable\{circuit_id="winning-2k"\} 1$' get /metrics
   expect 0 '"reason": ".*params is cut short or is no key' get /status
-  touch -d '1 hour ago' "${window[0]}.aria2"
+  # The daemon must never see the marker with a fresh date.
+  touch -d '1 hour ago' marker && mv marker "${window[0]}.aria2"
   await_health 'the required key wpost-2k is downloading'
   expect 0 '^cuzk_key_download_stalled\{circuit_id="wpost-2k"\} 1$' get /metrics
   expect 0 '^circuit wpost-2k: downloading \(its download has stalled' bench status
@@ -131,9 +132,11 @@ test_lists_its_services_by_reflection() {
 
 test_a_busy_status_port_is_tried_again() {
   needs curl
+  # No other test uses this address, so none takes the port while it is free.
+  echo 'daemon.status_listen = "127.0.0.3:0"' >> cuzk.toml
   start_daemon_with_page
   local first=$daemon
-  sed -i "s/127.0.0.1:0/$page/" cuzk.toml
+  sed -i "s/127.0.0.3:0/$page/" cuzk.toml
   mv daemon.log first.log
   start_daemon --listen "unix://$folder/second.sock"
   await_log 'daemon.status_listen: .* in use'
@@ -184,6 +187,8 @@ test_the_metrics_the_alert_rules_and_the_dashboard_pass_promtool() {
   start_daemon_with_every_metric
   cuzk-bench sample winning 2KiB -o request.pb
   expect 0 COMPLETED bench single --request request.pb
+  # A job reaches the metrics before the log, but may reach both after its answer.
+  await_log 'job 1 completed'
   get /metrics > scraped
   promtool check metrics < scraped
   promtool test rules "$root/tests/e2e/alerts_test.yml"
@@ -220,11 +225,16 @@ test_records_compares_and_traces() {
 
 test_a_run_keeps_the_results_that_it_has() {
   echo 'daemon.queue_limit = 1' >> cuzk.toml
+  start_a_window_key_download
   start_daemon
-  cuzk-bench sample winning 2KiB -o request.pb
+  cuzk-bench sample window 2KiB -o request.pb
   expect 1 'cannot write absent/record' bench single --request request.pb --record absent/record
   expect 0 '0 completed' bench status
-  expect 1 '1 of 2 proofs failed' bench batch --request request.pb -c 2 -j 2 --record record
+  expect 1 '1 of 2 proofs failed' bench batch --request request.pb -c 2 -j 2 --record record &
+  local client=$!
+  eventually grep -q '^1/2 FAILED' output
+  end_the_download
+  wait "$client"
   expect 0 'No regression' cuzk-bench compare record record
   ! bench metrics > /dev/full || fail "a full disk went unnoticed"
 }

@@ -20,8 +20,11 @@ type daemon struct {
 }
 
 func newDaemon(given options, miners []*miner) *daemon {
-	// The worker's port must stay the same across restarts, so one is chosen here.
-	listener := value(net.Listen("tcp", "127.0.0.1:0"))
+	// The worker's port must stay the same across restarts, so one is chosen here. It is on a loopback
+	// address made from this process's id, so that no other program takes it while it is free.
+	id := os.Getpid()
+	host := net.IPv4(127, byte(1+id>>16), byte(id>>8), byte(id))
+	listener := value(net.ListenTCP("tcp", &net.TCPAddr{IP: host}))
 	must(listener.Close())
 	var entries []string
 	for _, m := range miners {
