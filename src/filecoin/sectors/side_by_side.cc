@@ -17,8 +17,8 @@ struct EndedRead {
 // It is shared with the reading threads, since an abandoned one outlives read_side_by_side.
 class SectorReaders : public std::enable_shared_from_this<SectorReaders> {
  public:
-  SectorReaders(std::span<const SectorRead> reads, const ReadLimits& limits)
-      : reads_(reads), limits_(limits) {}
+  SectorReaders(std::span<const SectorRead> reads, const ReadLimits& limits, const Clock& clock)
+      : reads_(reads), limits_(limits), clock_(clock) {}
 
   // Starts as many reads as the limits allow, and waits for any one of them to end.
   EndedRead next() {
@@ -40,7 +40,7 @@ class SectorReaders : public std::enable_shared_from_this<SectorReaders> {
  private:
   struct Running {
     std::shared_ptr<ReadWatch> watch;
-    Stopwatch age;
+    Milliseconds deadline;
   };
 
   size_t count_answering() const {
@@ -51,7 +51,7 @@ class SectorReaders : public std::enable_shared_from_this<SectorReaders> {
 
   void abandon_overdue() {
     // The reads started in the order of their indices, so the first is the oldest.
-    while (!running_.empty() && running_.begin()->second.age.elapsed() >= limits_.per_sector) {
+    while (!running_.empty() && clock_.now() >= running_.begin()->second.deadline) {
       const auto oldest = running_.extract(running_.begin());
       const std::string message =
           concat(oldest.mapped().watch->current_file(), " was still being read after ",
@@ -63,6 +63,7 @@ class SectorReaders : public std::enable_shared_from_this<SectorReaders> {
 
   void start_one() {
     const auto watch = std::make_shared<ReadWatch>();
+    const Milliseconds deadline = clock_.now() + limits_.per_sector;
     std::thread([self = shared_from_this(), index = started_, read = reads_[started_], watch] {
       SectorHashing hash;
       try {
@@ -74,7 +75,7 @@ class SectorReaders : public std::enable_shared_from_this<SectorReaders> {
       }
       self->end(index, std::move(hash));
     }).detach();
-    running_.emplace(started_++, Running{.watch = watch});
+    running_.emplace(started_++, Running{watch, deadline});
   }
 
   void end(size_t index, SectorHashing hash) {
@@ -86,6 +87,7 @@ class SectorReaders : public std::enable_shared_from_this<SectorReaders> {
 
   const std::span<const SectorRead> reads_;  // Only next() may use it.
   const ReadLimits limits_;
+  const Clock& clock_;  // Only next() may use it.
   std::mutex mutex_;
   std::condition_variable read_ended_;
   size_t started_ = 0;
@@ -96,8 +98,9 @@ class SectorReaders : public std::enable_shared_from_this<SectorReaders> {
 }  // namespace
 
 std::vector<SectorOutcome> read_side_by_side(std::span<const SectorRead> reads,
-                                             const ReadLimits& limits, ThreadPool& pool) {
-  const auto readers = std::make_shared<SectorReaders>(reads, limits);
+                                             const ReadLimits& limits, ThreadPool& pool,
+                                             const Clock& clock) {
+  const auto readers = std::make_shared<SectorReaders>(reads, limits, clock);
   std::vector<SectorOutcome> outcomes(reads.size());
   pool.for_each(reads.size(), [&](size_t /*turn*/) {
     const EndedRead read = readers->next();

@@ -7,6 +7,7 @@
 
 #include <functional>
 
+#include "base/clock.h"
 #include "base/thread_pool.h"
 #include "filecoin/sectors/node_file.h"
 
@@ -33,7 +34,9 @@ struct SectorOutcome {
 
 // Returns an outcome for each read, in order. An Error from either step is that sector's fault.
 // Any other exception, such as a lack of memory, is no fault of a sector and is rethrown.
+// `clock` measures only the limit for each sector.
 std::vector<SectorOutcome> read_side_by_side(std::span<const SectorRead> reads,
-                                             const ReadLimits& limits, ThreadPool& pool);
+                                             const ReadLimits& limits, ThreadPool& pool,
+                                             const Clock& clock = Clock::real());
 
 }  // namespace cuzk

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <future>
 
+#include "support/gate.h"
+#include "support/manual_clock.h"
 #include "support/testing.h"
 
 namespace cuzk {
@@ -14,15 +16,14 @@ SectorHashing giving(const std::string& element) {
   return [element] { return element; };
 }
 
-SectorRead sound_read(const std::string& element) {
-  return [element](ReadWatch&) { return giving(element); };
-}
-
 // Stands for a file on a mount that does not answer until `mount` is ready.
-SectorRead hung_read(const std::string& file, const std::shared_future<void>& mount) {
-  return [file, mount](ReadWatch& watch) {
+SectorRead hung_read(
+    const std::string& file, const std::shared_future<void>& mount,
+    const std::function<void()>& on_hanging = [] {}) {
+  return [file, mount, on_hanging](ReadWatch& watch) {
     { const ReadWatch::Call earlier(watch, "p_aux"); }
     const ReadWatch::Call call(watch, file);
+    on_hanging();
     mount.wait();
     return giving("late " + file);
   };
@@ -31,13 +32,25 @@ SectorRead hung_read(const std::string& file, const std::shared_future<void>& mo
 TEST(SideBySide, AHungMountCostsOnlyItsOwnSectors) {
   std::promise<void> mount;
   const std::shared_future<void> answers = mount.get_future();
+  // The time runs out once every sector either hangs or has been read.
+  ManualClock clock;
+  std::atomic<int> settled = 0;
+  const auto settle = [&] {
+    if (++settled == 12) clock.advance(2s);
+  };
   std::vector<SectorRead> reads(12);
   for (int i = 0; i < 12; ++i) {
-    reads[i] = i % 3 == 2 ? sound_read(concat(i)) : hung_read(concat("/nfs/", i), answers);
+    const SectorRead sound = [i, settle](ReadWatch&) -> SectorHashing {
+      return [i, settle] {
+        settle();
+        return concat(i);
+      };
+    };
+    reads[i] = i % 3 == 2 ? sound : hung_read(concat("/nfs/", i), answers, settle);
   }
   ThreadPool pool(2);
   const auto outcomes =
-      read_side_by_side(reads, {.per_sector = 2s, .at_once = 2, .patience = 10ms}, pool);
+      read_side_by_side(reads, {.per_sector = 2s, .at_once = 2, .patience = 10ms}, pool, clock);
   mount.set_value();
   for (int i = 0; i < 12; ++i) {
     const std::string fault =
@@ -62,12 +75,15 @@ TEST(SideBySide, SectorsBehindSilentOnesDoNotWaitForTheirLimit) {
 }
 
 TEST(SideBySide, ReadingStaysOnlyALittleAheadOfHashing) {
-  const auto unhashed = std::make_shared<std::atomic<int>>(0);
-  const std::vector<SectorRead> reads(50, [unhashed](ReadWatch&) -> SectorHashing {
-    ++*unhashed;
-    return [unhashed] {
-      std::this_thread::sleep_for(1ms);
-      return concat((*unhashed)--);
+  std::atomic<int> unhashed = 0;
+  int left = 50;
+  const std::vector<SectorRead> reads(left, [&](ReadWatch&) -> SectorHashing {
+    ++unhashed;
+    return [&] {
+      // Hashing is the slower step, so reading gets as far ahead as it may.
+      eventually([&] { return unhashed >= std::min(left, 3); });
+      --left;
+      return concat(unhashed--);
     };
   });
   ThreadPool pool(1);
@@ -77,14 +93,21 @@ TEST(SideBySide, ReadingStaysOnlyALittleAheadOfHashing) {
 }
 
 TEST(SideBySide, SlowHashingIsNoFault) {
-  const SectorRead slow = [](ReadWatch&) -> SectorHashing {
-    return [] {
-      std::this_thread::sleep_for(1100ms);
+  ManualClock clock;
+  std::array<std::promise<void>, 2> ends;
+  const std::array have_ended = {ends[0].get_future(), ends[1].get_future()};
+  std::atomic<size_t> started = 0;
+  const SectorRead slow = [&](ReadWatch&) -> SectorHashing {
+    ends.at(started++).set_value_at_thread_exit();
+    return [&] {
+      for (const std::future<void>& end : have_ended) end.wait();
+      clock.advance(1h);
       return "slow";
     };
   };
   ThreadPool pool(1);
-  for (const auto& outcome : read_side_by_side(std::vector(2, slow), {.per_sector = 1s}, pool)) {
+  for (const auto& outcome :
+       read_side_by_side(std::vector(2, slow), {.per_sector = 1s}, pool, clock)) {
     EXPECT_EQ(outcome.element, "slow");
   }
 }
