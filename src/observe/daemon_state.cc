@@ -60,7 +60,7 @@ std::vector<MinerStatus> DaemonState::miners() {
 // The metrics, the activity and the history come from events. Whoever has had an answer should find
 // its job in them, but must not wait long for a subscriber that has stopped.
 void DaemonState::await_events() {
-  if (engine_ != nullptr) engine_.load()->flush_events(std::chrono::milliseconds(100));
+  if (engine_ != nullptr) engine_.load()->flush_events(patience_for_events);
 }
 
 EngineStatus DaemonState::status() {

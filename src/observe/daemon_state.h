@@ -38,9 +38,11 @@ class DaemonState {
   // Gives the history once the jobs that have been answered have reached it.
   History& history_so_far();
 
-  // These two are set before anything is served.
+  // These three are set before anything is served.
   Facts build;
   size_t threads = 0;
+  // A reader waits at most this long for the events of answered jobs.
+  Milliseconds patience_for_events{100};
 
   Metrics metrics;
   Activity activity;

@@ -5,6 +5,7 @@
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
+#include "support/raw_client.h"
 #include "support/serving_fixture.h"
 
 namespace cuzk {
@@ -77,8 +78,12 @@ TEST_F(StatusJson, ListsTheCallsThatWereRefusedOrAbandoned) {
   stall_device();
   v1::SubmitProofRequest request = sample();
   request.set_request_id("left");
-  EXPECT_THROW(Client(address_, std::chrono::milliseconds(500)).prove(request), Error);
-  while (at("/counters/abandoned_calls") != "1") std::this_thread::yield();
+  const std::string body = prove_body(request.SerializeAsString());
+  std::optional<RawClient> leaver(address_.socket);
+  leaver->start(kProvePath, body);
+  leaver->run_until([&] { return !engine_.counts().unfinished.empty(); });
+  leaver.reset();
+  eventually([&] { return at("/counters/abandoned_calls") == "1"; });
   request.set_request_id("odd\n");
   request.set_proof_kind(static_cast<v1::ProofKind>(9));
   EXPECT_THROW(client_.prove(request), Error);

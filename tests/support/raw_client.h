@@ -127,9 +127,11 @@ class RawClient {
     run_until([&] { return call.is_closed; });
     return call;
   }
-  // Makes round trips until one passes in which no byte of a request could be sent.
+  // Makes round trips until three pass in which no byte of a request could be sent. The first shows
+  // that the server has read everything, the second brings any window that it opened in response,
+  // and the third would use that window.
   void settle() {
-    for (size_t quiet_trips = 0; quiet_trips < 2;) {
+    for (size_t quiet_trips = 0; quiet_trips < 3;) {
       const uint64_t before = bytes_sent_;
       const size_t pongs = pongs_;
       nghttp2_submit_ping(session_, NGHTTP2_FLAG_NONE, nullptr);

@@ -21,6 +21,7 @@ class Serving : public testing::Test {
     write_fake_key(folder_.path(), kWindow);
     eventually([this] { return engine_.health().devices_in_service > 0; });
     engine_.flush_events();
+    state_.patience_for_events = std::chrono::minutes(1);
     state_.attach(engine_);
   }
 

@@ -115,6 +115,8 @@ class HandingOver : public RawServing {
     // A sealing call is put off, where before it was read, once the hand-over has begun.
     RawClient::Call* late = nullptr;
     while (late == nullptr || late->sent > Http2Stream::kFirstWindow) {
+      // An unfinished job would count as queued, and so change the estimate for one sealing call.
+      if (late != nullptr) raw_->finish(*late);
       late = &raw_->start(kProvePath, porep_);
       raw_->settle();
     }

@@ -227,6 +227,8 @@ TEST_F(KeptHistory, NeverWaitsForADiskThatHangsAndHoldsOnlySoMuchForIt) {
     disk_answers.wait();
     return true;
   });
+  // Opening the file takes a reader's place, which must not come free after the others are taken.
+  history_->flush(std::chrono::minutes(1));
   const auto request =
       std::make_shared<Request>(Request{.vanilla_proof = std::string(60 << 20, 0)});
   EXPECT_NE(history_->add(proof(1), request), "");
