@@ -1,6 +1,9 @@
 // A fixture with a Lotus worker and a mock miner, over real circuits and a fake backend.
 #pragma once
 
+#include <netinet/in.h>
+#include <sys/socket.h>
+
 #include "frontends/lotus/worker.h"
 #include "observe/activity.h"
 #include "support/engine_fixture.h"
@@ -15,15 +18,27 @@ class LotusTest : public EngineTest {
   static constexpr Timing kQuick{Milliseconds(20), std::chrono::hours(1), std::chrono::hours(1),
                                  Milliseconds(20)};
 
+  // The worker's port stays bound throughout, so that no other process is given it while the worker
+  // is stopped. This socket never listens, so the worker may bind the port too.
+  LotusTest() {
+    const int reuses = 1;
+    setsockopt(port_holder_.get(), SOL_SOCKET, SO_REUSEADDR, &reuses, sizeof(reuses));
+    sockaddr_in name{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t length = sizeof(name);
+    auto* generic = reinterpret_cast<sockaddr*>(&name);
+    require(bind(port_holder_.get(), generic, length) == 0 &&
+                getsockname(port_holder_.get(), generic, &length) == 0,
+            ErrorCode::kIo, "cannot reserve a port");
+    settings_.listen.port = ntohs(name.sin_port);
+  }
+
   // Starts a daemon's engine and worker. A second start listens on the port of the first.
   void start(const EngineLimits& limits = {}) {
     engine_.emplace(
         KeyOptions{folder_.path(), true}, fake_backends(behaviour_), pool_,
         [this](const Event& event) { on_event_(event); }, limits);
-    Sockets sockets = Sockets::bind(settings_.listen);
-    settings_.listen.port = sockets.address.port;
-    worker_.emplace(settings_, std::move(sockets), std::vector<AddressRange>(), state_.path(),
-                    *engine_, activity_, 1);
+    worker_.emplace(settings_, Sockets::bind(settings_.listen), std::vector<AddressRange>(),
+                    state_.path(), *engine_, activity_, 1);
   }
   void stop() {
     worker_.reset();
@@ -67,6 +82,7 @@ class LotusTest : public EngineTest {
   Gate resume_;
   TempDir state_;
   Activity activity_;
+  const Descriptor port_holder_{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
   MockMiner miner_;
   Settings settings_{
       .miners = {miner_.address()}, .listen = {.host = "127.0.0.1"}, .timing = kQuick};

@@ -12,6 +12,7 @@
 #include "frontends/lotus/messages.h"
 #include "frontends/lotus/settings.h"
 #include "net/http_call_server.h"
+#include "support/gate.h"
 
 namespace cuzk::lotus {
 
@@ -58,8 +59,6 @@ class MockMiner {
     std::vector<std::string> missed;  // These requests came while it was not up.
     std::vector<std::string> vanilla_requests;
     std::set<uint64_t> file_types;
-    size_t hung_reads = 0;
-    size_t hung_before_last_read = 0;
   };
 
   MockMiner() {
@@ -79,6 +78,9 @@ class MockMiner {
     const std::lock_guard lock(mutex_);
     body(state_);
   }
+
+  // The "hung" storage answers every read from now on, with an error.
+  void end_hang() { hang_ends_.open(); }
 
   // The URL of the worker that made the n-th attempt to join for "seal", "window" or "winning".
   std::string worker(const std::string& task, size_t n = 1) const {
@@ -134,10 +136,7 @@ class MockMiner {
 
   void serve_storage(HttpCall& call, const std::string& body) {
     const std::string& path = call.request().head().target;
-    if (path == "/hung/vanilla/single") {
-      change([](State& state) { ++state.hung_reads; });
-      sleep_for(std::chrono::minutes(1), call.stop());
-    }
+    if (path == "/hung/vanilla/single") hang_ends_.wait(call.stop());
     if (path == "/bad/vanilla/single") return call.answer(500, "", "input/output error\n");
     const bool is_wrong = path == "/wrong/vanilla/single";
     if (path != "/good/vanilla/single" && !is_wrong) return call.answer(404, "", "");
@@ -146,7 +145,6 @@ class MockMiner {
     std::string element;
     change([&](State& state) {
       state.vanilla_requests.push_back(body);
-      state.hung_before_last_read = state.hung_reads;
       element = state.sectors.at(json.root()["Sector"]["SectorNumber"].integer()).element;
     });
     if (is_wrong) element.at(200) ^= 1;
@@ -231,6 +229,7 @@ class MockMiner {
 
   mutable std::mutex mutex_;
   State state_;
+  Gate hang_ends_;
   Url url_;
   std::optional<HttpCallServer> server_;
 };

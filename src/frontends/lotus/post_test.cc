@@ -78,6 +78,17 @@ class Post : public LotusTest {
     miner_.change([&](auto& miner) { body(miner.sectors.at(call_.sectors[position].number)); });
   }
 
+  // Puts `kHung` sectors of a storage that never answers at the start of `call_`.
+  void prepend_hung_sectors() {
+    miner_.change([&](auto& miner) {
+      for (uint64_t number = 1'000'000 + kHung; number > 1'000'000; --number) {
+        call_.sectors.insert(call_.sectors.begin(), SectorChallenge{.number = number});
+        miner.sectors[number].storage = {"hung"};
+      }
+    });
+  }
+
+  static constexpr uint64_t kHung = 200;
   PostCall call_;
 };
 
@@ -162,23 +173,28 @@ TEST_F(Post, FindsEveryChangeToAVanillaProof) {
   EXPECT_TRUE(is_refused(sound));
 }
 
-TEST_F(Post, GivesUpAHungStorageWithoutCostingTheOthersTheirSectors) {
-  constexpr uint64_t kHung = 200;
+// The sound sectors come last, and yet are read before any hung read has ended.
+TEST_F(Post, AHungStorageDoesNotCostTheOthersTheirSectors) {
   store_sectors(make_sample(kWindow, {}, pool_));
-  const std::vector<SectorChallenge> sound = std::exchange(call_.sectors, {});
-  miner_.change([&](auto& miner) {
-    for (uint64_t number = 1'000'000; call_.sectors.size() < kHung; ++number) {
-      call_.sectors.push_back({.number = number});
-      miner.sectors[number].storage = {"hung"};
-    }
+  const size_t sound = call_.sectors.size();
+  prepend_hung_sectors();
+  auto reading = std::async(std::launch::async, [&] {
+    return read_sector_proofs(MinerClient(miner_.address()), call_, std::chrono::hours(1), {});
   });
-  call_.sectors.insert(call_.sectors.end(), sound.begin(), sound.end());
-  const SectorProofs proofs =
-      read_sector_proofs(MinerClient(miner_.address()), call_, std::chrono::seconds(2), {});
+  EXPECT_NO_THROW(wait_until([&] { return miner_.state().vanilla_requests.size() >= sound; }));
+  miner_.end_hang();
+  const SectorProofs proofs = reading.get();
   EXPECT_EQ(proofs.faults.size(), kHung);
   EXPECT_FALSE(proofs.elements.back().empty());
-  // The sound sectors come last, and yet were read before any hung read had timed out.
-  EXPECT_LE(miner_.state().hung_before_last_read, 32U);
+}
+
+TEST_F(Post, GivesUpAHungStorage) {
+  store_sectors(make_sample(kWindow, {}, pool_));
+  call_.sectors.clear();
+  prepend_hung_sectors();
+  const SectorProofs proofs =
+      read_sector_proofs(MinerClient(miner_.address()), call_, std::chrono::seconds(2), {});
+  ASSERT_EQ(proofs.faults.size(), kHung);
   EXPECT_THAT(proofs.faults.begin()->second, HasSubstr("no answer within 2 s"));
   EXPECT_THAT(proofs.faults.rbegin()->second, HasSubstr("it has stopped answering"));
 }

@@ -56,6 +56,7 @@ TEST_F(Registration, IsOnlyForTheChosenRolesAndIsWithEveryMiner) {
   EXPECT_NE(miner_.worker("winning"), other.worker("winning"));
   let_heartbeats_pass();
   EXPECT_EQ(miner_.state().calls["WorkerConnect"], 1U);
+  stop();  // Once `other` has gone, its port may be another test's.
 }
 
 TEST_F(Registration, WaitsForAMinerThatStartsLaterAndRepeatsWhenItRestarts) {

@@ -262,6 +262,7 @@ TEST_F(Sealing, WarnsOnceOfAResultThatNoMinerOwns) {
   start();
   // The thread that takes each of these calls looks at every stored call first.
   for (size_t n = 1; n <= 2; ++n) expect_returned_proof(call(), n);
+  wait_until([&] { return status().calls_to_return == 0; });
   stop();
   const std::string log = testing::internal::GetCapturedStdout();
   const std::string warning = "lotus-snap-999-7: its result cannot be returned";
@@ -314,6 +315,7 @@ TEST_F(Sealing, FollowsAMinerToItsNewAddressAndToNoOtherMiner) {
   resume_.open();
   EXPECT_EQ(moved.returned().call, id);
   EXPECT_TRUE(miner_.state().returned.empty());
+  stop();  // Once `moved` has gone, its port may be another test's.
 }
 
 }  // namespace
