@@ -30,10 +30,10 @@ void BucketAdder<F>::add(const UnsortedList& list, KeyForm form, const StoredPoi
   const Schedule schedule =
       maker_.make(slot, list, phases, count, is_beside ? SortPace::kBeside : SortPace::kAlone);
 
-  launch(stream_, schedule.pieces, AddPieces<F>{schedule, points, piece_sums_});
+  launch(stream_, schedule.shared_count, AddPieces<F>{schedule, points, piece_sums_});
   for (uint32_t round = 0; Schedule::sums_after(schedule.most_pieces, round) > Schedule::kFewSums;
        ++round) {
-    launch(stream_, schedule.pieces, AddPieceSums<F>{schedule, round, piece_sums_});
+    launch(stream_, schedule.shared_count, AddPieceSums<F>{schedule, round, piece_sums_});
   }
   for (uint32_t phase = 0; phase < phases; ++phase) {
     keep_pace();

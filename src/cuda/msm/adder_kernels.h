@@ -93,8 +93,8 @@ struct AddPieces {
   const StoredPoint<F>* points;
   Bucket<F>* sums;
 
-  CUZK_HD void operator()(uint32_t piece) const {
-    if (schedule.owners[piece] == kNoKey) return;
+  CUZK_HD void operator()(uint32_t i) const {
+    const uint32_t piece = schedule.shared[i].piece;
     sums[piece] = {};
     const Run run = {piece << schedule.piece_bits, 1U << schedule.piece_bits};
     add_run(sums + piece, RunPoints<F>{points, schedule.list.entries, run});
@@ -111,9 +111,8 @@ struct AddPieceSums {
   uint32_t round;
   Bucket<F>* sums;
 
-  CUZK_HD void operator()(uint32_t piece) const {
-    const uint32_t key = schedule.owners[piece];
-    if (key == kNoKey) return;
+  CUZK_HD void operator()(uint32_t i) const {
+    const auto [piece, key] = schedule.shared[i];
     const Run run = schedule.run_of(key);
     const uint32_t before = Schedule::sums_after(schedule.piece_count(run), round);
     const uint32_t after = Schedule::sums_after(before, 1);

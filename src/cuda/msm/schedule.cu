@@ -44,12 +44,13 @@ struct RankRuns {
   }
 };
 
-struct FindOwners {
+struct ListSharedPieces {
   static constexpr size_t kLeavesSharedBytes = kSortSharedBytes;
 
   Schedule schedule;
   uint32_t keys;
-  uint32_t* owners;
+  SharedPiece* shared;
+  uint32_t* count;
 
   CUZK_HD void operator()(uint32_t piece) const {
     // Finds the last key whose run starts no later than the piece.
@@ -63,7 +64,9 @@ struct FindOwners {
       }
     }
     const Run run = schedule.run_of(key);
-    owners[piece] = piece - schedule.first_piece(run) < schedule.piece_count(run) ? key : kNoKey;
+    if (piece - schedule.first_piece(run) < schedule.piece_count(run)) {
+      shared[take_next(count)] = {piece, key};
+    }
   }
 };
 
@@ -80,11 +83,11 @@ ScheduleMaker::ScheduleMaker(const Stream& stream, Workspace& workspace, const L
       sorter_(stream, workspace, limits.entries,
               std::max<size_t>(limits.keys, kMostPhases * kRanks)),
       ranks_(workspace.take<uint32_t>(limits.keys)),
-      most_pieces_(workspace.take<uint32_t>(1)) {
+      counter_(workspace.take<uint32_t>(1)) {
   for (Slot& slot : slots_) {
     slot = {SortedList::take(workspace, limits.entries, limits.keys),
             SortedList::take(workspace, limits.keys, kMostPhases * kRanks),
-            workspace.take<uint32_t>(most_pieces(limits))};
+            workspace.take<SharedPiece>(most_pieces(limits))};
   }
 }
 
@@ -94,16 +97,17 @@ Schedule ScheduleMaker::make(size_t slot, const UnsortedList& list, uint32_t pha
   require(list.size() <= limits_.entries && keys <= limits_.keys && phases <= kMostPhases,
           ErrorCode::kInternal, "a list of points is longer than its plan");
   const Slot& room = slots_.at(slot);
-  Schedule schedule{room.list, room.order.entries, room.owners, piece_bits_for(list.size(), keys)};
+  Schedule schedule{room.list, room.order.entries, room.shared, piece_bits_for(list.size(), keys)};
   sorter_.sort(list, keys, room.list, pace);
-  stream_.clear(most_pieces_, 1);
-  launch(stream_, keys, RankRuns{schedule, buckets, ranks_, most_pieces_});
+  stream_.clear(counter_, 1);
+  launch(stream_, keys, RankRuns{schedule, buckets, ranks_, counter_});
   sorter_.sort({ranks_, nullptr, keys}, phases * kRanks, room.order, pace);
-  schedule.most_pieces = stream_.fetch(most_pieces_);
+  schedule.most_pieces = stream_.fetch(counter_);
   if (schedule.most_pieces > 0) {
-    schedule.pieces = list.size() >> schedule.piece_bits;
-    launch(stream_, schedule.pieces, FindOwners{schedule, keys, room.owners});
-    stream_.wait();
+    stream_.clear(counter_, 1);
+    launch(stream_, list.size() >> schedule.piece_bits,
+           ListSharedPieces{schedule, keys, room.shared, counter_});
+    schedule.shared_count = stream_.fetch(counter_);
   }
   return schedule;
 }

@@ -26,6 +26,12 @@ struct Run {
   CUZK_HD uint32_t operator[](uint32_t i) const { return begin + i + (i < before_gap ? 0 : gap); }
 };
 
+// A piece that lies in the gap of a key's run.
+struct SharedPiece {
+  uint32_t piece;
+  uint32_t key;
+};
+
 struct Schedule {
   // The sums of a run's pieces are added up in rounds, which each leave one in kFanIn, until no
   // more than kFewSums are left for the run's own thread.
@@ -52,11 +58,13 @@ struct Schedule {
   CUZK_HD uint32_t piece_count(const Run& run) const { return run.gap >> piece_bits; }
 
   SortedList list;
-  const uint32_t* order;   // The keys of each phase in turn, from the most work to the least.
-  const uint32_t* owners;  // For each piece, the key whose gap holds it, or kNoKey.
-  uint32_t piece_bits;     // The logarithm of a piece's length.
-  uint32_t pieces;         // Zero if no run is shared.
-  uint32_t most_pieces;    // In any one run.
+  const uint32_t* order;  // The keys of each phase in turn, from the most work to the least.
+  // A witness repeats values, so a few of its pieces are shared and they lie far apart. They are
+  // listed together, in no particular order, so that they fill their warps.
+  const SharedPiece* shared;
+  uint32_t piece_bits;  // The logarithm of a piece's length.
+  uint32_t shared_count;
+  uint32_t most_pieces;  // In any one run.
 };
 
 // Makes schedules on a stream of its own, so that one can be made while another is in use.
@@ -77,7 +85,7 @@ class ScheduleMaker {
   struct Slot {
     SortedList list;
     SortedList order;
-    uint32_t* owners;
+    SharedPiece* shared;
   };
 
   const Stream& stream_;
@@ -85,7 +93,7 @@ class ScheduleMaker {
   Sorter sorter_;
   std::array<Slot, kSlots> slots_{};
   uint32_t* ranks_;
-  uint32_t* most_pieces_;
+  uint32_t* counter_;
 };
 
 }  // namespace cuzk::gpu
