@@ -19,6 +19,10 @@ FileStamp stamp_of(const fs::path& path) {
   return error ? FileStamp{} : stamp;
 }
 
+KeyStamp stamps_of(const std::array<fs::path, 2>& paths) {
+  return {stamp_of(paths[0]), stamp_of(paths[1])};
+}
+
 std::string this_user() {
   passwd entry{};
   passwd* found = nullptr;
@@ -62,6 +66,7 @@ std::optional<std::string> why_unreachable(const fs::path& path) {
 }
 
 KeyFiles KeyFolder::look(CircuitId id) {
+  const uint64_t turn = ++turns_;
   KeyFiles files;
   for (const fs::path& path : key_files_of(options_, id)) {
     const std::optional<std::string> why = why_unreachable(path);
@@ -76,7 +81,12 @@ KeyFiles KeyFolder::look(CircuitId id) {
   files.prepared_is_settled =
       files.prepared.exists && clock_.date() - files.prepared.modified >= kGrowthPatience;
   const std::lock_guard lock(mutex_);
-  return records_[id].files = files;
+  Record& record = records_[id];
+  if (turn > record.turn) {
+    record.turn = turn;
+    record.files = files;
+  }
+  return files;
 }
 
 void KeyFolder::judge(CircuitId id, KeyFiles& files) {
@@ -84,8 +94,8 @@ void KeyFolder::judge(CircuitId id, KeyFiles& files) {
   std::optional<fs::file_time_type> newest;
   bool has_marker = false;
   bool is_being_fetched = false;
+  files.stamp = stamps_of(paths);
   for (size_t i = 0; i < paths.size(); ++i) {
-    files.stamp[i] = stamp_of(paths[i]);
     const FileStamp marker = stamp_of(paths[i].string() + ".aria2");
     const FileStamp fetched =
         files.stamp[i].exists ? FileStamp{} : stamp_of(fetching_path(paths[i]));
@@ -107,12 +117,12 @@ void KeyFolder::judge(CircuitId id, KeyFiles& files) {
   if (!fault) {
     files.state = KeyState::kReady;
     files.has_old_marker = has_marker;
-  } else if (has_marker) {
+  } else if (has_marker && !fault->has_changed) {
     files.has_stalled = true;
     files.reason = "its download has stalled, with nothing written for over a minute: " +
                    (is_being_fetched ? "run `cuzk keys fetch` again, or delete its .fetching file"
                                      : fault->why);
-  } else if (fault->is_short && quiet < kGrowthPatience) {
+  } else if (fault->has_changed || (fault->is_short && quiet < kGrowthPatience)) {
     files.is_growing = true;
     files.reason = "its files are still being written";
   } else {
@@ -126,10 +136,10 @@ Milliseconds KeyFolder::quiet_time(CircuitId id, const KeyStamp& stamp, fs::file
   const std::lock_guard lock(mutex_);
   Record& record = records_[id];
   const FileStamp& before = record.files.stamp[1];
+  // The date is read first, so that a pause here cannot make the files seem older than they are.
+  const Milliseconds age = std::max<Milliseconds>(clock_.date() - newest, {});
   const Milliseconds now = clock_.now();
-  if (record.newest != newest) {
-    record.quiet_since = now - std::max<Milliseconds>(clock_.date() - newest, {});
-  }
+  if (record.newest != newest) record.quiet_since = now - age;
   if (before.exists && stamp[1].size > before.size) record.quiet_since = now;
   record.newest = newest;
   return now - record.quiet_since;
@@ -140,7 +150,9 @@ std::optional<KeyFolder::Fault> KeyFolder::fault_of(CircuitId id, const KeyStamp
   Record& record = records_[id];
   if (record.sound != stamp) {
     lock.unlock();
-    if (std::optional<Fault> fault = check(id)) return fault;
+    std::optional<Fault> fault = check(id);
+    if (stamps_of(key_files_of(options_, id)) != stamp) return Fault{.has_changed = true};
+    if (fault) return fault;
     lock.lock();
     record.sound = stamp;
   }
@@ -180,6 +192,7 @@ KeyFiles KeyFolder::last_look(CircuitId id) const {
 void KeyFolder::note_fault(CircuitId id, const KeyStamp& stamp, const std::string& why) {
   const std::lock_guard lock(mutex_);
   Record& record = records_[id];
+  record.turn = ++turns_;
   record.noted_why = why;
   record.noted_stamp = stamp;
   record.noted_until = clock_.now() + kFaultMemory;

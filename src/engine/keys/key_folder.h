@@ -2,6 +2,7 @@
 // reads no more of a key than its verifying key and five counts.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "base/clock.h"
@@ -26,7 +27,7 @@ struct KeyFiles {
   std::string reason;
   // The files cannot be reached, and `reason` says more about that than opening them would.
   bool is_unreachable = false;
-  bool is_growing = false;      // It has no marker, ends early, and was written to a moment ago.
+  bool is_growing = false;      // It is not whole yet, and was written to a moment ago.
   bool has_stalled = false;     // It is a download that nothing writes to.
   bool has_old_marker = false;  // It looks whole, but a forgotten `.aria2` file lies beside it.
   KeyStamp stamp;
@@ -61,10 +62,12 @@ class KeyFolder {
  private:
   struct Fault {
     std::string why;
-    bool is_short = false;  // A file is missing or ends early, as while it is being written.
+    bool is_short = false;     // A file is missing or ends early, as while it is being written.
+    bool has_changed = false;  // A file changed while it was checked, so nothing is known yet.
   };
   struct Record {
     KeyFiles files;
+    uint64_t turn = 0;  // A look that began before this turn is too old to replace `files`.
     std::optional<KeyStamp> sound;  // These files have passed `check`.
     std::optional<std::filesystem::file_time_type> newest;
     Milliseconds quiet_since{};
@@ -83,7 +86,8 @@ class KeyFolder {
 
   const KeyOptions options_;
   const Clock& clock_;
-  mutable std::mutex mutex_;  // It is not held while the disk is read.
+  std::atomic<uint64_t> turns_ = 0;  // Counts the looks and the noted faults.
+  mutable std::mutex mutex_;         // It is not held while the disk is read.
   std::map<CircuitId, Record> records_;
 };
 

@@ -12,12 +12,26 @@ namespace fs = std::filesystem;
 using testing::Contains;
 using testing::HasSubstr;
 
+// A look reads the clock after it has listed the files and before it opens them.
+struct MeddlingClock : Clock {
+  Milliseconds now() const override {
+    if (meddle) std::exchange(meddle, nullptr)();
+    return Clock::now();
+  }
+  mutable std::function<void()> meddle;
+};
+
 class Folder : public EngineTest {
  protected:
   CircuitHealth health() { return engine_.health().circuits.at(kWindow); }
   // The engine looks at the folder once a second.
   void await_state(KeyState state) {
     run_clock_until([&] { return health().state == state; });
+  }
+  Health await_stall() {
+    Health seen;
+    run_clock_until([&] { return (seen = engine_.health()).circuits.at(kWindow).has_stalled; });
+    return seen;
   }
   void expect_proof(const Ticket& ticket) {
     run_clock_until([&] { return engine_.is_idle(); });
@@ -57,9 +71,9 @@ TEST_F(Folder, AStalledDownloadIsNamedAndItsJobsGoOnWaiting) {
   };
   write_file(path_of(kWindow, ".params.aria2"), "");
   const Ticket ticket = engine_.submit(job_);
-  run_clock_until([&] { return health().has_stalled; });
-  EXPECT_THAT(health().reason, HasSubstr("a hole"));
-  EXPECT_EQ(engine_.health().why_unready(), "no key in its folder is usable");
+  const Health stalled = await_stall();
+  EXPECT_THAT(stalled.circuits.at(kWindow).reason, HasSubstr("a hole"));
+  EXPECT_EQ(stalled.why_unready(), "no key in its folder is usable");
   EXPECT_FALSE(engine_.is_idle());
   has_holes = false;
   last_write_time(params_, last_write_time(params_) + std::chrono::seconds(1));
@@ -74,12 +88,26 @@ TEST_F(Folder, AKeyThatIsBeingFetchedIsDownloadingUntilItHasItsName) {
   const Ticket ticket = engine_.submit(job_);
   await_events<KeyDownloading>();
   EXPECT_FALSE(health().has_stalled);
-  run_clock_until([&] { return health().has_stalled; });
-  EXPECT_THAT(health().reason, HasSubstr("run `cuzk keys fetch` again"));
+  EXPECT_THAT(await_stall().circuits.at(kWindow).reason, HasSubstr("run `cuzk keys fetch` again"));
   // The partial file stays if another program finishes the key first.
   create_hard_link(partial, params_);
   expect_proof(ticket);
   EXPECT_THAT(told(&KeyNoted::note), testing::Not(Contains(HasSubstr(".aria2"))));
+}
+
+TEST_F(Folder, AKeyThatGetsItsNameDuringALookIsJudgedByTheNextLook) {
+  MeddlingClock clock;
+  const fs::path partial = path_of(kWindow, ".params.fetching");
+  rename(params_, partial);
+  for (const fs::path& file : {partial, path_of(kWindow, ".vk")}) {
+    last_write_time(file, clock.date() - 2 * KeyFolder::kMarkerPatience);
+  }
+  KeyFolder folder({folder_.path(), true}, clock);
+  clock.meddle = [&] { rename(partial, params_); };
+  EXPECT_TRUE(folder.look(kWindow).is_growing);
+  const KeyFiles files = folder.look(kWindow);
+  EXPECT_EQ(files.state, KeyState::kReady);
+  EXPECT_FALSE(files.has_old_marker);
 }
 
 TEST_F(Folder, AKeyIsDownloadingWhileItGrowsAndDamagedTenSecondsAfterItStops) {
@@ -108,6 +136,7 @@ TEST_F(Folder, AJobWaitsForAKeyThatIsBeingCopied) {
 }
 
 TEST_F(Folder, AnErrorPageUnderTheOnlyKeysNameIsUnhealthy) {
+  run_clock_until([&] { return engine_.health().devices_in_service == 1; });
   for (const char* extension : {".vk", ".params"}) {
     write_fake_key(folder_.path(), kWindow);
     await_state(KeyState::kReady);
