@@ -44,10 +44,7 @@ class Engine::Parts {
     preloading_.request_stop();
     hub.update([this] { hub.scheduler.begin_stopping(); });
     hub.wait_until_idle(hub.clock.now() + grace);
-    hub.update([this] {
-      hub.scheduler.close(
-          Error(ErrorCode::kCancelled, "cancelled at the end of daemon.shutdown_grace"));
-    });
+    hub.update([this] { hub.scheduler.close(Error(ErrorCode::kCancelled, kEndOfGrace)); });
     hub.wait_until_idle(std::nullopt);
     hub.events.flush(std::chrono::seconds(1));
   }

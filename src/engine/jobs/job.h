@@ -22,6 +22,9 @@ enum class Wait : uint8_t { kForKey, kForMemory, kForDevice };
 inline constexpr std::array kWaitNames = {"key", "memory", "device"};
 constexpr const char* name_of(Wait wait) { return kWaitNames.at(static_cast<size_t>(wait)); }
 
+// The message of the jobs that are cancelled because the daemon could not wait for them to end.
+inline constexpr const char* kEndOfGrace = "cancelled at the end of daemon.shutdown_grace";
+
 // A rank is a job's place in every queue. Jobs go by priority, and then by age.
 struct Rank {
   Priority priority;

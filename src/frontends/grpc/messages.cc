@@ -1,6 +1,7 @@
 #include "frontends/grpc/messages.h"
 
 #include "base/error.h"
+#include "engine/jobs/job.h"
 
 namespace cuzk {
 
@@ -61,10 +62,8 @@ v1::ErrorKind error_kind_of(const Error& error) {
     case ErrorCode::kOutOfMemory:
       return v1::ERROR_KIND_OUT_OF_MEMORY;
     case ErrorCode::kCancelled:
-      // Engine::drain uses this code too, and only its message sets it apart.
-      return std::string_view(error.what()).ends_with("daemon.shutdown_grace")
-                 ? v1::ERROR_KIND_STOPPING
-                 : v1::ERROR_KIND_CANCELLED;
+      return std::string_view(error.what()).ends_with(kEndOfGrace) ? v1::ERROR_KIND_STOPPING
+                                                                   : v1::ERROR_KIND_CANCELLED;
     case ErrorCode::kStopping:
       return v1::ERROR_KIND_STOPPING;
     default:
