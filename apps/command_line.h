@@ -6,6 +6,7 @@
 #include <CLI/Formatter.hpp>
 #include <charconv>
 #include <iostream>
+#include <stdexcept>
 
 #include "base/quote.h"
 #include "filecoin/catalog.h"

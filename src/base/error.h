@@ -2,10 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <sstream>
-#include <stdexcept>
 #include <stop_token>
 #include <string>
+#include <utility>
 
 namespace cuzk {
 
@@ -22,12 +23,16 @@ enum class ErrorCode : uint8_t {
   kStopping,  // The daemon takes no more jobs like this one.
 };
 
-class Error : public std::runtime_error {
+// Errors are copied between threads. The copies of a std::runtime_error count their shared message
+// inside libstdc++, where ThreadSanitizer cannot see it, so this class holds its own.
+class Error : public std::exception {
  public:
-  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  Error(ErrorCode code, std::string message) : message_(std::move(message)), code_(code) {}
+  const char* what() const noexcept override { return message_.c_str(); }
   ErrorCode code() const { return code_; }
 
  private:
+  std::string message_;
   ErrorCode code_;
 };
 

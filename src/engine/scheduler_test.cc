@@ -2,6 +2,7 @@
 #include "engine/scheduler.h"
 
 #include <random>
+#include <stdexcept>
 
 #include "support/scheduler_checker.h"
 #include "support/testing.h"

@@ -2,6 +2,7 @@
 // the Scheduler breaks one of its promises.
 #pragma once
 
+#include <stdexcept>
 #include <utility>
 
 #include "engine/scheduler.h"
