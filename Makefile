@@ -19,7 +19,7 @@ CTEST = ctest --output-on-failure --no-tests=error --timeout 1200 -j "$$(($$(npr
 export CUZK_BIN = $(abspath $(BUILD))/bin
 
 .PHONY: programs configure install package test demo lint sanitize conformance fuzz
-.PHONY: curio-client curio-check gpu-check cuda clean
+.PHONY: conformance-tools curio-client curio-check gpu-check cuda clean
 .NOTPARALLEL:
 
 programs: configure
@@ -74,9 +74,12 @@ sanitize:
 	  $(BUILD)/threads/tests/emulated_cuda_test --gtest_brief=1 --gtest_filter='Sharing.*'; \
 	  status=$$?; wait $$! && exit $$status
 
-conformance: programs
-	@scripts/setup rust go
+conformance: programs conformance-tools
 	tests/conformance/run
+
+conformance-tools:
+	@scripts/setup rust go
+	tests/conformance/run --build-only
 
 # `make test` skips these tests until their client has been built here.
 curio-client:

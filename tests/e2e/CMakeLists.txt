@@ -17,3 +17,10 @@ foreach(name IN LISTS names)
     set_tests_properties(e2e.${name} PROPERTIES FIXTURES_REQUIRED e2e_keys)
   endif()
 endforeach()
+# These wait for minutes, so they start first.
+set_tests_properties(e2e.haproxy_holds_a_call_that_lasts_minutes
+                     e2e.curio_loses_no_task_in_a_restart_with_a_minute_of_sealing_queued
+                     PROPERTIES COST 1000)
+# A handover must fit the seconds for which a client waits, so fewer tests run beside these.
+set_tests_properties(e2e.a_restart_under_socket_activation_fails_no_call
+                     e2e.curio_loses_no_call_in_restarts_with_a_short_queue PROPERTIES PROCESSORS 2)
