@@ -107,7 +107,9 @@ class CudaBackend : public Backend {
           side(card, Worker::Role::kSide, way, link),
           urgent(card, Worker::Role::kUrgent, way, link),
           loader(card, &way, link),
-          memory(card, options, pinned) {}
+          memory(card, options, pinned) {
+      loader.reserve_room_for_checks();
+    }
 
     RightOfWay way;
     LinkLimit link;

@@ -25,6 +25,10 @@ Transfer::Transfer(const Card& card, const RightOfWay* yields_to, LinkLimit& lim
   while (idle_.size() < kChannels) idle_.push_back(std::make_unique<Channel>(card, yields_to));
 }
 
+void Transfer::reserve_room_for_checks() {
+  for (const auto& channel : idle_) channel->on_card = Array<uint8_t>(kChannelBytes);
+}
+
 void Transfer::for_pieces(Range range, size_t step,
                           const std::function<void(Channel&, Range)>& body) {
   if (range.size() == 0) return;

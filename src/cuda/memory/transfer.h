@@ -24,6 +24,9 @@ class Transfer {
  public:
   // Its streams have priority over the main lane's, whose next kernels are waiting for its data.
   Transfer(const Card& card, const RightOfWay* yields_to, LinkLimit& limit);
+  // Takes the card memory in which `load` checks points without keeping them, so that a key can
+  // later load while other programs fill the card. It must come before any other call.
+  void reserve_room_for_checks();
 
   Link& link() { return link_; }
 
@@ -54,7 +57,7 @@ class Transfer {
 
     Stream stream;
     Handle pinned;
-    Array<uint8_t> on_card;  // Allocated when points are first checked without being kept.
+    Array<uint8_t> on_card;  // For points that are checked without being kept.
     Array<uint32_t> first_bad;
   };
 

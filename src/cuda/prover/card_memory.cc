@@ -276,6 +276,9 @@ bool CardMemory::rearrange(Tenant* growing, const std::function<void()>& before_
   if (!plan) {
     // What is already held can still be divided anew, such as the room that `rest` has kept.
     measure(/*exactly=*/true);
+    // A task borrows that room as it is, since what a new plan freed might never come back.
+    const bool is_for_task = growing != nullptr && !before_growing;
+    if (is_for_task && budget_ < held() && main_.arena.size() >= least_arena) return true;
     plan = plan_memory(less(std::max(budget_, held()), urgent_bytes()), spare, demands);
   }
   if (!plan) return false;

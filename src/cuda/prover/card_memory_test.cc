@@ -188,7 +188,10 @@ TEST_F(Sharing, TheRoomThatIsKeptServesAKeyThatIsNotLoadedYet) {
   const auto sealing = cuda->load(toy.open(), {}, kSealing);
   expect_a_proof(*cuda, *sealing);
   cuda->rest(toy.open().get());
-  const Array<uint8_t> taken = fill_the_card(kGiB / 8);
+  const Array<uint8_t> taken = fill_the_card(kEmulated ? 0 : kGiB / 8);
+  // Another key's task may borrow the room meanwhile, but must not give any of it away.
+  expect_a_proof(*cuda, *sealing);
+  cuda->rest(toy.open().get());
   expect_a_proof(*cuda, *cuda->load(toy.open(), {}));
 }
 
