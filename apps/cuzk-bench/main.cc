@@ -6,6 +6,7 @@
 #include "cuzk-bench/history.h"
 #include "cuzk-bench/proving.h"
 #include "cuzk-bench/soak.h"
+#include "cuzk-bench/typed_input.h"
 #include "cuzk/version.h"
 #include "filecoin/kind_names.h"
 
@@ -51,6 +52,14 @@ void add_sample_sector_command(CLI::App& app) {
   command.callback([flags] { write_sample_sector(flags->first.id(), flags->second); });
 }
 
+// Returns an empty text for a miner that can be read. Any other is a fault of the command line.
+std::string why_no_miner(const std::string& text) try {
+  parse_miner("the miner", text);
+  return {};
+} catch (const Error& error) {
+  return error.what();
+}
+
 void add_request_flags(CLI::App& command, RequestFlags& flags) {
   CLI::Option* file = command.add_option("--request", flags.request_file,
                                          "A whole request, such as `sample` writes");
@@ -61,7 +70,8 @@ void add_request_flags(CLI::App& command, RequestFlags& flags) {
            add_number(command, "--registered-proof", flags.registered_proof, "By default 0"),
            add_number(command, "--sector-num", flags.sector_number,
                       "By default the SectorNum of --c1, or else 1"),
-           command.add_option("--miner-id", flags.miner, "Such as f01000; by default 1000"),
+           command.add_option("--miner-id", flags.miner, "Such as f01000; by default 1000")
+               ->check(why_no_miner),
            add_number(command, "--partition", flags.partition, "WindowPoSt; by default 0"),
            command.add_option("--randomness", flags.randomness,
                               "PoSt, in hex or base64; by default zeros"),

@@ -90,8 +90,7 @@ void prove_and_report(const Client& client, const ProvingFlags& flags) {
               << v1::AwaitProofResponse::Status_Name(answer.status()) << ": "
               << (is_proof ? concat(answer.proof().size(), " bytes in ", whole_ms(timed.at_client),
                                     " ms")
-                           : concat(answer.error_message(), " (after ", whole_ms(timed.at_client),
-                                    " ms)"))
+                           : answer.error_message())
               << std::endl;
   });
   const Milliseconds interval = whole.elapsed() / flags.count;

@@ -58,17 +58,20 @@ void read_phase1_file(const RequestFlags& flags, Request& request) {
 
 Request request_from(const RequestFlags& flags) {
   require(!flags.type.empty(), ErrorCode::kInvalidInput, "give either --request or --type");
-  Request request{
-      .kind = parse_proof_kind(flags.type),
-      .sector_size = bytes_of(SectorSize::k32GiB),
-      .registered_proof = flags.registered_proof,
-      .sector_number = flags.sector_number.value_or(1),
-      .miner_id = parse_miner("--miner-id", flags.miner),
-      .randomness = std::string(as_text(parse_randomness("--randomness", flags.randomness))),
-      .partition_index = flags.partition,
-      .comm_r_old = commitment_field("--comm-r-old", flags.comm_r_old, Commitment::kReplica),
-      .comm_r_new = commitment_field("--comm-r-new", flags.comm_r_new, Commitment::kReplica),
-      .comm_d_new = commitment_field("--comm-d-new", flags.comm_d_new, Commitment::kData)};
+  Request request{.kind = parse_proof_kind(flags.type),
+                  .sector_size = bytes_of(SectorSize::k32GiB),
+                  .registered_proof = flags.registered_proof,
+                  .sector_number = flags.sector_number.value_or(1),
+                  .miner_id = parse_miner("--miner-id", flags.miner),
+                  .partition_index = flags.partition};
+  // A script may pass every flag for every kind, so the flags that a kind ignores are not checked.
+  if (request.kind == ProofKind::kSnap) {
+    request.comm_r_old = commitment_field("--comm-r-old", flags.comm_r_old, Commitment::kReplica);
+    request.comm_r_new = commitment_field("--comm-r-new", flags.comm_r_new, Commitment::kReplica);
+    request.comm_d_new = commitment_field("--comm-d-new", flags.comm_d_new, Commitment::kData);
+  } else if (request.kind != ProofKind::kPorep) {
+    request.randomness = as_text(parse_randomness("--randomness", flags.randomness));
+  }
   if (request.kind == ProofKind::kPorep) {
     require(!flags.c1_file.empty(), ErrorCode::kInvalidInput, "--type ", flags.type, " needs --c1");
     read_phase1_file(flags, request);

@@ -88,7 +88,6 @@ TEST_F(BenchFlags, ACommitmentIsHexOrACid) {
                      .comm_r_new = " " + to_cid({2}, Commitment::kReplica) + "\r\n",
                      .comm_d_new = to_cid({3}, Commitment::kData)};
   const v1::SubmitProofRequest request = build_request(flags);
-  EXPECT_EQ(request.randomness(), std::string(32, '\0'));
   EXPECT_EQ(request.comm_r_old(), as_text(Bytes32{0x6a}));
   EXPECT_EQ(request.comm_r_new(), as_text(Bytes32{2}));
   EXPECT_EQ(request.comm_d_new(), as_text(Bytes32{3}));
@@ -99,6 +98,13 @@ TEST_F(BenchFlags, ACommitmentIsHexOrACid) {
   EXPECT_THAT(building, Refuses("--comm-r-new: has 1 bytes, not 32"));
   flags.comm_r_new = flags.comm_d_new;
   EXPECT_THAT(building, Refuses("--comm-r-new: is the CID of a data commitment"));
+}
+
+TEST_F(BenchFlags, AFlagThatTheKindIgnoresIsNotChecked) {
+  const RequestFlags post{.type = "winning", .vanilla_file = file_with("x"), .comm_r_old = "00"};
+  EXPECT_EQ(build_request(post).randomness(), std::string(32, '\0'));
+  const RequestFlags snap{.type = "snap", .vanilla_file = file_with("x"), .randomness = ""};
+  EXPECT_EQ(build_request(snap).vanilla_proofs_size(), 1);
 }
 
 TEST_F(BenchFlags, ACommdrFileMayBeLaidOutInAnyWay) {

@@ -255,6 +255,7 @@ test_names_what_is_wrong_with_a_command() {
   expect 1 'cuzk.toml:5: gpus.memory_limit' cuzk --config cuzk.toml
   expect 1 '2KiB, 8MiB' cuzk circuit porep 4KiB
   expect 2 'not a whole number' cuzk circuit porep 2KiB --rows=-1
+  expect 2 'neither a number' cuzk-bench --addr "unix://$folder/none" single -t porep --miner-id abc
   expect 2 'excludes' cuzk-bench --addr "unix://$folder/none" single --request a --type porep
   expect 1 'sectors' cuzk-bench sample window 2KiB --sectors 3 -o request.pb
 }
