@@ -14,6 +14,7 @@ EVERY_CARD = 75-real;80-real;86-real;89-real;90-real;100-real;120
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 # The kernels are still compiled, as plain C++. See also cmake/Unity.cmake.
 QUICK = -DCUZK_CUDA=OFF -DCMAKE_UNITY_BUILD=ON
+QUICK_GO = "$(CURDIR)/scripts/quick-go"
 # One more test runs than there are cores, since many of them mostly wait.
 CTEST = ctest --output-on-failure --no-tests=error --timeout 1200 -j "$$(($$(nproc) + 1))"
 export CUZK_BIN = $(abspath $(BUILD))/bin
@@ -53,18 +54,20 @@ demo:
 
 lint:
 	@scripts/setup build lint rust go
-	$(CONFIGURE) -B $(BUILD)/lint $(QUICK)
+	$(CONFIGURE) -B $(BUILD)/lint -DCUZK_CUDA=OFF -DCMAKE_UNITY_BUILD=OFF
 	cmake --build $(BUILD)/lint --target api_sources cuzk_version
 	CARGO_TARGET_DIR=$${CARGO_TARGET_DIR:-$(abspath $(BUILD))/conformance} scripts/lint $(BUILD)/lint
 
 # Left out: the largest circuits and the long sweeps of pure functions, which would take minutes.
 NOT_SANITIZED := ^e2e|/(porep|snap|window)_..GiB|Slowdowns.(Fifteen|AreNamedAmid|AThousand)|Plans.FitTheir
-# UBSan needs a pipe to check a virtual call, so it reports false errors when no descriptor is left.
-NOT_SANITIZED := $(NOT_SANITIZED)|OurOwnLackOfDescriptors
+# UBSan's checks of pointers are left to the fuzzers. They cost a third of the compile time, and ASan
+# finds most of what they do.
+UNDEFINED := bool,bounds,builtin,enum,float-cast-overflow,integer-divide-by-zero,nonnull-attribute
+UNDEFINED := $(UNDEFINED),return,shift,signed-integer-overflow,unreachable
 sanitize:
 	@scripts/setup build clang
 	CC=clang CXX=clang++ $(CONFIGURE) -B $(BUILD)/sanitize $(QUICK) -DCUZK_WERROR=OFF \
-	  -DCUZK_SANITIZE=address,undefined
+	  -DCUZK_SANITIZE=address,$(UNDEFINED)
 	cmake --build $(BUILD)/sanitize --target unit_tests
 	$(CTEST) --test-dir $(BUILD)/sanitize --exclude-regex '$(NOT_SANITIZED)'
 	CC=clang CXX=clang++ $(CONFIGURE) -B $(BUILD)/threads $(QUICK) -DCUZK_WERROR=OFF \
@@ -84,7 +87,7 @@ conformance-tools:
 # `make test` skips these tests until their client has been built here.
 curio-client:
 	@scripts/setup go
-	cd tests/curio && go vet . && go build -o $(CUZK_BIN)/cuzk-curio .
+	cd tests/curio && $(QUICK_GO) vet . && $(QUICK_GO) build -o $(CUZK_BIN)/cuzk-curio .
 
 curio-check: programs curio-client
 	$(CTEST) --test-dir $(BUILD) --tests-regex '^e2e.curio'

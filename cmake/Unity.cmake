@@ -1,4 +1,4 @@
-# CI, `make lint` and `make sanitize` set CMAKE_UNITY_BUILD, which compiles each target as one file:
+# CI and `make sanitize` set CMAKE_UNITY_BUILD, which compiles each target as one file:
 # most of a small file's time goes into the headers. Test programs are always compiled that way.
 
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)

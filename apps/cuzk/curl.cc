@@ -27,6 +27,7 @@ TransferEnd run_curl(const std::string& url, uint64_t offset,
       " --connect-timeout 60 --speed-time 60 --continue-at ", offset, " --url ",
       quoted_for_shell(url));
   // Closing the pipe early makes curl's next write fail, which ends it.
+  // NOLINTNEXTLINE(bugprone-command-processor): the only text from outside is the quoted URL.
   std::unique_ptr<FILE, int (*)(FILE*)> pipe(popen(command.c_str(), "re"), pclose);
   require(pipe != nullptr, ErrorCode::kIo, "cannot start curl");
   Bytes buffer(size_t{1} << 16);

@@ -21,6 +21,7 @@ template <class B>
 Num label(B& b, const MessageWords& replica_id, std::span<const Bit> node, uint32_t layer,
           const Columns& columns) {
   std::vector<MessageWords> parents;
+  parents.reserve(kParents);
   for (size_t i = 0; i < (layer == 0 ? kDrgParents : kParents); ++i) {
     parents.push_back(message_words(b, columns[i][i < kDrgParents ? layer : layer - 1]));
   }

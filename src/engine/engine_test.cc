@@ -136,8 +136,8 @@ TEST_F(Proving, TheFirstWitnessGoesToTheDeviceAloneAndVerifyingOverlapsTheLastTa
   const JobResult result = make_engine().prove(job);
   expect_proof_of(job, result);
   // The queue's span is recorded when the device is given the first task.
-  std::vector<JobStage> first_stages;
-  for (size_t i = 0; i < 4; ++i) first_stages.push_back(result.spans.at(i).stage);
+  std::vector<JobStage> first_stages(4);
+  for (size_t i = 0; i < 4; ++i) first_stages[i] = result.spans.at(i).stage;
   using enum JobStage;
   EXPECT_THAT(first_stages, ElementsAre(kRead, kKey, kWitness, kQueue));
 }

@@ -26,7 +26,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   Exchange(asio::io_context& context, Descriptor connection, const HttpServer::Handler& handler)
       : socket_(context), deadline_(context, kLongestExchange), handler_(handler) {
     ErrorOfBoost error;
-    socket_.assign({AF_UNSPEC, 0}, connection.get(), error);
+    std::ignore = socket_.assign({AF_UNSPEC, 0}, connection.get(), error);
     if (!error) connection.release();
   }
 
@@ -42,7 +42,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   void close() {
     ErrorOfBoost ignored;
-    socket_.close(ignored);
+    std::ignore = socket_.close(ignored);
   }
 
  private:

@@ -73,7 +73,7 @@ TEST_F(Board, AWaitEndsOnceWithItsTimeoutItsStopOrTheResult) {
   engine.await("a", std::chrono::seconds(5), {},
                [&](auto outcome) { answers[0] += outcome.value() ? 10 : 1; });
   engine.await("a", {}, stop.get_token(),
-               [&](auto outcome) { answers[1] += outcome.error() ? 1 : 10; });
+               [&](const auto& outcome) { answers[1] += outcome.error() ? 1 : 10; });
   engine.await("a", {}, {}, [&](auto outcome) { answers[2] += outcome.value() ? 1 : 10; });
   clock_.advance(std::chrono::seconds(5));
   eventually([&] { return answers[0] > 0; });
@@ -119,7 +119,8 @@ TEST_F(Board, DestroyingTheEngineAnswersEveryCall) {
     engine.prove(job_, {}, {}, [&](auto outcome) { answers += outcome.value().is_cancelled(); });
     engine.await(add(engine, "a").handle, {}, {},
                  [&](auto outcome) { answers += outcome.value().has_value(); });
-    engine.preload(kWindow, {}, [&](auto outcome) { answers += outcome.error() != nullptr; });
+    engine.preload(kWindow, {},
+                   [&](const auto& outcome) { answers += outcome.error() != nullptr; });
   }
   EXPECT_EQ(answers, 3);
 }

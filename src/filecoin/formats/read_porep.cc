@@ -18,7 +18,7 @@ Fr read_scalar(const JsonValue& json) {
   return *value;
 }
 
-const JsonValue& nonzero(const JsonValue& json) {
+JsonValue nonzero(const JsonValue& json) {
   if (json.digest() == Bytes32{}) json.refuse("is all zeros");
   return json;
 }

@@ -148,6 +148,7 @@ TEST_F(PostFiles, SectorsSpanPartitionsAndAFaultCostsOnlyItsOwn) {
   seal({kWindow, k2KiB});
   const ProofType type = proof_type(kWindow, 5);
   std::vector<PostSector> sectors;
+  sectors.reserve(5);
   for (uint64_t i = 0; i < 5; ++i) sectors.push_back({10 + i, sector_->comm_r(), sector_->files});
   sectors[1].comm_r.fill(0xff);
   const PostElements made = make_post_elements(type, randomness_, sectors, {}, pool_);

@@ -80,7 +80,7 @@ TEST_F(Listening, ServersThatHandOverOneSocketFailNoCall) {
   std::atomic<bool> done = false;
   std::atomic<int> calls = 0;
   std::optional<Server> server(std::in_place, share(), Access{}, state_);
-  auto callers = std::async(std::launch::async, [&] {
+  const std::jthread callers([&] {
     ThreadPool(4).for_each(4, [&](size_t) {
       for (; !done; ++calls) EXPECT_NO_THROW(client.status());
     });

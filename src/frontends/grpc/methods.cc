@@ -88,7 +88,7 @@ Submission take_job(v1::SubmitProofRequest& submit) {
 
 // Turns the engine's answer into the call's. `respond` gives the response for a value.
 template <class T, class Respond>
-Reply<T> replying(const CallContext& call, Respond respond) {
+Reply<T> replying(const CallContext& call, const Respond& respond) {
   return [reply = call.reply, respond](Outcome<T> outcome) {
     if (outcome.error() != nullptr) return reply(*outcome.error());
     reply(respond(outcome.value()).SerializeAsString());

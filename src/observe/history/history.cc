@@ -47,7 +47,7 @@ void History::keep_nothing(const std::string& why) {
 }
 
 bool History::post(Room& room, uint64_t size, std::function<void()> work) {
-  if ((room.taken += size) > room.most) {
+  if (room.taken.fetch_add(size) + size > room.most) {
     room.taken -= size;
     return false;
   }
