@@ -55,7 +55,7 @@ struct PlainHessianLaw {
 };
 
 // The same law as a GPU computes it. The first operand and the result have coordinates below 3 p,
-// so that no step needs a conditional subtraction. R is more than 9.8 p.
+// so that the cross product needs no conditional subtraction. R is more than 9.8 p.
 class LazyHessianLaw {
   using Mont = Montgomery<FpTraits>;
   using Words = Mont::Words;
@@ -64,7 +64,7 @@ class LazyHessianLaw {
  public:
   using Triple = std::array<Words, 3>;
 
-  // 11 products and 7.5 reductions. The coordinates of b are reduced.
+  // 11 products and 6.75 reductions. The coordinates of b are reduced.
   CUZK_HD static Triple add(const Triple& a, const Triple& b) {
     const auto [u0, v2] = both_products(b[2], a[1], a[0]);
     const auto [u1, v0] = both_products(b[1], a[0], a[2]);
@@ -72,7 +72,7 @@ class LazyHessianLaw {
     return cross({u0, u1, u2}, {v0, v1, v2});
   }
 
-  // 9 products and 6 reductions.
+  // 9 products and 5.5 reductions.
   CUZK_HD static Triple add(const Triple& a, const HessianAffine& b) {
     const auto [u0, v2] = both_products(b.z.montgomery, a[1], a[0]);
     const auto [u1, v0] = both_products(b.y.montgomery, a[0], a[2]);
@@ -88,8 +88,8 @@ class LazyHessianLaw {
  private:
   // Both results are below 2.31 p.
   CUZK_HD static std::array<Words, 2> both_products(Words factor, Words a, Words b) {
-    const Words low = Mont::lowered(factor);
-    return {Mont::multiply_lowered(factor, low, a), Mont::multiply_lowered(factor, low, b)};
+    const Mont::SharedFactor shared = Mont::share(factor);
+    return {Mont::multiply_shared(shared, a), Mont::multiply_shared(shared, b)};
   }
 
   // The cross product of u and v in five products. All six numbers are below 3 p, and all but u[2]
@@ -99,12 +99,12 @@ class LazyHessianLaw {
     constexpr Words kTwoP = words::times(kP, 2);
     constexpr Words kThreeP = words::times(kP, 3);
     const Words minus_u0 = words::subtract(kThreeP, u[0]);
-    const Wide first = Mont::called_product(minus_u0, v[2]);
+    const Wide first = words::schoolbook_product(minus_u0, v[2]);
     // The dividend is in [0, 14 p^2), so y is below 2.5 p.
     const Words y = Mont::called_multiply_add(first, u[2], v[0]);
     const Words across = words::add(minus_u0, u[1]);
     const Words along = words::add(v[1], v[2]);
-    const Wide second = words::subtract(first, Mont::called_product(across, along));
+    const Wide second = words::subtract(first, words::schoolbook_product(across, along));
     // The other two dividends are u[2] v[1] - u[1] v[2] and u[1] (3p - v[0]) - minus_u0 v[1]. They
     // are within 9 p^2 of zero, so their quotients are between -0.92 p and 1.92 p.
     const Words minus_x = Mont::called_multiply_add(second, v[1], words::add(across, u[2]));
@@ -145,6 +145,11 @@ struct Hessian {
   // Whether the addition that gave this triple, or one before it, had equal operands.
   CUZK_HD bool has_failed() const { return y.is_zero() && z.is_zero(); }
   CUZK_HD Hessian operator-() const { return {x, z, y}; }
+
+  CUZK_HD HessianAffine to_affine() const {
+    const Fp over_x = x.inverse();
+    return {y * over_x, z * over_x};
+  }
 
   CUZK_HD G1 to_xyzz() const {
     if (is_identity()) return {};

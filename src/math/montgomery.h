@@ -17,8 +17,11 @@ class Montgomery {
 
   CUZK_HD static Words subtract(const Words& a, const Words& b) {
     const auto difference = words::subtract(words::part<0, kN + 1>(a), words::part<0, kN + 1>(b));
-    return words::add(words::part<0, kN>(difference),
-                      words::masked(Traits::modulus(), difference[kN]));
+    const Words wrapped = words::part<0, kN>(difference);
+    // A GPU does a short addition under a predicate, but would branch around a long one.
+    if constexpr (kN > 8)
+      return words::add(wrapped, words::masked(Traits::modulus(), difference[kN]));
+    return difference[kN] != 0 ? words::add(wrapped, Traits::modulus()) : wrapped;
   }
 
   // Both give a result below 2 p, which is cheaper and is good enough for a product to follow.
@@ -98,28 +101,39 @@ class Montgomery {
     return value;
   }
 
-  // Products that have a factor in common can share half of their reductions. This is the shared
-  // half: the factor divided by the square root of R.
-  CUZK_HD static Words lowered(const Words& factor) {
-    Sum sum;
-    sum.halves[0] = words::part<0, 2 * kN + 1>(words::part<0, kN / 2>(factor));
+  // Products that have a factor in common can share three quarters of their reductions. The shared
+  // part is this table, whose row j is the factor divided by R^((3 - j) / 4).
+  using SharedFactor = std::array<Words, 4>;
+  static constexpr size_t kQuarter = kN / 4;
+
+  CUZK_HD static SharedFactor share(const Words& factor) {
+    SharedFactor rows;
+    rows[3] = factor;
     CUZK_UNROLL
-    for (size_t i = 0; i < kN / 2; ++i) clear_word(sum, i);
-    return words::add(sum.template total<kN / 2, kN>(), words::part<kN / 2, kN>(factor));
+    for (size_t j = 3; j > 0; --j) {
+      Sum sum;
+      sum.halves[0] = words::part<0, 2 * kN + 1>(rows[j]);
+      CUZK_UNROLL
+      for (size_t i = 0; i < kQuarter; ++i) clear_word(sum, i);
+      rows[j - 1] = sum.template total<kQuarter, kN>();
+    }
+    return rows;
   }
 
-  // factor other / R, given low = lowered(factor). `other` may be any number. The result is below
-  // (2 + other / R) p.
-  CUZK_HD static Words multiply_lowered(const Words& factor, const Words& low, const Words& other) {
-    static_assert(Traits::modulus()[kN - 1] >> 30 == 0, "three rows share each top word");
+  // factor other / R. Each quarter of `other`, which must be below 3 p, is multiplied by its own
+  // row. That gives less than (4 + other / R) p, and the result is below 2.31 p.
+  CUZK_HD static Words multiply_shared(const SharedFactor& rows, const Words& other) {
+    static_assert(Traits::modulus()[kN - 1] >> 29 == 0, "five rows share each top word");
+    constexpr Words kTwoP = words::times(Traits::modulus(), 2);
     Sum sum;
     CUZK_UNROLL
-    for (size_t i = 0; i < kN / 2; ++i) {
-      sum.add_row(low, other[i], i);
-      sum.add_row(factor, other[i + kN / 2], i);
+    for (size_t i = 0; i < kQuarter; ++i) {
+      CUZK_UNROLL
+      for (size_t j = 0; j < 4; ++j) sum.add_row(rows[j], other[j * kQuarter + i], i);
       clear_word(sum, i);
     }
-    return sum.template total<kN / 2, kN>();
+    const Words total = sum.template total<kQuarter, kN>();
+    return words::subtract(total, words::masked(kTwoP, total[kN - 1] > kTwoP[kN - 1] ? ~0U : 0));
   }
 
   // (wide + a b) / R plus something in [0, p), not reduced further. `wide` and the result are in

@@ -31,7 +31,7 @@ struct FillPowers {
   }
 };
 
-// Thread j + 2^rest (digit - 1) fills one twiddle of one section.
+// Thread j + 2^rest (k - 1) fills one twiddle of one section.
 struct FillTwiddles {
   static constexpr uint32_t kBlocks = 4;
 
@@ -41,12 +41,11 @@ struct FillTwiddles {
   HalfElement* halves;
 
   CUZK_HD void operator()(uint32_t i) const {
-    const uint32_t digit = (i >> rest) + 1;
+    const uint32_t k = (i >> rest) + 1;
     const uint32_t j = low_bits(i, rest);
-    const uint32_t exponent = is_forward ? digit * reverse_bits(j, rest)
-                                         : negate_index(reverse_bits(digit, 3) * j, rest + 3);
-    HalfElement* next =
-        halves + Twiddles::first_half(digit) + Twiddles::column(is_forward, rest, j);
+    const uint32_t exponent =
+        is_forward ? k * reverse_bits(j, rest) : negate_index((8 - k) * j, rest + 3);
+    HalfElement* next = halves + Twiddles::first_half(k) + Twiddles::column(is_forward, rest, j);
     for (const Fr::Words& row :
          table_of<Twiddles::kRows>(coarse_roots[exponent << (kCoarseBits - rest - 3)])) {
       next[0] = {words::part<0, 4>(row)};
@@ -58,8 +57,19 @@ struct FillTwiddles {
 
 // One transform's share of a pass, and what follows it: a twist, or else the transform's finish.
 struct Leg {
-  bool is_forward = false;
-  Bits twist;  // The higher of this pass's bits and the next pass's.
+  // `its_twist` is the higher of this pass's bits and the next pass's, or none.
+  Leg(Bits its_bits, bool is_forward, Bits its_twist, const Finish& its_finish)
+      : bits(its_bits),
+        plan({std::min(bits.low, kTileBits - bits.count), bits.count}, is_forward),
+        twist(its_twist),
+        twist_step((is_forward ? 1U : ~0U) << (Ntt::kLargestLog - twist.low - twist.count)),
+        finish(its_finish) {}
+
+  Bits bits;
+  // The tile's index has the lowest plan.bits.low bits of the index, then the pass's and up.
+  TilePlan plan;
+  Bits twist;
+  uint32_t twist_step;  // The twist's root, as a power of the one of order 2^kLargestLog.
   Finish finish;
 };
 
@@ -73,8 +83,6 @@ struct Pass {
   Fr* data;
   const Fr* roots;
   uint32_t log_size;
-  uint32_t low;  // The pass's lowest bit in the index.
-  // The tile's index has the lowest transform.bits.low bits of the index, then the pass's and up.
   TileTransform transform;
   uint32_t leg_count;
   std::array<Leg, 2> legs;
@@ -83,32 +91,40 @@ struct Pass {
     team_step<kThreads>([&](uint32_t thread) { load(tile, team, thread); });
     CUZK_NO_UNROLL
     for (uint32_t i = 0; i < leg_count; ++i) {
-      transform(tile, legs[i].is_forward);
+      transform(tile, legs[i].plan);
       team_step<kThreads>(
           [&](uint32_t thread) { finish(tile, team, thread, legs[i], i + 1 == leg_count); });
     }
   }
 
  private:
-  // A transform that is shorter than a tile fills it several times over.
-  CUZK_HD uint32_t position(uint32_t team, uint32_t i) const {
-    const uint32_t columns = transform.bits.low;
+  // A thread's eight elements are equally far apart, both in the tile and in the vector. A
+  // transform that is shorter than a tile fills it several times over.
+  CUZK_HD uint32_t first_position(uint32_t team, uint32_t thread) const {
+    const uint32_t columns = legs[0].plan.bits.low;
+    const uint32_t low = legs[0].bits.low;
     const uint32_t between = low - columns;
-    const uint32_t upper = (team >> between << kTileBits | i) >> columns;
-    return low_bits(upper << low | low_bits(team, between) << columns | low_bits(i, columns),
+    const uint32_t upper = (team >> between << kTileBits | thread) >> columns;
+    return low_bits(upper << low | low_bits(team, between) << columns | low_bits(thread, columns),
                     log_size);
   }
+  CUZK_HD uint32_t position_after(uint32_t at) const {
+    return low_bits(at + (kThreads >> legs[0].plan.bits.low << legs[0].bits.low), log_size);
+  }
+  static constexpr uint32_t kPlaceStep = kThreads * sizeof(HalfElement);
 
   CUZK_HD void load(Tile& tile, uint32_t team, uint32_t thread) const {
-    const auto load_one = [&](uint32_t i) {
-      tile.set(Tile::place(i), Fr{source[position(team, i)]}.montgomery);
+    uint32_t at = first_position(team, thread);
+    const auto load_one = [&](uint32_t k) {
+      tile.set(Tile::place(thread) + k * kPlaceStep, Fr{source[at]}.montgomery);
+      at = position_after(at);
     };
     if constexpr (std::is_pointer_v<Source>) {
       CUZK_UNROLL
-      for (uint32_t k = 0; k < 8; ++k) load_one(thread + k * kThreads);
+      for (uint32_t k = 0; k < 8; ++k) load_one(k);
     } else {
       CUZK_NO_UNROLL
-      for (uint32_t k = 0; k < 8; ++k) load_one(thread + k * kThreads);
+      for (uint32_t k = 0; k < 8; ++k) load_one(k);
     }
   }
 
@@ -119,14 +135,16 @@ struct Pass {
     const bool has_powers = finish.scale == Finish::Scale::kPowers;
     const bool has_factor = has_powers || leg.twist.count != 0;
     const bool has_second = has_powers || leg.twist.low + leg.twist.count > kCoarseBits;
-    uint32_t at = position(team, thread);
+    uint32_t at = first_position(team, thread);
     Fr factor = has_factor ? *factors_at(leg, at)[0] : Fr{};
     Fr second = has_second ? *factors_at(leg, at)[1] : Fr{};
+    const uint32_t end =
+        (1U << (log_size < kTileBits ? log_size : kTileBits)) * sizeof(HalfElement);
     CUZK_NO_UNROLL
-    for (uint32_t i = thread; i < 1U << kTileBits && i >> log_size == 0; i += kThreads) {
-      const uint32_t next = position(team, low_bits(i + kThreads, kTileBits));
+    for (uint32_t place = Tile::place(thread); place < end; place += kPlaceStep) {
+      const uint32_t next = position_after(at);
       const auto [next_factor, next_second] = factors_at(leg, next);
-      Fr::Words value = tile.get(Tile::place(i));
+      Fr::Words value = tile.get(place);
       if (has_second) {
         value = FrArithmetic::lazy_multiply(second.montgomery, value);
         second = *next_second;
@@ -146,7 +164,7 @@ struct Pass {
       if (stores) {
         data[at] = result;
       } else {
-        tile.set(Tile::place(i), result.montgomery);
+        tile.set(place, result.montgomery);
       }
       at = next;
     }
@@ -158,10 +176,8 @@ struct Pass {
               leg.finish.powers + (1U << kLowPowerBits) + (at >> kLowPowerBits)};
     }
     const Bits twist = leg.twist;
-    const uint32_t order = twist.low + twist.count;
     const uint32_t product = reverse_bits(at >> twist.low, twist.count) * low_bits(at, twist.low);
-    const uint32_t exponent = (leg.is_forward ? product : negate_index(product, order))
-                              << (Ntt::kLargestLog - order);
+    const uint32_t exponent = low_bits(product * leg.twist_step, Ntt::kLargestLog);
     return {roots + (exponent >> kFineBits), roots + kFineAt + low_bits(exponent, kFineBits)};
   }
 };
@@ -201,13 +217,15 @@ void Ntt::transform(const Source& source, Fr* data, uint32_t log_size, bool is_f
   require(log_size >= kSmallestLog && log_size <= kLargestLog, ErrorCode::kInternal,
           "the GPU has no transform of size 2^", log_size);
   const std::vector<Bits> passes = passes_for(log_size);
-  std::vector<std::pair<Bits, Leg>> legs;
+  std::vector<Leg> legs;
   for (const Finish& finish : chain) {
     for (size_t done = 0; done < passes.size(); ++done) {
       const size_t i = is_forward ? done : passes.size() - 1 - done;
-      legs.emplace_back(passes[i], done + 1 == passes.size()
-                                       ? Leg{is_forward, {}, finish}
-                                       : Leg{is_forward, passes[is_forward ? i + 1 : i], {}});
+      if (done + 1 == passes.size()) {
+        legs.emplace_back(passes[i], is_forward, Bits{}, finish);
+      } else {
+        legs.emplace_back(passes[i], is_forward, passes[is_forward ? i + 1 : i], Finish{});
+      }
     }
     is_forward = !is_forward;
   }
@@ -215,13 +233,11 @@ void Ntt::transform(const Source& source, Fr* data, uint32_t log_size, bool is_f
   const Twiddles twiddles{reinterpret_cast<const HalfElement*>(twiddles_.data())};
   // Runs the legs from number i on that share a pass, and returns the number of the next.
   const auto run = [&]<class From>(size_t i, const From& from) {
-    const Bits bits = legs[i].first;
-    const uint32_t count = i + 1 < legs.size() && legs[i + 1].first.low == bits.low ? 2 : 1;
-    const Bits in_tile = {std::min(bits.low, kTileBits - bits.count), bits.count};
-    launch_teams(stream_, divide_up(size_t{1} << log_size, size_t{1} << kTileBits),
-                 Pass<From>{from, data, roots_.data(), log_size, bits.low,
-                            TileTransform{eighth_roots, twiddles, in_tile}, count,
-                            std::array{legs[i].second, legs[i + count - 1].second}});
+    const uint32_t count = i + 1 < legs.size() && legs[i + 1].bits.low == legs[i].bits.low ? 2 : 1;
+    launch_teams(
+        stream_, divide_up(size_t{1} << log_size, size_t{1} << kTileBits),
+        Pass<From>{from, data, roots_.data(), log_size, TileTransform{eighth_roots, twiddles},
+                   count, std::array{legs[i], legs[i + count - 1]}});
     return i + count;
   };
   for (size_t next = run(0, source); next < legs.size();) next = run(next, data);

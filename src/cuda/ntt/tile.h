@@ -37,18 +37,23 @@ CUZK_HD Fr::Words joined(const HalfElement low, const HalfElement high) {
   return words::join(low.words, high.words);
 }
 
-// The halves of elements lie apart and are shuffled, so that no access has a bank conflict. Since
-// the shuffle is linear, place(i ^ j) = place(i) ^ place(j).
+// The halves of elements lie apart and are shuffled, so that no access has a bank conflict. A place
+// is an offset in bytes. Since the shuffle is linear, place(i ^ j) = place(i) ^ place(j).
 struct Tile {
-  CUZK_HD static uint32_t place(uint32_t i) { return i ^ (i >> 3 & 7); }
-  CUZK_HD Fr::Words get(uint32_t at) const { return joined(low[at], high[at]); }
+  CUZK_HD static uint32_t place(uint32_t i) { return (i ^ (i >> 3 & 7)) * sizeof(HalfElement); }
+  CUZK_HD Fr::Words get(uint32_t at) { return joined(half(low, at), half(high, at)); }
   CUZK_HD void set(uint32_t at, const Fr::Words& value) {
-    low[at] = {words::part<0, 4>(value)};
-    high[at] = {words::part<4, 4>(value)};
+    half(low, at) = {words::part<0, 4>(value)};
+    half(high, at) = {words::part<4, 4>(value)};
   }
 
-  std::array<HalfElement, 1U << kTileBits> low;
-  std::array<HalfElement, 1U << kTileBits> high;
+  using Halves = std::array<HalfElement, 1U << kTileBits>;
+  CUZK_HD static HalfElement& half(Halves& halves, uint32_t at) {
+    return *reinterpret_cast<HalfElement*>(reinterpret_cast<uint8_t*>(halves.data()) + at);
+  }
+
+  Halves low;
+  Halves high;
 };
 
 template <size_t Rows>
@@ -73,15 +78,14 @@ struct Twiddles {
   static constexpr uint32_t kColumns = 4U << kMostRest;
   static constexpr size_t kElements = size_t{kColumns} * 7 * kRows;
 
-  // The twiddle's result lies at `digit` of the step's three bits, and the remaining `rest` bits of
-  // its position are j.
+  // A twiddle multiplies result k of a step, where the remaining `rest` bits of its position are j.
   CUZK_HD static uint32_t column(bool is_forward, uint32_t rest, uint32_t j) {
     return (is_forward ? 2U << kMostRest : 0) + (1U << rest) + j;
   }
-  CUZK_HD static uint32_t first_half(uint32_t digit) { return (digit - 1) * 2 * kRows * kColumns; }
+  CUZK_HD static uint32_t first_half(uint32_t k) { return (k - 1) * 2 * kRows * kColumns; }
 
-  CUZK_HD FactorTable<kRows> get(uint32_t digit, uint32_t in_column) const {
-    const HalfElement* first = halves + (first_half(digit) + in_column);
+  CUZK_HD FactorTable<kRows> get(uint32_t k, uint32_t in_column) const {
+    const HalfElement* first = halves + in_column + first_half(k);
     FactorTable<kRows> table;
     CUZK_UNROLL
     for (uint32_t row = 0; row < kRows; ++row) {
@@ -107,64 +111,86 @@ struct EighthRoots {
   FactorTable<8> half_difference;  // (w - w^3) / 2
 };
 
-// Transforms `bits` of a tile's index. The elements come reduced, and leave below 2 r.
+// The transform of some bits of a tile's index, in one direction. The host works out all that its
+// threads have in common.
+struct TilePlan {
+  struct Step {
+    uint32_t shift;  // The lowest of its three bits.
+    // The places of a thread's elements, from that of its first.
+    std::array<uint32_t, 8> inputs;
+    std::array<uint32_t, 8> outputs;
+    // The bits of a position that later steps transform. They choose the column of twiddles.
+    Bits rest;
+    uint32_t first_column;
+  };
+
+  TilePlan(Bits its_bits, bool forward) : bits(its_bits), is_forward(forward) {
+    for (uint32_t i = 0; i < bits.count / 3; ++i) {
+      Step& step = steps.at(i);
+      const uint32_t rest = bits.count - 3 * (i + 1);
+      step.shift = bits.low + (is_forward ? 3 * i : rest);
+      step.rest = {is_forward ? step.shift + 3 : bits.low, rest};
+      step.first_column = Twiddles::column(is_forward, rest, 0);
+      // Coefficients are in bit-reversed order, and the inverse's k-th result is the forward's
+      // -k-th.
+      for (uint32_t k = 0; k < 8; ++k) {
+        step.inputs.at(k) = Tile::place((is_forward ? reverse_bits(k, 3) : k) << step.shift);
+        step.outputs.at(k) =
+            Tile::place((is_forward ? k : reverse_bits((8 - k) % 8, 3)) << step.shift);
+      }
+    }
+  }
+
+  Bits bits;
+  bool is_forward;
+  std::array<Step, kPassBits / 3> steps{};
+};
+
+// Carries out a plan. The elements come reduced, and leave below 2 r.
 struct TileTransform {
   EighthRoots roots;
   Twiddles twiddles;
-  Bits bits;
 
-  CUZK_HD void operator()(Tile& tile, bool is_forward) const {
-    uint32_t rest = bits.count;
+  CUZK_HD void operator()(Tile& tile, const TilePlan& plan) const {
+    uint32_t rest = plan.bits.count;
     CUZK_NO_UNROLL
-    while (rest >= 3) {
-      rest -= 3;
-      team_step<kTileThreads>([&](uint32_t thread) { step(tile, thread, is_forward, rest); });
+    for (uint32_t i = 0; rest >= 3; rest -= 3, ++i) {
+      team_step<kTileThreads>([&](uint32_t thread) { run_step(tile, thread, plan.steps[i]); });
     }
     if (rest == 0) return;
-    team_step<kTileThreads>([&](uint32_t thread) { short_step(tile, thread, is_forward, rest); });
+    team_step<kTileThreads>([&](uint32_t thread) { short_step(tile, thread, plan, rest); });
   }
 
  private:
   using Words = Fr::Words;
   using F = FrArithmetic;
 
-  CUZK_HD void step(Tile& tile, uint32_t thread, bool is_forward, uint32_t rest) const {
-    const uint32_t shift = bits.low + (is_forward ? bits.count - 3 - rest : rest);
-    const uint32_t first = thread >> shift << (shift + 3) | low_bits(thread, shift);
-    const auto place = [&](uint32_t digit) {
-      return Tile::place(first) ^ Tile::place(digit << shift);
-    };
-    // Coefficients are in bit-reversed order, and the inverse's k-th result is the forward's -k-th.
-    const auto input = [&](uint32_t k) { return is_forward ? reverse_3(k) : k; };
-    const auto output = [&](uint32_t k) { return is_forward ? k : reverse_3((8 - k) % 8); };
+  CUZK_HD void run_step(Tile& tile, uint32_t thread, const TilePlan::Step& step) const {
+    const uint32_t first = thread >> step.shift << (step.shift + 3) | low_bits(thread, step.shift);
+    const uint32_t home = Tile::place(first);
     std::array<Words, 8> x;
     CUZK_UNROLL
-    for (uint32_t k = 0; k < 8; ++k) x[k] = tile.get(place(input(k)));
+    for (uint32_t k = 0; k < 8; ++k) x[k] = tile.get(home ^ step.inputs[k]);
     x = eight(x);
-    const uint32_t column = Twiddles::column(
-        is_forward, rest, low_bits(first >> (is_forward ? shift + 3 : bits.low), rest));
-    tile.set(place(0), x[0]);
-    if (rest == 0) {
+    tile.set(home, x[0]);
+    if (step.rest.count == 0) {
       CUZK_UNROLL
-      for (uint32_t k = 1; k < 8; ++k) tile.set(place(output(k)), x[k]);
+      for (uint32_t k = 1; k < 8; ++k) tile.set(home ^ step.outputs[k], x[k]);
       return;
     }
+    const uint32_t column = step.first_column + low_bits(first >> step.rest.low, step.rest.count);
     // One branch for all seven lets the twiddles be fetched while earlier ones are multiplied.
     bool must_reduce = false;
     CUZK_UNROLL
     for (uint32_t k = 1; k < 8; ++k) {
-      const Words value = F::multiply_by_table(x[k], twiddles.get(output(k), column));
+      const Words value = F::multiply_by_table(x[k], twiddles.get(k, column));
       must_reduce |= F::may_be_unreduced(value);
-      tile.set(place(output(k)), value);
+      tile.set(home ^ step.outputs[k], value);
     }
     CUZK_NO_UNROLL
-    for (uint32_t digit = 1; must_reduce && digit < 8; ++digit) {
-      tile.set(place(digit), F::reduce_once(tile.get(place(digit))));
+    for (uint32_t k = 1; must_reduce && k < 8; ++k) {
+      tile.set(home ^ step.outputs[k], F::reduce_once(tile.get(home ^ step.outputs[k])));
     }
-  }
-
-  CUZK_HD static constexpr uint32_t reverse_3(uint32_t k) {
-    return k >> 2 | (k & 2) | (k & 1) << 2;
   }
 
   // The forward transform in natural order, in four products. Only the first result is reduced.
@@ -202,8 +228,9 @@ struct TileTransform {
   }
 
   // The last one or two bits. Each thread does four transforms of two elements, or two of four.
-  CUZK_HD void short_step(Tile& tile, uint32_t thread, bool is_forward, uint32_t count) const {
-    const uint32_t shift = bits.low + (is_forward ? bits.count - count : 0);
+  CUZK_HD void short_step(Tile& tile, uint32_t thread, const TilePlan& plan, uint32_t count) const {
+    const bool is_forward = plan.is_forward;
+    const uint32_t shift = plan.bits.low + (is_forward ? plan.bits.count - count : 0);
     CUZK_NO_UNROLL
     for (uint32_t i = thread; i < 1U << (kTileBits - count); i += kTileThreads) {
       const uint32_t first = i >> shift << (shift + count) | low_bits(i, shift);
