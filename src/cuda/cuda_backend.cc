@@ -106,10 +106,8 @@ class CudaBackend : public Backend {
           main(card, Worker::Role::kMain, way, link),
           side(card, Worker::Role::kSide, way, link),
           urgent(card, Worker::Role::kUrgent, way, link),
-          loader(card, &way, link),
-          memory(card, options, pinned) {
-      loader.reserve_room_for_checks();
-    }
+          loader(card, &way, link, Transfer::Room::kForDecoding),
+          memory(card, options, pinned) {}
 
     RightOfWay way;
     LinkLimit link;

@@ -94,6 +94,18 @@ TEST_F(SumsBesideQuotients, AgreeWithTheCpu) {
   }
 }
 
+TEST_F(SumsBesideQuotients, RunWhollyBesideThemOnALargeCard) {
+  const auto cuda = start_cuda_backend();
+  const auto ours = cuda->load(toy_.open(), {}, kUse);
+  const auto theirs = toy_.cpu->load(toy_.open(), {});
+  ASSERT_EQ(ours->residence().tier, Tier::kHot);
+  const std::vector<Sums> expected = sums_on(*toy_.cpu, *theirs, all_);
+  EXPECT_TRUE(sums_on(*cuda, *ours, all_) == expected);
+  ASSERT_FALSE(quotients_.empty());
+  TaskContext context;
+  EXPECT_EQ(quotients_[0], toy_.cpu->quotient(*theirs, witnesses_[0], context));
+}
+
 TEST_F(SumsBesideQuotients, StopTogetherAndLeaveTheCardUsable) {
   const auto cuda = start_small_card(*toy_.open());
   const auto key = cuda->load(toy_.open(), {}, kUse);
@@ -170,6 +182,16 @@ TEST_F(CudaProver, NamesADamagedPointWhetherHotOrCold) {
     EXPECT_THAT([&] { start_cuda_backend({.memory_limit = limit})->load(toy.open(), {}); },
                 FailsWith(ErrorCode::kKey, "entry 3 of B in G2"));
   }
+}
+
+TEST_F(CudaProver, NamesAStreamedPointThatWasDamagedAfterLoading) {
+  ToyKey toy({3, 5});
+  const auto cuda = start_cuda_backend({.memory_limit = limit_for(*toy.open())});
+  const auto key = cuda->load(toy.open(), {});
+  damage(toy.params_path, KeyLayout(*toy.circuit)[KeyVector::kH].offset + 9 * 96 + 50);
+  TaskContext context;
+  EXPECT_THAT([&] { cuda->quotient(*key, toy.witness(1), context); },
+              FailsWith(ErrorCode::kKey, "entry 9 of H"));
 }
 
 #ifdef CUZK_EMULATED

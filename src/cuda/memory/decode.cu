@@ -11,12 +11,13 @@ struct DecodeG2 {
   static constexpr uint32_t kBlocks = 2;
 
   G2Affine* points;
+  uint32_t first_number;
   bool allow_identity;
   uint32_t* first_bad;
 
   CUZK_HD void operator()(uint32_t i) const {
     G2Affine point = points[i];
-    if (!decode_in_place(point, allow_identity)) lower_to(first_bad, i);
+    if (!decode_in_place(point, allow_identity)) lower_to(first_bad, first_number + i);
     points[i] = point;
   }
 };
@@ -30,6 +31,7 @@ struct DecodeG1 {
   static constexpr uint32_t kPointsAThread = 16;
 
   HessianAffine* points;
+  uint32_t first_number;
   uint32_t count;
   uint32_t threads;
   bool allow_identity;
@@ -56,7 +58,8 @@ struct DecodeG1 {
         inverse *= plain.x;
         point = {(two_s + plain.y) * over_x, (two_s - plain.y) * over_x};
       }
-      if (!point.is_on_curve() && !(allow_identity && is_identity(i))) lower_to(first_bad, i);
+      if (!point.is_on_curve() && !(allow_identity && is_identity(i)))
+        lower_to(first_bad, first_number + i);
       points[i] = point;
     }
   }
@@ -77,26 +80,29 @@ struct DecodeG1 {
   }
 };
 
-template <class Kernel>
-std::optional<size_t> run(const Stream& stream, size_t threads, const Kernel& kernel) {
-  stream.fill_bytes(kernel.first_bad, 0xff, sizeof(uint32_t));
-  launch(stream, threads, kernel);
-  const uint32_t bad = stream.fetch(kernel.first_bad);
-  return bad == kAllGood ? std::nullopt : std::optional<size_t>(bad);
-}
-
 }  // namespace
 
-std::optional<size_t> decode_points(const Stream& stream, HessianAffine* points, size_t count,
-                                    bool allow_identity, uint32_t* scratch) {
-  const auto threads = static_cast<uint32_t>(divide_up(count, DecodeG1::kPointsAThread));
-  return run(stream, threads,
-             DecodeG1{points, static_cast<uint32_t>(count), threads, allow_identity, scratch});
+Decoder::Decoder(const Stream& stream, uint32_t* word, bool allow_identity)
+    : stream_(stream), word_(word), allow_identity_(allow_identity) {
+  stream.fill_bytes(word, 0xff, sizeof(uint32_t));
 }
 
-std::optional<size_t> decode_points(const Stream& stream, G2Affine* points, size_t count,
-                                    bool allow_identity, uint32_t* scratch) {
-  return run(stream, count, DecodeG2{points, allow_identity, scratch});
+void Decoder::decode(HessianAffine* at, Range numbers) const {
+  const auto count = static_cast<uint32_t>(numbers.size());
+  const auto threads = static_cast<uint32_t>(divide_up(count, DecodeG1::kPointsAThread));
+  launch(
+      stream_, threads,
+      DecodeG1{at, static_cast<uint32_t>(numbers.begin), count, threads, allow_identity_, word_});
+}
+
+void Decoder::decode(G2Affine* at, Range numbers) const {
+  launch(stream_, numbers.size(),
+         DecodeG2{at, static_cast<uint32_t>(numbers.begin), allow_identity_, word_});
+}
+
+std::optional<size_t> Decoder::first_bad() const {
+  const uint32_t bad = stream_.fetch(word_);
+  return bad == kAllGood ? std::nullopt : std::optional<size_t>(bad);
 }
 
 }  // namespace cuzk::gpu

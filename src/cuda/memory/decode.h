@@ -3,16 +3,29 @@
 
 #include <optional>
 
+#include "base/range.h"
 #include "cuda/memory/point_forms.h"
 #include "cuda/runtime/device.h"
 
 namespace cuzk::gpu {
 
-// Both wait for the stream, and return the number of the first encoding that is not a point of the
-// curve, or is the identity where that is not allowed. `scratch` is one word on the card.
-std::optional<size_t> decode_points(const Stream& stream, HessianAffine* points, size_t count,
-                                    bool allow_identity, uint32_t* scratch);
-std::optional<size_t> decode_points(const Stream& stream, G2Affine* points, size_t count,
-                                    bool allow_identity, uint32_t* scratch);
+// Decodes points on a stream. It notes the first encoding that is not a point of the curve, or is
+// the identity where that is not allowed.
+class Decoder {
+ public:
+  // `word` is scratch memory on the card.
+  Decoder(const Stream& stream, uint32_t* word, bool allow_identity);
+
+  // `at` holds the points with these numbers. Neither call waits for the stream.
+  void decode(HessianAffine* at, Range numbers) const;
+  void decode(G2Affine* at, Range numbers) const;
+  // Waits for the stream.
+  std::optional<size_t> first_bad() const;
+
+ private:
+  const Stream& stream_;
+  uint32_t* word_;
+  bool allow_identity_;
+};
 
 }  // namespace cuzk::gpu

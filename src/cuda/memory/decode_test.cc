@@ -13,8 +13,11 @@ class GpuDecode : public GpuTest {
     const Array<HessianAffine> points(
         stream(), {reinterpret_cast<const HessianAffine*>(encoded.data()), encoded.size()});
     const Array<uint32_t> scratch(1);
-    const auto bad =
-        decode_points(stream(), points.data(), points.size(), allow_identity, scratch.data());
+    const Decoder decoder(stream(), scratch.data(), allow_identity);
+    for (const Range part : split({0, points.size()}, 30)) {
+      decoder.decode(points.data() + part.begin, part);
+    }
+    const auto bad = decoder.first_bad();
     decoded = download(points);
     return bad;
   }

@@ -6,13 +6,15 @@
 
 namespace cuzk::gpu {
 
-PinnedCache::Shelf::Shelf(PinnedCache& cache, size_t bytes)
+PinnedCache::Shelf::Shelf(PinnedCache& cache, size_t bytes, Claim claim)
     : cache_(cache),
       bytes_(bytes),
+      claim_(claim),
       blocks_(divide_up(bytes, kBlockBytes)),
       slabs_(divide_up(bytes, kSlabBytes)) {
   const std::lock_guard lock(cache_.mutex_);
-  cache_.shelves_.push_back(this);
+  std::vector<Shelf*>& all = cache_.shelves_;
+  all.insert(claim == Claim::kSpare ? all.begin() : all.end(), this);
 }
 
 PinnedCache::Shelf::~Shelf() {
@@ -24,6 +26,7 @@ PinnedCache::Shelf::~Shelf() {
 std::shared_ptr<const uint8_t> PinnedCache::Shelf::block(size_t number, const Read& read) {
   std::unique_lock lock(cache_.mutex_);
   since_used_ = {};
+  if (!read && blocks_[number] != State::kFull) return nullptr;
   std::shared_ptr<void>& slab = slabs_[number / kSlabBlocks];
   if (!slab) slab = cache_.find_slab(*this, cache_.min_idle_);
   if (!slab || blocks_[number] == State::kFilling) return nullptr;
@@ -63,11 +66,12 @@ std::shared_ptr<void> PinnedCache::Shelf::scratch(size_t number) {
   return slab;
 }
 
-std::shared_ptr<PinnedCache::Shelf> PinnedCache::shelf_of(const void* owner, size_t bytes) {
+std::shared_ptr<PinnedCache::Shelf> PinnedCache::shelf_of(const void* owner, size_t bytes,
+                                                          Claim claim) {
   const std::lock_guard lock(owners_mutex_);
   std::erase_if(by_owner_, [](const auto& entry) { return entry.second.expired(); });
-  std::shared_ptr<Shelf> shelf = by_owner_[owner].lock();
-  if (!shelf) by_owner_[owner] = shelf = std::make_shared<Shelf>(*this, bytes);
+  std::shared_ptr<Shelf> shelf = by_owner_[{owner, claim}].lock();
+  if (!shelf) by_owner_[{owner, claim}] = shelf = std::make_shared<Shelf>(*this, bytes, claim);
   return shelf;
 }
 
@@ -82,8 +86,12 @@ std::shared_ptr<void> PinnedCache::find_slab(const Shelf& for_shelf, Millisecond
       limit_ = used_.load();
     }
   }
+  // Spare shelves come first.
   for (Shelf* other : shelves_) {
-    if (other == &for_shelf || other->since_used_.elapsed() < min_idle) continue;
+    const bool must_yield = other->claim_ == for_shelf.claim_
+                                ? other->since_used_.elapsed() >= min_idle
+                                : other->claim_ == Claim::kSpare;
+    if (other == &for_shelf || !must_yield) continue;
     for (size_t i = 0; i < other->slabs_.size(); ++i) {
       if (other->slabs_[i].use_count() != 1) continue;
       const size_t end = std::min(other->blocks_.size(), (i + 1) * kSlabBlocks);

@@ -1,6 +1,6 @@
-// Pinned host memory for points that do not fit a card and are read for every partition. A card
-// fetches them from there by itself, where the file would take cores and perhaps the disk. It
-// also lends room to a vector that waits while a small card makes the next (packed_vector.h).
+// Pinned host memory for points that do not fit a card. A card fetches them from there by itself,
+// where the file would take cores and perhaps the disk. It also lends room to a vector that waits
+// while a small card makes the next (packed_vector.h).
 #pragma once
 
 #include <atomic>
@@ -22,18 +22,21 @@ class PinnedCache {
   static constexpr size_t kSlabBlocks = 16;
   static constexpr size_t kSlabBytes = kSlabBlocks * kBlockBytes;
 
-  // The blocks of one vector, as they are in its file. It must not outlive the cache.
+  // A shelf of spare memory gives its slabs to a needed one at once, and never takes any from one.
+  enum class Claim : uint8_t { kNeeded, kSpare };
+
+  // The blocks of one vector, in the form that a card adds. It must not outlive the cache.
   class Shelf {
    public:
     // Fills a block with the bytes from that offset of the vector.
     using Read = std::function<void(size_t offset, std::span<uint8_t> block)>;
 
-    Shelf(PinnedCache& cache, size_t bytes);
+    Shelf(PinnedCache& cache, size_t bytes, Claim claim = Claim::kNeeded);
     Shelf(const Shelf&) = delete;
     Shelf& operator=(const Shelf&) = delete;
     ~Shelf();
 
-    // Reads the block if it is not here yet. Returns null if there is no room for it.
+    // Reads the block if it is not here yet. Returns null if there is no room for it, or no `read`.
     std::shared_ptr<const uint8_t> block(size_t number, const Read& read);
     // Whether it has every byte from that offset on. It takes no lock, so it never waits for
     // another card's allocation.
@@ -48,6 +51,7 @@ class PinnedCache {
 
     PinnedCache& cache_;
     size_t bytes_;
+    Claim claim_;
     std::vector<std::atomic<State>> blocks_;
     std::vector<std::shared_ptr<void>> slabs_;
     Stopwatch since_used_;
@@ -56,8 +60,9 @@ class PinnedCache {
   // When it is full, a shelf takes memory from those that have not been used for `min_idle`.
   PinnedCache(size_t limit, Milliseconds min_idle) : limit_(limit), min_idle_(min_idle) {}
 
-  // Every card that asks with the same owner gets the same shelf, while any of them holds it.
-  std::shared_ptr<Shelf> shelf_of(const void* owner, size_t bytes);
+  // Every card that asks with the same owner and claim gets the same shelf, while any of them holds
+  // it.
+  std::shared_ptr<Shelf> shelf_of(const void* owner, size_t bytes, Claim claim = Claim::kNeeded);
   size_t used() const { return used_; }
   size_t limit() const { return limit_; }
 
@@ -70,7 +75,7 @@ class PinnedCache {
   const Milliseconds min_idle_;
   std::atomic<size_t> used_ = 0;
   std::mutex owners_mutex_;
-  std::map<const void*, std::weak_ptr<Shelf>> by_owner_;
+  std::map<std::pair<const void*, Claim>, std::weak_ptr<Shelf>> by_owner_;
   mutable std::mutex mutex_;  // Guards this, and every shelf.
   std::vector<Shelf*> shelves_;
 };

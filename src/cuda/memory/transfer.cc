@@ -1,6 +1,5 @@
 #include <cstring>
 
-#include "cuda/memory/decode.h"
 #include "cuda/memory/transfer.h"
 
 namespace cuzk::gpu {
@@ -13,20 +12,19 @@ constexpr size_t kUploadStep = size_t{1} << 21;
 
 }  // namespace
 
-Transfer::Channel::Channel(const Card& card, const RightOfWay* yields_to)
+Transfer::Channel::Channel(const Card& card, const RightOfWay* yields_to, Room room)
     : stream(card, yields_to == nullptr ? StreamPriority::kHigh : StreamPriority::kMiddle,
              yields_to),
       pinned(allocate_pinned(kChannelBytes)),
-      first_bad(1) {}
-
-Transfer::Transfer(const Card& card, const RightOfWay* yields_to, LinkLimit& limit)
-    : card_(card), yields_to_(yields_to), link_(limit), pool_(kChannels) {
-  // Now, so that a task needs nothing of a card that other programs may fill.
-  while (idle_.size() < kChannels) idle_.push_back(std::make_unique<Channel>(card, yields_to));
+      first_bad(1) {
+  if (room == Room::kForDecoding) on_card = Array<uint8_t>(kChannelBytes);
 }
 
-void Transfer::reserve_room_for_checks() {
-  for (const auto& channel : idle_) channel->on_card = Array<uint8_t>(kChannelBytes);
+Transfer::Transfer(const Card& card, const RightOfWay* yields_to, LinkLimit& limit, Room room)
+    : card_(card), yields_to_(yields_to), room_(room), link_(limit), pool_(kChannels) {
+  // Now, so that a task needs nothing of a card that other programs may fill.
+  while (idle_.size() < kChannels)
+    idle_.push_back(std::make_unique<Channel>(card, yields_to, room));
 }
 
 void Transfer::for_pieces(Range range, size_t step,
@@ -40,7 +38,7 @@ void Transfer::for_pieces(Range range, size_t step,
       channel = std::move(idle_.back());
       idle_.pop_back();
     }
-    if (!channel) channel = std::make_unique<Channel>(card_, yields_to_);
+    if (!channel) channel = std::make_unique<Channel>(card_, yields_to_, room_);
     const std::shared_ptr<void> on_leaving(nullptr, [&](void* /*nothing*/) {
       const std::scoped_lock lock(mutex_);
       idle_.push_back(std::move(channel));
@@ -59,19 +57,39 @@ void Transfer::upload_bytes(void* to, const void* from, size_t bytes) {
   });
 }
 
-void Transfer::send_block(Channel& channel, const PointSource& source, Range points,
-                          size_t point_bytes, void* to) {
-  const size_t bytes = points.size() * point_bytes;
-  const size_t offset = points.begin * point_bytes;
-  std::shared_ptr<const uint8_t> kept;
-  if (source.shelf != nullptr) {
-    kept = source.shelf->block(offset / kChannelBytes, [&](size_t from, std::span<uint8_t> block) {
-      source.file.read(source.vector, from / point_bytes, block);
-    });
-  }
-  auto* own = static_cast<uint8_t*>(channel.pinned.get());
-  if (!kept) source.file.read(source.vector, points.begin, {own, bytes});
-  link_.copy(channel.stream, to, kept ? kept.get() + offset % kChannelBytes : own, bytes);
+template <class Stored>
+void Transfer::send_encoded(Channel& channel, const PointSource& source, Range points, Stored* to) {
+  const std::span bytes(static_cast<uint8_t*>(channel.pinned.get()),
+                        points.size() * sizeof(Stored));
+  source.file.read(source.vector, points.begin, bytes);
+  link_.copy(channel.stream, to, bytes.data(), bytes.size());
+}
+
+template <class Stored>
+void Transfer::send_decoded(Channel& channel, const PointSource& source, Range points, Stored* to) {
+  require(to != nullptr, ErrorCode::kInternal, "this transfer has no room to decode points in");
+  send_encoded(channel, source, points, to);
+  const Decoder decoder = source.decoder(channel.stream, channel.first_bad.data());
+  decoder.decode(to, points);
+  source.check(decoder);
+}
+
+template <class Stored>
+std::shared_ptr<const Stored> Transfer::from_shelf(Channel& channel, const PointSource& source,
+                                                   Range points) {
+  constexpr size_t kBlockPoints = kChannelBytes / sizeof(Stored);
+  if (source.shelf == nullptr) return nullptr;
+  PinnedCache::Shelf::Read fill = [&](size_t offset, std::span<uint8_t> block) {
+    auto* on_card = reinterpret_cast<Stored*>(channel.on_card.data());
+    send_decoded(channel, source,
+                 {offset / sizeof(Stored), (offset + block.size()) / sizeof(Stored)}, on_card);
+    link_.copy(channel.stream, block.data(), on_card, block.size());
+  };
+  if (room_ == Room::kNone) fill = nullptr;
+  const std::shared_ptr<const uint8_t> block =
+      source.shelf->block(points.begin / kBlockPoints, fill);
+  if (!block) return nullptr;
+  return {block, reinterpret_cast<const Stored*>(block.get()) + points.begin % kBlockPoints};
 }
 
 template <class Stored>
@@ -79,38 +97,44 @@ void Transfer::load(const PointSource& source, Range points, Stored* to,
                     const std::stop_token& stop) {
   for_pieces(points, kChannelBytes / sizeof(Stored), [&](Channel& channel, Range piece) {
     throw_if_stopped(stop);
-    if (to == nullptr && channel.on_card.size() == 0)
-      channel.on_card = Array<uint8_t>(kChannelBytes);
     Stored* target = to != nullptr ? to + (piece.begin - points.begin)
                                    : reinterpret_cast<Stored*>(channel.on_card.data());
-    send_block(channel, source, piece, sizeof(Stored), target);
-    decode(channel.stream, source, piece, target, channel.first_bad.data());
+    const auto kept = from_shelf<Stored>(channel, source, piece);
+    if (!kept) return send_decoded(channel, source, piece, target);
+    if (to != nullptr)
+      link_.copy(channel.stream, target, kept.get(), piece.size() * sizeof(Stored));
   });
 }
 
 template <class Stored>
-void Transfer::load_encoded(const PointSource& source, Range points, Stored* to,
-                            const std::stop_token& stop) {
+std::vector<Range> Transfer::fetch(const PointSource& source, Range points, Stored* to,
+                                   const std::stop_token& stop) {
+  std::mutex mutex;
+  std::vector<Range> pieces;
   for_pieces(points, kChannelBytes / sizeof(Stored), [&](Channel& channel, Range piece) {
     throw_if_stopped(stop);
-    send_block(channel, source, piece, sizeof(Stored), to + (piece.begin - points.begin));
+    Stored* target = to + (piece.begin - points.begin);
+    if (const auto kept = from_shelf<Stored>(channel, source, piece)) {
+      return link_.copy(channel.stream, target, kept.get(), piece.size() * sizeof(Stored));
+    }
+    send_encoded(channel, source, piece, target);
+    const std::scoped_lock lock(mutex);
+    pieces.push_back(piece);
   });
-}
-
-template <class Stored>
-void Transfer::decode(const Stream& stream, const PointSource& source, Range points, Stored* at,
-                      uint32_t* first_bad) {
-  const std::optional<size_t> bad = decode_points(
-      stream, at, points.size(), source.file.may_hold_identity(source.vector), first_bad);
-  if (bad) source.file.fail_on_point(source.vector, points.begin + *bad);
+  std::ranges::sort(pieces, {}, &Range::begin);
+  std::vector<Range> joined;
+  for (const Range piece : pieces) {
+    if (joined.empty() || joined.back().end != piece.begin) joined.push_back(piece);
+    joined.back().end = piece.end;
+  }
+  return joined;
 }
 
 template void Transfer::load(const PointSource&, Range, HessianAffine*, const std::stop_token&);
-template void Transfer::load_encoded(const PointSource&, Range, HessianAffine*,
-                                     const std::stop_token&);
-template void Transfer::decode(const Stream&, const PointSource&, Range, HessianAffine*, uint32_t*);
 template void Transfer::load(const PointSource&, Range, G2Affine*, const std::stop_token&);
-template void Transfer::load_encoded(const PointSource&, Range, G2Affine*, const std::stop_token&);
-template void Transfer::decode(const Stream&, const PointSource&, Range, G2Affine*, uint32_t*);
+template std::vector<Range> Transfer::fetch(const PointSource&, Range, HessianAffine*,
+                                            const std::stop_token&);
+template std::vector<Range> Transfer::fetch(const PointSource&, Range, G2Affine*,
+                                            const std::stop_token&);
 
 }  // namespace cuzk::gpu

@@ -5,6 +5,7 @@
 #include <stop_token>
 
 #include "base/thread_pool.h"
+#include "cuda/memory/decode.h"
 #include "cuda/memory/link.h"
 #include "cuda/memory/memory.h"
 #include "cuda/memory/pinned_cache.h"
@@ -16,17 +17,26 @@ namespace cuzk::gpu {
 struct PointSource {
   const KeyFile& file;
   KeyVector vector;
-  PinnedCache::Shelf* shelf = nullptr;  // Keeps what is read, if it has room.
+  PinnedCache::Shelf* shelf = nullptr;  // Keeps what is read, decoded, if it has room.
+
+  Decoder decoder(const Stream& stream, uint32_t* word) const {
+    return {stream, word, file.may_hold_identity(vector)};
+  }
+  // Waits for the decoder's stream, and fails with kKey if it has met a damaged point.
+  void check(const Decoder& used) const {
+    if (const std::optional<size_t> bad = used.first_bad()) file.fail_on_point(vector, *bad);
+  }
 };
 
 // Each call returns once the data is on the card, and is not ordered with any other stream.
 class Transfer {
  public:
+  // A transfer that fills shelves, or checks points without keeping them, decodes them in card
+  // memory of its own. It takes that at once, since other programs may fill the card later.
+  enum class Room : uint8_t { kNone, kForDecoding };
+
   // Its streams have priority over the main lane's, whose next kernels are waiting for its data.
-  Transfer(const Card& card, const RightOfWay* yields_to, LinkLimit& limit);
-  // Takes the card memory in which `load` checks points without keeping them, so that a key can
-  // later load while other programs fill the card. It must come before any other call.
-  void reserve_room_for_checks();
+  Transfer(const Card& card, const RightOfWay* yields_to, LinkLimit& limit, Room room);
 
   Link& link() { return link_; }
 
@@ -40,36 +50,39 @@ class Transfer {
   // `to` is null, the points are only checked.
   template <class Stored>
   void load(const PointSource& source, Range points, Stored* to, const std::stop_token& stop);
-  // The same in two steps. The first launches no kernel, so it keeps its speed beside a running
-  // sum.
+  // The same, except that points which are not on a shelf stay encoded. It returns their ranges. It
+  // thus launches a kernel only to fill a shelf, and keeps its speed beside a running sum.
   template <class Stored>
-  void load_encoded(const PointSource& source, Range points, Stored* to,
-                    const std::stop_token& stop);
-  // The second step waits for the stream. `first_bad` is one word of scratch memory on the card.
-  template <class Stored>
-  static void decode(const Stream& stream, const PointSource& source, Range points, Stored* at,
-                     uint32_t* first_bad);
+  std::vector<Range> fetch(const PointSource& source, Range points, Stored* to,
+                           const std::stop_token& stop);
 
  private:
   // What one copying thread works with.
   struct Channel {
-    Channel(const Card& card, const RightOfWay* yields_to);
+    Channel(const Card& card, const RightOfWay* yields_to, Room room);
 
     Stream stream;
     Handle pinned;
-    Array<uint8_t> on_card;  // For points that are checked without being kept.
+    Array<uint8_t> on_card;  // For a block that is decoded but not kept there.
     Array<uint32_t> first_bad;
   };
 
   // Calls body(channel, piece) for pieces that end at multiples of `step`.
   void for_pieces(Range range, size_t step, const std::function<void(Channel&, Range)>& body);
 
-  // Returns once the block's bytes are on the card.
-  void send_block(Channel& channel, const PointSource& source, Range points, size_t point_bytes,
-                  void* to);
+  // In these three, the points lie within one block. The first gives their decoded bytes, or null
+  // if there is no room for them on a shelf.
+  template <class Stored>
+  std::shared_ptr<const Stored> from_shelf(Channel& channel, const PointSource& source,
+                                           Range points);
+  template <class Stored>
+  void send_encoded(Channel& channel, const PointSource& source, Range points, Stored* to);
+  template <class Stored>
+  void send_decoded(Channel& channel, const PointSource& source, Range points, Stored* to);
 
   const Card& card_;
   const RightOfWay* yields_to_;
+  const Room room_;
   Link link_;
   ThreadPool pool_;
   std::mutex mutex_;

@@ -24,6 +24,18 @@ enum class KeyForm : uint8_t {
   kTurned,  // Key k adds lambda^(2 - k / count) times its points to bucket k % count.
 };
 
+// The points that a list's entries name: two arrays, which are numbered as if they lay end to end.
+template <class F>
+struct ListPoints {
+  const StoredPoint<F>* first;
+  uint32_t first_count = ~0U;
+  const StoredPoint<F>* second = nullptr;
+
+  CUZK_HD const StoredPoint<F>* at(uint32_t i) const {
+    return i < first_count ? first + i : second + (i - first_count);
+  }
+};
+
 template <class F>
 class BucketAdder {
  public:
@@ -32,7 +44,7 @@ class BucketAdder {
 
   // The list is read on the sorting stream, and may be overwritten as soon as this returns. The
   // points and the buckets are used on the adding stream, which may still be at work then.
-  void add(const UnsortedList& list, KeyForm form, const StoredPoint<F>* points, Bucket<F>* buckets,
+  void add(const UnsortedList& list, KeyForm form, const ListPoints<F>& points, Bucket<F>* buckets,
            uint32_t count);
 
  private:

@@ -15,7 +15,7 @@ BucketAdder<F>::BucketAdder(const SumStreams& streams, Workspace& workspace,
       piece_sums_(workspace.take<Bucket<F>>(ScheduleMaker::most_pieces(limits))) {}
 
 template <class F>
-void BucketAdder<F>::add(const UnsortedList& list, KeyForm form, const StoredPoint<F>* points,
+void BucketAdder<F>::add(const UnsortedList& list, KeyForm form, const ListPoints<F>& points,
                          Bucket<F>* buckets, uint32_t count) {
   // The kernels of a shorter list take a millisecond or two, which is not worth waiting for.
   constexpr size_t kLongList = size_t{1} << 23;

@@ -1,8 +1,7 @@
 // Kernels that add the points of a schedule into buckets. schedule.h explains runs and pieces.
 #pragma once
 
-#include "cuda/memory/point_forms.h"
-#include "cuda/msm/schedule.h"
+#include "cuda/msm/adder.h"
 #include "cuda/runtime/launch.h"
 
 namespace cuzk::gpu {
@@ -18,13 +17,15 @@ CUZK_HD_CALL void add_into(Sum* sum, const Sum* other) {
 // The points that a run of entries names.
 template <class F>
 struct RunPoints {
-  const StoredPoint<F>* points;
+  ListPoints<F> points;
   const uint32_t* entries;
   Run run;
 
-  CUZK_HD StoredPoint<F> operator[](uint32_t i) const {
-    const uint32_t entry = entries[run[i]];
-    const StoredPoint<F>* point = points + (entry & ~kNegated);
+  CUZK_HD uint32_t entry_at(uint32_t i) const { return entries[run[i]]; }
+  CUZK_HD StoredPoint<F> operator[](uint32_t i) const { return point_of(entry_at(i)); }
+
+  CUZK_HD StoredPoint<F> point_of(uint32_t entry) const {
+    const StoredPoint<F>* point = points.at(entry & ~kNegated);
     if constexpr (std::is_same_v<F, Fp>) {
       const bool is_negated = (entry & kNegated) != 0;
       return {*(is_negated ? &point->z : &point->y), *(is_negated ? &point->y : &point->z)};
@@ -54,8 +55,14 @@ CUZK_HD void add_run(Hessian* home, const RunPoints<Fp>& points) {
     start = {Fp::one(), first.y, first.z};
   }
   Hessian::Law::Triple sum = start.triple();
+  // Each entry is read one addition early, so that a point waits for memory once and not twice.
+  uint32_t entry = points.entry_at(next < points.run.count ? next : 0);
   CUZK_NO_UNROLL
-  for (; next < points.run.count; ++next) sum = Hessian::Law::add(sum, points[next]);
+  while (next < points.run.count) {
+    const HessianAffine point = points.point_of(entry);
+    if (++next < points.run.count) entry = points.entry_at(next);
+    sum = Hessian::Law::add(sum, point);
+  }
   const Hessian result = Hessian::from(sum);
   if (result.has_failed()) {
     add_run_carefully(home, points);
@@ -90,7 +97,7 @@ struct AddPieces {
   static constexpr size_t kLeavesSharedBytes = std::is_same_v<F, Fp> ? kSortSharedBytes : 0;
 
   Schedule schedule;
-  const StoredPoint<F>* points;
+  ListPoints<F> points;
   Bucket<F>* sums;
 
   CUZK_HD void operator()(uint32_t i) const {
@@ -135,7 +142,7 @@ struct AddRuns {
   Schedule schedule;
   uint32_t first_key;
   bool turns;
-  const StoredPoint<F>* points;
+  ListPoints<F> points;
   const Bucket<F>* piece_sums;
   Bucket<F>* buckets;
 

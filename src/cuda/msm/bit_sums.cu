@@ -50,8 +50,8 @@ void BitSums<F>::add(const BorrowedAdder<F>& borrowed, const PointSlice<F>& slic
                     static_cast<uint32_t>(variables.begin), static_cast<uint32_t>(piece.begin),
                     borrowed.keys});
     borrowed.adder.add({borrowed.keys, nullptr, static_cast<uint32_t>(piece.size())},
-                       KeyForm::kPlain, slice.points + (piece.begin - slice.range.begin), buckets_,
-                       bucket_count());
+                       KeyForm::kPlain, {slice.points + (piece.begin - slice.range.begin)},
+                       buckets_, bucket_count());
   }
 }
 

@@ -1,5 +1,7 @@
 #include <bit>
+#include <future>
 
+#include "cuda/memory/slicing.h"
 #include "cuda/msm/msm.h"
 #include "cuda/runtime/launch.h"
 #include "math/curve.h"
@@ -57,7 +59,6 @@ struct RecodeWitness {
   uint32_t first_variable;
   uint32_t first_wide;
   uint32_t first_point;
-  bool is_gathered;
   DigitWriter digits;
   uint32_t* entries;
 
@@ -66,7 +67,7 @@ struct RecodeWitness {
     if (!witness.wide.contains(j)) return;
     const uint32_t rank = witness.wide.rank(j);
     const bool has_point = index.contains(j);
-    entries[rank - first_wide] = is_gathered ? rank : has_point ? index.rank(j) - first_point : 0;
+    entries[rank - first_wide] = has_point ? index.rank(j) - first_point : 0;
     digits.write(rank - first_wide, (has_point ? witness.wide_values[rank] : Fr{}).to_integer());
   }
 };
@@ -152,11 +153,14 @@ Msm<F>::Msm(const SumStreams& streams, Workspace& workspace, const MsmPlan& plan
       plan_(plan),
       base_(plan.windows),
       stop_(std::move(stop)),
+      buckets_(workspace.take<Bucket<F>>(plan.batch * plan.windows * base_.kite().count())),
+      after_fold_(workspace),
+      folder_(streams.adding, after_fold_, plan.batch * plan.windows, base_.kite()),
       adder_(streams, workspace, limits_of(plan, base_.kite())),
       room_{workspace.take<uint32_t>(std::max(plan.slice * plan.windows, plan.bit_entries)),
-            workspace.take<uint32_t>(plan.slice)},
-      buckets_(workspace.take<Bucket<F>>(plan.batch * plan.windows * base_.kite().count())),
-      folder_(streams.adding, workspace, plan.batch * plan.windows, base_.kite()) {}
+            workspace.take<uint32_t>(plan.slice)} {
+  if (after_fold_.left() < workspace.left()) workspace = after_fold_;
+}
 
 template <class F>
 BorrowedAdder<F> Msm<F>::lend_adder() {
@@ -171,37 +175,51 @@ void Msm<F>::start() {
 }
 
 template <class F>
-void Msm<F>::add(const PointSlice<F>& slice, const ScalarVector& scalars) {
+void Msm<F>::add(const SlicePair<F>& slice, const ScalarVector& scalars, size_t which) {
   factor_ = scalars.factor * Fr{{1}};  // The Montgomery form of this 1 / R is the integer 1.
-  for (const Range piece : split(slice.range, plan_.slice)) {
-    const auto count = static_cast<uint32_t>(piece.size());
-    launch(streams_.sorting, count,
-           RecodeVector{scalars.values, scalars.reversed_bits, static_cast<uint32_t>(piece.begin),
-                        DigitWriter{base_, plan_.windows_per_list, count, room_.keys}});
-    add_digits(0, slice.points + (piece.begin - slice.range.begin), nullptr, count);
+  for (const RangePair& piece : split_pair({slice[0].range, slice[1].range}, plan_.slice)) {
+    const auto border = static_cast<uint32_t>(piece[0].size());
+    const auto count = static_cast<uint32_t>(border + piece[1].size());
+    std::array<const StoredPoint<F>*, 2> points{};
+    for (const uint32_t part : {0, 1}) {
+      points.at(part) = slice.at(part).points + (piece.at(part).begin - slice.at(part).range.begin);
+      launch(streams_.sorting, piece.at(part).size(),
+             RecodeVector{
+                 scalars.values, scalars.reversed_bits, static_cast<uint32_t>(piece.at(part).begin),
+                 DigitWriter{base_, plan_.windows_per_list, count, room_.keys + part * border}});
+    }
+    add_digits(which, {points[0], border, points[1]}, nullptr, count);
   }
 }
 
 template <class F>
-void Msm<F>::add(size_t which, const PointSlice<F>& slice, const HostPointIndex& index,
+void Msm<F>::add(size_t which, const SlicePair<F>& slice, const HostPointIndex& index,
                  const WitnessView& witness, const RankedSet& wide) {
   const HostPointIndex among_wide{&wide};
-  for (const Range piece :
-       split(among_wide.points_of(index.variables_of(slice.range)), plan_.slice)) {
-    const Range variables = among_wide.variables_of(piece);
-    const auto count = static_cast<uint32_t>(piece.size());
-    launch(streams_.sorting, variables.size(),
-           RecodeWitness{witness, index.on_card, static_cast<uint32_t>(variables.begin),
-                         static_cast<uint32_t>(piece.begin),
-                         static_cast<uint32_t>(slice.range.begin), slice.is_gathered,
-                         DigitWriter{base_, plan_.windows_per_list, count, room_.keys},
-                         room_.entries});
-    add_digits(which, slice.points, room_.entries, count);
+  const auto wide_of = [&](const PointSlice<F>& part) {
+    return among_wide.points_of(index.variables_of(part.range));
+  };
+  const auto hot_points = static_cast<uint32_t>(slice[0].range.size());
+  const ListPoints<F> points{slice[0].points, hot_points, slice[1].points};
+  for (const RangePair& piece : split_pair({wide_of(slice[0]), wide_of(slice[1])}, plan_.slice)) {
+    const auto border = static_cast<uint32_t>(piece[0].size());
+    const auto count = static_cast<uint32_t>(border + piece[1].size());
+    for (const uint32_t part : {0, 1}) {
+      const Range variables = among_wide.variables_of(piece.at(part));
+      launch(streams_.sorting, variables.size(),
+             RecodeWitness{
+                 witness, index.on_card, static_cast<uint32_t>(variables.begin),
+                 static_cast<uint32_t>(piece.at(part).begin),
+                 static_cast<uint32_t>(slice.at(part).range.begin - part * hot_points),
+                 DigitWriter{base_, plan_.windows_per_list, count, room_.keys + part * border},
+                 room_.entries + part * border});
+    }
+    add_digits(which, points, room_.entries, count);
   }
 }
 
 template <class F>
-void Msm<F>::add_digits(size_t which, const StoredPoint<F>* points, const uint32_t* entries,
+void Msm<F>::add_digits(size_t which, const ListPoints<F>& points, const uint32_t* entries,
                         size_t count) {
   const size_t buckets = base_.kite().count();
   for (const Range windows : split({0, plan_.windows}, plan_.windows_per_list)) {
@@ -218,11 +236,17 @@ template <class F>
 std::vector<Point<F>> Msm<F>::finish() {
   const std::vector<Bucket<F>> folds = folder_.fold(buckets_);
   const size_t each = folds.size() / plan_.batch;
-  std::vector<Point<F>> sums(plan_.batch);
-  for (size_t i = 0; i < sums.size(); ++i) {
-    sums[i] = to_point(combine(base_, folder_.bits(), std::span(folds).subspan(i * each, each)));
+  // The card may be idle meanwhile, so each sum but the first gets a thread.
+  std::vector<std::future<Point<F>>> combined;
+  for (size_t i = 0; i < plan_.batch; ++i) {
+    combined.push_back(std::async(i == 0 ? std::launch::deferred : std::launch::async, [&, i] {
+      const Point<F> sum =
+          to_point(combine(base_, folder_.bits(), std::span(folds).subspan(i * each, each)));
+      return factor_ ? multiply(sum.to_affine(), *factor_) : sum;
+    }));
   }
-  if (factor_) sums[0] = multiply(sums[0].to_affine(), *factor_);
+  std::vector<Point<F>> sums(plan_.batch);
+  for (size_t i = 0; i < sums.size(); ++i) sums[i] = combined[i].get();
   return sums;
 }
 

@@ -37,9 +37,10 @@ struct HostPointIndex {
   PointIndex on_card;
 
   // The points that belong to some variables, and the shortest range of variables that has some
-  // points, of which there must be at least one.
+  // points.
   Range points_of(Range variables) const { return {rank(variables.begin), rank(variables.end)}; }
   Range variables_of(Range points) const {
+    if (points.size() == 0) return {};
     return {select(points.begin), select(points.end - 1) + 1};
   }
 
@@ -55,11 +56,13 @@ struct HostPointIndex {
 // Some consecutive points of a vector, on the card.
 template <class F>
 struct PointSlice {
-  const StoredPoint<F>* points;
+  const StoredPoint<F>* points = nullptr;
   Range range;
-  // If it is set, `points` has only those of the wide variables, as gather_wide_points leaves them.
-  bool is_gathered = false;
 };
+
+// A slice's hot points and its cold ones. Either may be empty.
+template <class F>
+using SlicePair = std::array<PointSlice<F>, 2>;
 
 // Copies the slice's points of wide variables to `gathered`, each at its variable's rank in `wide`.
 template <class F>
@@ -88,11 +91,11 @@ class Msm {
   // the scalars.
   void start();
 
-  // Adds to the first sum. Every call must have the same factor.
-  void add(const PointSlice<F>& slice, const ScalarVector& scalars);
+  // Adds to sum `which`. Every call must have the same factor, and none may be of the other form.
+  void add(const SlicePair<F>& slice, const ScalarVector& scalars, size_t which = 0);
   // Adds to sum `which` the slice's points whose variables are wide. `wide` is the host's copy of
   // the witness's set.
-  void add(size_t which, const PointSlice<F>& slice, const HostPointIndex& index,
+  void add(size_t which, const SlicePair<F>& slice, const HostPointIndex& index,
            const WitnessView& witness, const RankedSet& wide);
 
   std::vector<Point<F>> finish();
@@ -101,18 +104,18 @@ class Msm {
   BorrowedAdder<F> lend_adder();
 
  private:
-  void add_digits(size_t which, const StoredPoint<F>* points, const uint32_t* entries,
-                  size_t count);
+  void add_digits(size_t which, const ListPoints<F>& points, const uint32_t* entries, size_t count);
 
   SumStreams streams_;
   MsmPlan plan_;
   EisensteinBase base_;
   std::stop_token stop_;
+  Bucket<F>* buckets_;
+  Workspace after_fold_;  // The fold comes after the last list, so they share their memory.
+  KiteFolder<F> folder_;
   BucketAdder<F> adder_;
   ListRoom room_;
-  Bucket<F>* buckets_;
-  KiteFolder<F> folder_;
-  std::optional<Fr> factor_;  // By which the first sum is multiplied at the end.
+  std::optional<Fr> factor_;  // By which the sums are multiplied at the end.
 };
 
 }  // namespace cuzk::gpu

@@ -23,8 +23,8 @@ struct GroupCosts {
   double threads;         // The number that a multiprocessor runs at once.
   double ending_seconds;  // The last steps of the fold, and the host's work on its sums.
 };
-constexpr GroupCosts kG1Costs = {7.8, 11.5, 2.8, 96, 144, 384, 0.87e-3};
-constexpr GroupCosts kG2Costs = {28.5, 44, 5, 192, 384, 256, 2.6e-3};
+constexpr GroupCosts kG1Costs = {7.4, 11, 2.8, 96, 144, 384, 1.1e-3};
+constexpr GroupCosts kG2Costs = {28.5, 44, 5, 192, 384, 256, 3.4e-3};
 
 constexpr double kRecodingADigit = 0.14;
 constexpr double kSortingAnEntry = 0.15;

@@ -18,7 +18,7 @@ struct MsmProblem {
   size_t longest_slice = SIZE_MAX;  // Less if the points come in pieces.
   size_t bit_entries = 0;           // The bit sums use the same adder, for this many points
   size_t bit_buckets = 0;           // and this many buckets.
-  size_t staged = 0;  // This many points come from the host, through two buffers of a slice each.
+  size_t staged = 0;                // This many points come from the host, through two buffers.
   bool in_g2 = false;
 
   friend auto operator<=>(const MsmProblem&, const MsmProblem&) = default;

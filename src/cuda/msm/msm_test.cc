@@ -1,5 +1,6 @@
 #include "cuda/msm/msm.h"
 
+#include "cuda/msm/equal_values.h"
 #include "math/msm.h"
 #include "support/gpu_fixture.h"
 
@@ -23,9 +24,7 @@ class GpuMsm : public GpuTest {
 
   Point<F> sum(const MsmPlan& plan, const std::vector<Affine<F>>& points,
                const std::vector<Fr>& scalars) {
-    std::vector<StoredPoint<F>> stored(points.size());
-    pool.for_each(points.size(), [&](size_t i) { stored[i] = to_stored(points[i]); });
-    const Array<StoredPoint<F>> device_points(stream(), stored);
+    const Array<StoredPoint<F>> device_points = on_card(points);
     const Array<Fr> device_scalars(stream(), scalars);
     const Array<uint8_t> arena(Msm<F>::bytes_of(stream(), plan));
     Workspace workspace(arena);
@@ -33,9 +32,41 @@ class GpuMsm : public GpuTest {
     Msm<F> msm({stream(), sorting}, workspace, plan);
     msm.start();
     for (const Range range : split({0, points.size()}, points.size() * 2 / 3 + 1)) {
-      msm.add({device_points.data() + range.begin, range}, {device_scalars.data()});
+      // The second part of each slice comes first in memory.
+      const size_t border = range.begin + range.size() / 3;
+      msm.add({PointSlice<F>{device_points.data() + border, {border, range.end}},
+               PointSlice<F>{device_points.data() + range.begin, {range.begin, border}}},
+              {device_scalars.data()});
     }
     return msm.finish()[0];
+  }
+
+  // Returns the sum, and how many scalars are not zero after the merging.
+  std::pair<Point<F>, size_t> merged_sum(const std::vector<Affine<F>>& points,
+                                         const std::vector<Fr>& scalars) {
+    const size_t groups = EqualValueMerger<F>::most_groups(points.size());
+    const MsmPlan plan{27, 1, points.size() / 2, 1, 0, groups};
+    const Array<StoredPoint<F>> device_points = on_card(points);
+    const Array<uint8_t> arena(Msm<F>::bytes_of(stream(), plan) + 256 * points.size() + 16384);
+    Workspace workspace(arena);
+    const Stream sorting(stream().card(), StreamPriority::kMiddle);
+    const EqualValueMerger<F> merger({stream(), sorting}, workspace, points.size());
+    Msm<F> msm({stream(), sorting}, workspace, plan);
+    stream().copy(merger.values(), scalars.data(), scalars.size());
+    msm.start();
+    msm.add(merger.merge(msm.lend_adder(), device_points.data()), {merger.values()});
+    const Point<F> total = msm.finish()[0];
+    std::vector<Fr> left(points.size() + groups);
+    stream().download(left.data(), merger.values(), left.size());
+    return {total, left.size() - std::ranges::count(left, Fr{})};
+  }
+
+  Array<StoredPoint<F>> on_card(const std::vector<Affine<F>>& points) {
+    std::vector<StoredPoint<F>> stored(points.size());
+    pool.for_each(points.size(), [&](size_t i) { stored[i] = to_stored(points[i]); });
+    Array<StoredPoint<F>> array(stream(), stored);
+    stream().wait();
+    return array;
   }
 
   // Enough equal scalars that the sums of their pieces need a round of their own.
@@ -69,6 +100,23 @@ TYPED_TEST(GpuMsm, RepeatedOppositeAndIdentityPoints) {
   for (auto& point : points) point = few[this->random() % few.size()];
   this->expect_the_cpus_sum(points, random_frs(this->random, points.size()));
   this->expect_the_cpus_sum(points, std::vector(points.size(), random_fr(this->random)));
+}
+
+// With many distinct values there are more groups than the merger has room for.
+TYPED_TEST(GpuMsm, MergingEqualValuesKeepsTheSumAndShortensIt) {
+  const size_t count = this->kCount;
+  auto points = random_points<TypeParam>(this->random, count);
+  points[3] = {};
+  points[5] = -points[4];
+  for (const size_t distinct : {size_t{2}, count / 3}) {
+    const std::vector<Fr> few = random_frs(this->random, distinct);
+    std::vector<Fr> scalars(count);
+    for (size_t i = 1; i < count; ++i) scalars[i] = few[this->random() % distinct];
+    scalars[4] = scalars[5] = random_fr(this->random);
+    const auto [sum, left] = this->merged_sum(points, scalars);
+    EXPECT_EQ(sum, msm<TypeParam>(points, scalars, this->pool));
+    EXPECT_LE(left, distinct == 2 ? 4 : count * 3 / 4);
+  }
 }
 
 }  // namespace

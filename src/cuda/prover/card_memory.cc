@@ -123,9 +123,15 @@ std::unique_ptr<LoadedKey> CardMemory::load(std::shared_ptr<const KeyFile> file,
   auto tenant = std::make_unique<Tenant>(*this, use, demand_of(*file, use, needs));
   const auto make_tables = [&] {
     const KeyDemand& demand = tenant->demand;
-    tenant->key = std::make_unique<DeviceKey>(
-        card_, file, pinned_,
-        demand.rereads_h ? pinned_.shelf_of(file->identity(), demand.whole[0]) : nullptr);
+    // Every partition reads H. B is read once a job, but pinning it still saves the host a fifth of
+    // its copying, and it is small enough to leave most of a large budget unused.
+    // The side worker cannot fill a shelf, so what B loses of its own may stay lost until a reload.
+    using enum PinnedCache::Claim;
+    const auto shelf = [&](size_t bytes, PinnedCache::Claim claim) {
+      return demand.rereads_h ? pinned_.shelf_of(file->identity(), bytes, claim) : nullptr;
+    };
+    tenant->key = std::make_unique<DeviceKey>(card_, file, pinned_, shelf(demand.whole[0], kNeeded),
+                                              shelf(demand.whole[3], kSpare));
   };
   admit(*tenant, make_tables, stop);
   busy_if_full([&] {
@@ -158,7 +164,8 @@ void CardMemory::admit(Tenant& tenant, const std::function<void()>& make_tables,
   tenants_.push_back(&tenant);
   busy_if_full([&] {
     const bool has_plan =
-        !moves_others || (tenant.is_urgent ? rearrange(nullptr) : rearrange(&tenant, make_tables));
+        !moves_others || (tenant.is_urgent ? rearrange(nullptr)
+                                           : rearrange(&tenant, KeptRoom::kDivide, make_tables));
     require(has_plan && (tenant.is_urgent || main_.arena.size() >= tenant.demand.arena.least),
             ErrorCode::kBusy, "this circuit needs ", format_bytes(needed), " of card ",
             card_.ordinal, ", where ", format_bytes(card_.memory().free),
@@ -196,7 +203,7 @@ CardMemory::Loan CardMemory::lend(const LoadedKey& loaded, const std::stop_token
   const std::lock_guard lock(mutex_);
   const auto place = std::ranges::find(tenants_, &tenant);
   if (tenant.since_used.lap() >= min_idle_) tenants_.splice(tenants_.end(), tenants_, place);
-  rearrange(*place);
+  rearrange(*place, KeptRoom::kBorrow);
   if (main_.arena.size() < tenant.demand.arena.least) {
     fail(ErrorCode::kBusy, "a task needs ", format_bytes(tenant.demand.arena.least), " of card ",
          card_.ordinal, ", where ", format_bytes(card_.memory().free), " is free");
@@ -254,7 +261,8 @@ size_t CardMemory::urgent_bytes() const {
 
 // Applies a new memory plan, in which only `growing` gets more than it has. Returns false, and
 // changes nothing, if no plan fits.
-bool CardMemory::rearrange(Tenant* growing, const std::function<void()>& before_growing) {
+bool CardMemory::rearrange(Tenant* growing, KeptRoom kept_room,
+                           const std::function<void()>& before_growing) {
   using enum KeyDemand::State;
   std::vector<Tenant*> tenants;
   std::vector<KeyDemand> demands;
@@ -277,8 +285,8 @@ bool CardMemory::rearrange(Tenant* growing, const std::function<void()>& before_
     // What is already held can still be divided anew, such as the room that `rest` has kept.
     measure(/*exactly=*/true);
     // A task borrows that room as it is, since what a new plan freed might never come back.
-    const bool is_for_task = growing != nullptr && !before_growing;
-    if (is_for_task && budget_ < held() && main_.arena.size() >= least_arena) return true;
+    if (kept_room == KeptRoom::kBorrow && budget_ < held() && main_.arena.size() >= least_arena)
+      return true;
     plan = plan_memory(less(std::max(budget_, held()), urgent_bytes()), spare, demands);
   }
   if (!plan) return false;

@@ -66,6 +66,8 @@ class CardMemory {
 
  private:
   struct Tenant;
+  // What a new plan does with the room that `rest` has kept, while other programs fill the card.
+  enum class KeptRoom : uint8_t { kBorrow, kDivide };
   struct LaneMemory {
     Turns turns;
     Array<uint8_t> arena;
@@ -83,7 +85,8 @@ class CardMemory {
   size_t urgent_bytes() const;
   size_t urgent_arena() const;
   // These need the main lane's turn too.
-  bool rearrange(Tenant* growing, const std::function<void()>& before_growing = {});
+  bool rearrange(Tenant* growing, KeptRoom kept_room = KeptRoom::kDivide,
+                 const std::function<void()>& before_growing = {});
   void resize_main_arena(size_t wanted, size_t least);
 
   const Card& card_;

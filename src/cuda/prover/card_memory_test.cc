@@ -33,7 +33,7 @@ class Sharing : public ProverTest {
   const size_t h_bytes = toy.open()->count(KeyVector::kH) * sizeof(G1Affine);
   const size_t tables = DeviceCircuit::bytes_for(*toy.circuit);
   // A sealing key's arena gets this much more before any of its points is hot.
-  const size_t side = side_arena(*toy.circuit, kSealing.partitions);
+  const size_t side = first_pass_bytes(*toy.circuit, kSealing.partitions);
   Card card;
 };
 
@@ -63,7 +63,7 @@ TEST_F(Sharing, ATaskReadsBackThePointsThatThereIsRoomForAgain) {
   EXPECT_GE(second->residence().bytes, tables + h_bytes);
 }
 
-TEST_F(Sharing, AnHThatDoesNotFitIsPinnedOnceForAllDevices) {
+TEST_F(Sharing, AnHAndABThatDoNotFitArePinnedOnceForAllDevices) {
   const auto devices = make_cuda_backends(
       {.ordinals = {0, 0}, .memory_limit = limit_for(*toy.open()), .pinned_limit = kGiB});
   const auto file = toy.open();
@@ -76,6 +76,7 @@ TEST_F(Sharing, AnHThatDoesNotFitIsPinnedOnceForAllDevices) {
   }
   EXPECT_THAT(pinned, testing::Each(testing::AllOf(testing::Ge(h_bytes), pinned[0])));
   damage(toy.params_path, file->layout()[KeyVector::kH].offset + 50);
+  damage(toy.params_path, file->layout()[KeyVector::kB2].offset + 50);
   for (size_t i = 0; i < keys.size(); ++i) expect_a_proof(*devices[i], *keys[i]);
   keys.clear();
   EXPECT_EQ(devices[0]->report().pinned_bytes, 0);
@@ -93,6 +94,20 @@ TEST_F(Sharing, PinnedMemoryMovesOnlyFromAShelfThatIsIdle) {
     in_use.reset();
     EXPECT_EQ(second->block(0, ones) != nullptr, is_idle);
     EXPECT_EQ(first->holds_from(0), !is_idle);
+  }
+}
+
+TEST_F(Sharing, ASpareShelfYieldsAtOnceAndTakesNothingFromANeededOne) {
+  const auto ones = [](size_t, std::span<uint8_t> block) { std::ranges::fill(block, 1); };
+  for (const bool is_idle : {false, true}) {
+    PinnedCache cache(PinnedCache::kSlabBytes, std::chrono::hours(is_idle ? 0 : 1));
+    const auto needed = cache.shelf_of(&toy, 100);
+    const auto spare = cache.shelf_of(&toy, 100, PinnedCache::Claim::kSpare);
+    EXPECT_FALSE(spare->block(0, nullptr));
+    EXPECT_TRUE(spare->block(0, ones));
+    EXPECT_TRUE(spare->block(0, nullptr));
+    EXPECT_TRUE(needed->block(0, ones));
+    EXPECT_FALSE(spare->block(0, ones));
   }
 }
 

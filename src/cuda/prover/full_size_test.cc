@@ -31,7 +31,7 @@ class FullSize : public GpuTest, public testing::WithParamInterface<CircuitId> {
     const size_t hot_others = hot[1] + hot[2] + hot[3];
     const bool overlaps =
         is_worth_overlapping(stream(), key, use_.partitions, plan.arena, hot_others);
-    const size_t room = plan.arena - (overlaps ? side_arena(circuit, use_.partitions) : 0) -
+    const size_t room = plan.arena - (overlaps ? first_pass_bytes(circuit, use_.partitions) : 0) -
                         circuit.domain() * sizeof(Fr);
     const MsmProblem problem = quotient_problem(key, (whole[0] - hot[0]) / sizeof(G1Affine));
     const MsmPlan best = rank_plans(problem, card, room, [&](const MsmPlan& candidate) {

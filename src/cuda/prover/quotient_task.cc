@@ -23,19 +23,19 @@ class QuotientRun : TaskRun {
   QuotientRun(Worker& worker, const DeviceKey& key, const Witness& witness, TaskContext& context)
       : TaskRun(worker, key, context), witness_(witness) {}
 
-  G1 run(Workspace workspace) {
+  G1 run(Workspace workspace, bool is_alone) {
     const bool is_roomy = workspace.left() >= roomy_bytes(circuit_);
     const ScalarVector scalars = transform(workspace, is_roomy);
     const Tuner::Trial trial =
         choose_plan<Fp>(quotient_problem(*key_.file, key_.h.cold_count()), workspace);
-    const auto staging = key_.h.stage(workspace, trial.plan.slice);
+    const auto staging = PointVector<Fp>::Staging(workspace, slicing_of(trial.problem, trial.plan));
     Msm<Fp> msm(streams_, workspace, trial.plan, context_.stop);
     msm.start();
     const Stopwatch summing;
     key_.h.for_each_slice(worker_.transfer, stream_, staging, {0, key_.h.size()}, context_.stop,
-                          [&](const PointSlice<Fp>& slice) { msm.add(slice, scalars); });
+                          [&](const SlicePair<Fp>& slice) { msm.add(slice, scalars); });
     const G1 sum = msm.finish()[0];
-    worker_.tuner.record(trial, summing.elapsed());
+    if (is_alone) worker_.tuner.record(trial, summing.elapsed());
     clock_.end(Stage::kMsmH);
     clock_.report(context_.times);
     context_.times.plan =
@@ -50,8 +50,11 @@ class QuotientRun : TaskRun {
   ScalarVector transform(Workspace& workspace, bool is_roomy) {
     const Fr domain = Fr::from(circuit_.domain());
     if (key_.file->is_prepared()) {
-      Fr* x = workspace.take<Fr>(circuit_.domain());
-      is_roomy ? four_transforms(workspace, x) : four_transforms_in_one_vector(workspace, x);
+      // The rows of the padding have no scalar, so their memory goes to the sum.
+      Workspace rest = workspace;
+      Fr* x = rest.take<Fr>(circuit_.domain());
+      workspace.take<Fr>(circuit_.rows);
+      is_roomy ? four_transforms(rest, x) : four_transforms_in_one_vector(rest, x);
       return {x, Fr::from(uint64_t{1} << 32) * domain.inverse()};
     }
     const Fr* x = is_roomy ? six_transforms(workspace) : six_transforms_in_one_vector(workspace);
@@ -192,18 +195,22 @@ ArenaNeeds quotient_arena(KeyShape key) {
   return {least, enough, roomy};
 }
 
+size_t best_quotient_arena(const Stream& stream, KeyShape key) {
+  const size_t vector = key.circuit.domain() * sizeof(Fr);
+  return std::max(roomy_bytes(key.circuit),
+                  vector + best_msm_bytes<Fp>(stream, quotient_problem(key)) + kArenaSlack);
+}
+
 ArenaNeeds quotient_arena(const Stream& stream, KeyShape key, const CardProfile& card) {
   ArenaNeeds needs = quotient_arena(key);
-  const MsmProblem problem = quotient_problem(key);
-  const size_t vector = key.circuit.domain() * sizeof(Fr);
-  needs.best = std::max(needs.roomy, vector + best_msm_bytes<Fp>(stream, problem) + kArenaSlack);
-  needs.cheap_to_stream = cheap_to_stream(problem, card);
+  needs.best = best_quotient_arena(stream, key);
+  needs.cheap_to_stream = cheap_to_stream(quotient_problem(key), card);
   return needs;
 }
 
 G1 run_quotient(Worker& worker, Workspace workspace, const DeviceKey& key, const Witness& witness,
-                TaskContext& context) {
-  return QuotientRun(worker, key, witness, context).run(workspace);
+                TaskContext& context, bool is_alone) {
+  return QuotientRun(worker, key, witness, context).run(workspace, is_alone);
 }
 
 }  // namespace cuzk::gpu

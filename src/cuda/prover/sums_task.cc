@@ -1,7 +1,9 @@
-// The sums of A, B and L for a job's witnesses on the card, in one pass over each of those vectors.
+// The sums of A, B and L for a job's witnesses on the card. They take two passes over each vector
+// if the circuit has few wide variables (gathered_sums.h), and otherwise the one pass that is here.
 #include "cuda/prover/sums_task.h"
 
 #include "cuda/msm/bit_sums.h"
+#include "cuda/prover/gathered_sums.h"
 
 namespace cuzk::gpu {
 namespace {
@@ -29,22 +31,23 @@ class SumsRun : TaskRun {
                             const HostPointIndex& index, std::span<const WitnessView> witnesses,
                             Range variables) {
     const Range points = index.points_of(variables);
-    const auto staging = vector.stage(workspace, workspace.left() / 4 / sizeof(StoredPoint<F>) + 1);
+    const typename PointVector<F>::Staging staging(
+        workspace, vector.slicing_for(points, workspace.left() / 4 / sizeof(StoredPoint<F>) + 1));
     BitSums<F> bits(streams_, workspace, witnesses.size());
     MsmProblem problem = wide_problem(circuit_, index, variables, witnesses.size());
     problem.bit_entries = points.size();
     problem.bit_buckets = bits.bucket_count();
     // The wide variables are taken to be spread evenly over the slices.
-    const size_t slices = points.size() == 0 ? 1 : (points.size() - 1) / staging.length + 1;
+    const size_t slices = points.size() == 0 ? 1 : (points.size() - 1) / staging.slicing.length + 1;
     if (slices > 1) problem.longest_slice = problem.scalars / slices * 9 / 8 + 1;
     const Tuner::Trial trial = choose_plan<F>(problem, workspace);
     Msm<F> msm(streams_, workspace, trial.plan, context_.stop);
     bits.start();
     msm.start();
     const Stopwatch summing;
-    const auto add_slice = [&](const PointSlice<F>& slice) {
+    const auto add_slice = [&](const SlicePair<F>& slice) {
       throw_if_stopped(context_.stop);
-      bits.add(msm.lend_adder(), slice, index, witnesses);
+      for (const PointSlice<F>& part : slice) bits.add(msm.lend_adder(), part, index, witnesses);
       clock_.end(Stage::kBitSums);
       for (size_t i = 0; i < witnesses.size(); ++i) {
         msm.add(i, slice, index, witnesses[i], circuit_.wide);
@@ -62,17 +65,7 @@ class SumsRun : TaskRun {
   }
 };
 
-}  // namespace
-
-size_t best_sums_arena(const Stream& stream, const Circuit& circuit) {
-  const size_t witness = Witness::bytes_for(circuit);
-  // Circuits with large witnesses have one a job.
-  const size_t batch = std::clamp<size_t>((size_t{2} << 30) / witness, 1, Backend::kMaxWitnesses);
-  const MsmProblem sums{
-      .scalars = circuit.wide.size(), .batch = batch, .bit_entries = circuit.variables()};
-  return batch * witness + best_msm_bytes<Fp2>(stream, sums) + kArenaSlack;
-}
-
+// How many witnesses one pass over a vector can serve in an arena of that size.
 size_t witnesses_at_once(const Stream& stream, const Circuit& circuit, size_t arena) {
   // The witnesses may take a third of the arena, and so may the fewest buckets that sum them.
   const auto least_bucket_bytes = [&](size_t count) {
@@ -84,6 +77,17 @@ size_t witnesses_at_once(const Stream& stream, const Circuit& circuit, size_t ar
       std::clamp<size_t>(arena / 3 / Witness::bytes_for(circuit), 1, Backend::kMaxWitnesses);
   while (count > 1 && least_bucket_bytes(count) > arena / 3) --count;
   return count;
+}
+
+}  // namespace
+
+size_t best_sums_arena(const Stream& stream, const Circuit& circuit) {
+  const size_t witness = Witness::bytes_for(circuit);
+  // Circuits with large witnesses have one a job.
+  const size_t batch = std::clamp<size_t>((size_t{2} << 30) / witness, 1, Backend::kMaxWitnesses);
+  const MsmProblem sums{
+      .scalars = circuit.wide.size(), .batch = batch, .bit_entries = circuit.variables()};
+  return batch * witness + best_msm_bytes<Fp2>(stream, sums) + kArenaSlack;
 }
 
 MsmProblem wide_problem(const Circuit& circuit, const HostPointIndex& index, Range variables,
@@ -105,7 +109,18 @@ MsmProblem wide_problem(const Circuit& circuit, const HostPointIndex& index, Ran
 std::vector<Sums> run_sums(Worker& worker, Workspace workspace, const DeviceKey& key,
                            std::span<const Witness* const> witnesses, Range variables,
                            TaskContext& context) {
-  const size_t batch = witnesses_at_once(worker.stream, key.file->circuit(), workspace.left());
+  const Circuit& circuit = key.file->circuit();
+  const size_t first_pass = first_pass_bytes(circuit, witnesses.size());
+  if (first_pass != 0 && are_whole(witnesses) &&
+      workspace.left() >=
+          first_pass + least_second_pass_bytes(worker.stream, circuit, witnesses.size())) {
+    const GatheredSums sums(worker, workspace, key, witnesses, variables, context);
+    return sum_each_vector(key, [&](const auto& vector, const HostPointIndex& index) {
+      return sums.second_pass(worker, workspace,
+                              sums.first_pass(worker, workspace, vector, index, context), context);
+    });
+  }
+  const size_t batch = witnesses_at_once(worker.stream, circuit, workspace.left());
   std::vector<Sums> sums;
   for (const Range group : split({0, witnesses.size()}, batch)) {
     const std::vector<Sums> more =

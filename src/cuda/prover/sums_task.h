@@ -1,4 +1,4 @@
-// What the two ways of computing a job's sums have in common: sums_task.cc and overlapped_sums.cc.
+// What the two ways of computing a job's sums have in common: sums_task.cc and gathered_sums.cc.
 #pragma once
 
 #include "cuda/prover/task_run.h"
@@ -8,8 +8,10 @@ namespace cuzk::gpu {
 template <class F>
 constexpr Stage kWideStage = std::is_same_v<F, Fp> ? Stage::kWideG1 : Stage::kWideG2;
 
-// How many witnesses one pass over a vector can serve in an arena of that size.
-size_t witnesses_at_once(const Stream& stream, const Circuit& circuit, size_t arena);
+inline bool are_whole(std::span<const Witness* const> witnesses) {
+  return std::ranges::all_of(witnesses,
+                             [](const Witness* one) { return one->form == WitnessForm::kWhole; });
+}
 
 // The MSMs of some witnesses over the wide variables in a range, for the vector with that index.
 MsmProblem wide_problem(const Circuit& circuit, const HostPointIndex& index, Range variables,
