@@ -39,6 +39,7 @@ TEST(Slices, CoverEveryPointOnceWithinTheirLimits) {
 TEST(Slices, SpreadTheColdPointsOverAllButTheFirst) {
   const std::vector<RangePair> slices = Slicing::of(100, 30, 25).cut({Range{0, 70}, {70, 100}});
   std::vector<size_t> cold;
+  cold.reserve(slices.size());
   for (const RangePair& slice : slices) cold.push_back(slice[1].size());
   EXPECT_THAT(cold, testing::ElementsAre(0, 10, 10, 10));
 }

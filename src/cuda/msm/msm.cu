@@ -238,6 +238,7 @@ std::vector<Point<F>> Msm<F>::finish() {
   const size_t each = folds.size() / plan_.batch;
   // The card may be idle meanwhile, so each sum but the first gets a thread.
   std::vector<std::future<Point<F>>> combined;
+  combined.reserve(plan_.batch);
   for (size_t i = 0; i < plan_.batch; ++i) {
     combined.push_back(std::async(i == 0 ? std::launch::deferred : std::launch::async, [&, i] {
       const Point<F> sum =
