@@ -149,7 +149,7 @@ class Montgomery {
     return words::add(sum.template total<kN, kN>(), words::part<kN, kN>(wide));
   }
 
-  // A point addition is built of calls to these two, since with every product inlined it would
+  // Most products of a point addition are calls to these two, since with all inlined it would
   // outgrow a GPU's instruction cache. They take values, so that a GPU passes them in registers.
   CUZK_HD_CALL static Wide called_product(Words a, Words b) {
     return words::schoolbook_product(a, b);

@@ -91,7 +91,8 @@ class Msm {
   // the scalars.
   void start();
 
-  // Adds to sum `which`. Every call must have the same factor, and none may be of the other form.
+  // Adds to sum `which`. All calls must have the same factor, and an Msm that uses this `add` must
+  // not use the one below.
   void add(const SlicePair<F>& slice, const ScalarVector& scalars, size_t which = 0);
   // Adds to sum `which` the slice's points whose variables are wide. `wide` is the host's copy of
   // the witness's set.
