@@ -38,7 +38,8 @@ class Link {
  public:
   explicit Link(LinkLimit& limit) : limit_(limit) {}
 
-  // Copies to or from pinned memory on an idle stream, and returns when the copy is done.
+  // Copies to or from pinned memory after the stream's other work, and returns when the copy is
+  // done.
   void copy(const Stream& stream, void* to, const void* from, size_t bytes) {
     const auto end = limit_.book(bytes, LinkLimit::Clock::now());
     moved_ += bytes;

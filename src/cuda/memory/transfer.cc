@@ -9,6 +9,18 @@ namespace {
 constexpr size_t kChannels = 8;
 constexpr size_t kChannelBytes = PinnedCache::kBlockBytes;
 constexpr size_t kUploadStep = size_t{1} << 21;
+// A thread that loads points waits for the card's verdict on them once in this many blocks.
+constexpr size_t kBlocksAVerdict = 16;
+
+// A range is cut into pieces that end at multiples of `step`.
+size_t count_pieces(Range range, size_t step) {
+  return range.size() == 0 ? 0 : divide_up(range.end, step) - range.begin / step;
+}
+
+Range piece_of(Range range, size_t step, size_t index) {
+  const size_t start = (range.begin / step + index) * step;
+  return {std::max(range.begin, start), std::min(range.end, start + step)};
+}
 
 }  // namespace
 
@@ -16,7 +28,7 @@ Transfer::Channel::Channel(const Card& card, const RightOfWay* yields_to, Room r
     : stream(card, yields_to == nullptr ? StreamPriority::kHigh : StreamPriority::kMiddle,
              yields_to),
       pinned(allocate_pinned(kChannelBytes)),
-      first_bad(1) {
+      first_bad(2) {
   if (room == Room::kForDecoding) on_card = Array<uint8_t>(kChannelBytes);
 }
 
@@ -27,11 +39,9 @@ Transfer::Transfer(const Card& card, const RightOfWay* yields_to, LinkLimit& lim
     idle_.push_back(std::make_unique<Channel>(card, yields_to, room));
 }
 
-void Transfer::for_pieces(Range range, size_t step,
-                          const std::function<void(Channel&, Range)>& body) {
-  if (range.size() == 0) return;
-  const size_t first = range.begin / step;
-  pool_.for_each(divide_up(range.end, step) - first, [&](size_t i) {
+void Transfer::on_channels(size_t count, const std::function<void(Channel&, size_t)>& body) {
+  if (count == 0) return;
+  pool_.for_each(count, [&](size_t i) {
     card_.select();
     std::unique_ptr<Channel> channel;
     if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
@@ -43,9 +53,14 @@ void Transfer::for_pieces(Range range, size_t step,
       const std::scoped_lock lock(mutex_);
       idle_.push_back(std::move(channel));
     });
-    body(*channel,
-         {std::max(range.begin, (first + i) * step), std::min(range.end, (first + i + 1) * step)});
+    body(*channel, i);
   });
+}
+
+void Transfer::for_pieces(Range range, size_t step,
+                          const std::function<void(Channel&, Range)>& body) {
+  on_channels(count_pieces(range, step),
+              [&](Channel& channel, size_t i) { body(channel, piece_of(range, step, i)); });
 }
 
 void Transfer::upload_bytes(void* to, const void* from, size_t bytes) {
@@ -66,12 +81,11 @@ void Transfer::send_encoded(Channel& channel, const PointSource& source, Range p
 }
 
 template <class Stored>
-void Transfer::send_decoded(Channel& channel, const PointSource& source, Range points, Stored* to) {
+void Transfer::send_decoded(Channel& channel, const Decoder& decoder, const PointSource& source,
+                            Range points, Stored* to) {
   require(to != nullptr, ErrorCode::kInternal, "this transfer has no room to decode points in");
   send_encoded(channel, source, points, to);
-  const Decoder decoder = source.decoder(channel.stream, channel.first_bad.data());
   decoder.decode(to, points);
-  source.check(decoder);
 }
 
 template <class Stored>
@@ -81,8 +95,10 @@ std::shared_ptr<const Stored> Transfer::from_shelf(Channel& channel, const Point
   if (source.shelf == nullptr) return nullptr;
   PinnedCache::Shelf::Read fill = [&](size_t offset, std::span<uint8_t> block) {
     auto* on_card = reinterpret_cast<Stored*>(channel.on_card.data());
-    send_decoded(channel, source,
+    const Decoder decoder = source.decoder(channel.stream, channel.first_bad.data() + 1);
+    send_decoded(channel, decoder, source,
                  {offset / sizeof(Stored), (offset + block.size()) / sizeof(Stored)}, on_card);
+    source.check(decoder);
     link_.copy(channel.stream, block.data(), on_card, block.size());
   };
   if (room_ == Room::kNone) fill = nullptr;
@@ -95,15 +111,33 @@ std::shared_ptr<const Stored> Transfer::from_shelf(Channel& channel, const Point
 template <class Stored>
 void Transfer::load(const PointSource& source, Range points, Stored* to,
                     const std::stop_token& stop) {
-  for_pieces(points, kChannelBytes / sizeof(Stored), [&](Channel& channel, Range piece) {
-    throw_if_stopped(stop);
-    Stored* target = to != nullptr ? to + (piece.begin - points.begin)
-                                   : reinterpret_cast<Stored*>(channel.on_card.data());
-    const auto kept = from_shelf<Stored>(channel, source, piece);
-    if (!kept) return send_decoded(channel, source, piece, target);
-    if (to != nullptr)
-      link_.copy(channel.stream, target, kept.get(), piece.size() * sizeof(Stored));
-  });
+  constexpr size_t kBlockPoints = kChannelBytes / sizeof(Stored);
+  const size_t pieces = count_pieces(points, kBlockPoints);
+  // The threads take the blocks in the file's order, which suits a disk. Each reads its next block
+  // while the card decodes its last.
+  std::atomic<size_t> next = 0;
+  on_channels(
+      std::min(pieces, kChannels + pieces / kBlocksAVerdict), [&](Channel& channel, size_t /*i*/) {
+        const Decoder decoder = source.decoder(channel.stream, channel.first_bad.data());
+        try {
+          for (size_t taken = 0; taken < kBlocksAVerdict; ++taken) {
+            throw_if_stopped(stop);
+            const size_t index = next++;
+            if (index >= pieces) break;
+            const Range piece = piece_of(points, kBlockPoints, index);
+            if (to != nullptr) {
+              send_decoded(channel, decoder, source, piece, to + (piece.begin - points.begin));
+            } else if (!from_shelf<Stored>(channel, source, piece)) {
+              send_decoded(channel, decoder, source, piece,
+                           reinterpret_cast<Stored*>(channel.on_card.data()));
+            }
+          }
+        } catch (...) {
+          channel.stream.wait();  // The card may still be writing to `to`.
+          throw;
+        }
+        source.check(decoder);
+      });
 }
 
 template <class Stored>

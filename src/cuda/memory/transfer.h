@@ -46,8 +46,9 @@ class Transfer {
     upload_bytes(to, from.data(), from.size_bytes());
   }
 
-  // Reads a key's points, and decodes and checks them on the card. `Stored` is a StoredPoint. If
-  // `to` is null, the points are only checked.
+  // Reads a key's points from its file, and decodes and checks them on the card. `Stored` is a
+  // StoredPoint. If `to` is null, they are put on the source's shelf if that has room, and are
+  // otherwise only checked.
   template <class Stored>
   void load(const PointSource& source, Range points, Stored* to, const std::stop_token& stop);
   // The same, except that points which are not on a shelf stay encoded. It returns their ranges. It
@@ -62,23 +63,26 @@ class Transfer {
     Channel(const Card& card, const RightOfWay* yields_to, Room room);
 
     Stream stream;
-    Handle pinned;
-    Array<uint8_t> on_card;  // For a block that is decoded but not kept there.
-    Array<uint32_t> first_bad;
+    std::shared_ptr<void> pinned;
+    Array<uint8_t> on_card;     // For a block that is decoded but not kept there.
+    Array<uint32_t> first_bad;  // A word for the decoder of a load, and one for that of a shelf.
   };
 
+  // Calls body(channel, i) for each i below `count`, on several threads.
+  void on_channels(size_t count, const std::function<void(Channel&, size_t)>& body);
   // Calls body(channel, piece) for pieces that end at multiples of `step`.
   void for_pieces(Range range, size_t step, const std::function<void(Channel&, Range)>& body);
 
   // In these three, the points lie within one block. The first gives their decoded bytes, or null
-  // if there is no room for them on a shelf.
+  // if there is no room for them on a shelf. The last does not wait for the decoder.
   template <class Stored>
   std::shared_ptr<const Stored> from_shelf(Channel& channel, const PointSource& source,
                                            Range points);
   template <class Stored>
   void send_encoded(Channel& channel, const PointSource& source, Range points, Stored* to);
   template <class Stored>
-  void send_decoded(Channel& channel, const PointSource& source, Range points, Stored* to);
+  void send_decoded(Channel& channel, const Decoder& decoder, const PointSource& source,
+                    Range points, Stored* to);
 
   const Card& card_;
   const RightOfWay* yields_to_;

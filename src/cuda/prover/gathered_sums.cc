@@ -133,7 +133,7 @@ GatheredSums::Halfway<F> GatheredSums::first_pass(Worker& worker, Workspace work
                                                   const HostPointIndex& index,
                                                   TaskContext& context) const {
   auto* gathered = static_cast<StoredPoint<F>*>(gathered_);
-  return {gathered, wide_problem(key_.file->circuit(), index, variables_, 1).density,
+  return {gathered, wide_density(key_.file->circuit(), index),
           FirstPass(worker, key_, context)
               .run(workspace, vector, index, bits_, index.points_of(variables_), gathered)};
 }

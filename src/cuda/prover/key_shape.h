@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cuda/memory/memory_plan.h"
-#include "groth16/keys/prepared_file.h"
+#include "groth16/keys/key_file.h"
 
 namespace cuzk::gpu {
 
@@ -13,11 +13,7 @@ struct KeyShape {
   // This conversion is implicit, so that a file can stand for its shape.
   KeyShape(const KeyFile& file) : KeyShape(file.circuit(), file.is_prepared()) {}
 
-  size_t count(KeyVector vector) const {
-    const bool comes_prepared = is_prepared && (vector == KeyVector::kH || vector == KeyVector::kL);
-    return comes_prepared ? PreparedLayout(circuit).count(vector)
-                          : KeyLayout(circuit)[vector].count;
-  }
+  size_t count(KeyVector vector) const { return count_points(circuit, is_prepared, vector); }
   VectorBytes whole_bytes() const {
     return {count(KeyVector::kH) * sizeof(G1Affine), count(KeyVector::kL) * sizeof(G1Affine),
             count(KeyVector::kA) * sizeof(G1Affine), count(KeyVector::kB2) * sizeof(G2Affine)};

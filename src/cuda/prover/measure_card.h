@@ -19,7 +19,8 @@ class CardGauge {
   CardProfile measure(const Stream& stream, Workspace workspace) const;
 
  private:
-  Handle pinned_;  // It is kept, since freeing it would wait for all the card's work.
+  // It is kept, since freeing it would wait for all the card's work.
+  std::shared_ptr<void> pinned_;
 };
 
 }  // namespace cuzk::gpu

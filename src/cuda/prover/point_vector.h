@@ -37,12 +37,11 @@ class HotPoints {
     hot_bytes_ = bytes;
   }
   void fill(Transfer& transfer, const std::stop_token& stop) {
-    if (!is_filled_)
-      load(transfer, {source_.file, source_.vector}, {0, hot_count()}, hot_.data(), stop);
+    if (!is_filled_) load(transfer, {0, hot_count()}, hot_.data(), stop);
     is_filled_ = true;
   }
   void check_the_rest(Transfer& transfer, const std::stop_token& stop) const {
-    load(transfer, source_, {hot_count(), size()}, nullptr, stop);
+    load(transfer, {hot_count(), size()}, nullptr, stop);
   }
 
  protected:
@@ -55,7 +54,7 @@ class HotPoints {
   size_t hot_count() const { return hot_.size() / point_bytes_; }
 
  private:
-  virtual void load(Transfer& transfer, const PointSource& from, Range points, void* to,
+  virtual void load(Transfer& transfer, Range points, void* to,
                     const std::stop_token& stop) const = 0;
 
   std::shared_ptr<PinnedCache::Shelf> shelf_;
@@ -137,9 +136,9 @@ class PointVector : public HotPoints {
     return {Range{points.begin, border}, {border, points.end}};
   }
 
-  void load(Transfer& transfer, const PointSource& from, Range points, void* to,
+  void load(Transfer& transfer, Range points, void* to,
             const std::stop_token& stop) const override {
-    transfer.load(from, points, static_cast<StoredPoint<F>*>(to), stop);
+    transfer.load(source(), points, static_cast<StoredPoint<F>*>(to), stop);
   }
 };
 

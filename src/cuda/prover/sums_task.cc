@@ -34,7 +34,10 @@ class SumsRun : TaskRun {
     const typename PointVector<F>::Staging staging(
         workspace, vector.slicing_for(points, workspace.left() / 4 / sizeof(StoredPoint<F>) + 1));
     BitSums<F> bits(streams_, workspace, witnesses.size());
-    MsmProblem problem = wide_problem(circuit_, index, variables, witnesses.size());
+    MsmProblem problem{
+        .scalars = circuit_.wide.rank(variables.end) - circuit_.wide.rank(variables.begin),
+        .density = wide_density(circuit_, index),
+        .batch = witnesses.size()};
     problem.bit_entries = points.size();
     problem.bit_buckets = bits.bucket_count();
     // The wide variables are taken to be spread evenly over the slices.
@@ -90,20 +93,14 @@ size_t best_sums_arena(const Stream& stream, const Circuit& circuit) {
   return batch * witness + best_msm_bytes<Fp2>(stream, sums) + kArenaSlack;
 }
 
-MsmProblem wide_problem(const Circuit& circuit, const HostPointIndex& index, Range variables,
-                        size_t witnesses) {
-  MsmProblem problem{
-      .scalars = circuit.wide.rank(variables.end) - circuit.wide.rank(variables.begin),
-      .batch = witnesses};
-  // The share of the wide variables that have a point is judged from a sample.
+double wide_density(const Circuit& circuit, const HostPointIndex& index) {
+  if (index.members == nullptr) return 1;
   const size_t samples = std::min<size_t>(circuit.wide.size(), 127);
-  if (index.members == nullptr || samples == 0) return problem;
   size_t members = 1;
   for (size_t i = 0; i < samples; ++i) {
     members += index.members->contains(circuit.wide.select(circuit.wide.size() * i / samples));
   }
-  problem.density = static_cast<double>(members) / static_cast<double>(samples + 1);
-  return problem;
+  return static_cast<double>(members) / static_cast<double>(samples + 1);
 }
 
 std::vector<Sums> run_sums(Worker& worker, Workspace workspace, const DeviceKey& key,

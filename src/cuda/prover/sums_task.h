@@ -13,9 +13,9 @@ inline bool are_whole(std::span<const Witness* const> witnesses) {
                              [](const Witness* one) { return one->form == WitnessForm::kWhole; });
 }
 
-// The MSMs of some witnesses over the wide variables in a range, for the vector with that index.
-MsmProblem wide_problem(const Circuit& circuit, const HostPointIndex& index, Range variables,
-                        size_t witnesses);
+// The share of the wide variables that have a point in the vector with that index. It is judged
+// from a sample.
+double wide_density(const Circuit& circuit, const HostPointIndex& index);
 
 // Calls sum(vector, index) for A, B and L. Each call returns one point for each witness.
 template <class Sum>

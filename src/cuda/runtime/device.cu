@@ -1,5 +1,8 @@
+#include <sys/mman.h>
+
 #include <cub/device/device_scan.cuh>
 
+#include "base/buffer.h"
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/range.h"
@@ -95,11 +98,14 @@ Handle allocate(size_t bytes) {
   return {memory, [](void* handle) { cudaFree(handle); }};
 }
 
-Handle allocate_pinned(size_t bytes) {
-  void* memory = nullptr;
-  check(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable),
+std::shared_ptr<void> allocate_pinned(size_t bytes) {
+  // Clearing huge pages and then pinning them takes half the time of cudaHostAlloc, and only a
+  // fifth of it is spent in the driver.
+  const std::shared_ptr<void> pages = map_zeroed_pages(bytes);
+  madvise(pages.get(), bytes, MADV_POPULATE_WRITE);
+  check(cudaHostRegister(pages.get(), bytes, cudaHostRegisterPortable),
         concat("pin ", format_bytes(bytes)).c_str());
-  return {memory, [](void* handle) { cudaFreeHost(handle); }};
+  return {pages.get(), [pages](void* memory) { cudaHostUnregister(memory); }};
 }
 
 Stream::Stream(const Card& card, StreamPriority priority, const RightOfWay* yields_to)

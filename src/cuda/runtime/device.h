@@ -39,7 +39,7 @@ using Handle = std::unique_ptr<void, void (*)(void*)>;
 // The first allocates on the selected card, and the second in host memory that the card can read
 // at full speed.
 Handle allocate(size_t bytes);
-Handle allocate_pinned(size_t bytes);
+std::shared_ptr<void> allocate_pinned(size_t bytes);
 
 // A card starts the blocks of streams with a higher priority first.
 enum class StreamPriority : uint8_t { kLow, kMiddle, kHigh };

@@ -86,7 +86,7 @@ Handle allocate(size_t bytes) {
           }};
 }
 
-Handle allocate_pinned(size_t bytes) { return {allocate_aligned(bytes), std::free}; }
+std::shared_ptr<void> allocate_pinned(size_t bytes) { return {allocate_aligned(bytes), std::free}; }
 
 Stream::Stream(const Card& card, StreamPriority /*priority*/, const RightOfWay* yields_to)
     : handle_(nullptr, std::free), card_(card), yields_to_(yields_to) {

@@ -125,8 +125,9 @@ std::optional<std::filesystem::path> KeyFile::altered_file() const {
   });
 }
 
-size_t KeyFile::count(KeyVector vector) const {
-  return comes_prepared(vector) ? prepared_->layout().count(vector) : layout_[vector].count;
+size_t count_points(const Circuit& circuit, bool is_prepared, KeyVector vector) {
+  return is_prepared && is_changed_by_preparing(vector) ? PreparedLayout(circuit).count(vector)
+                                                        : KeyLayout(circuit)[vector].count;
 }
 
 void KeyFile::read(KeyVector vector, size_t first, std::span<uint8_t> bytes) const {

@@ -42,6 +42,12 @@ struct ReadCounts {
   std::atomic<uint64_t> ended = 0;
 };
 
+inline bool is_changed_by_preparing(KeyVector vector) {
+  return vector == KeyVector::kH || vector == KeyVector::kL;
+}
+// How many points a vector has in the circuit's published or prepared key.
+size_t count_points(const Circuit& circuit, bool is_prepared, KeyVector vector);
+
 // An open `.params` file whose header and lengths are those of its circuit and its `.vk`.
 class KeyFile {
  public:
@@ -61,7 +67,7 @@ class KeyFile {
   // The path of the `.params` or the prepared file, if it has been written to since it was opened.
   std::optional<std::filesystem::path> altered_file() const;
 
-  size_t count(KeyVector vector) const;
+  size_t count(KeyVector vector) const { return count_points(*circuit_, is_prepared(), vector); }
   // The variable that L's first point belongs to.
   size_t first_in_l() const { return is_prepared() ? 0 : circuit_->publics; }
   // No vector of a sound `.params` file holds the identity, but a prepared one may.
@@ -77,7 +83,7 @@ class KeyFile {
 
  private:
   bool comes_prepared(KeyVector vector) const {
-    return is_prepared() && (vector == KeyVector::kH || vector == KeyVector::kL);
+    return is_prepared() && is_changed_by_preparing(vector);
   }
 
   std::shared_ptr<const File> file_;
