@@ -67,8 +67,8 @@ start_fleet() {
   needs haproxy
   echo 'daemon.shutdown_delay = "4s"' >> cuzk.toml
   sed "s|bind 127.0.0.1:9820|bind unix@$folder/front.sock|" "$root/deploy/haproxy.cfg" > haproxy.cfg
-  # Otherwise a daemon that gets no CPU for a second counts as down.
-  sed -i '/option httpchk/a timeout check 1m' haproxy.cfg
+  # Otherwise a daemon that gets no CPU for some seconds counts as down.
+  sed -i 's/timeout check .*/timeout check 1m/' haproxy.cfg
   declare -gA fleet
   local name
   for name in one two three; do
