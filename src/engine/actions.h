@@ -77,6 +77,12 @@ struct RunTask {  // task_ended, task_lacks_room, task_is_too_large or retire
   TaskNumber task;
 };
 
+// Stop the job's running task. It has been queued again, so its result is not wanted.
+struct InterruptTask {
+  JobId job;
+  TaskNumber task;
+};
+
 // Answer the job: with its proof, unless there is an error. This comes exactly once for each job.
 struct EndJob {
   JobId job;
@@ -89,9 +95,10 @@ struct Tell {
 
 }  // namespace action
 
-using Action = std::variant<action::StartDevice, action::TuneDevice, action::RetireDevice,
-                            action::OpenKey, action::CloseKey, action::LoadKey, action::FreeKey,
-                            action::KeyIsReady, action::KeyFailed, action::ReadJob,
-                            action::StartJob, action::RunTask, action::EndJob, action::Tell>;
+using Action =
+    std::variant<action::StartDevice, action::TuneDevice, action::RetireDevice, action::OpenKey,
+                 action::CloseKey, action::LoadKey, action::FreeKey, action::KeyIsReady,
+                 action::KeyFailed, action::ReadJob, action::StartJob, action::RunTask,
+                 action::InterruptTask, action::EndJob, action::Tell>;
 
 }  // namespace cuzk

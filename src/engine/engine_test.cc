@@ -142,6 +142,52 @@ TEST_F(Proving, TheFirstWitnessGoesToTheDeviceAloneAndVerifyingOverlapsTheLastTa
   EXPECT_THAT(first_stages, ElementsAre(kRead, kKey, kWitness, kQueue));
 }
 
+TEST_F(Proving, AWindowPoStInterruptsASealingTaskOnceAndItsQuotientsAreKept) {
+  const Submission sealing = job_for(kFourPartitions);
+  const Submission window = job_for(kWindow);
+  Gate is_in_the_sums;
+  Gate is_in_them_again;
+  Gate may_end;
+  std::atomic<int> sealing_sums = 0;
+  std::atomic<int> quotients = 0;
+  const auto await_witnesses = [&](int count) {
+    eventually([&] {
+      return std::ranges::count(told<StageFinished>(), JobStage::kWitness, &StageFinished::stage) ==
+             count;
+    });
+  };
+  behaviour_.quotients_in_sums = 2;
+  behaviour_.on_sums = [&](size_t witnesses) {
+    if (witnesses == 1 || ++sealing_sums == 1) return;
+    is_in_them_again.open();
+    may_end.wait();
+  };
+  behaviour_.on_quotient = [&](const std::stop_token& stop) {
+    ++quotients;
+    // The first is the job's own task, and the next two are in its sums.
+    if (quotients == 1) await_witnesses(4);
+    if (quotients != 3) return;
+    is_in_the_sums.open();
+    eventually([&] { return stop.stop_requested(); });
+    throw_if_stopped(stop);
+  };
+  TestEngine engine = make_engine();
+  engine.load(kWindow);
+  const Ticket first = engine.submit(sealing);
+  is_in_the_sums.wait();
+  expect_proof_of(window, engine.prove(window));
+  EXPECT_THAT(told<TaskReturned>(), testing::SizeIs(1));
+
+  is_in_them_again.wait();
+  const Ticket last = engine.submit(window);
+  await_witnesses(6);
+  may_end.open();
+  expect_proof_of(sealing, engine.result_of(first));
+  expect_proof_of(window, engine.result_of(last));
+  EXPECT_EQ(sealing_sums, 2);
+  EXPECT_EQ(quotients, 4 + 2 + 1) << "only the one that was stopped is computed twice";
+}
+
 TEST_F(Proving, WaitingJobsHoldNoThreadAndGiveTheirMemoryBack) {
   const auto threads = [] {
     return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});

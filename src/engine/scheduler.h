@@ -141,6 +141,7 @@ class Scheduler {
   bool has_older_equal(const Entry& job) const;
   void requeue(DeviceState::Running& running);
   bool could_run_elsewhere(size_t device, CircuitId circuit, const QueuedTask& task) const;
+  bool may_run_on(size_t device, CircuitId circuit, const QueuedTask& task) const;
   bool has_a_place(const Entry& job) const;
   Wait wait_of(JobId id) const;
 
@@ -150,7 +151,12 @@ class Scheduler {
   void plan_reads();
   // Starts or fails the next job of that line. Returns false if none can be started.
   bool start_a_job(JobLine line);
+  void plan_tasks();
   void plan_tasks(size_t device, Lane lane);
+  // Returns whether it has interrupted any task.
+  bool plan_interruptions();
+  DeviceState::Running* task_to_make_way(CircuitId circuit, const QueuedTask& waiting,
+                                         const std::set<const DeviceState::Running*>& taken);
 
   const Limits limits_;
   std::vector<Action> actions_;

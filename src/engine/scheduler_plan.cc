@@ -17,9 +17,8 @@ std::vector<Action> Scheduler::take_actions() {
     }
   }
   plan_devices();
-  for (size_t device = 0; device < devices_.size(); ++device) {
-    for (const Lane lane : kLanes) plan_tasks(device, lane);
-  }
+  plan_tasks();
+  if (plan_interruptions()) plan_tasks();
   return std::exchange(actions_, {});
 }
 
@@ -142,6 +141,18 @@ bool Scheduler::could_run_elsewhere(size_t device, CircuitId circuit,
   return false;
 }
 
+// The device must be able to use the circuit's key.
+bool Scheduler::may_run_on(size_t device, CircuitId circuit, const QueuedTask& task) const {
+  if (task.too_large_for.contains(device)) return false;
+  return task.avoid != device || !could_run_elsewhere(device, circuit, task);
+}
+
+void Scheduler::plan_tasks() {
+  for (size_t device = 0; device < devices_.size(); ++device) {
+    for (const Lane lane : kLanes) plan_tasks(device, lane);
+  }
+}
+
 void Scheduler::plan_tasks(size_t device, Lane lane) {
   DeviceState& state = devices_[device];
   const bool is_tuning = lane == Lane::kMain && state.tuning == DeviceState::Tuning::kRunning;
@@ -152,16 +163,51 @@ void Scheduler::plan_tasks(size_t device, Lane lane) {
     const std::set<QueuedTask>& tasks = item.second.tasks;
     if (tasks.empty() || state.lane_for(circuit.kind) != lane) continue;
     if (!keys_.can_run_on(device, circuit)) continue;
-    const auto first = std::ranges::find_if(tasks, [&](const QueuedTask& task) {
-      if (task.too_large_for.contains(device)) return false;
-      return task.avoid != device || !could_run_elsewhere(device, circuit, task);
-    });
+    const auto first = std::ranges::find_if(
+        tasks, [&](const QueuedTask& task) { return may_run_on(device, circuit, task); });
     if (first != tasks.end() && (!best || *first < best->task)) best = {*first, circuit};
   }
   if (!best) return;
   queues_.at(best->circuit).tasks.erase(best->task);
   state.in(lane) = best;
   actions_.emplace_back(action::RunTask{device, lane, best->task.rank.job, best->task.number});
+}
+
+// A sealing job's task of sums can last nearly as long as the job. So each task with a deadline
+// that is left waiting has one such task stopped for it. That happens to a task only once, or a
+// steady stream of PoSts could keep it from ever ending.
+bool Scheduler::plan_interruptions() {
+  bool has_interrupted = false;
+  std::set<const DeviceState::Running*> taken;
+  for (const auto& [circuit, queue] : queues_) {
+    if (!class_of(circuit.kind).has_deadline) continue;
+    for (const QueuedTask& waiting : queue.tasks) {
+      DeviceState::Running* running = task_to_make_way(circuit, waiting, taken);
+      if (running == nullptr) break;
+      taken.insert(running);
+      if (running->is_given_up) continue;
+      has_interrupted = running->task.was_interrupted = true;
+      requeue(*running);
+      actions_.emplace_back(action::InterruptTask{running->task.rank.job, running->task.number});
+    }
+  }
+  return has_interrupted;
+}
+
+// Returns a task that is on its way out already, or else the one with the worst rank, or null.
+DeviceState::Running* Scheduler::task_to_make_way(
+    CircuitId circuit, const QueuedTask& waiting,
+    const std::set<const DeviceState::Running*>& taken) {
+  DeviceState::Running* worst = nullptr;
+  for (size_t device = 0; device < devices_.size(); ++device) {
+    auto& running = devices_[device].in(devices_[device].lane_for(circuit.kind));
+    if (!running || taken.contains(&*running)) continue;
+    if (!keys_.can_run_on(device, circuit) || !may_run_on(device, circuit, waiting)) continue;
+    if (running->is_given_up) return &*running;
+    if (class_of(running->circuit.kind).has_deadline || running->task.was_interrupted) continue;
+    if ((worst != nullptr ? worst->task : waiting) < running->task) worst = &*running;
+  }
+  return worst;
 }
 
 }  // namespace cuzk

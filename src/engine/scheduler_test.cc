@@ -21,6 +21,7 @@ enum class Plant : uint8_t {
   kLostTask,
   kLostStart,
   kLostLoad,
+  kLostInterruption,
   kLargerBudget,
   kNoPriority,
   kEarlyFree,
@@ -162,6 +163,7 @@ class History {
     if (plant_ == Plant::kLostTask) lose(static_cast<action::RunTask*>(nullptr));
     if (plant_ == Plant::kLostStart) lose(static_cast<action::StartJob*>(nullptr));
     if (plant_ == Plant::kLostLoad) lose(static_cast<action::LoadKey*>(nullptr));
+    if (plant_ == Plant::kLostInterruption) lose(static_cast<action::InterruptTask*>(nullptr));
     if (actions.empty()) return;
     const Action last = actions.back();
     if (plant_ == Plant::kSecondAnswer && std::holds_alternative<action::EndJob>(last))
@@ -425,6 +427,7 @@ class History {
       }
       scheduler_->task_ended(action.device, action.lane);
       if (!running.is_wanted) return;
+      job.interrupted.erase(action.task);
       std::erase_if(job.too_large, [&](const auto& item) { return item.first == action.task; });
       finish_task(action.job, action.device);
     });
@@ -497,6 +500,7 @@ TEST(Histories, CatchPlantedFaults) {
       {Plant::kLostTask, "a task that could run was left waiting"},
       {Plant::kLostStart, "a job that could start was left waiting"},
       {Plant::kLostLoad, "a job was never answered"},
+      {Plant::kLostInterruption, "a PoSt waited for a sealing task"},
       {Plant::kLargerBudget, "the budget was passed"},
       {Plant::kNoPriority, "a job was read before a better one"},
       {Plant::kNoPriority, "a job started before a better one"},

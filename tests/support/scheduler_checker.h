@@ -21,8 +21,9 @@ class SchedulerChecker {
     Phase phase = Phase::kArriving;
     std::map<TaskNumber, std::optional<size_t>> queued;  // With the device that each avoids.
     uint64_t proved_at = 0;                              // A tick.
-    std::set<std::pair<TaskNumber, size_t>>
-        too_large{};  // Each task ran out of memory on that card.
+    // Each task ran out of memory on that card.
+    std::set<std::pair<TaskNumber, size_t>> too_large{};
+    std::set<TaskNumber> interrupted{};
   };
   struct Running {
     JobId job;
@@ -60,6 +61,7 @@ class SchedulerChecker {
       }
     }
     check_copies(scheduler);
+    check_interruptions(scheduler, actions);
     check_nothing_is_left_waiting(scheduler);
   }
 
@@ -67,6 +69,7 @@ class SchedulerChecker {
   void drop_tasks(Job& job) {
     job.queued.clear();
     job.too_large.clear();
+    job.interrupted.clear();
     for (Card& card : cards) {
       for (std::optional<Running>& lane : card.lanes) {
         if (lane && lane->job == job.rank.job) lane->is_wanted = false;
@@ -168,6 +171,18 @@ class SchedulerChecker {
            "a task went back to a card that is too small for it");
     lane = {action.job, action.task, job.queued.extract(action.task).mapped()};
   }
+  void note(const action::InterruptTask& action) {
+    Job& job = jobs.at(action.job);
+    expect(!class_of(job.circuit.kind).has_deadline, "a PoSt was interrupted");
+    expect(job.interrupted.insert(action.task).second, "a task was interrupted twice");
+    for (Card& card : cards) {
+      std::optional<Running>& lane = card.lanes[0];
+      if (lane && lane->is_wanted && lane->job == action.job && lane->task == action.task) {
+        return requeue(*lane);
+      }
+    }
+    expect(false, "a task was interrupted that was not running");
+  }
   void note(const action::EndJob& action) {
     Job& job = jobs.at(action.job);
     expect(job.phase != Phase::kAnswered, "a job was answered twice");
@@ -252,6 +267,51 @@ class SchedulerChecker {
                "a loaded key was kept from its tasks");
       }
     }
+  }
+
+  // Each interruption is for a better PoSt's task of its own. A PoSt that could use any card does
+  // not wait for a sealing task, unless some lane is being freed already.
+  void check_interruptions(const Scheduler& scheduler, const std::vector<Action>& actions) const {
+    const auto tasks_before = [&](Rank rank) {
+      size_t tasks = 0;
+      for (const auto& [id, job] : jobs) {
+        if (class_of(job.circuit.kind).has_deadline && job.rank < rank) tasks += job.queued.size();
+      }
+      return tasks;
+    };
+    size_t interruptions = 0;
+    Rank worst{Priority::kCritical, 0};
+    for (const Action& action : actions) {
+      const auto* stop = std::get_if<action::InterruptTask>(&action);
+      if (stop == nullptr) continue;
+      ++interruptions;
+      worst = std::max(worst, jobs.at(stop->job).rank);
+    }
+    expect(interruptions <= tasks_before(worst), "a task was interrupted for nothing");
+
+    const auto is_being_freed = [](const Card& card) {
+      return card.lanes[0] && !card.lanes[0]->is_wanted;
+    };
+    if (std::ranges::any_of(cards, is_being_freed)) return;
+    for (size_t device = 0; device < cards.size(); ++device) {
+      const std::optional<Running>& lane = cards[device].lanes[0];
+      const Job* best = best_task(scheduler, device, Lane::kMain);
+      if (!lane || best == nullptr || !class_of(best->circuit.kind).has_deadline) continue;
+      const Job& job = jobs.at(lane->job);
+      expect(class_of(job.circuit.kind).has_deadline || job.rank < best->rank ||
+                 job.interrupted.contains(lane->task) || !is_plain(best->circuit),
+             "a PoSt waited for a sealing task");
+    }
+  }
+
+  // Whether none of the circuit's queued tasks avoids a card or is too large for one.
+  bool is_plain(CircuitId circuit) const {
+    return std::ranges::all_of(jobs, [&](const auto& item) {
+      const Job& job = item.second;
+      const auto avoids = [](const auto& task) { return task.second.has_value(); };
+      return job.circuit != circuit ||
+             (job.too_large.empty() && std::ranges::none_of(job.queued, avoids));
+    });
   }
 
   void check_nothing_is_left_waiting(const Scheduler& scheduler) const {

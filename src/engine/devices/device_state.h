@@ -18,8 +18,9 @@ struct QueuedTask {
   TaskNumber number = 0;
   std::optional<size_t> avoid;  // This device gets the task only if no other could run it.
   bool has_moved = false;  // It has outlasted JobClass::patience once, and will not move again.
-  std::set<size_t>
-      too_large_for{};  // These devices ran out of memory for it, and never get it again.
+  bool was_interrupted = false;  // It has made way for a PoSt once, and will not do so again.
+  // These devices ran out of memory for it, and never get it again.
+  std::set<size_t> too_large_for{};
 
   friend bool operator<(const QueuedTask& a, const QueuedTask& b) {
     return a.rank != b.rank ? a.rank < b.rank : a.number < b.number;

@@ -37,8 +37,8 @@ struct JobClass {
   Priority priority;  // It applies unless the caller names another.
   Lane lane;
   JobLine line;
-  // The chain wants the proof by a deadline. Such jobs are still taken while the daemon stops, and
-  // the other classes leave them a part of the host budget.
+  // The chain wants the proof by a deadline. Such jobs are still taken while the daemon stops. The
+  // other classes leave them a part of the host budget, and their tasks are interrupted for them.
   bool has_deadline;
   // Its requests may always hold this much host memory, whatever other classes hold.
   uint64_t reserved_bytes;

@@ -25,6 +25,7 @@ class JobRunner {
   void perform(const action::ReadJob& action);
   void perform(const action::StartJob& action);
   void perform(const action::RunTask& action);
+  void perform(const action::InterruptTask& action);
   void perform(const action::EndJob& action);
   // Returns nothing for a job that has ended, or is a warm-up.
   std::optional<Ticket> ticket_of(JobId id) const;
@@ -33,6 +34,7 @@ class JobRunner {
   struct UnfinishedTask {
     ProofRun::Step step;
     bool has_failed = false;  // A device called its input bad, and it was queued again.
+    std::stop_source stop{};  // It stops the task's latest run.
   };
 
   // This holds a job's data, while the Scheduler keeps its state.
@@ -92,7 +94,7 @@ class JobRunner {
                                  const std::function<void()>& body);
   void advance(JobData& job);
   void post_to_host(JobData& job, ProofRun::Step step);
-  void finish_task(size_t device, Lane lane, const StepResult& result,
+  void finish_task(StageOfJob stage, Lane lane, const StepResult& result,
                    const std::optional<Error>& failure);
   void handle_task_failure(JobData& job, TaskNumber number, size_t device, const Error& error);
   void conclude(JobData& job, const ProofRun::Ending& ending);

@@ -86,32 +86,38 @@ void JobRunner::perform(const action::RunTask& action) {
     record(job, {action.job, JobStage::kQueue}, now - time, time);
   }
   const ProofRun::Step& step = job.tasks.at(action.task).step;
+  const std::stop_source& stop = job.tasks.at(action.task).stop = {};
   const StageOfJob stage{action.job, stage_of(step.kind), step.partition, action.device};
-  const auto result = std::make_shared<StepResult>(StepResult{.context = {job.stop.get_token()}});
-  auto task = [this, stage, result, work = step.work](Backend& backend, const LoadedKey& key) {
+  const auto result = std::make_shared<StepResult>(StepResult{.context = {stop.get_token()}});
+  auto task = [this, stage, result, stop, job_stop = job.stop.get_token(), work = step.work](
+                  Backend& backend, const LoadedKey& key) {
+    const std::stop_callback with_the_job(job_stop, [&] { stop.request_stop(); });
     const std::optional<Error> failure = run_stage(stage, *result, [&] {
       result->commit = work({hub_.pool, result->context, &backend, &key, *stage.device});
     });
     if (failure) throw Error(*failure);
   };
-  const auto done = [this, action, result](const std::optional<Error>& failure) {
-    finish_task(action.device, action.lane, *result, failure);
+  const auto done = [this, stage, lane = action.lane, result](const std::optional<Error>& failure) {
+    finish_task(stage, lane, *result, failure);
   };
   hub_.devices[action.device]->run(action.lane, job.statement->id, std::move(task),
                                    hub_.device_news(action.device, done));
 }
 
-void JobRunner::finish_task(size_t device, Lane lane, const StepResult& result,
+void JobRunner::perform(const action::InterruptTask& action) {
+  hub_.later([stop = jobs_.at(action.job).tasks.at(action.task).stop] { stop.request_stop(); });
+}
+
+void JobRunner::finish_task(StageOfJob stage, Lane lane, const StepResult& result,
                             const std::optional<Error>& failure) {
   Scheduler& scheduler = hub_.scheduler;
+  const size_t device = *stage.device;
+  stage.at = hub_.since_start.elapsed();
+  if (failure && jobs_.contains(stage.id)) tell(stage.id, TaskReturned{stage});
   const QueuedTask* wanted = scheduler.task_on(device, lane);
   if (wanted == nullptr) return scheduler.task_ended(device, lane);
   JobData& job = jobs_.at(wanted->rank.job);
   const TaskNumber number = wanted->number;
-  const UnfinishedTask& task = job.tasks.at(number);
-  StageOfJob stage{job.ticket.id, stage_of(task.step.kind), task.step.partition, device,
-                   hub_.since_start.elapsed()};
-  if (failure) tell(stage.id, TaskReturned{stage});
   if (failure && failure->code() == ErrorCode::kBusy) {
     return scheduler.task_lacks_room(device, lane, failure->what());
   }
