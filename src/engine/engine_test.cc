@@ -57,10 +57,7 @@ TEST_F(Proving, AQuotientThatTheSumsComputedIsComputedAgainOnlyIfItWasWrong) {
   behaviour_.on_quotient = [&](const std::stop_token&) {
     // The first holds the device until the sums are ready to follow it.
     if (++quotients > 1) return;
-    eventually([&] {
-      return std::ranges::count(told<StageFinished>(), JobStage::kWitness, &StageFinished::stage) ==
-             4;
-    });
+    eventually([&] { return finished(JobStage::kWitness) == 4; });
   };
   behaviour_.quotient_error = [&](size_t) { return quotients == 3 ? 1 : 0; };
   const Submission job = job_for(kFourPartitions);
@@ -123,9 +120,6 @@ TEST_F(Proving, EachStageIsReportedOnceAndAddsUpInTheResult) {
 }
 
 TEST_F(Proving, TheFirstWitnessGoesToTheDeviceAloneAndVerifyingOverlapsTheLastTask) {
-  const auto finished = [&](JobStage stage) {
-    return std::ranges::count(told<StageFinished>(), stage, &StageFinished::stage);
-  };
   int quotients = 0;
   behaviour_.on_quotient = [&](const std::stop_token&) {
     if (++quotients == 1) eventually([&] { return finished(JobStage::kWitness) == 4; });
@@ -150,12 +144,6 @@ TEST_F(Proving, AWindowPoStInterruptsASealingTaskOnceAndItsQuotientsAreKept) {
   Gate may_end;
   std::atomic<int> sealing_sums = 0;
   std::atomic<int> quotients = 0;
-  const auto await_witnesses = [&](int count) {
-    eventually([&] {
-      return std::ranges::count(told<StageFinished>(), JobStage::kWitness, &StageFinished::stage) ==
-             count;
-    });
-  };
   behaviour_.quotients_in_sums = 2;
   behaviour_.on_sums = [&](size_t witnesses) {
     if (witnesses == 1 || ++sealing_sums == 1) return;
@@ -165,7 +153,7 @@ TEST_F(Proving, AWindowPoStInterruptsASealingTaskOnceAndItsQuotientsAreKept) {
   behaviour_.on_quotient = [&](const std::stop_token& stop) {
     ++quotients;
     // The first is the job's own task, and the next two are in its sums.
-    if (quotients == 1) await_witnesses(4);
+    if (quotients == 1) eventually([&] { return finished(JobStage::kWitness) == 4; });
     if (quotients != 3) return;
     is_in_the_sums.open();
     eventually([&] { return stop.stop_requested(); });
@@ -180,7 +168,7 @@ TEST_F(Proving, AWindowPoStInterruptsASealingTaskOnceAndItsQuotientsAreKept) {
 
   is_in_them_again.wait();
   const Ticket last = engine.submit(window);
-  await_witnesses(6);
+  eventually([&] { return finished(JobStage::kWitness) == 6; });
   may_end.open();
   expect_proof_of(sealing, engine.result_of(first));
   expect_proof_of(window, engine.result_of(last));
@@ -292,10 +280,7 @@ TEST_F(Proving, EqualJobsFinishInOrderUnlessTheFirstIsASecondLate) {
     const Ticket first = engine.submit(job);
     holding.wait();
     const Ticket second = engine.submit(job);
-    eventually([&] {
-      return std::ranges::count(told<StageFinished>(), JobStage::kVerify, &StageFinished::stage) ==
-             1;
-    });
+    eventually([&] { return finished(JobStage::kVerify) == 1; });
     EXPECT_EQ(engine.counts().completed(), 0);
     if (is_late) run_clock_until([&] { return engine.counts().completed() == 1; });
     release.open();

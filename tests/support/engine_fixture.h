@@ -88,6 +88,9 @@ class EngineTest : public testing::Test {
     for (const Kind& event : told<Kind>()) found.push_back(event.*field);
     return found;
   }
+  size_t finished(JobStage stage) {
+    return std::ranges::count(told<StageFinished>(), stage, &StageFinished::stage);
+  }
   template <class Kind>
   void await_events(size_t count = 1) {
     eventually([&] { return told<Kind>().size() >= count; });

@@ -9,8 +9,10 @@ namespace {
 constexpr size_t kChannels = 8;
 constexpr size_t kChannelBytes = PinnedCache::kBlockBytes;
 constexpr size_t kUploadStep = size_t{1} << 21;
-// A thread that loads points waits for the card's verdict on them once in this many blocks.
-constexpr size_t kBlocksAVerdict = 16;
+template <class Stored>
+constexpr size_t kBlockPoints = kChannelBytes / sizeof(Stored);
+// A thread loads a run of up to this many blocks before it waits to hear whether they were sound.
+constexpr size_t kBlocksARun = 16;
 
 // A range is cut into pieces that end at multiples of `step`.
 size_t count_pieces(Range range, size_t step) {
@@ -40,7 +42,6 @@ Transfer::Transfer(const Card& card, const RightOfWay* yields_to, LinkLimit& lim
 }
 
 void Transfer::on_channels(size_t count, const std::function<void(Channel&, size_t)>& body) {
-  if (count == 0) return;
   pool_.for_each(count, [&](size_t i) {
     card_.select();
     std::unique_ptr<Channel> channel;
@@ -91,7 +92,6 @@ void Transfer::send_decoded(Channel& channel, const Decoder& decoder, const Poin
 template <class Stored>
 std::shared_ptr<const Stored> Transfer::from_shelf(Channel& channel, const PointSource& source,
                                                    Range points) {
-  constexpr size_t kBlockPoints = kChannelBytes / sizeof(Stored);
   if (source.shelf == nullptr) return nullptr;
   PinnedCache::Shelf::Read fill = [&](size_t offset, std::span<uint8_t> block) {
     auto* on_card = reinterpret_cast<Stored*>(channel.on_card.data());
@@ -103,41 +103,42 @@ std::shared_ptr<const Stored> Transfer::from_shelf(Channel& channel, const Point
   };
   if (room_ == Room::kNone) fill = nullptr;
   const std::shared_ptr<const uint8_t> block =
-      source.shelf->block(points.begin / kBlockPoints, fill);
+      source.shelf->block(points.begin / kBlockPoints<Stored>, fill);
   if (!block) return nullptr;
-  return {block, reinterpret_cast<const Stored*>(block.get()) + points.begin % kBlockPoints};
+  return {block,
+          reinterpret_cast<const Stored*>(block.get()) + points.begin % kBlockPoints<Stored>};
 }
 
 template <class Stored>
 void Transfer::load(const PointSource& source, Range points, Stored* to,
                     const std::stop_token& stop) {
-  constexpr size_t kBlockPoints = kChannelBytes / sizeof(Stored);
-  const size_t pieces = count_pieces(points, kBlockPoints);
+  const auto load_piece = [&](Channel& channel, const Decoder& decoder, Range piece) {
+    if (to == nullptr && from_shelf<Stored>(channel, source, piece)) return;
+    Stored* target = to != nullptr ? to + (piece.begin - points.begin)
+                                   : reinterpret_cast<Stored*>(channel.on_card.data());
+    send_decoded(channel, decoder, source, piece, target);
+  };
+  const size_t pieces = count_pieces(points, kBlockPoints<Stored>);
+  // The runs together can take every block, and a short vector still has one for each thread.
+  const size_t runs = std::min(pieces, kChannels + pieces / kBlocksARun);
   // The threads take the blocks in the file's order, which suits a disk. Each reads its next block
   // while the card decodes its last.
   std::atomic<size_t> next = 0;
-  on_channels(
-      std::min(pieces, kChannels + pieces / kBlocksAVerdict), [&](Channel& channel, size_t /*i*/) {
-        const Decoder decoder = source.decoder(channel.stream, channel.first_bad.data());
-        try {
-          for (size_t taken = 0; taken < kBlocksAVerdict; ++taken) {
-            throw_if_stopped(stop);
-            const size_t index = next++;
-            if (index >= pieces) break;
-            const Range piece = piece_of(points, kBlockPoints, index);
-            if (to != nullptr) {
-              send_decoded(channel, decoder, source, piece, to + (piece.begin - points.begin));
-            } else if (!from_shelf<Stored>(channel, source, piece)) {
-              send_decoded(channel, decoder, source, piece,
-                           reinterpret_cast<Stored*>(channel.on_card.data()));
-            }
-          }
-        } catch (...) {
-          channel.stream.wait();  // The card may still be writing to `to`.
-          throw;
-        }
-        source.check(decoder);
-      });
+  on_channels(runs, [&](Channel& channel, size_t /*run*/) {
+    const Decoder decoder = source.decoder(channel.stream, channel.first_bad.data());
+    try {
+      for (size_t taken = 0; taken < kBlocksARun; ++taken) {
+        throw_if_stopped(stop);
+        const size_t index = next++;
+        if (index >= pieces) break;
+        load_piece(channel, decoder, piece_of(points, kBlockPoints<Stored>, index));
+      }
+    } catch (...) {
+      channel.stream.wait();  // The card may still be writing to `to`.
+      throw;
+    }
+    source.check(decoder);
+  });
 }
 
 template <class Stored>
@@ -145,7 +146,7 @@ std::vector<Range> Transfer::fetch(const PointSource& source, Range points, Stor
                                    const std::stop_token& stop) {
   std::mutex mutex;
   std::vector<Range> pieces;
-  for_pieces(points, kChannelBytes / sizeof(Stored), [&](Channel& channel, Range piece) {
+  for_pieces(points, kBlockPoints<Stored>, [&](Channel& channel, Range piece) {
     throw_if_stopped(stop);
     Stored* target = to + (piece.begin - points.begin);
     if (const auto kept = from_shelf<Stored>(channel, source, piece)) {

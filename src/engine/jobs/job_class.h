@@ -38,7 +38,8 @@ struct JobClass {
   Lane lane;
   JobLine line;
   // The chain wants the proof by a deadline. Such jobs are still taken while the daemon stops. The
-  // other classes leave them a part of the host budget, and their tasks are interrupted for them.
+  // other classes leave them a part of the host budget. Their tasks interrupt those of classes that
+  // have no deadline.
   bool has_deadline;
   // Its requests may always hold this much host memory, whatever other classes hold.
   uint64_t reserved_bytes;
