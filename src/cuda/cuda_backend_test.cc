@@ -117,6 +117,38 @@ TEST_F(SumsBesideQuotients, StopTogetherAndLeaveTheCardUsable) {
                            witnesses_[0].public_inputs(), pool));
 }
 
+#ifdef CUZK_EMULATED
+// A PoSt can interrupt the task anywhere. It then takes the same arena, and the task is run again.
+TEST_F(SumsBesideQuotients, LeaveNoWorkOnTheCardWhereverTheyAreStopped) {
+  std::stop_source source;
+  std::atomic<int> waits_left = 0;
+  const EmulatedCards cards([&](int /*ordinal*/) {
+    if (--waits_left == 0) source.request_stop();
+  });
+  const auto expected = sums_on(*toy_.cpu, *toy_.cpu->load(toy_.open(), {}), all_);
+  for (const bool is_small : {true, false}) {
+    const auto cuda = is_small ? start_small_card(*toy_.open()) : start_cuda_backend();
+    const auto key = cuda->load(toy_.open(), {}, kUse);
+    // Freeing an array waits for the card, on which each worker is still filling its tables.
+    allocate(1).reset();
+    int stopped = 0;
+    for (int waits = 1;; waits += 1 + waits / 2) {
+      source = {};
+      waits_left = waits;
+      try {
+        EXPECT_TRUE(sums_on(*cuda, *key, all_, source.get_token()) == expected);
+        break;
+      } catch (const Error& error) {
+        ASSERT_EQ(error.code(), ErrorCode::kCancelled) << error.what();
+        ASSERT_TRUE(EmulatedCards::are_idle()) << "after " << waits << " waits";
+        ++stopped;
+      }
+    }
+    EXPECT_GE(stopped, 5);
+  }
+}
+#endif
+
 TEST_F(CudaProver, CountsTheBytesThatCrossTheLinkAndNamesItsPlan) {
   ToyKey toy({3, 5});
   const Witness witness = toy.witness(1);
@@ -218,6 +250,7 @@ TEST_F(CudaProver, GoesOnAfterACancelledTask) {
     TaskContext context{source.get_token(), {}};
     cancelled += testing::Value([&] { cuda->quotient(*key, witness, context); },
                                 FailsWith(ErrorCode::kCancelled, "cancelled"));
+    EXPECT_TRUE(EmulatedCards::are_idle());
     EXPECT_TRUE(
         verify_proof(toy.vk, toy.prove(*cuda, *key, witness), witness.public_inputs(), pool));
   }

@@ -1,6 +1,7 @@
 // Loads a vector of many blocks, which the toy keys of the other tests do not have.
 #include "cuda/memory/transfer.h"
 
+#include "cuda/runtime/emulated_cards.h"
 #include "math/point_encoding.h"
 #include "support/fake_backend.h"
 #include "support/gpu_fixture.h"
@@ -64,6 +65,23 @@ TEST_F(ManyBlocks, ADamagedPointIsNotForgottenWhenSoundBlocksFollowIt) {
   EXPECT_THAT([&] { load(points, nullptr, &shelf); },
               FailsWith(ErrorCode::kKey, concat("entry ", damaged, " of B in G2")));
 }
+
+#ifdef CUZK_EMULATED
+// The transfer and the array stay alive, since freeing either would wait for the card.
+TEST_F(ManyBlocks, AStoppedLoadLeavesNoWorkOnTheCard) {
+  std::stop_source source;
+  const EmulatedCards cards([&](int /*ordinal*/) { source.request_stop(); });
+  LinkLimit no_limit(0);
+  Transfer transfer(stream().card(), nullptr, no_limit, Transfer::Room::kForDecoding);
+  const Array<G2Affine> on_card(count_);
+  EXPECT_THAT(
+      [&] {
+        transfer.load({file_, KeyVector::kB2}, {0, count_}, on_card.data(), source.get_token());
+      },
+      FailsWith(ErrorCode::kCancelled, "cancelled"));
+  EXPECT_TRUE(EmulatedCards::are_idle());
+}
+#endif
 
 }  // namespace
 }  // namespace cuzk::gpu

@@ -19,6 +19,9 @@ class EmulatedCards {
   EmulatedCards& operator=(const EmulatedCards&) = delete;
   ~EmulatedCards();
 
+  // Whether the streams of every card have done all the work that they were given.
+  static bool are_idle();
+
   static constexpr size_t kUsualBytes = size_t{5} << 30;
 };
 

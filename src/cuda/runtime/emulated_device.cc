@@ -1,4 +1,4 @@
-// A pretend card for tests. Its memory is the heap, and its streams do their work at once.
+// A pretend card for tests. Its memory is the heap, and its streams are EmulatedQueues.
 #include "cuda/runtime/device.h"
 
 #include <algorithm>
@@ -6,7 +6,9 @@
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <numeric>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -14,6 +16,8 @@
 #include "base/range.h"
 #include "cuda/runtime/cards.h"
 #include "cuda/runtime/emulated_cards.h"
+#include "cuda/runtime/emulated_queue.h"
+#include "cuda/runtime/launch.h"
 
 namespace cuzk {
 namespace gpu {
@@ -21,12 +25,23 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// A block's first bytes hold a BlockHeader.
 constexpr size_t kAlignment = 256;
+constexpr int kPinned = -1;
 
-struct BlockHeader {
+struct Block {
   size_t bytes;
+  int ordinal;  // The card that has the block, or kPinned.
+};
+
+struct StreamState {
   int ordinal;
+  std::shared_ptr<EmulatedQueue> queue = std::make_shared<EmulatedQueue>();
+};
+
+struct EventState {
+  std::shared_ptr<EmulatedQueue> queue;
+  size_t number;
+  std::shared_ptr<const Clock::time_point> passed_at;
 };
 
 std::vector<size_t> total_bytes = {EmulatedCards::kUsualBytes};
@@ -34,14 +49,77 @@ std::array<std::atomic<size_t>, 8> allocated{};
 EmulatedCards::Hook wait_hook;
 thread_local int selected = 0;
 
+std::mutex lists_mutex;  // Guards the next two.
+std::map<uintptr_t, Block> blocks;
+std::set<const StreamState*> streams;
+
 size_t free_bytes(int ordinal) { return total_bytes.at(ordinal) - allocated.at(ordinal); }
 
-void* allocate_aligned(size_t bytes) {
-  void* memory = std::aligned_alloc(kAlignment, divide_up(bytes + 1, kAlignment) * kAlignment);
+void* allocate_block(Block block) {
+  void* memory =
+      std::aligned_alloc(kAlignment, divide_up(block.bytes + 1, kAlignment) * kAlignment);
   require(memory != nullptr, ErrorCode::kOutOfMemory, "the host is out of memory");
   // As on a card, nothing may count on new memory being zero.
-  return std::memset(memory, 0xa5, std::min<size_t>(bytes, size_t{1} << 23));
+  std::memset(memory, 0xa5, std::min<size_t>(block.bytes, size_t{1} << 23));
+  const std::scoped_lock lock(lists_mutex);
+  blocks[reinterpret_cast<uintptr_t>(memory)] = block;
+  return memory;
 }
+
+void free_block(void* memory) {
+  const std::scoped_lock lock(lists_mutex);
+  blocks.erase(reinterpret_cast<uintptr_t>(memory));
+  std::free(memory);
+}
+
+// Returns nothing for host memory that is not pinned.
+std::optional<Block> block_at(const void* memory) {
+  const auto address = reinterpret_cast<uintptr_t>(memory);
+  const std::scoped_lock lock(lists_mutex);
+  const auto next = blocks.upper_bound(address);
+  if (next == blocks.begin()) return std::nullopt;
+  const auto& [start, block] = *std::prev(next);
+  return address - start <= block.bytes ? std::optional(block) : std::nullopt;
+}
+
+std::vector<StreamState> all_streams() {
+  std::vector<StreamState> all;
+  const std::scoped_lock lock(lists_mutex);
+  all.reserve(streams.size());
+  for (const StreamState* stream : streams) all.push_back(*stream);
+  return all;
+}
+
+// Like cudaFree, it first waits for all the card's work.
+void free_on_card(void* memory) {
+  const Block block = block_at(memory).value();
+  for (const StreamState& stream : all_streams()) {
+    if (stream.ordinal == block.ordinal) stream.queue->finish();
+  }
+  allocated.at(block.ordinal) -= block.bytes;
+  free_block(memory);
+}
+
+// A card still does the work of a stream that has been destroyed.
+void destroy_stream(void* handle) {
+  const std::unique_ptr<StreamState> stream(static_cast<StreamState*>(handle));
+  stream->queue->finish();
+  const std::scoped_lock lock(lists_mutex);
+  streams.erase(stream.get());
+}
+
+const std::shared_ptr<EmulatedQueue>& queue_of(const Stream& stream) {
+  return static_cast<StreamState*>(stream.native())->queue;
+}
+
+Handle make_event(const Stream& stream) {
+  const auto& queue = queue_of(stream);
+  const auto passed_at = std::make_shared<Clock::time_point>();
+  return {new EventState{queue, queue->add([=] { *passed_at = Clock::now(); }), passed_at},
+          [](void* event) { delete static_cast<EventState*>(event); }};
+}
+
+const EventState& event_of(const Handle& handle) { return *static_cast<EventState*>(handle.get()); }
 
 }  // namespace
 
@@ -54,6 +132,10 @@ EmulatedCards::~EmulatedCards() {
   wait_hook = nullptr;
   total_bytes = {kUsualBytes};
   selected = 0;
+}
+
+bool EmulatedCards::are_idle() {
+  return std::ranges::all_of(all_streams(), &EmulatedQueue::is_idle, &StreamState::queue);
 }
 
 Card Card::find(int ordinal) {
@@ -75,52 +157,61 @@ Card::Memory Card::memory() const {
 
 Handle allocate(size_t bytes) {
   require(bytes <= free_bytes(selected), ErrorCode::kOutOfMemory, "the emulated GPU is full");
-  auto* block = static_cast<uint8_t*>(allocate_aligned(kAlignment + bytes));
-  new (block) BlockHeader{bytes, selected};
+  void* memory = allocate_block({bytes, selected});
   allocated.at(selected) += bytes;
-  return {block + kAlignment, [](void* memory) {
-            auto* header =
-                reinterpret_cast<BlockHeader*>(static_cast<uint8_t*>(memory) - kAlignment);
-            allocated.at(header->ordinal) -= header->bytes;
-            std::free(header);
-          }};
+  return {memory, free_on_card};
 }
 
-std::shared_ptr<void> allocate_pinned(size_t bytes) { return {allocate_aligned(bytes), std::free}; }
+std::shared_ptr<void> allocate_pinned(size_t bytes) {
+  return {allocate_block({bytes, kPinned}), free_block};
+}
 
 Stream::Stream(const Card& card, StreamPriority /*priority*/, const RightOfWay* yields_to)
-    : handle_(nullptr, std::free), card_(card), yields_to_(yields_to) {
+    : handle_(new StreamState{card.ordinal}, destroy_stream), card_(card), yields_to_(yields_to) {
   card.select();
+  const std::scoped_lock lock(lists_mutex);
+  streams.insert(static_cast<StreamState*>(handle_.get()));
+}
+
+void emulate(const Stream& stream, std::function<void()> work) {
+  queue_of(stream)->add(std::move(work));
 }
 
 void Stream::copy_bytes(void* to, const void* from, size_t bytes) const {
-  if (bytes != 0) std::memcpy(to, from, bytes);
+  if (bytes == 0) return;
+  if (block_at(from)) return emulate(*this, [=] { std::memcpy(to, from, bytes); });
+  // The caller may reuse host memory that is not pinned at once, so it is read now.
+  const auto* first = static_cast<const uint8_t*>(from);
+  emulate(*this, [to, staged = std::vector(first, first + bytes)] {
+    std::memcpy(to, staged.data(), staged.size());
+  });
 }
 
 void Stream::fill_bytes(void* to, uint8_t value, size_t bytes) const {
-  if (bytes != 0) std::memset(to, value, bytes);
+  if (bytes != 0) emulate(*this, [=] { std::memset(to, value, bytes); });
 }
 
 void Stream::wait() const {
-  native();
+  queue_of(*this)->finish();
   if (wait_hook) wait_hook(selected);
 }
 
-Event::Event(const Stream& /*stream*/)
-    : handle_(new Clock::time_point(Clock::now()),
-              [](void* moment) { delete static_cast<Clock::time_point*>(moment); }) {}
+Event::Event(const Stream& stream) : handle_(make_event(stream)) {}
 
-bool Event::has_passed() const { return true; }
-void Event::wait() const {}
-
-Milliseconds Event::since(const Event& earlier) const {
-  return *static_cast<Clock::time_point*>(handle_.get()) -
-         *static_cast<Clock::time_point*>(earlier.handle_.get());
+bool Event::has_passed() const {
+  return event_of(handle_).queue->has_done(event_of(handle_).number);
 }
 
-void exclusive_sum(const Stream& /*stream*/, Scratch /*scratch*/, uint32_t* values, size_t count) {
-  uint32_t sum = 0;
-  for (size_t i = 0; i < count; ++i) sum += std::exchange(values[i], sum);
+void Event::wait() const { event_of(handle_).queue->finish(event_of(handle_).number); }
+
+Milliseconds Event::since(const Event& earlier) const {
+  require(has_passed() && earlier.has_passed(), ErrorCode::kDevice,
+          "the emulated GPU could not tell the time: an event has not passed");
+  return *event_of(handle_).passed_at - *event_of(earlier.handle_).passed_at;
+}
+
+void exclusive_sum(const Stream& stream, Scratch /*scratch*/, uint32_t* values, size_t count) {
+  emulate(stream, [=] { std::exclusive_scan(values, values + count, values, uint32_t{0}); });
 }
 
 void set_aside_shared_memory(const void* /*kernel*/, size_t /*bytes*/) {}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 
 #include "base/host_device.h"
@@ -119,16 +120,23 @@ void launch_teams(const Stream& stream, size_t count, const Kernel& kernel,
 
 #else
 
+// Adds work to a stream of the emulated card.
+void emulate(const Stream& stream, std::function<void()> work);
+
 template <class Kernel>
-void launch(const Stream& /*stream*/, size_t count, const Kernel& kernel) {
-  for (uint32_t i = 0; i < count; ++i) kernel(i);
+void launch(const Stream& stream, size_t count, const Kernel& kernel) {
+  emulate(stream, [=] {
+    for (uint32_t i = 0; i < count; ++i) kernel(i);
+  });
 }
 
 template <class Kernel>
-void launch_teams(const Stream& /*stream*/, size_t count, const Kernel& kernel,
+void launch_teams(const Stream& stream, size_t count, const Kernel& kernel,
                   std::optional<size_t> /*shared_bytes*/ = {}) {
-  const auto shared = std::make_unique<typename Kernel::Shared>();
-  for (uint32_t team = 0; team < count; ++team) kernel(team, *shared);
+  emulate(stream, [=] {
+    const auto shared = std::make_unique<typename Kernel::Shared>();
+    for (uint32_t team = 0; team < count; ++team) kernel(team, *shared);
+  });
 }
 
 #endif
