@@ -5,7 +5,7 @@ cuzk_layer(engine
   USES cuzk_prover)
 cuzk_test(engine
   SOURCES engine_test.cc event_queue_test.cc faults_test.cc scheduler_test.cc ../prover/blame_test.cc
-          devices/device_test.cc jobs/admission_test.cc jobs/job_board_test.cc keys/key_folder_test.cc
-          keys/key_loader_test.cc keys/key_store_test.cc keys/preloader_test.cc
+          devices/device_test.cc jobs/admission_test.cc jobs/job_board_test.cc jobs/job_test.cc
+          keys/key_folder_test.cc keys/key_loader_test.cc keys/key_store_test.cc keys/preloader_test.cc
   USES cuzk_engine)
 cuzk_test(two_cards SOURCES two_cards_test.cc USES cuzk_engine cuzk_emulated_cuda cuzk_cpu)

@@ -174,6 +174,31 @@ TEST_F(Proving, AWindowPoStInterruptsASealingTaskOnceAndItsQuotientsAreKept) {
   expect_proof_of(window, engine.result_of(last));
   EXPECT_EQ(sealing_sums, 2);
   EXPECT_EQ(quotients, 4 + 2 + 1) << "only the one that was stopped is computed twice";
+  // The fake backend books a millisecond for each quotient, in the task that computed it.
+  Milliseconds in_sums{};
+  for (StageFinished& stage : told<StageFinished>()) {
+    if (stage.stage == JobStage::kSums) in_sums += stage.backend[Stage::kNtt];
+  }
+  EXPECT_EQ(in_sums.count(), 2) << "the repeated sums also take up the quotient that was stopped";
+}
+
+TEST_F(Proving, AnInterruptedTaskIsReportedAsReturnedEvenIfItReachesItsEnd) {
+  Gate is_running;
+  std::atomic<int> quotients = 0;
+  behaviour_.on_quotient = [&](const std::stop_token& stop) {
+    if (++quotients > 1) return;
+    is_running.open();
+    eventually([&] { return stop.stop_requested(); });
+  };
+  const Submission sealing = job_for(kFourPartitions);
+  const Submission window = job_for(kWindow);
+  TestEngine engine = make_engine();
+  engine.load(kWindow);
+  const Ticket ticket = engine.submit(sealing);
+  is_running.wait();
+  expect_proof_of(window, engine.prove(window));
+  expect_proof_of(sealing, engine.result_of(ticket));
+  EXPECT_THAT(told<TaskReturned>(), testing::SizeIs(1));
 }
 
 TEST_F(Proving, WaitingJobsHoldNoThreadAndGiveTheirMemoryBack) {

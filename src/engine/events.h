@@ -43,7 +43,7 @@ struct StageFinished : StageOfJob {
   StageTimes backend;  // This divides a task's time into its parts.
 };
 
-// A task left its device without a result, and will be started again.
+// A task left its device without a result that is wanted, and will be started again.
 struct TaskReturned : StageOfJob {};
 
 // The proof of the partition did not verify, so its tasks are run once more.

@@ -519,13 +519,5 @@ TEST(Histories, CatchPlantedFaults) {
   }
 }
 
-TEST(JobStates, AnIllegalMoveIsRefused) {
-  Job job({Priority::kNormal, 7}, ProofKind::kPorep, 0);
-  EXPECT_THAT([&] { job.move_to(JobState::kProving); },
-              FailsWith(kInternal, "job 7 cannot go from arriving to proving"));
-  job.move_to(JobState::kEnded);
-  EXPECT_THAT([&] { job.move_to(JobState::kEnded); }, FailsWith(kInternal, "from ended"));
-}
-
 }  // namespace
 }  // namespace cuzk

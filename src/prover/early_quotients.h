@@ -21,6 +21,13 @@ class EarlyQuotients {
     return !std::exchange(slots_.at(partition).is_started, true);
   }
 
+  // Gives up a claim whose quotient was not finished, so that a repeated task of sums can take it.
+  void release(size_t partition) {
+    const std::lock_guard lock(mutex_);
+    Slot& slot = slots_.at(partition);
+    slot.is_started = slot.was_asked_for;
+  }
+
   void keep(size_t partition, const TaskShare& result) {
     const std::lock_guard lock(mutex_);
     Slot& slot = slots_.at(partition);

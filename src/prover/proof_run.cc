@@ -130,7 +130,12 @@ void ProofRun::add_sums_of_range(const Indices& batch, size_t range) {
       tools.context.do_a_quotient = [=, device = tools.device](const QuotientOf& quotient_of) {
         for (size_t i = 0; i < batch.size(); ++i) {
           if (!early->claim(batch[i])) continue;
-          early->keep(batch[i], {{.l = quotient_of(*witnesses[i])}, device});
+          try {
+            early->keep(batch[i], {{.l = quotient_of(*witnesses[i])}, device});
+          } catch (...) {
+            early->release(batch[i]);
+            throw;
+          }
           return true;
         }
         return false;

@@ -113,8 +113,9 @@ void JobRunner::finish_task(StageOfJob stage, Lane lane, const StepResult& resul
   Scheduler& scheduler = hub_.scheduler;
   const size_t device = *stage.device;
   stage.at = hub_.since_start.elapsed();
-  if (failure && jobs_.contains(stage.id)) tell(stage.id, TaskReturned{stage});
   const QueuedTask* wanted = scheduler.task_on(device, lane);
+  const bool is_returned = failure || wanted == nullptr;
+  if (is_returned && jobs_.contains(stage.id)) tell(stage.id, TaskReturned{stage});
   if (wanted == nullptr) return scheduler.task_ended(device, lane);
   JobData& job = jobs_.at(wanted->rank.job);
   const TaskNumber number = wanted->number;
