@@ -12,7 +12,8 @@ constexpr size_t kUploadStep = size_t{1} << 21;
 template <class Stored>
 constexpr size_t kBlockPoints = kChannelBytes / sizeof(Stored);
 // A thread loads a run of up to this many blocks before it waits to hear whether they were sound.
-constexpr size_t kBlocksARun = 16;
+// A PoSt's key that loads meanwhile gets the thread only between two runs, so they are short.
+constexpr size_t kBlocksARun = 4;
 
 // A range is cut into pieces that end at multiples of `step`.
 size_t count_pieces(Range range, size_t step) {

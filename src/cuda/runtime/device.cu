@@ -101,11 +101,16 @@ Handle allocate(size_t bytes) {
 std::shared_ptr<void> allocate_pinned(size_t bytes) {
   // Clearing huge pages and then pinning them takes half the time of cudaHostAlloc, and only a
   // fifth of it is spent in the driver.
-  const std::shared_ptr<void> pages = map_zeroed_pages(bytes);
+  std::unique_ptr<void, Unmap> pages = map_zeroed_pages(bytes);
   madvise(pages.get(), bytes, MADV_POPULATE_WRITE);
   check(cudaHostRegister(pages.get(), bytes, cudaHostRegisterPortable),
         concat("pin ", format_bytes(bytes)).c_str());
-  return {pages.get(), [pages](void* memory) { cudaHostUnregister(memory); }};
+  // A card that has failed may refuse to unpin them. The pages then stay mapped, since the driver
+  // would refuse another card's request to pin new pages at the same address.
+  return {pages.release(), [bytes](void* memory) {
+            if (cudaHostUnregister(memory) == cudaSuccess) return Unmap{bytes}(memory);
+            cudaGetLastError();
+          }};
 }
 
 Stream::Stream(const Card& card, StreamPriority priority, const RightOfWay* yields_to)
