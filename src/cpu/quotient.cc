@@ -32,6 +32,7 @@ Buffer<Fr> quotient_coefficients(const Circuit& circuit, const Witness& witness,
   pool.for_each_index(n, [&](size_t i) { c[i] = a[i] * b[i]; });
   for (Buffer<Fr>* values : {&a, &b, &c}) {
     domain.interpolate(*values, Fr::one());
+    throw_if_stopped(context.stop);
     if (values != &c) domain.evaluate(*values, coset_shift());
     throw_if_stopped(context.stop);
   }

@@ -22,6 +22,7 @@ struct Blst<Fp> {
   static constexpr auto kUncompress = blst_p1_uncompress;
   static constexpr auto kSum = blst_p1s_add;
   static constexpr auto kPippenger = blst_p1s_mult_pippenger;
+  static constexpr auto kPippengerWindow = blst_p1s_tile_pippenger;
   static constexpr auto kPippengerScratch = blst_p1s_mult_pippenger_scratch_sizeof;
 };
 
@@ -37,6 +38,7 @@ struct Blst<Fp2> {
   static constexpr auto kUncompress = blst_p2_uncompress;
   static constexpr auto kSum = blst_p2s_add;
   static constexpr auto kPippenger = blst_p2s_mult_pippenger;
+  static constexpr auto kPippengerWindow = blst_p2s_tile_pippenger;
   static constexpr auto kPippengerScratch = blst_p2s_mult_pippenger_scratch_sizeof;
 };
 
