@@ -52,10 +52,10 @@ TEST_F(ManyBlocks, EachPointOfARangeArrivesInItsPlace) {
   }
 }
 
-// The shelf has all its room in its second slab. So a thread checks the damaged block, which is in
+// The shelf has all its room in its second slab. So a thread checks the damaged block, which ends
 // the first, and then goes on to fill the shelf.
 TEST_F(ManyBlocks, ADamagedPointIsNotForgottenWhenSoundBlocksFollowIt) {
-  const size_t damaged = (PinnedCache::kSlabBlocks - 8) * kBlockPoints + 3;
+  const size_t damaged = (PinnedCache::kSlabBlocks - 1) * kBlockPoints + 3;
   G2Affine zeros{};
   write(damaged, {&zeros, 1});
   PinnedCache cache(PinnedCache::kSlabBytes, Milliseconds::max());
