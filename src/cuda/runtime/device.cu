@@ -106,7 +106,7 @@ std::shared_ptr<void> allocate_pinned(size_t bytes) {
   check(cudaHostRegister(pages.get(), bytes, cudaHostRegisterPortable),
         concat("pin ", format_bytes(bytes)).c_str());
   // A card that has failed may refuse to unpin them. The pages then stay mapped, since the driver
-  // would refuse another card's request to pin new pages at the same address.
+  // might refuse another card's request to pin new pages at the same address.
   return {pages.release(), [bytes](void* memory) {
             if (cudaHostUnregister(memory) == cudaSuccess) return Unmap{bytes}(memory);
             cudaGetLastError();

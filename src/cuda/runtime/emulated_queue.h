@@ -1,5 +1,5 @@
 // The work of one emulated stream. It is done as late as a real card may do it: only once a thread
-// waits for it. So code that leaves out a wait gives a wrong result on every run.
+// waits for it. So a missing wait gives a wrong result, unless another wait happens to cover it.
 #pragma once
 
 #include <atomic>
