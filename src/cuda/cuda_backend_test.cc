@@ -1,4 +1,5 @@
 // The CUDA backend must give what the CPU backend gives.
+#include "cuda/prover/gathered_sums.h"
 #include "cuda/runtime/emulated_cards.h"
 #include "groth16/prepare/prepare.h"
 #include "support/gpu_prover_fixture.h"
@@ -44,7 +45,7 @@ TEST_F(CudaProver, ProvesWithRoomForOnlyOneVector) {
   }
 }
 
-// Sums whose context offers quotients, on a card that has room for both and for few points.
+// Sums whose context offers two quotients.
 class SumsBesideQuotients : public ProverTest {
  protected:
   static constexpr KeyUse kUse{.partitions = 3};
@@ -61,15 +62,21 @@ class SumsBesideQuotients : public ProverTest {
     };
     const std::array<const Witness*, 3> all = {&witnesses_.at(0), &witnesses_.at(1),
                                                &witnesses_.at(2)};
-    return backend.sums(key, all, variables, context);
+    std::vector<Sums> sums = backend.sums(key, all, variables, context);
+    // The side worker's stages are not timed.
+    main_worker_summed_ = context.times[Stage::kWideG1] > Milliseconds::zero();
+    return sums;
   }
 
-  // The arena has room for both kinds of work at once, and the key's points have none.
+  // The card holds H, and an arena in which only the first passes fit beside a quotient.
   std::unique_ptr<Backend> start_small_card(const KeyFile& file) {
-    constexpr size_t kBuckets = size_t{20} << 20;  // For the sums of three witnesses at once.
+    constexpr size_t kRounding = 4096;
     const ArenaNeeds needs = arena_needs(stream(), file, kUse);
+    const size_t both_passes = first_pass_bytes(file.circuit(), kUse.partitions) +
+                               least_second_pass_bytes(stream(), file.circuit(), kUse.partitions);
+    const size_t arena = std::max(needs.roomy, both_passes) + kRounding;
     return start_cuda_backend(
-        {.memory_limit = limit_for(file, needs.enough - needs.least + kBuckets)});
+        {.memory_limit = limit_for(file, arena - needs.least + KeyShape(file).whole_bytes()[0])});
   }
 
   // The key is made before a test can be skipped, so it is a small one if there is no card.
@@ -77,10 +84,11 @@ class SumsBesideQuotients : public ProverTest {
   const Range all_ = {0, toy_.circuit->variables()};
   const std::array<Witness, 3> witnesses_ = {toy_.witness(1), toy_.witness(2), toy_.witness(3)};
   std::vector<G1> quotients_;
+  bool main_worker_summed_ = false;
   std::function<void()> after_a_quotient_ = [] {};
 };
 
-TEST_F(SumsBesideQuotients, AgreeWithTheCpu) {
+TEST_F(SumsBesideQuotients, MakeOnlyTheirFirstPassesBesideThemOnASmallCard) {
   for (const bool prepared : {false, true}) {
     const auto cuda = start_small_card(*toy_.open(prepared));
     const auto ours = cuda->load(toy_.open(prepared), {}, kUse);
@@ -88,6 +96,7 @@ TEST_F(SumsBesideQuotients, AgreeWithTheCpu) {
     const Range variables = prepared ? all_ : Range{2, all_.end / 2};
     const std::vector<Sums> expected = sums_on(*toy_.cpu, *theirs, variables);
     EXPECT_TRUE(sums_on(*cuda, *ours, variables) == expected);
+    EXPECT_TRUE(main_worker_summed_);
     ASSERT_EQ(quotients_.size(), 2);
     TaskContext context;
     EXPECT_EQ(quotients_[1], toy_.cpu->quotient(*theirs, witnesses_[1], context));
@@ -101,11 +110,21 @@ TEST_F(SumsBesideQuotients, RunWhollyBesideThemOnALargeCard) {
   ASSERT_EQ(ours->residence().tier, Tier::kHot);
   const std::vector<Sums> expected = sums_on(*toy_.cpu, *theirs, all_);
   EXPECT_TRUE(sums_on(*cuda, *ours, all_) == expected);
+  EXPECT_FALSE(main_worker_summed_);
   ASSERT_FALSE(quotients_.empty());
   TaskContext context;
   EXPECT_EQ(quotients_[0], toy_.cpu->quotient(*theirs, witnesses_[0], context));
 }
 
+TEST_F(SumsBesideQuotients, RunAloneOnTheSmallestCard) {
+  const auto cuda = start_cuda_backend({.memory_limit = limit_for(*toy_.open())});
+  const auto expected = sums_on(*toy_.cpu, *toy_.cpu->load(toy_.open(), {}), all_);
+  EXPECT_TRUE(sums_on(*cuda, *cuda->load(toy_.open(), {}, kUse), all_) == expected);
+  EXPECT_TRUE(quotients_.empty());
+}
+
+// On a small card a second pass follows the quotient, so the stop is seen however fast the side
+// worker is. On a large one the sums may be complete by then.
 TEST_F(SumsBesideQuotients, StopTogetherAndLeaveTheCardUsable) {
   const auto cuda = start_small_card(*toy_.open());
   const auto key = cuda->load(toy_.open(), {}, kUse);
