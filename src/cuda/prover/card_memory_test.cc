@@ -12,6 +12,8 @@ constexpr size_t kGiB = size_t{1} << 30;
 constexpr KeyUse kSealing{.partitions = 10};
 constexpr KeyUse kUrgent{.is_urgent = true};
 
+void ones(size_t /*offset*/, std::span<uint8_t> block) { std::ranges::fill(block, 1); }
+
 class Sharing : public ProverTest {
  protected:
   void expect_a_proof(Backend& cuda, const LoadedKey& key) {
@@ -83,7 +85,6 @@ TEST_F(Sharing, AnHAndABThatDoNotFitArePinnedOnceForAllDevices) {
 }
 
 TEST_F(Sharing, PinnedMemoryMovesOnlyFromAShelfThatIsIdle) {
-  const auto ones = [](size_t, std::span<uint8_t> block) { std::ranges::fill(block, 1); };
   for (const bool is_idle : {false, true}) {
     PinnedCache cache(20 * PinnedCache::kBlockBytes, std::chrono::hours(is_idle ? 0 : 1));
     const auto first = cache.shelf_of(&toy, 100);
@@ -97,8 +98,18 @@ TEST_F(Sharing, PinnedMemoryMovesOnlyFromAShelfThatIsIdle) {
   }
 }
 
+TEST_F(Sharing, APinnedBlockWhoseReadFailedIsReadAgain) {
+  PinnedCache cache(PinnedCache::kSlabBytes, {});
+  const auto shelf = cache.shelf_of(&toy, 100);
+  const auto fails = [](size_t, std::span<uint8_t>) { fail(ErrorCode::kIo, "a bad disk"); };
+  EXPECT_THAT([&] { shelf->block(0, fails); }, FailsWith(ErrorCode::kIo, "a bad disk"));
+  EXPECT_FALSE(shelf->block(0, nullptr));
+  const auto block = shelf->block(0, ones);
+  ASSERT_TRUE(block);
+  EXPECT_EQ(block.get()[99], 1);
+}
+
 TEST_F(Sharing, ASpareShelfYieldsAtOnceAndTakesNothingFromANeededOne) {
-  const auto ones = [](size_t, std::span<uint8_t> block) { std::ranges::fill(block, 1); };
   for (const bool is_idle : {false, true}) {
     PinnedCache cache(PinnedCache::kSlabBytes, std::chrono::hours(is_idle ? 0 : 1));
     const auto needed = cache.shelf_of(&toy, 100);
@@ -155,6 +166,41 @@ TEST_F(Sharing, ACardThatAnotherProgramFillsIsBusyUntilItIsFreed) {
   taken = fill_the_card(kGiB / 8);
   expect_a_proof(*cuda, *key);
 }
+
+#ifdef CUZK_EMULATED
+// The memory goes after the backend has seen that it is free, just before one of its allocations.
+TEST_F(Sharing, MemoryThatIsTakenAtTheLastMomentMakesTheCardBusyAtWorst) {
+  const EmulatedCards cards(nullptr);
+  Array<uint8_t> taken;
+  int allocations_left = 0;
+  EmulatedCards::before_allocating([&](int /*ordinal*/) {
+    if (--allocations_left == 0) taken = fill_the_card(0);
+  });
+  TaskContext context;
+  const G1 expected = toy.cpu->quotient(*toy.cpu->load(toy.open(), {}), witness, context);
+  const auto cuda = start_cuda_backend({.reserve = 0});
+  for (const KeyUse use : {kSealing, kUrgent}) {
+    int refused = 0;
+    int proved_on_a_full_card = 0;
+    // The last round makes too few allocations to lose its memory, so it must succeed.
+    for (int round = 1; std::exchange(allocations_left, round) <= 0; ++round) {
+      try {
+        EXPECT_EQ(cuda->quotient(*cuda->load(toy.open(), {}, use), witness, context), expected);
+        proved_on_a_full_card += taken.size() > 0;
+      } catch (const Error& error) {
+        ASSERT_EQ(error.code(), ErrorCode::kBusy) << "round " << round << ": " << error.what();
+        ASSERT_GT(taken.size(), 0) << "round " << round << ": " << error.what();
+        ++refused;
+      }
+      taken = {};
+    }
+    allocations_left = 0;
+    EXPECT_GT(refused, 0);
+    // Points that find no room are streamed, except those of an urgent key.
+    EXPECT_EQ(proved_on_a_full_card > 0, !use.is_urgent);
+  }
+}
+#endif
 
 TEST_F(Sharing, UnloadingTheKeysFreesTheArenas) {
   const auto cuda = start_cuda_backend();

@@ -19,6 +19,9 @@ class EmulatedCards {
   EmulatedCards& operator=(const EmulatedCards&) = delete;
   ~EmulatedCards();
 
+  // Has the hook called before each allocation of a card's memory, until the cards are gone.
+  static void before_allocating(Hook hook);
+
   // Whether the streams of every card have done all the work that they were given.
   static bool are_idle();
 

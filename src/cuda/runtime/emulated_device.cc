@@ -47,6 +47,7 @@ struct EventState {
 std::vector<size_t> total_bytes = {EmulatedCards::kUsualBytes};
 std::array<std::atomic<size_t>, 8> allocated{};
 EmulatedCards::Hook wait_hook;
+EmulatedCards::Hook allocation_hook;
 thread_local int selected = 0;
 
 std::mutex lists_mutex;  // Guards the next two.
@@ -130,9 +131,12 @@ EmulatedCards::EmulatedCards(Hook on_wait, const std::vector<size_t>& bytes) {
 
 EmulatedCards::~EmulatedCards() {
   wait_hook = nullptr;
+  allocation_hook = nullptr;
   total_bytes = {kUsualBytes};
   selected = 0;
 }
+
+void EmulatedCards::before_allocating(Hook hook) { allocation_hook = std::move(hook); }
 
 bool EmulatedCards::are_idle() {
   return std::ranges::all_of(all_streams(), &EmulatedQueue::is_idle, &StreamState::queue);
@@ -156,6 +160,7 @@ Card::Memory Card::memory() const {
 }
 
 Handle allocate(size_t bytes) {
+  if (allocation_hook) allocation_hook(selected);
   require(bytes <= free_bytes(selected), ErrorCode::kOutOfMemory, "the emulated GPU is full");
   void* memory = allocate_block({bytes, selected});
   allocated.at(selected) += bytes;
