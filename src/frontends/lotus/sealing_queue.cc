@@ -1,6 +1,7 @@
 #include "frontends/lotus/sealing_queue.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "frontends/lotus/proving.h"
@@ -66,6 +67,27 @@ std::string job_name_of(const CallId& id) {
   return concat("lotus-", name_of(id.kind), '-', id.sector.miner, '-', id.sector.number);
 }
 
+std::list<QueuedCall>::iterator next_to_prove(std::list<QueuedCall>& entries,
+                                              const std::function<bool(CircuitId)>& can_prove) {
+  bool is_any_running = false;
+  for (const QueuedCall& entry : entries) {
+    if (!entry.is_taken || entry.call.result) continue;
+    if (entry.runs_alone) return entries.end();
+    is_any_running = true;
+  }
+  // A circuit can become provable during the search, and its later calls must not go first then.
+  std::set<CircuitId> not_provable;
+  const auto next = std::ranges::find_if(entries, [&](const QueuedCall& entry) {
+    if (entry.is_taken || entry.call.result) return false;
+    if (entry.since_failure.elapsed() < entry.pause) return false;
+    const std::optional<CircuitId> circuit = circuit_of(entry.call);
+    if (!circuit || (!not_provable.contains(*circuit) && can_prove(*circuit))) return true;
+    not_provable.insert(*circuit);
+    return false;
+  });
+  return next != entries.end() && next->runs_alone && is_any_running ? entries.end() : next;
+}
+
 SealingQueue::SealingQueue(CallStore store, Engine& engine, Activity& activity,
                            const std::list<MinerLink>& miners, size_t jobs, const Timing& timing)
     : store_(std::move(store)),
@@ -92,7 +114,10 @@ SealingQueue::SealingQueue(CallStore store, Engine& engine, Activity& activity,
   }
   for (size_t i = 0; i < jobs; ++i) {
     provers_.emplace_back([this](const std::stop_token& stop) {
-      while (const auto entry = take([&] { return next_to_prove(); }, stop)) prove(**entry, stop);
+      const auto can_prove = [this](CircuitId id) { return engine_.health().can_prove(id); };
+      while (const auto entry = take([&] { return next_to_prove(entries_, can_prove); }, stop)) {
+        prove(**entry, stop);
+      }
     });
   }
 }
@@ -100,7 +125,7 @@ SealingQueue::SealingQueue(CallStore store, Engine& engine, Activity& activity,
 SealingQueue::~SealingQueue() {
   for (std::jthread& prover : provers_) prover.request_stop();
   provers_.clear();
-  const auto is_on_its_way = [this](const Entry& entry) {
+  const auto is_on_its_way = [this](const QueuedCall& entry) {
     return entry.call.result && entry.failures == 0 && owner_of(entry.call) != nullptr;
   };
   std::unique_lock lock(mutex_);
@@ -179,7 +204,7 @@ std::optional<std::string> SealingQueue::disk_problem() const {
 
 void SealingQueue::add_counts(const MinerLink& miner, MinerStatus& status) const {
   const std::lock_guard lock(mutex_);
-  for (const Entry& entry : entries_) {
+  for (const QueuedCall& entry : entries_) {
     if (owner_of(entry.call) != &miner) continue;
     ++(entry.call.result ? status.calls_to_return : status.calls_to_prove);
   }
@@ -203,7 +228,7 @@ std::optional<SealingQueue::Entries::iterator> SealingQueue::take(
 }
 
 // A proof that keeps failing may use the card for each try, so its pauses grow.
-void SealingQueue::put_back(Entry& entry, StoredCall call, bool has_failed) {
+void SealingQueue::put_back(QueuedCall& entry, StoredCall call, bool has_failed) {
   constexpr size_t kMostDoublings = 6;
   const std::lock_guard lock(mutex_);
   const size_t doublings = call.result ? 0 : std::min(entry.failures, kMostDoublings);
@@ -219,7 +244,7 @@ void SealingQueue::put_back(Entry& entry, StoredCall call, bool has_failed) {
 void SealingQueue::warn_of_results_without_owner() {
   const bool knows_every_miner =
       std::ranges::all_of(miners_, [](const MinerLink& one) { return one.actor_id().has_value(); });
-  for (Entry& entry : entries_) {
+  for (QueuedCall& entry : entries_) {
     if (!entry.call.result || entry.has_warned_of_no_owner) continue;
     if (!knows_every_miner && entry.since_failure.elapsed() < timing_.silence) continue;
     if (owner_of(entry.call) != nullptr) continue;
@@ -230,24 +255,8 @@ void SealingQueue::warn_of_results_without_owner() {
   }
 }
 
-SealingQueue::Entries::iterator SealingQueue::next_to_prove() {
-  bool is_any_running = false;
-  for (const Entry& entry : entries_) {
-    if (!entry.is_taken || entry.call.result) continue;
-    if (entry.runs_alone) return entries_.end();
-    is_any_running = true;
-  }
-  const auto next = std::ranges::find_if(entries_, [this](const Entry& entry) {
-    if (entry.is_taken || entry.call.result) return false;
-    const std::optional<CircuitId> circuit = circuit_of(entry.call);
-    return entry.since_failure.elapsed() >= entry.pause &&
-           (!circuit || engine_.health().can_prove(*circuit));
-  });
-  return next != entries_.end() && next->runs_alone && is_any_running ? entries_.end() : next;
-}
-
 SealingQueue::Entries::iterator SealingQueue::next_to_return(const MinerLink& miner) {
-  return std::ranges::find_if(entries_, [&](const Entry& entry) {
+  return std::ranges::find_if(entries_, [&](const QueuedCall& entry) {
     return !entry.is_taken && entry.call.result && entry.since_failure.elapsed() >= entry.pause &&
            owner_of(entry.call) == &miner;
   });
@@ -265,7 +274,7 @@ const MinerLink* SealingQueue::owner_of(const StoredCall& call) const {
   return same_actor;
 }
 
-void SealingQueue::prove(Entry& entry, const std::stop_token& stop) {
+void SealingQueue::prove(QueuedCall& entry, const std::stop_token& stop) {
   StoredCall call = entry.call;
   try {
     call.result = result_of(call, stop);

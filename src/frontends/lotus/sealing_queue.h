@@ -19,6 +19,21 @@ namespace cuzk::lotus {
 // Gives the name that a call has in the log and on the page.
 std::string job_name_of(const CallId& id);
 
+// A call in the queue.
+struct QueuedCall {
+  StoredCall call;
+  bool is_taken = false;  // Only the thread that has taken it may change the call or remove it.
+  bool runs_alone = false;
+  bool has_warned_of_no_owner = false;
+  size_t failures = 0;  // This counts failed proofs, and failed returns once there is a result.
+  Stopwatch since_failure;
+  Milliseconds pause{};
+};
+
+// Gives the oldest call that may be proved now, or else the list's end.
+std::list<QueuedCall>::iterator next_to_prove(std::list<QueuedCall>& entries,
+                                              const std::function<bool(CircuitId)>& can_prove);
+
 // Any number of threads may use it.
 class SealingQueue {
  public:
@@ -46,29 +61,19 @@ class SealingQueue {
   void add_counts(const MinerLink& miner, MinerStatus& status) const;
 
  private:
-  struct Entry {
-    StoredCall call;
-    bool is_taken = false;  // Only the thread that has taken it may change the call or remove it.
-    bool runs_alone = false;
-    bool has_warned_of_no_owner = false;
-    size_t failures = 0;  // This counts failed proofs, and failed returns once there is a result.
-    Stopwatch since_failure;
-    Milliseconds pause{};
-  };
-  using Entries = std::list<Entry>;
+  using Entries = std::list<QueuedCall>;
 
   void write_patiently(const std::function<void()>& write, const std::stop_token& stop);
   // Waits until `choose` gives an entry, and takes that. Gives nothing if stopped.
   std::optional<Entries::iterator> take(const std::function<Entries::iterator()>& choose,
                                         const std::stop_token& stop);
-  void put_back(Entry& entry, StoredCall call, bool has_failed);
-  // These four need the lock.
+  void put_back(QueuedCall& entry, StoredCall call, bool has_failed);
+  // These three need the lock.
   void warn_of_results_without_owner();
-  Entries::iterator next_to_prove();
   Entries::iterator next_to_return(const MinerLink& miner);
   const MinerLink* owner_of(const StoredCall& call) const;
 
-  void prove(Entry& entry, const std::stop_token& stop);
+  void prove(QueuedCall& entry, const std::stop_token& stop);
   CallResult result_of(const StoredCall& call, const std::stop_token& stop);
   // Gives the error for a call that never becomes a job, and lists the call as refused.
   CallResult refusal(const CallId& id, uint64_t code, const std::string& message) const;

@@ -213,6 +213,15 @@ TEST_F(Sealing, GivesUpOnlyTheInputThatWasRunningAtTwoCrashes) {
   expect_returned_proof(second, 2);
 }
 
+TEST(SealingOrder, TheOldestCallGoesFirstWhenItsCircuitBecomesProvableDuringTheSearch) {
+  const QueuedCall queued{.call = {.id = {.kind = ProofKind::kPorep}, .seal_type = 5}};
+  std::list<QueuedCall> calls(2, queued);
+  int questions = 0;
+  const auto can_prove = [&](CircuitId /*id*/) { return ++questions > 1; };
+  EXPECT_EQ(next_to_prove(calls, can_prove), calls.end());
+  EXPECT_EQ(next_to_prove(calls, can_prove), calls.begin());
+}
+
 // One device has two jobs started, so the third waits behind them.
 TEST_F(Sealing, BlamesNoCrashOnACallThatOnlyWaited) {
   stall_device();
