@@ -1,7 +1,6 @@
 #include "frontends/lotus/sealing_queue.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "frontends/lotus/proving.h"
@@ -68,22 +67,17 @@ std::string job_name_of(const CallId& id) {
 }
 
 std::list<QueuedCall>::iterator next_to_prove(std::list<QueuedCall>& entries,
-                                              const std::function<bool(CircuitId)>& can_prove) {
+                                              const Health& health) {
   bool is_any_running = false;
   for (const QueuedCall& entry : entries) {
     if (!entry.is_taken || entry.call.result) continue;
     if (entry.runs_alone) return entries.end();
     is_any_running = true;
   }
-  // A circuit can become provable during the search, and its later calls must not go first then.
-  std::set<CircuitId> not_provable;
   const auto next = std::ranges::find_if(entries, [&](const QueuedCall& entry) {
     if (entry.is_taken || entry.call.result) return false;
-    if (entry.since_failure.elapsed() < entry.pause) return false;
     const std::optional<CircuitId> circuit = circuit_of(entry.call);
-    if (!circuit || (!not_provable.contains(*circuit) && can_prove(*circuit))) return true;
-    not_provable.insert(*circuit);
-    return false;
+    return entry.since_failure.elapsed() >= entry.pause && (!circuit || health.can_prove(*circuit));
   });
   return next != entries.end() && next->runs_alone && is_any_running ? entries.end() : next;
 }
@@ -114,10 +108,10 @@ SealingQueue::SealingQueue(CallStore store, Engine& engine, Activity& activity,
   }
   for (size_t i = 0; i < jobs; ++i) {
     provers_.emplace_back([this](const std::stop_token& stop) {
-      const auto can_prove = [this](CircuitId id) { return engine_.health().can_prove(id); };
-      while (const auto entry = take([&] { return next_to_prove(entries_, can_prove); }, stop)) {
-        prove(**entry, stop);
-      }
+      const auto choose = [this] {
+        return entries_.empty() ? entries_.end() : next_to_prove(entries_, engine_.health());
+      };
+      while (const auto entry = take(choose, stop)) prove(**entry, stop);
     });
   }
 }

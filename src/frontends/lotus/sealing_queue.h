@@ -12,6 +12,7 @@
 namespace cuzk {
 class Activity;
 class Engine;
+struct Health;
 }  // namespace cuzk
 
 namespace cuzk::lotus {
@@ -30,9 +31,9 @@ struct QueuedCall {
   Milliseconds pause{};
 };
 
-// Gives the oldest call that may be proved now, or else the list's end.
-std::list<QueuedCall>::iterator next_to_prove(std::list<QueuedCall>& entries,
-                                              const std::function<bool(CircuitId)>& can_prove);
+// Gives the oldest call that may be proved now, or else the list's end. One `health` judges every
+// call, so that a later call does not go first when its circuit becomes provable meanwhile.
+std::list<QueuedCall>::iterator next_to_prove(std::list<QueuedCall>& entries, const Health& health);
 
 // Any number of threads may use it.
 class SealingQueue {

@@ -213,13 +213,15 @@ TEST_F(Sealing, GivesUpOnlyTheInputThatWasRunningAtTwoCrashes) {
   expect_returned_proof(second, 2);
 }
 
-TEST(SealingOrder, TheOldestCallGoesFirstWhenItsCircuitBecomesProvableDuringTheSearch) {
+TEST(SealingOrder, TheOldestCallGoesFirstOnceItsCircuitIsProvable) {
   const QueuedCall queued{.call = {.id = {.kind = ProofKind::kPorep}, .seal_type = 5}};
   std::list<QueuedCall> calls(2, queued);
-  int questions = 0;
-  const auto can_prove = [&](CircuitId /*id*/) { return ++questions > 1; };
-  EXPECT_EQ(next_to_prove(calls, can_prove), calls.end());
-  EXPECT_EQ(next_to_prove(calls, can_prove), calls.begin());
+  Health health;
+  CircuitHealth& circuit = health.circuits[{ProofKind::kPorep, SectorSize::k2KiB}];
+  circuit.state = KeyState::kReady;
+  EXPECT_EQ(next_to_prove(calls, health), calls.end());
+  circuit.has_device = true;
+  EXPECT_EQ(next_to_prove(calls, health), calls.begin());
 }
 
 // One device has two jobs started, so the third waits behind them.
