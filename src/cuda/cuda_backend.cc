@@ -106,7 +106,7 @@ class CudaBackend : public Backend {
           main(card, Worker::Role::kMain, way, link),
           side(card, Worker::Role::kSide, way, link),
           urgent(card, Worker::Role::kUrgent, way, link),
-          loader(card, &way, link, Transfer::Room::kForDecoding),
+          loader(card, &way, link, Transfer::Room::kForDecoding, Transfer::kLoaderThreads),
           memory(card, options, pinned) {}
 
     RightOfWay way;

@@ -11,7 +11,8 @@ PinnedCache::Shelf::Shelf(PinnedCache& cache, size_t bytes, Claim claim)
       bytes_(bytes),
       claim_(claim),
       blocks_(divide_up(bytes, kBlockBytes)),
-      slabs_(divide_up(bytes, kSlabBytes)) {
+      slabs_(divide_up(bytes, kSlabBytes)),
+      providing_(slabs_.size()) {
   const std::lock_guard lock(cache_.mutex_);
   std::vector<Shelf*>& all = cache_.shelves_;
   all.insert(claim == Claim::kSpare ? all.begin() : all.end(), this);
@@ -24,11 +25,11 @@ PinnedCache::Shelf::~Shelf() {
 }
 
 std::shared_ptr<const uint8_t> PinnedCache::Shelf::block(size_t number, const Read& read) {
+  if (read) provide(number / kSlabBlocks, /*is_scratch=*/false);
   std::unique_lock lock(cache_.mutex_);
   since_used_ = {};
   if (!read && blocks_[number] != State::kFull) return nullptr;
-  std::shared_ptr<void>& slab = slabs_[number / kSlabBlocks];
-  if (!slab) slab = cache_.find_slab(*this, cache_.min_idle_);
+  const std::shared_ptr<void>& slab = slabs_[number / kSlabBlocks];
   if (!slab || blocks_[number] == State::kFilling) return nullptr;
   const std::shared_ptr<uint8_t> memory(
       slab, static_cast<uint8_t*>(slab.get()) + number % kSlabBlocks * kBlockBytes);
@@ -49,20 +50,31 @@ std::shared_ptr<const uint8_t> PinnedCache::Shelf::block(size_t number, const Re
   return memory;
 }
 
+void PinnedCache::Shelf::pin_ahead_of(size_t number) {
+  const size_t ahead = number / kSlabBlocks + kSlabsAhead;
+  if (number % kSlabBlocks == 0 && ahead < slabs_.size()) provide(ahead, /*is_scratch=*/false);
+}
+
 bool PinnedCache::Shelf::holds_from(size_t offset) const {
   return std::ranges::all_of(std::span(blocks_).subspan(offset / kBlockBytes),
                              [](State state) { return state == State::kFull; });
 }
 
 std::shared_ptr<void> PinnedCache::Shelf::scratch(size_t number) {
-  const std::lock_guard lock(cache_.mutex_);
+  return provide(number, /*is_scratch=*/true);
+}
+
+std::shared_ptr<void> PinnedCache::Shelf::provide(size_t slab_number, bool is_scratch) {
+  const std::lock_guard only_provider(providing_.at(slab_number));
+  std::unique_lock lock(cache_.mutex_);
   since_used_ = {};
-  std::shared_ptr<void>& slab = slabs_.at(number);
-  if (!slab) slab = cache_.find_slab(*this, Milliseconds::zero());
+  std::shared_ptr<void>& slab = slabs_[slab_number];
+  if (!slab) slab = cache_.pin_slab_within_limit(lock);
   if (!slab) {
-    slab = allocate_pinned(kSlabBytes);
-    cache_.used_ += kSlabBytes;
+    slab =
+        cache_.take_slab_from_others(*this, is_scratch ? Milliseconds::zero() : cache_.min_idle_);
   }
+  if (!slab && is_scratch) slab = cache_.pin_slab(lock);
   return slab;
 }
 
@@ -75,17 +87,33 @@ std::shared_ptr<PinnedCache::Shelf> PinnedCache::shelf_of(const void* owner, siz
   return shelf;
 }
 
-std::shared_ptr<void> PinnedCache::find_slab(const Shelf& for_shelf, Milliseconds min_idle) {
-  if (used_ + kSlabBytes <= limit_) {
-    try {
-      std::shared_ptr<void> slab = allocate_pinned(kSlabBytes);
-      used_ += kSlabBytes;
-      return slab;
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::kOutOfMemory) throw;
-      limit_ = used_.load();
-    }
+std::shared_ptr<void> PinnedCache::pin_slab(std::unique_lock<std::mutex>& lock) {
+  used_ += kSlabBytes;  // It counts at once, so threads that pin together keep to the limit.
+  lock.unlock();
+  try {
+    std::shared_ptr<void> slab = allocate_pinned(kSlabBytes);
+    lock.lock();
+    return slab;
+  } catch (...) {
+    lock.lock();
+    used_ -= kSlabBytes;
+    throw;
   }
+}
+
+std::shared_ptr<void> PinnedCache::pin_slab_within_limit(std::unique_lock<std::mutex>& lock) {
+  if (used_ + kSlabBytes > limit_) return nullptr;
+  try {
+    return pin_slab(lock);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kOutOfMemory) throw;
+    limit_ = std::min(limit_.load(), used_.load());
+    return nullptr;
+  }
+}
+
+std::shared_ptr<void> PinnedCache::take_slab_from_others(const Shelf& for_shelf,
+                                                         Milliseconds min_idle) {
   // Spare shelves come first.
   for (Shelf* other : shelves_) {
     const bool must_yield = other->claim_ == for_shelf.claim_

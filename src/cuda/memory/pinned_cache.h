@@ -21,6 +21,8 @@ class PinnedCache {
   // Freeing pinned memory waits for the card, so it is allocated in large slabs of blocks.
   static constexpr size_t kSlabBlocks = 16;
   static constexpr size_t kSlabBytes = kSlabBlocks * kBlockBytes;
+  // Pinning a slab takes longer than filling it, so a load pins up to this many slabs at once.
+  static constexpr size_t kSlabsAhead = 4;
 
   // A shelf of spare memory gives its slabs to a needed one at once, and never takes any from one.
   enum class Claim : uint8_t { kNeeded, kSpare };
@@ -38,8 +40,10 @@ class PinnedCache {
 
     // Reads the block if it is not here yet. Returns null if there is no room for it, or no `read`.
     std::shared_ptr<const uint8_t> block(size_t number, const Read& read);
-    // Whether it has every byte from that offset on. It takes no lock, so it never waits for
-    // another card's allocation.
+    // Threads that fill the shelf up to its end call this before each block. One of them then pins
+    // a later slab, while the others go on reading.
+    void pin_ahead_of(size_t number);
+    // Whether it has every byte from that offset on. It takes no lock.
     bool holds_from(size_t offset) const;
     // A slab of a shelf that has no blocks, for data that lasts while the pointer is held. A task
     // cannot do without it, so it is taken from any other shelf, or else beyond the limit.
@@ -49,11 +53,16 @@ class PinnedCache {
     friend class PinnedCache;
     enum class State : uint8_t { kEmpty, kFilling, kFull };
 
+    // Returns the slab, after finding memory for it if it has none. It is null if there is no room,
+    // unless `is_scratch`.
+    std::shared_ptr<void> provide(size_t slab_number, bool is_scratch);
+
     PinnedCache& cache_;
     size_t bytes_;
     Claim claim_;
     std::vector<std::atomic<State>> blocks_;
     std::vector<std::shared_ptr<void>> slabs_;
+    std::vector<std::mutex> providing_;  // One for each slab, taken before the cache's lock.
     Stopwatch since_used_;
   };
 
@@ -67,9 +76,12 @@ class PinnedCache {
   size_t limit() const { return limit_; }
 
  private:
-  // Needs the lock. Returns null if there is no room, and every other shelf was used within
-  // `min_idle`.
-  std::shared_ptr<void> find_slab(const Shelf& for_shelf, Milliseconds min_idle);
+  // These two release the lock while they pin, since that is slow and calls a card's driver. The
+  // second returns null if the limit or the host has no room.
+  std::shared_ptr<void> pin_slab(std::unique_lock<std::mutex>& lock);
+  std::shared_ptr<void> pin_slab_within_limit(std::unique_lock<std::mutex>& lock);
+  // Needs the lock. Returns null if every other shelf was used within `min_idle`.
+  std::shared_ptr<void> take_slab_from_others(const Shelf& for_shelf, Milliseconds min_idle);
 
   std::atomic<size_t> limit_;
   const Milliseconds min_idle_;

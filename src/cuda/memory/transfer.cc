@@ -5,8 +5,6 @@
 namespace cuzk::gpu {
 namespace {
 
-// One thread copies about 5 GB a second; this many keep PCIe and a fast disk busy.
-constexpr size_t kChannels = 8;
 constexpr size_t kChannelBytes = PinnedCache::kBlockBytes;
 constexpr size_t kUploadStep = size_t{1} << 21;
 template <class Stored>
@@ -35,11 +33,11 @@ Transfer::Channel::Channel(const Card& card, const RightOfWay* yields_to, Room r
   if (room == Room::kForDecoding) on_card = Array<uint8_t>(kChannelBytes);
 }
 
-Transfer::Transfer(const Card& card, const RightOfWay* yields_to, LinkLimit& limit, Room room)
-    : card_(card), yields_to_(yields_to), room_(room), link_(limit), pool_(kChannels) {
+Transfer::Transfer(const Card& card, const RightOfWay* yields_to, LinkLimit& limit, Room room,
+                   size_t threads)
+    : card_(card), yields_to_(yields_to), room_(room), link_(limit), pool_(threads) {
   // Now, so that a task needs nothing of a card that other programs may fill.
-  while (idle_.size() < kChannels)
-    idle_.push_back(std::make_unique<Channel>(card, yields_to, room));
+  while (idle_.size() < threads) idle_.push_back(std::make_unique<Channel>(card, yields_to, room));
 }
 
 void Transfer::on_channels(size_t count, const std::function<void(Channel&, size_t)>& body) {
@@ -114,14 +112,17 @@ template <class Stored>
 void Transfer::load(const PointSource& source, Range points, Stored* to,
                     const std::stop_token& stop) {
   const auto load_piece = [&](Channel& channel, const Decoder& decoder, Range piece) {
-    if (to == nullptr && from_shelf<Stored>(channel, source, piece)) return;
+    if (to == nullptr && source.shelf != nullptr) {
+      source.shelf->pin_ahead_of(piece.begin / kBlockPoints<Stored>);
+      if (from_shelf<Stored>(channel, source, piece)) return;
+    }
     Stored* target = to != nullptr ? to + (piece.begin - points.begin)
                                    : reinterpret_cast<Stored*>(channel.on_card.data());
     send_decoded(channel, decoder, source, piece, target);
   };
   const size_t pieces = count_pieces(points, kBlockPoints<Stored>);
   // The runs together can take every block, and a short vector still has one for each thread.
-  const size_t runs = std::min(pieces, kChannels + pieces / kBlocksARun);
+  const size_t runs = std::min(pieces, pool_.size() + pieces / kBlocksARun);
   // The threads take the blocks in the file's order, which suits a disk. Each reads its next block
   // while the card decodes its last.
   std::atomic<size_t> next = 0;

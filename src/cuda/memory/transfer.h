@@ -35,8 +35,14 @@ class Transfer {
   // memory of its own. It takes that at once, since other programs may fill the card later.
   enum class Room : uint8_t { kNone, kForDecoding };
 
+  // One thread copies about 5 GB a second, so this many keep PCIe and a fast disk busy.
+  static constexpr size_t kThreads = 8;
+  // Loading a key also checks its digests and pins memory for it, which takes more threads.
+  static constexpr size_t kLoaderThreads = 12;
+
   // Its streams have priority over the main lane's, whose next kernels are waiting for its data.
-  Transfer(const Card& card, const RightOfWay* yields_to, LinkLimit& limit, Room room);
+  Transfer(const Card& card, const RightOfWay* yields_to, LinkLimit& limit, Room room,
+           size_t threads = kThreads);
 
   Link& link() { return link_; }
 

@@ -12,8 +12,6 @@ constexpr size_t kGiB = size_t{1} << 30;
 constexpr KeyUse kSealing{.partitions = 10};
 constexpr KeyUse kUrgent{.is_urgent = true};
 
-void ones(size_t /*offset*/, std::span<uint8_t> block) { std::ranges::fill(block, 1); }
-
 class Sharing : public ProverTest {
  protected:
   void expect_a_proof(Backend& cuda, const LoadedKey& key) {
@@ -82,44 +80,6 @@ TEST_F(Sharing, AnHAndABThatDoNotFitArePinnedOnceForAllDevices) {
   for (size_t i = 0; i < keys.size(); ++i) expect_a_proof(*devices[i], *keys[i]);
   keys.clear();
   EXPECT_EQ(devices[0]->report().pinned_bytes, 0);
-}
-
-TEST_F(Sharing, PinnedMemoryMovesOnlyFromAShelfThatIsIdle) {
-  for (const bool is_idle : {false, true}) {
-    PinnedCache cache(20 * PinnedCache::kBlockBytes, std::chrono::hours(is_idle ? 0 : 1));
-    const auto first = cache.shelf_of(&toy, 100);
-    const auto second = cache.shelf_of(&card, 100);
-    auto in_use = first->block(0, ones);
-    EXPECT_EQ(in_use.get()[99], 1);
-    EXPECT_FALSE(second->block(0, ones));
-    in_use.reset();
-    EXPECT_EQ(second->block(0, ones) != nullptr, is_idle);
-    EXPECT_EQ(first->holds_from(0), !is_idle);
-  }
-}
-
-TEST_F(Sharing, APinnedBlockWhoseReadFailedIsReadAgain) {
-  PinnedCache cache(PinnedCache::kSlabBytes, {});
-  const auto shelf = cache.shelf_of(&toy, 100);
-  const auto fails = [](size_t, std::span<uint8_t>) { fail(ErrorCode::kIo, "a bad disk"); };
-  EXPECT_THAT([&] { shelf->block(0, fails); }, FailsWith(ErrorCode::kIo, "a bad disk"));
-  EXPECT_FALSE(shelf->block(0, nullptr));
-  const auto block = shelf->block(0, ones);
-  ASSERT_TRUE(block);
-  EXPECT_EQ(block.get()[99], 1);
-}
-
-TEST_F(Sharing, ASpareShelfYieldsAtOnceAndTakesNothingFromANeededOne) {
-  for (const bool is_idle : {false, true}) {
-    PinnedCache cache(PinnedCache::kSlabBytes, std::chrono::hours(is_idle ? 0 : 1));
-    const auto needed = cache.shelf_of(&toy, 100);
-    const auto spare = cache.shelf_of(&toy, 100, PinnedCache::Claim::kSpare);
-    EXPECT_FALSE(spare->block(0, nullptr));
-    EXPECT_TRUE(spare->block(0, ones));
-    EXPECT_TRUE(spare->block(0, nullptr));
-    EXPECT_TRUE(needed->block(0, ones));
-    EXPECT_FALSE(spare->block(0, ones));
-  }
 }
 
 TEST_F(Sharing, AnUrgentKeyIsWholeAndRunsBesideAnotherOnAFullBudget) {

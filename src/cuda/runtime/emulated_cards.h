@@ -21,6 +21,8 @@ class EmulatedCards {
 
   // Has the hook called before each allocation of a card's memory, until the cards are gone.
   static void before_allocating(Hook hook);
+  // Likewise before host memory is pinned.
+  static void before_pinning(Hook hook);
 
   // Whether the streams of every card have done all the work that they were given.
   static bool are_idle();

@@ -48,6 +48,7 @@ std::vector<size_t> total_bytes = {EmulatedCards::kUsualBytes};
 std::array<std::atomic<size_t>, 8> allocated{};
 EmulatedCards::Hook wait_hook;
 EmulatedCards::Hook allocation_hook;
+EmulatedCards::Hook pinning_hook;
 thread_local int selected = 0;
 
 std::mutex lists_mutex;  // Guards the next two.
@@ -132,11 +133,13 @@ EmulatedCards::EmulatedCards(Hook on_wait, const std::vector<size_t>& bytes) {
 EmulatedCards::~EmulatedCards() {
   wait_hook = nullptr;
   allocation_hook = nullptr;
+  pinning_hook = nullptr;
   total_bytes = {kUsualBytes};
   selected = 0;
 }
 
 void EmulatedCards::before_allocating(Hook hook) { allocation_hook = std::move(hook); }
+void EmulatedCards::before_pinning(Hook hook) { pinning_hook = std::move(hook); }
 
 bool EmulatedCards::are_idle() {
   return std::ranges::all_of(all_streams(), &EmulatedQueue::is_idle, &StreamState::queue);
@@ -168,6 +171,7 @@ Handle allocate(size_t bytes) {
 }
 
 std::shared_ptr<void> allocate_pinned(size_t bytes) {
+  if (pinning_hook) pinning_hook(selected);
   return {allocate_block({bytes, kPinned}), free_block};
 }
 
