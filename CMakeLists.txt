@@ -12,8 +12,8 @@ include(Crates)
 include(Targets)
 
 # In dependency order: a layer includes only layers before it, which scripts/check-layers enforces.
-foreach(layer base math r1cs gadgets filecoin circuits groth16 cpu cuda prover engine observe net frontends
-              daemon)
+foreach(layer base net math r1cs gadgets filecoin sectors circuits groth16 cpu cuda prover engine observe
+              frontends daemon)
   add_subdirectory(src/${layer})
 endforeach()
 add_subdirectory(apps)

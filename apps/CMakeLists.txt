@@ -31,7 +31,7 @@ cuzk_layer(bench_commands
   SOURCES cuzk-bench/commands.cc cuzk-bench/compare.cc cuzk-bench/gen_vanilla.cc
           cuzk-bench/history.cc cuzk-bench/proving.cc cuzk-bench/record.cc
           cuzk-bench/request_flags.cc cuzk-bench/soak.cc cuzk-bench/trace.cc cuzk-bench/typed_input.cc
-  USES cuzk_api cuzk_build_description cuzk_filecoin)
+  USES cuzk_api cuzk_build_description cuzk_sectors)
 add_executable(cuzk-bench cuzk-bench/main.cc)
 target_link_libraries(cuzk-bench PRIVATE cuzk_bench_commands)
 

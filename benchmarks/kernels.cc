@@ -6,7 +6,7 @@
 #include "card_data.h"
 #include "cuda/msm/msm.h"
 #include "cuda/ntt/ntt.h"
-#include "cuda/prover/measure_card.h"
+#include "cuda/setup/measure_card.h"
 #include "math/blst_group.h"
 #include "sppark_peer.h"
 #include "support/known_cards.h"

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "cuzk-bench/typed_input.h"
 #include "filecoin/formats/base64.h"
-#include "filecoin/samples/sample_sector.h"
-#include "filecoin/sectors/vanilla.h"
+#include "sectors/sample_sector.h"
+#include "sectors/vanilla.h"
 
 namespace cuzk {
 namespace {

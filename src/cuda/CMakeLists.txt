@@ -1,6 +1,6 @@
 set(kernels memory/decode.cu memory/packed_vector.cu msm/bit_sums.cu msm/buckets_g1.cu msm/buckets_g2.cu
             msm/equal_values.cu msm/msm.cu msm/schedule.cu msm/sort.cu ntt/ntt.cu prover/device_circuit.cu
-            prover/key_making.cu prover/measure_card.cu prover/outline.cu)
+            setup/key_making.cu setup/measure_card.cu prover/outline.cu)
 set(host_code cuda_backend.cc memory/memory_plan.cc memory/pinned_cache.cc memory/transfer.cc
               msm/msm_plan.cc msm/tuner.cc prover/card_memory.cc prover/gathered_sums.cc
               prover/overlapped_sums.cc prover/quotient_task.cc prover/sums_task.cc)

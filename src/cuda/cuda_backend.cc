@@ -2,10 +2,10 @@
 #include "cuda/cuda_backend.h"
 
 #include "cuda/prover/card_memory.h"
-#include "cuda/prover/key_making.h"
-#include "cuda/prover/measure_card.h"
 #include "cuda/prover/profiler.h"
 #include "cuda/prover/tasks.h"
+#include "cuda/setup/key_making.h"
+#include "cuda/setup/measure_card.h"
 
 namespace cuzk {
 namespace gpu {

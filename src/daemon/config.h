@@ -8,13 +8,13 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/quantity.h"
 #include "base/timer.h"
 #include "filecoin/catalog.h"
 #include "frontends/lotus/settings.h"
 #include "net/address.h"
 #include "net/address_range.h"
-#include "observe/log.h"
 
 namespace cuzk {
 

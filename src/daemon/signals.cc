@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "observe/log.h"
+#include "base/log.h"
 
 namespace cuzk {
 namespace {

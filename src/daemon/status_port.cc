@@ -1,6 +1,6 @@
 #include "daemon/status_port.h"
 
-#include "observe/log.h"
+#include "base/log.h"
 #include "observe/status_json.h"
 
 namespace cuzk {

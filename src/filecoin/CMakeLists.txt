@@ -1,11 +1,10 @@
 cuzk_layer(filecoin
   SOURCES catalog.cc challenges.cc cid.cc graph.cc id_address.cc published_keys.cc statement.cc
-          formats/base64.cc formats/bincode.cc formats/json.cc formats/json_parse.cc
+          formats/base64.cc formats/bincode.cc formats/elements.cc formats/json.cc
+          formats/json_parse.cc
           formats/phase1.cc formats/read_porep.cc formats/read_post.cc formats/read_snap.cc
           formats/recognize.cc
           samples/sample.cc samples/sample_porep.cc samples/sample_tree.cc
-          sectors/elements.cc sectors/node_file.cc sectors/side_by_side.cc sectors/tree_files.cc
-          sectors/vanilla.cc
   USES cuzk_math)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 target_include_directories(cuzk_filecoin SYSTEM PUBLIC "${RAPIDJSON_INCLUDE_DIR}")
@@ -19,4 +18,3 @@ cuzk_test(filecoin
           formats/read_bincode_test.cc formats/read_porep_test.cc formats/recognize_test.cc
           id_address_test.cc samples/sample_test.cc
   USES cuzk_filecoin)
-cuzk_test(sectors SOURCES sectors/side_by_side_test.cc sectors/vanilla_test.cc USES cuzk_filecoin)

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <future>
 
-#include "observe/log.h"
+#include "base/log.h"
 
 namespace cuzk {
 namespace {

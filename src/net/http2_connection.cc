@@ -3,7 +3,7 @@
 #include <nghttp2/nghttp2.h>
 
 #include "base/bytes.h"
-#include "observe/log.h"
+#include "base/log.h"
 
 namespace cuzk {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "observe/log.h"
+#include "base/log.h"
 
 namespace cuzk {
 namespace {

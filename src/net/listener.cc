@@ -13,8 +13,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/log.h"
 #include "base/timer.h"
-#include "observe/log.h"
 
 namespace cuzk {
 namespace {

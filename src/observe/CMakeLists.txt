@@ -10,15 +10,11 @@ find_library(CUZK_SQLITE libsqlite3.a REQUIRED)
 cuzk_layer(observe SOURCES activity.cc card_watch.cc daemon_state.cc event_log.cc
            history/failed_requests.cc history/history.cc history/history_file.cc
            history/history_query.cc history/job_record.cc history/record_maker.cc
-           history/slowdowns.cc line_queue.cc log.cc metrics.cc status_json.cc timing_lines.cc
+           history/slowdowns.cc metrics.cc status_json.cc timing_lines.cc
            USES cuzk_engine "${CUZK_SQLITE}" static_grpc)
 target_include_directories(cuzk_observe SYSTEM PUBLIC "${PROJECT_BINARY_DIR}/generated")
-# spdlog is header-only unless told otherwise, and this makes its fmt so too.
-target_compile_definitions(cuzk_observe PRIVATE FMT_HEADER_ONLY)
-# Optimising spdlog would double the time to compile it, and gain nothing.
-set_source_files_properties(log.cc PROPERTIES COMPILE_OPTIONS -O0)
 cuzk_test(observe SOURCES card_watch_test.cc history/history_test.cc history/slowdowns_test.cc
-          line_queue_test.cc status_json_test.cc timing_lines_test.cc USES cuzk_grpc)
+          status_json_test.cc timing_lines_test.cc USES cuzk_grpc)
 if(CUZK_TESTS)
   add_library(fake_nvml MODULE "${PROJECT_SOURCE_DIR}/tests/support/fake_nvml.cc")
   add_dependencies(observe_test fake_nvml)

@@ -1,7 +1,7 @@
 #include "observe/activity.h"
 
+#include "base/log.h"
 #include "observe/history/history.h"
-#include "observe/log.h"
 
 namespace cuzk {
 namespace {

@@ -3,7 +3,7 @@
 #include <absl/strings/str_join.h>
 #include <dlfcn.h>
 
-#include "observe/log.h"
+#include "base/log.h"
 
 namespace cuzk {
 namespace {

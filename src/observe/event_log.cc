@@ -2,9 +2,9 @@
 
 #include <iomanip>
 
+#include "base/log.h"
 #include "base/quote.h"
 #include "observe/history/job_record.h"
-#include "observe/log.h"
 
 namespace cuzk {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iomanip>
 
-#include "observe/log.h"
+#include "base/log.h"
 
 namespace cuzk {
 namespace {

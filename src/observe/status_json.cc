@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/json_writer.h"
-#include "observe/log.h"
+#include "base/log.h"
 
 namespace cuzk {
 namespace {

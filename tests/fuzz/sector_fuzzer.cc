@@ -1,8 +1,8 @@
 // Damage to a sector's files, which must give either the right vanilla proof or a fault that names
 // the damaged file. The same input is also tried as a commitment's CID.
 #include "filecoin/cid.h"
-#include "filecoin/samples/sample_sector.h"
 #include "fuzz/target.h"
+#include "sectors/sample_sector.h"
 #include "support/testing.h"
 
 namespace cuzk {

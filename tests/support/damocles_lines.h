@@ -4,7 +4,7 @@
 #include "filecoin/formats/base64.h"
 #include "filecoin/formats/json.h"
 #include "filecoin/request.h"
-#include "filecoin/sectors/vanilla.h"
+#include "sectors/vanilla.h"
 
 namespace cuzk::damocles {
 

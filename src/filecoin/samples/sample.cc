@@ -3,9 +3,9 @@
 #include <bit>
 
 #include "filecoin/challenges.h"
+#include "filecoin/formats/elements.h"
 #include "filecoin/formats/refuse.h"
 #include "filecoin/samples/sample_porep.h"
-#include "filecoin/sectors/elements.h"
 #include "math/poseidon.h"
 
 namespace cuzk {

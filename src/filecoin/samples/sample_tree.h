@@ -5,7 +5,7 @@
 #include <map>
 #include <random>
 
-#include "filecoin/sectors/node_hash.h"
+#include "filecoin/node_hash.h"
 #include "filecoin/statement.h"
 #include "filecoin/tree_shape.h"
 

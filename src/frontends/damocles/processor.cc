@@ -2,11 +2,11 @@
 
 #include <ostream>
 
+#include "base/log.h"
 #include "base/quote.h"
 #include "filecoin/faulty_sectors.h"
 #include "frontends/damocles/line_reader.h"
 #include "frontends/damocles/tasks.h"
-#include "observe/log.h"
 
 namespace cuzk::damocles {
 namespace {

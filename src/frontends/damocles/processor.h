@@ -5,7 +5,7 @@
 #include <iosfwd>
 
 #include "filecoin/request.h"
-#include "filecoin/sectors/side_by_side.h"
+#include "sectors/side_by_side.h"
 
 namespace cuzk::damocles {
 

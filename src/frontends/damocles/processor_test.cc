@@ -6,8 +6,8 @@
 #include <atomic>
 #include <future>
 
-#include "filecoin/samples/sample_sector.h"
 #include "frontends/damocles/tasks.h"
+#include "sectors/sample_sector.h"
 #include "support/damocles_lines.h"
 #include "support/testing.h"
 

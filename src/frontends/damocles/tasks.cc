@@ -2,13 +2,13 @@
 
 #include <iomanip>
 
+#include "base/log.h"
 #include "base/quote.h"
 #include "filecoin/formats/base64.h"
 #include "filecoin/formats/json.h"
 #include "filecoin/formats/phase1.h"
 #include "filecoin/formats/readers.h"
 #include "frontends/damocles/raw_json.h"
-#include "observe/log.h"
 
 namespace cuzk::damocles {
 namespace {

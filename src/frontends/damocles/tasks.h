@@ -5,7 +5,7 @@
 #include <variant>
 
 #include "filecoin/request.h"
-#include "filecoin/sectors/vanilla.h"
+#include "sectors/vanilla.h"
 
 namespace cuzk::damocles {
 

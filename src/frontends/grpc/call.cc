@@ -1,7 +1,7 @@
 #include "frontends/grpc/call.h"
 
+#include "base/log.h"
 #include "base/quote.h"
-#include "observe/log.h"
 
 namespace cuzk {
 namespace {

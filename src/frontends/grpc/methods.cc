@@ -1,7 +1,7 @@
 #include "frontends/grpc/methods.h"
 
+#include "base/log.h"
 #include "frontends/grpc/standard_methods.h"
-#include "observe/log.h"
 
 namespace cuzk {
 namespace {

@@ -6,8 +6,8 @@
 #include <charconv>
 
 #include "base/bytes.h"
+#include "base/log.h"
 #include "frontends/grpc/messages.h"
-#include "observe/log.h"
 
 namespace cuzk {
 namespace {

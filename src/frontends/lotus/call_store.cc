@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "base/state_folder.h"
-#include "observe/log.h"
 
 namespace cuzk::lotus {
 namespace {

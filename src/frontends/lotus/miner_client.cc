@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "filecoin/formats/bincode.h"
 #include "filecoin/id_address.h"
-#include "observe/log.h"
 
 namespace cuzk::lotus {
 namespace {

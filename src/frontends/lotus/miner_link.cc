@@ -1,7 +1,7 @@
 #include "frontends/lotus/miner_link.h"
 
 #include "base/hash.h"
-#include "observe/log.h"
+#include "base/log.h"
 
 namespace cuzk::lotus {
 namespace {

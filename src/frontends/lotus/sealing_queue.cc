@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/log.h"
 #include "frontends/lotus/proving.h"
 #include "observe/activity.h"
-#include "observe/log.h"
 
 namespace cuzk::lotus {
 namespace {

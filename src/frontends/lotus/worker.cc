@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "base/quote.h"
 #include "filecoin/formats/bincode.h"
 #include "frontends/lotus/proving.h"
@@ -11,7 +12,6 @@
 #include "frontends/lotus/sector_reader.h"
 #include "net/http_call_server.h"
 #include "observe/activity.h"
-#include "observe/log.h"
 
 namespace cuzk::lotus {
 namespace {

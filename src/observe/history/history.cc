@@ -1,7 +1,7 @@
 #include "observe/history/history.h"
 
+#include "base/log.h"
 #include "observe/history/history_file.h"
-#include "observe/log.h"
 #include "prover/statement_bytes.h"
 
 namespace cuzk {

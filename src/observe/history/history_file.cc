@@ -5,8 +5,8 @@
 
 #include <utility>
 
+#include "base/log.h"
 #include "filecoin/published_keys.h"
-#include "observe/log.h"
 
 namespace cuzk {
 namespace {

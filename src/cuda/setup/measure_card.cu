@@ -1,6 +1,6 @@
 #include "cuda/memory/point_forms.h"
-#include "cuda/prover/measure_card.h"
 #include "cuda/runtime/launch.h"
+#include "cuda/setup/measure_card.h"
 
 namespace cuzk::gpu {
 namespace {

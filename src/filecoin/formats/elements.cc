@@ -1,4 +1,4 @@
-#include "filecoin/sectors/elements.h"
+#include "filecoin/formats/elements.h"
 
 #include "filecoin/formats/bincode.h"
 

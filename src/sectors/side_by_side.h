@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "base/thread_pool.h"
-#include "filecoin/sectors/node_file.h"
+#include "sectors/node_file.h"
 
 namespace cuzk {
 

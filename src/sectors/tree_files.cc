@@ -1,10 +1,10 @@
-#include "filecoin/sectors/tree_files.h"
+#include "sectors/tree_files.h"
 
 #include <bit>
 
 #include "base/error.h"
 #include "filecoin/challenges.h"
-#include "filecoin/sectors/node_hash.h"
+#include "filecoin/node_hash.h"
 #include "filecoin/tree_shape.h"
 
 namespace cuzk {

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "filecoin/sectors/side_by_side.h"
-#include "filecoin/sectors/tree_files.h"
+#include "sectors/side_by_side.h"
+#include "sectors/tree_files.h"
 
 namespace cuzk {
 

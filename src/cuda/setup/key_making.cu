@@ -1,6 +1,6 @@
 #include "cuda/memory/memory.h"
-#include "cuda/prover/key_making.h"
 #include "cuda/runtime/launch.h"
+#include "cuda/setup/key_making.h"
 #include "math/curve.h"
 #include "math/fixed_base.h"
 #include "math/point_kernels.h"

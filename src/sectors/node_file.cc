@@ -1,4 +1,4 @@
-#include "filecoin/sectors/node_file.h"
+#include "sectors/node_file.h"
 
 #include "base/error.h"
 

@@ -1,12 +1,12 @@
 // These compare the files' proofs with those of a tree in memory. tests/conformance compares them
 // with the official library's, on files that the library wrote or has read.
-#include "filecoin/sectors/vanilla.h"
+#include "sectors/vanilla.h"
 
 #include <sys/stat.h>
 
 #include <bit>
 
-#include "filecoin/samples/sample_sector.h"
+#include "sectors/sample_sector.h"
 #include "support/testing.h"
 
 namespace cuzk {

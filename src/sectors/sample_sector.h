@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "filecoin/challenges.h"
+#include "filecoin/formats/elements.h"
 #include "filecoin/samples/sample_tree.h"
-#include "filecoin/sectors/elements.h"
-#include "filecoin/sectors/vanilla.h"
+#include "sectors/vanilla.h"
 
 namespace cuzk {
 

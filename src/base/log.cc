@@ -1,4 +1,4 @@
-#include "observe/log.h"
+#include "base/log.h"
 
 #include <spdlog/logger.h>
 #include <spdlog/pattern_formatter.h>
@@ -11,8 +11,8 @@
 #include <optional>
 
 #include "base/bytes.h"
+#include "base/line_queue.h"
 #include "base/quote.h"
-#include "observe/line_queue.h"
 
 namespace cuzk {
 namespace {

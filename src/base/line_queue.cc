@@ -1,4 +1,4 @@
-#include "observe/line_queue.h"
+#include "base/line_queue.h"
 
 #include <poll.h>
 #include <unistd.h>

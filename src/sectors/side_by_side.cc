@@ -1,4 +1,4 @@
-#include "filecoin/sectors/side_by_side.h"
+#include "sectors/side_by_side.h"
 
 #include <deque>
 #include <map>

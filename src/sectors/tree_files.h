@@ -6,8 +6,8 @@
 // the error can name their file. Every failure is an Error with code kIo.
 #pragma once
 
-#include "filecoin/sectors/node_file.h"
 #include "filecoin/statement.h"
+#include "sectors/node_file.h"
 
 namespace cuzk {
 

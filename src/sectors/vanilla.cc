@@ -1,9 +1,9 @@
-#include "filecoin/sectors/vanilla.h"
+#include "sectors/vanilla.h"
 
 #include "base/error.h"
 #include "filecoin/challenges.h"
+#include "filecoin/formats/elements.h"
 #include "filecoin/formats/readers.h"
-#include "filecoin/sectors/elements.h"
 
 namespace cuzk {
 namespace {
