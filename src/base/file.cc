@@ -10,14 +10,15 @@
 #include <fstream>
 #include <utility>
 
-#include "base/error.h"
+#include "base/system_failure.h"
 
 namespace cuzk {
 namespace {
 
 [[noreturn]] void fail_on(std::string_view verb, const std::filesystem::path& path) {
-  const std::string reason = std::generic_category().message(errno);
-  fail(ErrorCode::kIo, "cannot ", verb, " ", path.string(), ": ", reason);
+  const int number = errno;
+  const std::string reason = std::generic_category().message(number);
+  throw SystemFailure(concat("cannot ", verb, " ", path.string(), ": ", reason), number, path);
 }
 
 struct stat status_of(int descriptor, const std::filesystem::path& path) {
@@ -35,6 +36,11 @@ std::chrono::nanoseconds modified_at(const struct stat& status) {
 
 File::File(std::filesystem::path path, int flags)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0644)) {
+  // Another process holds a lease, as a file server does. Only a regular file can have one, and
+  // the kernel takes it away in the end, so it is safe to wait.
+  if (descriptor_ < 0 && errno == EWOULDBLOCK) {
+    descriptor_ = ::open(path_.c_str(), (flags & ~O_NONBLOCK) | O_CLOEXEC, 0644);
+  }
   if (descriptor_ < 0) fail_on((flags & O_CREAT) != 0 ? "create" : "open", path_);
 }
 

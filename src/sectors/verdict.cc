@@ -1,0 +1,48 @@
+#include "sectors/verdict.h"
+
+#include <cerrno>
+
+#include "base/system_failure.h"
+
+namespace cuzk {
+namespace {
+
+bool is_our_shortage(int number) {
+  return number == EMFILE || number == ENFILE || number == ENOMEM || number == ENOBUFS;
+}
+
+// A mount that has dropped takes its folders along. The sector's own folder does not count as one
+// of those, since it goes when the sector is deleted.
+Verdict verdict_on_absence(const std::filesystem::path& file, const std::filesystem::path& cache) {
+  std::filesystem::path folder = file.parent_path();
+  if (folder == (cache / "").parent_path()) folder = folder.parent_path();
+  std::error_code unknown;
+  return is_directory(folder.empty() ? "." : folder, unknown) ? Verdict::kEvidence
+                                                              : Verdict::kTheirsForNow;
+}
+
+}  // namespace
+
+Verdict verdict_on_files(const std::exception& error, const std::filesystem::path& cache) {
+  if (const auto* system = dynamic_cast<const SystemFailure*>(&error)) {
+    const int number = system->number();
+    if (is_our_shortage(number)) return Verdict::kOurs;
+    if (number == ENOENT) return verdict_on_absence(system->path(), cache);
+    // Even EIO may pass, since that is how a soft NFS mount reports a time-out.
+    const bool is_bad_path = number == ENOTDIR || number == ELOOP || number == ENAMETOOLONG;
+    return is_bad_path ? Verdict::kEvidence : Verdict::kTheirsForNow;
+  }
+  // The readers give this code when a file has the wrong length or the wrong contents.
+  const auto* own = dynamic_cast<const Error*>(&error);
+  return own != nullptr && own->code() == ErrorCode::kIo ? Verdict::kEvidence : Verdict::kOurs;
+}
+
+Verdict verdict_on_status(unsigned status, bool has_said_500_before) {
+  return status == 500 && has_said_500_before ? Verdict::kEvidence : Verdict::kTheirsForNow;
+}
+
+Verdict verdict_on_network(int number, bool can_reach_miner) {
+  return is_our_shortage(number) || !can_reach_miner ? Verdict::kOurs : Verdict::kTheirsForNow;
+}
+
+}  // namespace cuzk
