@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "base/error.h"
+#include "base/output_file.h"
 #include "cuzk-bench/typed_input.h"
 #include "filecoin/formats/base64.h"
 #include "sectors/sample_sector.h"
@@ -36,6 +37,7 @@ Bytes32 comm_r_from(const std::string& value) {
 }  // namespace
 
 void generate_post_vanilla(ProofKind kind, const PostVanillaFlags& flags) {
+  refuse_to_overwrite({flags.output}, {flags.comm_r, flags.sealed, flags.cache});
   const ProofType type = proof_type(kind, flags.registered_proof);
   // No vanilla proof of a PoSt depends on the miner.
   const uint64_t miner = parse_miner("--miner-id", flags.miner);
@@ -53,6 +55,8 @@ void generate_post_vanilla(ProofKind kind, const PostVanillaFlags& flags) {
 }
 
 void generate_snap_vanilla(const SnapVanillaFlags& flags) {
+  refuse_to_overwrite({flags.output}, {flags.old_commdr, flags.new_commdr, flags.old_sealed,
+                                       flags.old_cache, flags.new_sealed, flags.new_cache});
   const ProofType type = proof_type(ProofKind::kSnap, flags.registered_proof);
   const Commdr updated(flags.new_commdr);
   const SnapSector sector{.comm_r_old = Commdr(flags.old_commdr).get(Commitment::kReplica),

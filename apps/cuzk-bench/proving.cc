@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/output_file.h"
 #include "base/thread_pool.h"
 #include "cuzk-bench/trace.h"
 
@@ -66,6 +67,9 @@ void check_load(size_t count, size_t concurrency) {
 
 void prove_and_report(const Client& client, const ProvingFlags& flags) {
   check_load(flags.count, flags.concurrency);
+  refuse_to_overwrite(
+      {flags.proof_path, flags.record_path, flags.trace_path},
+      {flags.request.request_file, flags.request.c1_file, flags.request.vanilla_file});
   for (const std::filesystem::path path : {flags.proof_path, flags.record_path, flags.trace_path}) {
     const std::filesystem::path place = exists(path) ? path : "." / path.parent_path() / ".";
     require(path.empty() || (access(place.c_str(), W_OK) == 0 && !is_directory(path)),

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/output_file.h"
 #include "base/thread_pool.h"
 #include "base/timer.h"
 #include "cuzk-bench/proving.h"
@@ -54,7 +55,9 @@ void soak(const Address& address, const SoakFlags& flags) {
                                   : client.prove(std::move(request));
     const bool is_proof = answer.status() == Answer::COMPLETED;
     if (is_proof && !flags.proof_folder.empty()) {
-      write_file(concat(flags.proof_folder, '/', job, '-', which, ".proof"), answer.proof());
+      const std::string path = concat(flags.proof_folder, '/', job, '-', which, ".proof");
+      refuse_to_overwrite({path}, flags.request_files);
+      write_file(path, answer.proof());
     }
     const bool is_right = is_malformed
                               ? answer.status() == Answer::FAILED
