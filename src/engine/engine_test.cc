@@ -37,7 +37,7 @@ TEST_F(Proving, AHeldRequestCountsInTheBudgetAndComesWithItsJobsFailure) {
   ASSERT_TRUE(ends[3].request);
   EXPECT_EQ(ends[3].request->vanilla_proofs, job.request.vanilla_proofs);
   EXPECT_EQ(ends[3].origin.miner, 1000);
-  EXPECT_EQ(ends[3].origin.sector, std::nullopt);
+  EXPECT_EQ(ends[3].origin.sectors.size(), job.request.vanilla_proofs.size());
 }
 
 TEST_F(Proving, PartitionsHaveAQuotientEachAndShareOneSum) {
@@ -323,7 +323,8 @@ TEST_F(Proving, BadInputNeverReachesTheDevice) {
   job.request.vanilla_proofs[1][element.size() - 104] ^= 1;  // The last path's last sibling.
   const JobResult result = engine.prove(job);
   expect_failure(result, ErrorCode::kInvalidInput, concat("faulty sectors: [", sector, "]"));
-  EXPECT_THAT(result.faulty_sectors, ElementsAre(sector));
+  EXPECT_THAT(result.faulty_sectors,
+              ElementsAre(testing::Pair(sector, testing::HasSubstr("does not lead to"))));
   job.request.randomness.pop_back();
   expect_failure(engine.prove(job), ErrorCode::kInvalidInput, "randomness");
 }

@@ -8,10 +8,18 @@
 
 namespace cuzk {
 
+// This says whose job it is, as far as its request says.
+struct JobOrigin {
+  std::string name;  // This is the start of the caller's request id.
+  std::optional<uint64_t> miner;
+  std::vector<uint64_t> sectors;  // They are in rising order.
+  bool is_repeat = false;
+};
+
 // This is a job's first event.
 struct JobAccepted {
   JobId id;
-  std::string name;  // This is the start of the caller's request id.
+  JobOrigin origin;
   ProofKind kind;
   Priority priority;
 };
@@ -50,13 +58,6 @@ struct TaskReturned : StageOfJob {};
 struct PartitionRedone {
   JobId id;
   size_t partition;
-};
-
-// This says whose job it is, as far as its request says.
-struct JobOrigin {
-  std::string name;  // This is the start of the caller's request id.
-  std::optional<uint64_t> miner;
-  std::optional<uint64_t> sector;
 };
 
 // This is a job's last event, whether it succeeded or not.

@@ -38,6 +38,7 @@ struct CircuitHealth {
   bool has_device = false;
   bool preload_failed = false;
   bool has_stalled = false;  // It is downloading, but nothing has been written for a minute.
+  bool lacks_files = false;  // Its files are absent, though the key may still be loaded.
 };
 
 struct Health {

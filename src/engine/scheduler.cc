@@ -143,7 +143,7 @@ void Scheduler::finish(JobId id, const std::optional<Error>& error) {
     release(job);
     move(job, JobState::kEnded);
     proved_.erase(job.rank.job);
-    if (job.is_counted) {
+    if (job.is_counted && !job.is_repeat) {
       JobCounts::Finished& counts = counts_.finished[job.of.kind];
       const bool is_cancelled = outcome && outcome->code() == ErrorCode::kCancelled;
       ++(!outcome ? counts.completed : is_cancelled ? counts.cancelled : counts.failed);

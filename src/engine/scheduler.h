@@ -42,6 +42,8 @@ class Scheduler {
   std::optional<Error> refusal(ProofKind kind, bool ignores_queue_limit) const;
   // Returns how many jobs are ahead of it. A job that is not `counted` is left out of `counts`.
   size_t job_arrived(Rank rank, ProofKind kind, uint64_t request_bytes, bool is_counted = true);
+  // The outcome of such a job is left out of `counts`.
+  void job_is_a_repeat(JobId id) { jobs_.at(id).is_repeat = true; }
   void job_read(JobId id, CircuitId circuit, uint64_t statement_bytes);
   // Reports that the reading thread of this kind's line is free. Call it even if the job has ended.
   void read_ended(ProofKind kind);
@@ -112,6 +114,7 @@ class Scheduler {
     using Job::Job;
 
     bool is_counted = true;
+    bool is_repeat = false;
     // It is set if the job has started again with whole witnesses.
     std::optional<uint64_t> own_witness_bytes;
     uint64_t held_bytes = 0;

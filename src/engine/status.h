@@ -14,6 +14,7 @@ struct KeyStatus {
   bool is_prepared = false;
   Milliseconds idle{};
   size_t copies = 0;  // This many devices have it.
+  bool is_test_key = false;
 };
 
 // The figures that come from a card may be up to a second old.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <vector>
 
 #include "base/error.h"
 #include "filecoin/statement.h"
@@ -13,12 +12,9 @@ class FaultySectors : public Error {
  public:
   // `causes` says what is wrong with each sector, by its number. It must not be empty.
   explicit FaultySectors(const std::map<uint64_t, std::string>& causes)
-      : Error(ErrorCode::kInvalidInput, message_of(causes)) {
-    for (const auto& entry : causes) sectors_.push_back(entry.first);
-  }
+      : Error(ErrorCode::kInvalidInput, message_of(causes)), causes_(causes) {}
 
-  // Their numbers, in rising order.
-  const std::vector<uint64_t>& sectors() const { return sectors_; }
+  const std::map<uint64_t, std::string>& causes() const { return causes_; }
 
  private:
   static std::string message_of(const std::map<uint64_t, std::string>& causes) {
@@ -28,7 +24,7 @@ class FaultySectors : public Error {
     return concat(kFaultySectors, list, "]; in sector ", first, ", ", cause);
   }
 
-  std::vector<uint64_t> sectors_;
+  std::map<uint64_t, std::string> causes_;
 };
 
 }  // namespace cuzk

@@ -94,7 +94,7 @@ ActivityView::Job* Activity::unfinished(JobId id) {
 }
 
 void Activity::note(const JobAccepted& event) {
-  const std::string_view name = event.name;
+  const std::string_view name = event.origin.name;
   view_.jobs[event.id] = {
       .name = name.empty() ? std::to_string(event.id) : printable(name.substr(0, kLongestName)),
       .kind = event.kind,

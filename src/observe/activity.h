@@ -57,6 +57,10 @@ struct ActivityView {
     std::optional<ProofKind> kind;  // Unset if it was never read.
     bool is_abandoned = false;      // Its caller left. Otherwise it was refused.
     std::string message;
+    std::optional<uint64_t> miner;
+    std::vector<uint64_t> sectors;  // The call was about these, as far as it was read.
+    // If there are any, the call was not refused but answered with these sectors as skipped.
+    SectorFaults skipped;
     Milliseconds at{};
     uint64_t number = 0;  // It counts up from 1.
   };

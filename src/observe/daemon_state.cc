@@ -47,6 +47,16 @@ void DaemonState::record_settings(Facts settings) {
   settings_ = std::move(settings);
 }
 
+void DaemonState::record_reload(std::vector<std::string> awaiting_restart) {
+  const std::lock_guard lock(mutex_);
+  reload_ = {.awaiting_restart = std::move(awaiting_restart)};
+}
+
+void DaemonState::record_failed_reload(std::string why) {
+  const std::lock_guard lock(mutex_);
+  reload_.failure = std::move(why);
+}
+
 Facts DaemonState::settings() {
   const std::lock_guard lock(mutex_);
   return settings_;

@@ -11,6 +11,12 @@ namespace cuzk {
 // Each fact is a name and a value.
 using Facts = std::vector<std::pair<std::string, std::string>>;
 
+// What has come of reloading the settings.
+struct ReloadStatus {
+  std::optional<std::string> failure;         // It says why the latest reload changed nothing.
+  std::vector<std::string> awaiting_restart;  // Each names a change that the daemon could not make.
+};
+
 // Any number of threads may use it.
 class DaemonState {
  public:
@@ -26,6 +32,8 @@ class DaemonState {
   std::vector<MinerStatus> miners();
   void record_settings(Facts settings);
   Facts settings();
+  void record_reload(std::vector<std::string> awaiting_restart);
+  void record_failed_reload(std::string why);
 
   // Calls `use` at once if there is an engine, and otherwise on the thread that attaches it.
   void when_attached(std::function<void(Engine&)> use);
@@ -59,6 +67,7 @@ class DaemonState {
   std::vector<std::function<void(Engine&)>> when_attached_;
   std::vector<MinerStatus> miners_;
   Facts settings_;
+  ReloadStatus reload_;
 };
 
 }  // namespace cuzk

@@ -25,11 +25,11 @@ std::string time_fields(const std::array<const char*, Count>& names,
 void write(const JobAccepted& event) {
   LogFields fields;
   fields.add_number("job", event.id);
-  fields.add_text("request_id", event.name);
+  fields.add_text("request_id", event.origin.name);
   fields.add_text("proof_kind", api_name_of(event.kind));
   const std::string line = concat("job ", event.id, " accepted: kind=", name_of(event.kind),
                                   " priority=", kPriorityNames[static_cast<size_t>(event.priority)],
-                                  " request_id=", quote(event.name));
+                                  " request_id=", quote(event.origin.name));
   write_log_line(LogLevel::kInfo, line, fields);
 }
 
@@ -65,7 +65,8 @@ LogFields fields_of(const JobFinished& event, const std::string& request_file) {
   fields.add_text("outcome", outcome_of(result));
   if (result.circuit) fields.add_text("circuit_id", name_of(*result.circuit));
   if (event.origin.miner) fields.add_number("miner", *event.origin.miner);
-  if (event.origin.sector) fields.add_number("sector", *event.origin.sector);
+  if (const auto sector = only_sector(event.origin.sectors, result.faulty_sectors))
+    fields.add_number("sector", *sector);
   if (result.error) fields.add_text("error", result.error->what());
   if (!request_file.empty()) fields.add_text("request_file", request_file);
   for (const auto& [name, ms] : times_ms_of(result)) fields.add_number(name + "_ms", ms);
@@ -88,9 +89,10 @@ void write(const JobFinished& event, const std::string& request_file) {
     if (class_of(result.kind).has_deadline) level = LogLevel::kWarn;
   } else {
     level = result.error->code() == ErrorCode::kInvalidInput ? LogLevel::kWarn : LogLevel::kError;
+    const std::optional<uint64_t> sector = only_sector(origin.sectors, result.faulty_sectors);
     line += concat(": ", result.error->what(), "; request_id=", quote(origin.name),
                    origin.miner ? concat(" miner=f0", *origin.miner) : "",
-                   origin.sector ? concat(" sector=", *origin.sector) : "",
+                   sector ? concat(" sector=", *sector) : "",
                    request_file.empty() ? "" : " request_file=" + request_file);
   }
   write_log_line(level, line, fields_of(event, request_file));

@@ -94,7 +94,7 @@ bool JobBoard::cancel(const std::string& handle) {
     const auto found = by_handle_.find(handle);
     if (found == by_handle_.end() || found->second->result) return;
     was_unfinished = found->second->is_fetched = true;
-    hub_.scheduler.end_job(found->second->id, Error(ErrorCode::kCancelled, "cancelled"));
+    hub_.scheduler.end_job(found->second->id, Error(ErrorCode::kCancelled, "cancelled on request"));
   });
   return was_unfinished;
 }

@@ -55,6 +55,20 @@ TEST_F(Board, AHandleFindsOneJobOnly) {
   EXPECT_THAT(add(engine, std::string(257, 'x')).handle, MatchesRegex("[0-9a-f]{32}"));
 }
 
+TEST_F(Board, AJobThatEndsEarlyKeepsItsWaitAndARepeatIsNotCounted) {
+  TestEngine engine = make_engine();
+  const Ticket ticket = add(engine, "a");
+  await_events<KeyDownloading>();
+  const Stopwatch waited;
+  engine.result_of(engine.submit({.request = {.kind = ProofKind::kPorep}, .is_repeat = true}));
+  const Milliseconds least = waited.elapsed();
+  engine.cancel("a");
+  EXPECT_GE(engine.result_of(ticket).times[JobStage::kKey], least);
+  EXPECT_EQ(engine.counts().failed(), 0);
+  engine.result_of(add_bad(engine, ""));
+  EXPECT_EQ(engine.counts().failed(), 1);
+}
+
 TEST_F(Board, ResultsExpireByCountAndByAge) {
   TestEngine engine = make_engine(1, {.board = {.results = 2}});
   for (const char* name : {"a", "b", "b"}) engine.cancel(add(engine, name).handle);

@@ -29,9 +29,6 @@ enum class KeyStanding : uint8_t {
   kResident,   // It is loaded at the start and never unloaded for room. It displaces too.
 };
 
-// Where to find the number of the one sector that a job is about, for its events.
-enum class SectorSource : uint8_t { kRequest, kStatement, kNone };
-
 struct JobClass {
   ProofKind kind;
   Priority priority;  // It applies unless the caller names another.
@@ -47,7 +44,6 @@ struct JobClass {
   Milliseconds patience;
   KeyStanding key;
   bool gains_from_prepared_key;
-  SectorSource sector;
 
   // How much of a host budget of `total` bytes may be in use after a job of this class took some.
   constexpr uint64_t host_limit(uint64_t total) const {
@@ -60,11 +56,11 @@ struct JobClass {
 
 // clang-format off
 inline constexpr std::array<JobClass, kProofKinds.size()> kJobClasses = {{
-  // kind               priority             lane           line                  deadline reserved  patience            key                      prepared sector
-  {ProofKind::kPorep,   Priority::kNormal,   Lane::kMain,   JobLine::kSealing, false,   0,        {},                 KeyStanding::kYields,    true,    SectorSource::kRequest},
-  {ProofKind::kSnap,    Priority::kNormal,   Lane::kMain,   JobLine::kSealing, false,   0,        {},                 KeyStanding::kYields,    true,    SectorSource::kRequest},
-  {ProofKind::kWindow,  Priority::kHigh,     Lane::kMain,   JobLine::kWindow,  true,    0,        {},                 KeyStanding::kDisplaces, false,   SectorSource::kNone},
-  {ProofKind::kWinning, Priority::kCritical, Lane::kUrgent, JobLine::kWinning, true,    16 << 20, Milliseconds(2000), KeyStanding::kResident,  false,   SectorSource::kStatement},
+  // kind               priority             lane           line                  deadline reserved  patience            key                      prepared
+  {ProofKind::kPorep,   Priority::kNormal,   Lane::kMain,   JobLine::kSealing, false,   0,        {},                 KeyStanding::kYields,    true},
+  {ProofKind::kSnap,    Priority::kNormal,   Lane::kMain,   JobLine::kSealing, false,   0,        {},                 KeyStanding::kYields,    true},
+  {ProofKind::kWindow,  Priority::kHigh,     Lane::kMain,   JobLine::kWindow,  true,    0,        {},                 KeyStanding::kDisplaces, false},
+  {ProofKind::kWinning, Priority::kCritical, Lane::kUrgent, JobLine::kWinning, true,    16 << 20, Milliseconds(2000), KeyStanding::kResident,  false},
 }};
 // clang-format on
 

@@ -2,6 +2,7 @@
 #include "engine/jobs/job_runner.h"
 
 #include "filecoin/faulty_sectors.h"
+#include "filecoin/named_sectors.h"
 #include "prover/statement_bytes.h"
 
 namespace cuzk {
@@ -10,17 +11,11 @@ namespace {
 constexpr size_t kLongestNameInAnEvent = 1024;
 constexpr JobId kFirstWarmUpId = JobId{1} << 63;
 
-// The API cannot tell a number that was left out from 0. No miner has that number, but a sector
-// can.
 JobOrigin origin_of(const Submission& submission) {
   const Request& request = submission.request;
-  JobOrigin origin{submission.name.substr(0, kLongestNameInAnEvent)};
-  if (request.miner_id != 0) origin.miner = request.miner_id;
-  const bool names_sector = class_of(request.kind).sector == SectorSource::kRequest;
-  if (names_sector && (origin.miner || request.sector_number != 0)) {
-    origin.sector = request.sector_number;
-  }
-  return origin;
+  return {submission.name.substr(0, kLongestNameInAnEvent),
+          request.miner_id != 0 ? std::optional(request.miner_id) : std::nullopt,
+          named_sectors(request), submission.is_repeat};
 }
 
 }  // namespace
@@ -45,6 +40,7 @@ Ticket JobRunner::submit(Submission submission, Admission::Grant grant, const st
   const uint64_t bytes = payload_bytes(submission.request);
   if (!grant) grant = hub_.admission.take(kind, bytes);
   const auto caller = reply ? std::make_shared<Waiter<JobResult>>(std::move(reply)) : nullptr;
+  const JobOrigin origin = origin_of(submission);
   Ticket ticket{.kind = kind};
   hub_.update([&] {
     if (const auto refusal = hub_.scheduler.refusal(kind, submission.ignores_queue_limit)) {
@@ -53,20 +49,22 @@ Ticket JobRunner::submit(Submission submission, Admission::Grant grant, const st
     const JobId id = ticket.id = is_a_warm_up ? --last_warm_up_id_ : ++last_id_;
     if (!is_a_warm_up) ticket.handle = board_.add(id, submission.name, caller != nullptr);
     ticket.jobs_ahead = hub_.scheduler.job_arrived({priority, id}, kind, bytes, !is_a_warm_up);
+    if (origin.is_repeat) hub_.scheduler.job_is_a_repeat(id);
     jobs_[id] = {.ticket = ticket,
                  .rank = {priority, id},
                  .caller = caller,
                  .grant = std::make_shared<Admission::Grant>(std::move(grant)),
-                 .origin = origin_of(submission),
+                 .origin = origin,
                  .on_running = std::move(submission.on_running),
                  .request = std::make_shared<Request>(std::move(submission.request)),
                  .result = {.id = id, .kind = kind},
                  .arrived_at = hub_.since_start.elapsed()};
-    tell(id, JobAccepted{id, jobs_[id].origin.name, kind, priority});
+    tell(id, JobAccepted{id, origin, kind, priority});
   });
   if (caller) {
     hub_.on_stop(*caller, stop, [this, id = ticket.id] {
-      hub_.scheduler.end_job(id, Error(ErrorCode::kCancelled, "cancelled"));
+      hub_.scheduler.end_job(id,
+                             Error(ErrorCode::kCancelled, "cancelled, since its call has ended"));
     });
   }
   return ticket;
@@ -97,10 +95,6 @@ void JobRunner::perform(const action::ReadJob& action) {
       if (failure) return fail_job(*own, *failure, result.faulty_sectors);
       own->statement = statement;
       own->result.circuit = statement->id;
-      const auto* post = std::get_if<PostInput>(&statement->input);
-      if (post != nullptr && class_of(kind).sector == SectorSource::kStatement) {
-        own->origin.sector = post->slots.at(0).sector_number;
-      }
       own->read_at = hub_.since_start.elapsed();
       tell(id, JobRead{id, statement->id});
       for (const std::string& note : statement->notes) tell(id, JobNoted{id, note});
@@ -114,13 +108,14 @@ void JobRunner::perform(const action::ReadJob& action) {
 
 void JobRunner::perform(const action::EndJob& action) {
   JobData& job = jobs_.at(action.job);
+  if (job.statement) end_wait_for_key(job);
+  end_wait_in_queue(job);
   drop_run(job);
   job.result.error = action.error;
   if (action.error) job.result.proof.clear();
   job.result.times.total = hub_.since_start.elapsed() - job.arrived_at;
   const auto result = std::make_shared<const JobResult>(std::move(job.result));
   JobFinished event{*result, std::move(job.origin)};
-  if (result->faulty_sectors.size() == 1) event.origin.sector = result->faulty_sectors[0];
   if (holds_requests_ && result->error && !result->is_cancelled()) event.request = job.request;
   if (job.key) {
     for (const KeyStatus& key : keys_.status()) {
@@ -141,12 +136,30 @@ void JobRunner::perform(const action::EndJob& action) {
   jobs_.erase(action.job);
 }
 
+void JobRunner::end_wait_for_key(JobData& job) {
+  if (job.key) return;
+  const CircuitId circuit = job.statement->id;
+  const Milliseconds now = hub_.since_start.elapsed();
+  const bool has_key = hub_.scheduler.keys().is_usable(circuit);
+  const Milliseconds had_key = has_key ? std::max(job.read_at, keys_.ready_at(circuit)) : now;
+  record(job, {job.ticket.id, JobStage::kKey}, job.read_at, had_key - job.read_at);
+  if (has_key) job.time_in_queue = now - had_key;
+}
+
+void JobRunner::end_wait_in_queue(JobData& job) {
+  const std::optional<Milliseconds> before = std::exchange(job.time_in_queue, std::nullopt);
+  if (!before) return;
+  const Milliseconds now = hub_.since_start.elapsed();
+  const Milliseconds time = *before + now - job.first_task_queued_at.value_or(now);
+  record(job, {job.ticket.id, JobStage::kQueue}, now - time, time);
+}
+
 void JobRunner::drop_run(JobData& job) {
   hub_.later([stop = std::exchange(job.stop, {})] { stop.request_stop(); });
   if (job.run) cleaner_.post([run = std::move(job.run), tasks = std::exchange(job.tasks, {})] {});
 }
 
-void JobRunner::fail_job(JobData& job, const Error& error, std::vector<uint64_t> faulty_sectors) {
+void JobRunner::fail_job(JobData& job, const Error& error, SectorFaults faulty_sectors) {
   job.result.faulty_sectors = std::move(faulty_sectors);
   // The key is unloaded, so that a file which is put right needs no restart.
   if (error.code() == ErrorCode::kKey && job.key) keys_.discard(job.statement->id, error.what());
@@ -168,7 +181,7 @@ std::optional<Error> JobRunner::run_stage(const StageOfJob& stage, StepResult& r
     try {
       body();
     } catch (const FaultySectors& error) {
-      result.faulty_sectors = error.sectors();
+      result.faulty_sectors = error.causes();
       throw;
     }
     result.time = hub_.since_start.elapsed() - result.start;

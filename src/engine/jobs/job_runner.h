@@ -72,7 +72,7 @@ class JobRunner {
     TaskContext context;
     Milliseconds start{};
     Milliseconds time{};
-    std::vector<uint64_t> faulty_sectors;
+    SectorFaults faulty_sectors;
   };
 
   // Each JobLine has its own, so that no line waits for another's threads.
@@ -98,7 +98,10 @@ class JobRunner {
                    const std::optional<Error>& failure);
   void handle_task_failure(JobData& job, TaskNumber number, size_t device, const Error& error);
   void conclude(JobData& job, const ProofRun::Ending& ending);
-  void fail_job(JobData& job, const Error& error, std::vector<uint64_t> faulty_sectors = {});
+  void fail_job(JobData& job, const Error& error, SectorFaults faulty_sectors = {});
+  // Records the waits that a job has had so far, unless they are recorded already.
+  void end_wait_for_key(JobData& job);
+  void end_wait_in_queue(JobData& job);
   void drop_run(JobData& job);
   void record(JobData& job, StageOfJob stage, Milliseconds start, Milliseconds time,
               const StageTimes& backend = {});

@@ -15,12 +15,7 @@ JobStage stage_of(ProofRun::StepKind kind) {
 void JobRunner::perform(const action::StartJob& action) {
   JobData& job = jobs_.at(action.job);
   const CircuitId circuit = job.statement->id;
-  if (!job.key) {
-    const Milliseconds now = hub_.since_start.elapsed();
-    const Milliseconds had_key = std::max(job.read_at, keys_.ready_at(circuit));
-    record(job, {action.job, JobStage::kKey}, job.read_at, had_key - job.read_at);
-    job.time_in_queue = now - had_key;
-  }
+  end_wait_for_key(job);
   job.key = keys_.key_of(circuit);
   job.uses_outline = keys_.prefers_outline(circuit) && !job.outline_refused_by;
   job.run = std::make_shared<ProofRun>(
@@ -80,11 +75,7 @@ void JobRunner::post_to_host(JobData& job, ProofRun::Step step) {
 // result reaches the job only if the Scheduler still wants it.
 void JobRunner::perform(const action::RunTask& action) {
   JobData& job = jobs_.at(action.job);
-  if (const std::optional<Milliseconds> before = std::exchange(job.time_in_queue, std::nullopt)) {
-    const Milliseconds now = hub_.since_start.elapsed();
-    const Milliseconds time = *before + now - *job.first_task_queued_at;
-    record(job, {action.job, JobStage::kQueue}, now - time, time);
-  }
+  end_wait_in_queue(job);
   const ProofRun::Step& step = job.tasks.at(action.task).step;
   const std::stop_source& stop = job.tasks.at(action.task).stop = {};
   const StageOfJob stage{action.job, stage_of(step.kind), step.partition, action.device};

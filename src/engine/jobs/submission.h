@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 
 #include "base/bytes.h"
@@ -29,6 +30,9 @@ struct Submission {
   // and with true before each of its later steps on the host. The engine holds no lock then, and
   // the job goes on once the call returns. It must not throw, and may come after the job has ended.
   std::function<void(bool is_running)> on_running;
+  // An operator repeats a request that has failed. Its outcome is left out of the engine's totals,
+  // which alerts watch.
+  bool is_repeat = false;
 };
 
 struct Ticket {
@@ -72,6 +76,9 @@ struct JobSpan {
   StageTimes backend;
 };
 
+// This says what is wrong with each sector, by its number.
+using SectorFaults = std::map<uint64_t, std::string>;
+
 struct JobResult {
   bool is_cancelled() const { return error && error->code() == ErrorCode::kCancelled; }
 
@@ -82,8 +89,7 @@ struct JobResult {
   std::optional<Error> error;
   JobTimes times;
   std::vector<JobSpan> spans;
-  // If sectors made a PoSt fail, these are their numbers in rising order.
-  std::vector<uint64_t> faulty_sectors;
+  SectorFaults faulty_sectors;  // These made a PoSt fail.
 };
 
 }  // namespace cuzk

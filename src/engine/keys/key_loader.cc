@@ -129,6 +129,10 @@ void KeyLoader::open(CircuitId id, bool skips_prepared, Opened& opened) {
   if (opened.files.state == KeyState::kDownloading) return;
   require(!opened.files.is_unreachable, ErrorCode::kKey, opened.files.reason);
   const KeyOptions& options = folder_.options();
+  require(opened.files.state != KeyState::kAbsent, ErrorCode::kKey, "the key of ", name_of(id),
+          " is not in the folder ", options.folder.string(), "; `cuzk keys fetch ",
+          name_of(id.size), ' ', name_of(id.kind), " --keys ", options.folder, "` downloads ",
+          key_stem(id), ".vk and .params");
   OpenedKey files = open_key(
       options, id, [&] { return circuit_of(id); }, closing_.get_token());
   if (!files.why_not_prepared.empty() && !skips_prepared) {
@@ -285,7 +289,7 @@ std::vector<KeyStatus> KeyLoader::status() const {
     const size_t users = store.leases(id);
     all.push_back({id, residence_of(id), users, record.open.key->file->is_prepared(),
                    users == 0 ? hub_.clock.now() - record.last_use : Milliseconds(),
-                   store.ready_copies(id)});
+                   store.ready_copies(id), !record.open.is_published});
   }
   return all;
 }
@@ -299,6 +303,7 @@ CircuitHealth KeyLoader::health_of(CircuitId id) const {
   if (health.state == KeyState::kReady && store.is_loading(id)) health.state = KeyState::kLoading;
   health.is_required = std::ranges::count(folder_.options().required, id) > 0;
   health.has_stalled = health.state == KeyState::kDownloading && files.has_stalled;
+  health.lacks_files = files.state == KeyState::kAbsent;
   const auto found = records_.find(id);
   health.preload_failed = found != records_.end() && found->second.preload_failed;
   health.has_device = (found == records_.end() || !found->second.fits_no_device) &&

@@ -63,6 +63,11 @@ v1::AwaitProofResponse to_response(const JobResult& result, const std::string& j
     response.set_status(result.is_cancelled() ? Response::CANCELLED : Response::FAILED);
     response.set_error_message(printable(result.error->what()));
     response.set_error_kind(error_kind_of(*result.error));
+    for (const auto& [number, cause] : result.faulty_sectors) {
+      v1::FaultySector& sector = *response.add_faulty_sectors();
+      sector.set_sector_number(number);
+      sector.set_cause(printable(cause));
+    }
   } else {
     response.set_status(Response::COMPLETED);
     response.set_proof(std::string(as_text(result.proof)));
@@ -82,6 +87,7 @@ v1::AwaitProofResponse to_response(const JobResult& result, const std::string& j
 
 Submission take_job(v1::SubmitProofRequest& submit) {
   Submission job{.name = submit.request_id(), .request = take_request(submit)};
+  job.is_repeat = submit.is_repeat();
   job.priority = priority_of(submit.priority(), job.request.kind);
   return job;
 }
@@ -170,6 +176,7 @@ void get_status(CallContext& call, v1::GetStatusRequest& /*request*/) {
     srs.set_size_bytes(key.residence.bytes);
     srs.set_ref_count(key.users);
     srs.set_prepared(key.is_prepared);
+    srs.set_test_key(key.is_test_key);
   }
   for (const auto& [kind, jobs] : status.jobs.unfinished) {
     v1::QueueStatus& queue = *response.add_queues();

@@ -84,7 +84,8 @@ TEST_F(Serving, AProofThatTheChainWouldRejectIsMadeAndLoggedAsAWarning) {
 TEST_F(Serving, PreloadSaysWhetherTheKeyWasLoaded) {
   EXPECT_FALSE(client_.preload("wpost-2k").already_loaded());
   EXPECT_TRUE(client_.preload("wpost-2k").already_loaded());
-  EXPECT_THAT([&] { client_.preload("wpost-8m"); }, FailsWith(ErrorCode::kIo, ".vk: No such file"));
+  EXPECT_THAT([&] { client_.preload("wpost-8m"); },
+              FailsWith(ErrorCode::kIo, "`cuzk keys fetch 8MiB window --keys "));
   EXPECT_THAT([&] { client_.preload("wpost"); }, FailsWith(ErrorCode::kIo, "unknown circuit id"));
 }
 

@@ -4,6 +4,12 @@
 
 namespace cuzk {
 
+std::optional<uint64_t> only_sector(const std::vector<uint64_t>& sectors,
+                                    const SectorFaults& faults) {
+  if (faults.size() == 1) return faults.begin()->first;
+  return sectors.size() == 1 ? std::optional(sectors[0]) : std::nullopt;
+}
+
 const char* outcome_of(const JobResult& result) {
   if (!result.error) return "completed";
   return result.is_cancelled() ? "cancelled" : "failed";

@@ -27,6 +27,9 @@ struct JobRecord {
   Conditions conditions;
 };
 
+// Returns the one sector that a job was about, or else its one faulty sector, if there is such.
+std::optional<uint64_t> only_sector(const std::vector<uint64_t>& sectors,
+                                    const SectorFaults& faults);
 const char* outcome_of(const JobResult& result);
 // Gives each stage's time by its name, the job's "total", and its `work_time` as "work".
 std::map<std::string, double> times_ms_of(const JobResult& result);

@@ -40,7 +40,7 @@ JobRecord RecordMaker::finish(const JobFinished& event) {
                    .number = result.id,
                    .request_id = event.origin.name.substr(0, kLongestId),
                    .miner = event.origin.miner,
-                   .sector = event.origin.sector,
+                   .sector = only_sector(event.origin.sectors, result.faulty_sectors),
                    .kind = result.kind,
                    .circuit = result.circuit,
                    .outcome = outcome_of(result),
