@@ -189,6 +189,14 @@ class Montgomery {
     return reduce_once(sum.template total<1, kN>());
   }
 
+  // value / 2^32 plus something in [0, p). The result must fit its words.
+  CUZK_HD static Words divide_by_word(const words::Words<kN + 1>& value) {
+    Sum sum;
+    sum.halves[0] = words::part<0, 2 * kN + 1>(value);
+    clear_word(sum, 0);
+    return sum.template total<1, kN>();
+  }
+
  private:
   // 2 p - a0 - a1.
   CUZK_HD static Words minus_sum(const Complex& a) {

@@ -6,12 +6,16 @@
 #include <utility>
 
 #include "base/error.h"
+#include "math/matrix.h"
 
 namespace cuzk {
 namespace {
 
-using Matrix = PoseidonDefinition::Matrix;
-using Vector = std::vector<Fr>;
+using matrices::identity;
+using matrices::inverse;
+using matrices::Matrix;
+using matrices::times;
+using matrices::Vector;
 
 // The self-shrinking Grain LFSR from which the Poseidon paper draws round constants.
 class Grain {
@@ -58,48 +62,6 @@ class Grain {
 
   std::bitset<80> state_;
 };
-
-Matrix identity(size_t size) {
-  Matrix matrix(size, Vector(size));
-  for (size_t i = 0; i < size; ++i) matrix[i][i] = Fr::one();
-  return matrix;
-}
-
-Vector times(const Matrix& matrix, const Vector& column) {
-  Vector result(matrix.size());
-  for (size_t i = 0; i < matrix.size(); ++i) {
-    for (size_t j = 0; j < column.size(); ++j) result[i] += matrix[i][j] * column[j];
-  }
-  return result;
-}
-
-Vector times(const Vector& row, const Matrix& matrix) {
-  Vector result(row.size());
-  for (size_t i = 0; i < matrix.size(); ++i) {
-    for (size_t j = 0; j < row.size(); ++j) result[j] += row[i] * matrix[i][j];
-  }
-  return result;
-}
-
-// Gauss-Jordan elimination without exchanging rows, which none of our matrices needs.
-Matrix inverse(Matrix matrix) {
-  const size_t size = matrix.size();
-  Matrix result = identity(size);
-  for (size_t pivot = 0; pivot < size; ++pivot) {
-    require(!matrix[pivot][pivot].is_zero(), ErrorCode::kInternal, "a Poseidon pivot is zero");
-    const Fr scale = matrix[pivot][pivot].inverse();
-    for (Fr& entry : matrix[pivot]) entry *= scale;
-    for (Fr& entry : result[pivot]) entry *= scale;
-    for (size_t row = 0; row < size; ++row) {
-      const Fr factor = row == pivot ? Fr{} : matrix[row][pivot];
-      for (size_t j = 0; j < size; ++j) {
-        matrix[row][j] -= factor * matrix[pivot][j];
-        result[row][j] -= factor * result[pivot][j];
-      }
-    }
-  }
-  return result;
-}
 
 Fr sbox(const Fr& x, const Fr& after) { return x.squared().squared() * x + after; }
 
