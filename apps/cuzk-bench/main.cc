@@ -40,6 +40,8 @@ void add_sample_command(CLI::App& app) {
              "By default, the type that the network uses today");
   add_number(command, "--sectors", options.sectors, "WindowPoSt; by default a full partition");
   add_number(command, "--partition", options.partition_index, "WindowPoSt: the partition's index");
+  command.add_flag("--empty", options.is_empty,
+                   "PoRep: a sector of zeros, as committed capacity is");
   command.callback([flags] { write_sample(flags->circuit.id(), flags->options, flags->output); });
 }
 

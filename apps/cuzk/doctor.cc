@@ -16,6 +16,7 @@
 #include "filecoin/published_keys.h"
 #include "filecoin/samples/sample.h"
 #include "frontends/lotus/checkup.h"
+#include "r1cs/row_shifts.h"
 
 namespace cuzk {
 namespace {
@@ -177,6 +178,11 @@ class Doctor {
     if (!key.why_not_prepared.empty()) {
       warn(name, ": ", key.why_not_prepared, "; `cuzk keys prepare ", name_of(id.kind), ' ',
            name_of(id.size), " --keys ", config_.param_cache.string(), "` makes it faster");
+    }
+    if (id.kind == ProofKind::kPorep && key.prepared && !key.prepared->shifts().has_runs()) {
+      warn(name,
+           ": an earlier version prepared it; remove the .prepared file and prepare it again to "
+           "prove empty sectors faster");
     }
     const KeyFile& file = key.prepared ? *key.prepared : *key.plain;
     const auto takes_it = [&](const StartedBackend& device) { return device.takes(id.kind); };

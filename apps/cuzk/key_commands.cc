@@ -1,6 +1,7 @@
 #include "cuzk/key_commands.h"
 
 #include "circuits/circuits.h"
+#include "circuits/likely_shifts.h"
 #include "cpu/cpu_backend.h"
 #include "cuda/cuda_backend.h"
 #include "cuzk/key_folder.h"
@@ -71,8 +72,8 @@ void write_test_keys(CircuitId id, const KeyFlags& flags, bool prepared,
   }
   if (!prepared) return;
   write_with_progress(prepared_path, stopwatch, [&](const KeyProgress& progress) {
-    return with_checksum(
-        generate_prepared_test_key(circuit, prepared_path, *backend, pool, progress, stop));
+    return with_checksum(generate_prepared_test_key(circuit, likely_shifts(id, circuit, pool),
+                                                    prepared_path, *backend, pool, progress, stop));
   });
 }
 
@@ -105,7 +106,8 @@ void prepare_keys(CircuitId id, const KeyFlags& flags) {
   std::cerr << "Preparing " << name_of(id) << " on " << backend->name()
             << ". If this is interrupted, run it again to go on.\n";
   write_with_progress(path, stopwatch, [&](const KeyProgress& progress) {
-    return with_checksum(prepare_key(key, vk, path, *backend, pool, {progress, stop}));
+    return with_checksum(prepare_key(key, vk, likely_shifts(id, key.circuit(), pool), path,
+                                     *backend, pool, {progress, stop}));
   });
 }
 

@@ -1,4 +1,4 @@
-cuzk_layer(circuits SOURCES circuits.cc porep.cc post.cc report.cc snap.cc
+cuzk_layer(circuits SOURCES circuits.cc likely_shifts.cc porep.cc post.cc report.cc snap.cc
            USES cuzk_gadgets cuzk_filecoin)
 cuzk_test(circuits SOURCES circuits_test.cc USES cuzk_circuits)
 if(CUZK_TESTS)

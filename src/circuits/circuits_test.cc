@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "circuits/likely_shifts.h"
 #include "circuits/report.h"
 #include "filecoin/samples/sample.h"
 #include "r1cs/fingerprint.h"
@@ -58,6 +59,32 @@ TEST_P(EveryCircuit, WitnessEqualsTheOfficialOne) {
   const Witness witness = assign_witness(circuit, statement, partition, pool);
   const auto [publics, privates] = fingerprint_witness(circuit, witness, pool);
   EXPECT_EQ(concat(start, partition, " ", to_hex(publics), " ", to_hex(privates)), *line);
+}
+
+TEST(LikelyShifts, ClearTreeDInAnEmptySectorAndCostOneWithDataNothing) {
+  ThreadPool pool;
+  const CircuitId id{ProofKind::kPorep, SectorSize::k2KiB};
+  const Circuit circuit = record_circuit(id);
+  const Buffer<ShiftCode> plain = RowShifts().by_row(circuit, pool);
+  const Buffer<ShiftCode> likely = likely_shifts(id, circuit, pool).by_row(circuit, pool);
+  // Returns how many more rows equal their shifts, as a share of the rows in tree D's paths.
+  const auto gain = [&](bool is_empty) {
+    const Request request = make_sample(id, {.seed = 7, .is_empty = is_empty}, pool);
+    const Witness witness = assign_witness(circuit, read_statement(request, pool), 0, pool);
+    Buffer<Fr> a(circuit.rows);
+    Buffer<Fr> b(circuit.rows);
+    evaluate_rows(circuit, witness, Side::kA, a, pool);
+    evaluate_rows(circuit, witness, Side::kB, b, pool);
+    double rows = 0;
+    for (size_t i = 0; i < circuit.rows; ++i) {
+      if (a[i] == shift_of(likely[i], Side::kA) && b[i] == shift_of(likely[i], Side::kB)) ++rows;
+      if (a[i] == shift_of(plain[i], Side::kA) && b[i] == shift_of(plain[i], Side::kB)) --rows;
+    }
+    constexpr double kRowsOfALevel = 45'382;
+    return rows / (kRowsOfALevel * shape_of(id).log_nodes * shape_of(id).challenges);
+  };
+  EXPECT_GT(gain(true), 0.6);
+  EXPECT_NEAR(gain(false), 0, 0.02);
 }
 
 class Faults : public testing::Test {

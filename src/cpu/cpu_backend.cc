@@ -102,8 +102,10 @@ class CpuBackend : public Backend {
 
   G1 quotient(const LoadedKey& loaded, const Witness& witness, TaskContext& context) override {
     const auto& key = dynamic_cast<const CpuKey&>(loaded);
-    const auto form = key.file->is_prepared() ? quotient_by_row : quotient_coefficients;
-    const Buffer<Fr> scalars = form(key.file->circuit(), witness, pool_, context);
+    const KeyFile& file = *key.file;
+    const Buffer<Fr> scalars =
+        file.is_prepared() ? quotient_by_row(file.circuit(), file.shifts(), witness, pool_, context)
+                           : quotient_coefficients(file.circuit(), witness, pool_, context);
     const Stopwatch clock;
     const G1 sum = msm<Fp>(key.h, std::span(scalars).first(key.h.size()), pool_, context.stop);
     context.times[Stage::kMsmH] += clock.elapsed();

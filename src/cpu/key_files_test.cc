@@ -1,4 +1,5 @@
 // Tests of making and reading key files. They are in this layer because they need a backend.
+#include "base/hash.h"
 #include "support/toy_key.h"
 
 namespace cuzk {
@@ -76,15 +77,17 @@ TEST_F(KeyFiles, DamagedVerifyingKeysAreNamed) {
 
 TEST_F(KeyFiles, DamagedOrStalePreparedFilesAreNamed) {
   const std::string whole = read_file(toy.prepared_path);
+  const PreparedLayout prepared(*toy.circuit);
   const std::vector<std::pair<uint64_t, std::string>> cases = {
       {0, "is not a prepared key"},
-      {13, "unknown format version 257"},
+      {13, "unknown format version 258"},
       {20, "another key"},
       {50, "another circuit"},
       {100, "checksum is wrong"},
       {whole.size() - 1, "checksum is wrong"},
+      {prepared.shifts_offset() - 1, "checksum is wrong"},
       {200, "block 0"},
-      {whole.size() - 100, "block 1"}};
+      {prepared.digests_offset() - 1, "block 1"}};
   for (const auto& [offset, cause] : cases) {
     write_file(toy.prepared_path, whole);
     damage(toy.prepared_path, offset);
@@ -92,6 +95,21 @@ TEST_F(KeyFiles, DamagedOrStalePreparedFilesAreNamed) {
   }
   write_file(toy.prepared_path, whole.substr(0, 1000));
   expect_refusal(true, "it has 1000 bytes");
+}
+
+// Version 1 is a file without runs of shifts, under its own number and checksum.
+TEST_F(KeyFiles, APreparedFileOfVersionOneStillProves) {
+  std::filesystem::remove(toy.prepared_path);
+  generate_prepared_test_key(*toy.circuit, {}, toy.prepared_path, *toy.cpu, toy.pool);
+  std::string file = read_file(toy.prepared_path);
+  file[12] = 1;
+  const ByteView bytes = as_bytes(file);
+  const size_t digests = PreparedLayout(*toy.circuit).digests_offset();
+  file.replace(96, 32, as_text(sha256({bytes.first(96), bytes.subspan(digests)})));
+  write_file(toy.prepared_path, file);
+  const Witness witness = toy.witness(1);
+  const Proof proof = toy.prove(*toy.cpu, *toy.cpu->load(toy.open(true), {}), witness);
+  EXPECT_TRUE(verify_proof(toy.vk, proof, witness.public_inputs(), toy.pool));
 }
 
 TEST_F(KeyFiles, PartOfAPreparedBlockIsCheckedToo) {

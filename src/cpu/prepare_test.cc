@@ -31,7 +31,7 @@ class Preparing : public testing::Test {
       if (seen.size() == steps) source.request_stop();
     };
     try {
-      prepare_key(*key.open(), key.vk, path, *key.cpu, key.pool,
+      prepare_key(*key.open(), key.vk, key.shifts, path, *key.cpu, key.pool,
                   {progress, source.get_token(), 16});
     } catch (const Error& error) {
       EXPECT_EQ(error.code(), ErrorCode::kCancelled) << error.what();
@@ -44,15 +44,29 @@ class Preparing : public testing::Test {
 };
 
 TEST_F(Preparing, GivesTheBytesThatTheSecretsGive) {
-  prepare_key(*toy.open(), toy.vk, path, *toy.cpu, toy.pool);
+  prepare_key(*toy.open(), toy.vk, toy.shifts, path, *toy.cpu, toy.pool);
   EXPECT_TRUE(read_file(path) == read_file(toy.prepared_path));
   EXPECT_FALSE(std::filesystem::exists(path.string() + ".work"));
-  EXPECT_THAT([&] { prepare_key(*toy.open(), toy.vk, path, *toy.cpu, toy.pool); },
+  EXPECT_THAT([&] { prepare_key(*toy.open(), toy.vk, toy.shifts, path, *toy.cpu, toy.pool); },
               FailsWith(ErrorCode::kIo, "it exists"));
 }
 
+TEST_F(Preparing, GivesThemWithoutRunsOfShiftsToo) {
+  toy.shifts = {};
+  std::filesystem::remove(toy.prepared_path);
+  generate_prepared_test_key(*toy.circuit, toy.shifts, toy.prepared_path, *toy.cpu, toy.pool);
+  prepare(toy);
+  EXPECT_TRUE(read_file(path) == read_file(toy.prepared_path));
+}
+
+TEST_F(Preparing, StartsAfreshForOtherShifts) {
+  prepare(toy, 9);
+  toy.shifts = {};
+  EXPECT_EQ(prepare(toy, 1), 1);
+}
+
 TEST_F(Preparing, GoesOnFromWhereItWasStopped) {
-  constexpr uint64_t kTransformSteps = 4 * 2 * 128 / 16;
+  constexpr uint64_t kTransformSteps = 6 * 2 * 128 / 16;
   ASSERT_EQ(toy.circuit->domain(), 128);
   for (uint64_t done = 0; done <= kTransformSteps; done += 5) {
     EXPECT_EQ(prepare(toy, 5), done + 1);

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "math/domain.h"
-#include "r1cs/columns.h"
+#include "r1cs/rows.h"
 
 namespace cuzk {
 namespace {
@@ -45,17 +45,18 @@ Buffer<Fr> quotient_coefficients(const Circuit& circuit, const Witness& witness,
   return b;
 }
 
-Buffer<Fr> quotient_by_row(const Circuit& circuit, const Witness& witness, ThreadPool& pool,
-                           TaskContext& context) {
+Buffer<Fr> quotient_by_row(const Circuit& circuit, const RowShifts& shifts, const Witness& witness,
+                           ThreadPool& pool, TaskContext& context) {
   Buffer<Fr> a = row_values(circuit, witness, Side::kA, pool, context);
   Buffer<Fr> b = row_values(circuit, witness, Side::kB, pool, context);
   const Stopwatch clock;
   const size_t n = circuit.domain();
   const Domain domain(circuit.log_domain(), pool);
-  const Bitmap shifted = boolean_rows(circuit);
+  const Buffer<ShiftCode> codes = shifts.by_row(circuit, pool);
   Buffer<Fr> slope(n);
   pool.for_each_index(n, [&](size_t i) {
-    if (shifted.contains(i)) a[i] -= Fr::one();
+    a[i] -= shift_of(codes[i], Side::kA);
+    b[i] -= shift_of(codes[i], Side::kB);
     slope[i] = a[i];
   });
   domain.differentiate(slope);

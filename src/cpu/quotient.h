@@ -3,7 +3,7 @@
 
 #include "base/thread_pool.h"
 #include "groth16/backend.h"
-#include "r1cs/witness.h"
+#include "r1cs/row_shifts.h"
 
 namespace cuzk {
 
@@ -11,9 +11,9 @@ namespace cuzk {
 Buffer<Fr> quotient_coefficients(const Circuit& circuit, const Witness& witness, ThreadPool& pool,
                                  TaskContext& context);
 
-// For a prepared key: the value of a Db + b Da in each row, where D is X d/dX, and 1 is subtracted
-// from a in the boolean rows. It takes four transforms.
-Buffer<Fr> quotient_by_row(const Circuit& circuit, const Witness& witness, ThreadPool& pool,
-                           TaskContext& context);
+// For a prepared key: the value of a Db + b Da in each row, where D is X d/dX, and a and b are less
+// their shifts. It takes four transforms.
+Buffer<Fr> quotient_by_row(const Circuit& circuit, const RowShifts& shifts, const Witness& witness,
+                           ThreadPool& pool, TaskContext& context);
 
 }  // namespace cuzk

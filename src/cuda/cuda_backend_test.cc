@@ -208,7 +208,7 @@ TEST_F(CudaProver, FillsAnOutlineAndChecksIt) {
 TEST_F(CudaProver, PreparesTheKeyThatTheSecretsGive) {
   ToyKey toy(kEmulated ? ToyShape{2, 6} : kShape);
   const auto path = toy.folder / "by the card";
-  prepare_key(*toy.open(), toy.vk, path, *start_cuda_backend(), pool);
+  prepare_key(*toy.open(), toy.vk, toy.shifts, path, *start_cuda_backend(), pool);
   EXPECT_TRUE(read_file(path) == read_file(toy.prepared_path));
 }
 

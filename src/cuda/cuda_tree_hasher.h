@@ -1,5 +1,5 @@
-// Hashes a sector's trees on an NVIDIA card. This header needs no CUDA, and a build without it still
-// links.
+// Hashes a sector's trees on an NVIDIA card. This header needs no CUDA, and a build without it
+// still links.
 #pragma once
 
 #include "sectors/tree_hasher.h"

@@ -44,9 +44,9 @@ TEST_F(CardTrees, EveryKindOfPieceEqualsTheCpus) {
   constexpr size_t kLeaves = kEmulated ? 64 : 1 << 15;
   const auto on_card = card->open_lane(11, kLeaves);
   const auto on_cpu = make_cpu_tree_hasher()->open_lane(11, kLeaves);
-  for (const TreePiece& piece : {TreePiece{11, kLeaves, 0, 2}, TreePiece{2, kLeaves, 0, 1},
-                                 TreePiece{11, 33, 0, 0}, TreePiece{1, kLeaves, 1, 2},
-                                 TreePiece{1, kLeaves, 2, 2}, TreePiece{1, 8, 1, 1}}) {
+  for (const TreePiece& piece :
+       {TreePiece{11, kLeaves, 0, 2}, TreePiece{2, kLeaves, 0, 1}, TreePiece{11, 33, 0, 0},
+        TreePiece{1, kLeaves, 1, 2}, TreePiece{1, kLeaves, 2, 2}, TreePiece{1, 8, 1, 1}}) {
     const std::vector<StoredNode> input = some_nodes(piece.layers * piece.leaves);
     const std::vector<StoredNode> expected = rows_from(*on_cpu, piece, input);
     EXPECT_EQ(expected.size(), piece.nodes_in_rows(piece.first_row, piece.last_row + 1));

@@ -28,18 +28,4 @@ void add_column_sums(const Circuit& circuit, Side side, std::span<const Fr> weig
   for (size_t i = 0; i < by_binding.size(); ++i) sums[circuit.bindings[i]] += by_binding[i];
 }
 
-Bitmap boolean_rows(const Circuit& circuit) {
-  std::vector<Bitmap> by_template(circuit.templates.size());
-  for (size_t t = 0; t < by_template.size(); ++t) {
-    for (size_t row = 0; row < circuit.templates[t].rows(); ++row) {
-      if (circuit.templates[t].is_boolean_row(row)) by_template[t].insert(row);
-    }
-  }
-  Bitmap rows;
-  for (const Placement& placement : circuit.placements) {
-    rows.insert_all(by_template[placement.template_index], placement.first_row);
-  }
-  return rows;
-}
-
 }  // namespace cuzk

@@ -9,7 +9,4 @@ namespace cuzk {
 void add_column_sums(const Circuit& circuit, Side side, std::span<const Fr> weights,
                      std::span<Fr> sums, ThreadPool& pool);
 
-// Returns the set of rows that have the form (1 - x) x = 0.
-Bitmap boolean_rows(const Circuit& circuit);
-
 }  // namespace cuzk

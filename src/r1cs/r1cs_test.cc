@@ -2,6 +2,7 @@
 #include "r1cs/assigner.h"
 #include "r1cs/fingerprint.h"
 #include "r1cs/recorder.h"
+#include "r1cs/row_shifts.h"
 #include "r1cs/rows.h"
 #include "support/testing.h"
 #include "support/toy_circuit.h"
@@ -15,6 +16,29 @@ class R1cs : public testing::Test {
   ToyShape shape{.items = 9, .steps = 7};
   Circuit circuit = toy_circuit(shape);
 };
+
+TEST_F(R1cs, ShiftsShareEqualCodesAndSurviveBeingStored) {
+  const Bytes codes = {15, 4, 2, 9, 7, 3};
+  RowShifts shifts;
+  for (const size_t first_row : {3, 20}) shifts.add_run(first_row, codes);
+  const Bytes stored = shifts.serialize();
+  EXPECT_EQ(stored.size(), 4 + 2 * 12 + codes.size());
+  Buffer<ShiftCode> expected = RowShifts().by_row(circuit, pool);
+  for (const size_t first_row : {3, 20}) std::ranges::copy(codes, &expected[first_row]);
+  EXPECT_TRUE(std::ranges::equal(
+      RowShifts::parse(stored, 26).value_or(RowShifts()).by_row(circuit, pool), expected));
+
+  EXPECT_FALSE(RowShifts::parse(stored, 25));
+  for (size_t length = 1; length < stored.size(); ++length) {
+    EXPECT_FALSE(RowShifts::parse(ByteView(stored).first(length), circuit.rows)) << length;
+  }
+  // Too many runs, runs that overlap, codes past the end, and an unknown code.
+  for (const auto& [at, byte] : {std::pair{3, 255}, {16, 8}, {24, 1}, {28, 16}}) {
+    Bytes damaged = stored;
+    damaged[at] = byte;
+    EXPECT_FALSE(RowShifts::parse(damaged, circuit.rows)) << at;
+  }
+}
 
 TEST_F(R1cs, WitnessSatisfiesItsCircuitUntilAValueChanges) {
   Witness witness = toy_witness(circuit, shape, 1, pool);

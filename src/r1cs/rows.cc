@@ -7,14 +7,14 @@ namespace {
 
 constexpr size_t kPlacementsAtATime = 8;
 
-Fr value_of(const Circuit& circuit, const WitnessView& witness, const Placement& placement,
-            size_t row, Side side) {
+}  // namespace
+
+Fr row_value(const Circuit& circuit, const WitnessView& witness, const Placement& placement,
+             size_t row, Side side) {
   const auto terms = circuit.template_of(placement).side(row, side);
   return witness.sum(terms.data(), terms.data() + terms.size(), circuit.slots_of(placement),
                      circuit.coefficients.data());
 }
-
-}  // namespace
 
 void for_each_placement(const Circuit& circuit, ThreadPool& pool,
                         const std::function<void(const Placement&)>& body) {
@@ -28,7 +28,7 @@ void evaluate_rows(const Circuit& circuit, const Witness& witness, Side side, st
   const WitnessView view = witness.view(circuit);
   for_each_placement(circuit, pool, [&](const Placement& placement) {
     for (size_t row = 0; row < circuit.template_of(placement).rows(); ++row) {
-      values[placement.first_row + row] = value_of(circuit, view, placement, row, side);
+      values[placement.first_row + row] = row_value(circuit, view, placement, row, side);
     }
   });
 }
@@ -40,7 +40,7 @@ std::optional<size_t> first_unsatisfied_row(const Circuit& circuit, const Witnes
   std::mutex mutex;
   for_each_placement(circuit, pool, [&](const Placement& placement) {
     for (size_t row = 0; row < circuit.template_of(placement).rows(); ++row) {
-      const auto value = [&](Side side) { return value_of(circuit, view, placement, row, side); };
+      const auto value = [&](Side side) { return row_value(circuit, view, placement, row, side); };
       if (value(Side::kA) * value(Side::kB) == value(Side::kC)) continue;
       const std::scoped_lock lock(mutex);
       first = std::min(first, placement.first_row + row);

@@ -8,6 +8,10 @@
 
 namespace cuzk {
 
+// One side's value in a row, which is counted from the placement's first.
+Fr row_value(const Circuit& circuit, const WitnessView& witness, const Placement& placement,
+             size_t row, Side side);
+
 // Calls body(placement) for every placement, from the pool's threads.
 void for_each_placement(const Circuit& circuit, ThreadPool& pool,
                         const std::function<void(const Placement&)>& body);

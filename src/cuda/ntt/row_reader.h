@@ -1,7 +1,7 @@
 // The values of a circuit's rows, computed on the card from templates and a witness.
 #pragma once
 
-#include "r1cs/witness.h"
+#include "r1cs/row_shifts.h"
 
 namespace cuzk::gpu {
 
@@ -10,7 +10,8 @@ enum class RowValue : uint8_t {
   kA,
   kB,
   kProduct,
-  kShiftedA,  // a, less one in a boolean row.
+  kShiftedA,  // These two are less the shifts of the prepared key.
+  kShiftedB,
 };
 
 struct alignas(16) TemplateRow {
@@ -27,27 +28,38 @@ struct alignas(16) TemplateRow {
 };
 
 // Some rows of one placement.
-struct alignas(8) RowPiece {
+struct alignas(16) RowPiece {
+  static constexpr uint32_t kPlainShifts = ~0U;
+
   uint32_t first_template_row;
   uint32_t rows;
   uint32_t first_row;  // The placement's first row in the circuit.
   uint32_t first_variable;
   uint32_t first_binding;
   uint32_t inputs;
+  uint32_t first_code;  // Where the placement's shift codes start, or kPlainShifts.
 };
 
 struct RowEvaluator {
   const Term* terms;
   const uint32_t* bindings;
   const Fr* coefficients;
+  const ShiftCode* codes;
+  const Fr* shift_elements;
   WitnessView witness;
 
   CUZK_HD Fr operator()(const RowPiece& piece, const TemplateRow& row, RowValue what) const {
     const Slots slots{bindings + piece.first_binding, piece.inputs, piece.first_variable};
-    const bool is_b = what == RowValue::kB;
+    const bool is_b = what == RowValue::kB || what == RowValue::kShiftedB;
     Fr value = witness.sum(terms + (is_b ? row.b : row.a), terms + (is_b ? row.end : row.b), slots,
                            coefficients);
-    if (what == RowValue::kShiftedA && row.is_boolean != 0) value -= Fr::one();
+    if (what == RowValue::kShiftedA || what == RowValue::kShiftedB) {
+      const ShiftCode code = piece.first_code == RowPiece::kPlainShifts
+                                 ? row.is_boolean * kBooleanCode
+                                 : codes[piece.first_code + row.row];
+      const uint32_t index = shift_index(code, is_b ? Side::kB : Side::kA);
+      if (index != 0) value -= Fr{shift_elements[index]};
+    }
     if (what == RowValue::kProduct) {
       value *= witness.sum(terms + row.b, terms + row.end, slots, coefficients);
     }

@@ -9,8 +9,8 @@ namespace {
 using Mont = Montgomery<FrTraits>;
 using Integer = Mont::Words;
 
-// x^5 / R^4. With r for the modulus, R is more than 2.2 r. So for x below 1.001 r the three products
-// are below 1.46 r, 1.97 r and 1.9 r, and none of them needs reducing to fit its words.
+// x^5 / R^4. With r for the modulus, R is more than 2.2 r. So for x below 1.001 r the three
+// products are below 1.46 r, 1.97 r and 1.9 r, and none of them needs reducing to fit its words.
 CUZK_HD Integer sbox(const Integer& x) {
   const Integer square = Mont::divide(words::square(x));
   return Mont::lazy_multiply(x, Mont::divide(words::square(square)));
@@ -131,7 +131,8 @@ struct HashMany {
       CUZK_UNROLL
       for (uint32_t k = 0; k < 4; ++k) {
         add_byte_products<2>(
-            sums[k % 2][i % 2 * 2 + k / 2], [&](uint32_t lane) { return factors[i / 2][k % 2][lane]; },
+            sums[k % 2][i % 2 * 2 + k / 2],
+            [&](uint32_t lane) { return factors[i / 2][k % 2][lane]; },
             [&](uint32_t lane) {
               const std::array<uint32_t, 4>& both = two_tiles[lane].words;
               return std::array{both[k / 2 * 2], both[k / 2 * 2 + 1]};
@@ -163,11 +164,12 @@ struct HashMany {
     shared.carries[hash].words[quarter] = sum[2];
   }
 
-  // (the row's sum + constant) / 2^32. The dividend is below 2^17 r, so the result is below 1.001 r.
+  // (the row's sum + constant) / 2^32. The dividend is below 2^17 r, so the result is below 1.001
+  // r.
   CUZK_HD static Integer reduced(const Integer& quarters, Chunk carries, Fr constant) {
     const std::array<uint32_t, 4>& c = carries.words;
-    const words::Words<9> sum = words::add(words::part<0, 9>(quarters),
-                                           {0, 0, c[0], 0, c[1], 0, c[2], 0, c[3]});
+    const words::Words<9> sum =
+        words::add(words::part<0, 9>(quarters), {0, 0, c[0], 0, c[1], 0, c[2], 0, c[3]});
     return Mont::divide_by_word(words::add(sum, words::part<0, 9>(constant.montgomery)));
   }
 };

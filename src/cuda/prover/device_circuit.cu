@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "cuda/prover/device_circuit.h"
 #include "cuda/runtime/launch.h"
@@ -40,7 +41,7 @@ struct Cross {
 
   CUZK_HD void operator()(const RowPiece& piece, const TemplateRow& row, uint32_t at) const {
     const Fr a = evaluate(piece, row, RowValue::kShiftedA);
-    const Fr b = evaluate(piece, row, RowValue::kB);
+    const Fr b = evaluate(piece, row, RowValue::kShiftedB);
     x[at] = x[at] * b + y[at] * a;
   }
 };
@@ -91,6 +92,19 @@ struct TemplateRows {
   std::vector<Range> long_rows;  // Of each template, among the sorted ones.
 };
 
+// The shift codes of the placements that have their own. Equal ones are stored once.
+struct PlacementCodes {
+  uint32_t add(const Bytes& codes) {
+    if (codes.empty()) return RowPiece::kPlainShifts;
+    const auto [entry, is_new] = starts.try_emplace(std::string(as_text(codes)), all.size());
+    if (is_new) all.insert(all.end(), codes.begin(), codes.end());
+    return entry->second;
+  }
+
+  Bytes all;
+  std::map<std::string, uint32_t> starts;
+};
+
 // Returns the batches of placements whose rows one launch writes over the witness. Shorter batches
 // would let the rows start closer to the witness (see lead_of), but would need more launches.
 std::vector<Range> batches_of(const Circuit& circuit) {
@@ -126,7 +140,8 @@ size_t DeviceCircuit::lead_of(const Circuit& circuit) {
 
 size_t DeviceCircuit::bytes_for(const Circuit& circuit) {
   size_t bytes = 4 * circuit.wide.words().size() * (sizeof(uint64_t) + sizeof(uint32_t)) +
-                 circuit.coefficients.size() * sizeof(Fr) +
+                 (circuit.coefficients.size() + kShiftValues.size()) * sizeof(Fr) +
+                 std::min(circuit.rows, RowShifts::kMostCodes) +
                  circuit.bindings.size() * sizeof(uint32_t) +
                  (circuit.rows / RowReader::kIndexStep + 1) * sizeof(uint32_t) +
                  (circuit.rows / kRowsAtATime + 3 * circuit.placements.size()) * sizeof(RowPiece);
@@ -137,15 +152,17 @@ size_t DeviceCircuit::bytes_for(const Circuit& circuit) {
   return bytes;
 }
 
-DeviceCircuit::DeviceCircuit(const Stream& stream, const Circuit& circuit)
+DeviceCircuit::DeviceCircuit(const Stream& stream, const Circuit& circuit, const RowShifts& shifts)
     : circuit_(circuit),
       wide_(stream, circuit.wide),
       in_outline_(stream, circuit.in_outline),
       in_a_(stream, circuit.in_a),
       in_b_(stream, circuit.in_b),
       coefficients_(stream, circuit.coefficients),
-      bindings_(stream, circuit.bindings) {
+      bindings_(stream, circuit.bindings),
+      shift_elements_(stream, shift_elements()) {
   const TemplateRows rows(circuit);
+  PlacementCodes codes;
   std::vector<RowPiece> placements;
   std::vector<uint32_t> index;
   std::vector<RowPiece> pieces;
@@ -154,13 +171,15 @@ DeviceCircuit::DeviceCircuit(const Stream& stream, const Circuit& circuit)
   batch_starts_.emplace_back();
   for (const Placement& placement : circuit.placements) {
     const Template& shape = circuit.template_of(placement);
+    const uint32_t first_code = codes.add(shifts.codes_of(circuit, placement));
     const auto piece = [&](Range range) {
       return RowPiece{static_cast<uint32_t>(range.begin),
                       static_cast<uint32_t>(range.size()),
                       placement.first_row,
                       placement.first_variable,
                       placement.first_binding,
-                      shape.inputs};
+                      shape.inputs,
+                      first_code};
     };
     const Range long_rows = rows.long_rows[placement.template_index];
     const size_t end = long_rows.begin + shape.rows();
@@ -176,6 +195,7 @@ DeviceCircuit::DeviceCircuit(const Stream& stream, const Circuit& circuit)
   }
   long_pieces_ = pieces.size();
   pieces.insert(pieces.end(), short_pieces.begin(), short_pieces.end());
+  codes_ = Array<ShiftCode>(stream, codes.all);
   terms_ = Array<Term>(stream, rows.terms);
   rows_ = Array<TemplateRow>(stream, rows.in_order);
   placements_ = Array<RowPiece>(stream, placements);

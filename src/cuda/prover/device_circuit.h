@@ -12,7 +12,7 @@ class DeviceCircuit {
   static size_t bytes_for(const Circuit& circuit);
   // How many values ahead of the rows a witness's wide values must start, for overwrite_witness.
   static size_t lead_of(const Circuit& circuit);
-  DeviceCircuit(const Stream& stream, const Circuit& circuit);
+  DeviceCircuit(const Stream& stream, const Circuit& circuit, const RowShifts& shifts);
 
   RankedSetView wide() const { return wide_.view(); }
   RankedSetView in_outline() const { return in_outline_.view(); }
@@ -28,7 +28,7 @@ class DeviceCircuit {
   // row uses only variables that were made before it, so the last rows are written first.
   void overwrite_witness(const Stream& stream, const WitnessView& witness, RowValue what,
                          Fr* values) const;
-  // x becomes x b + y (shifted a), in each row of the domain.
+  // x becomes x (shifted b) + y (shifted a), in each row of the domain.
   void cross(const Stream& stream, const WitnessView& witness, Fr* x, const Fr* y) const;
   // x is multiplied by the row's value, in each row of the domain.
   void scale(const Stream& stream, const WitnessView& witness, RowValue what, Fr* x) const;
@@ -44,7 +44,8 @@ class DeviceCircuit {
   };
 
   RowEvaluator evaluator(const WitnessView& witness) const {
-    return {terms_.data(), bindings_.data(), coefficients_.data(), witness};
+    return {terms_.data(), bindings_.data(),       coefficients_.data(),
+            codes_.data(), shift_elements_.data(), witness};
   }
 
   const Circuit& circuit_;
@@ -54,6 +55,8 @@ class DeviceCircuit {
   Set in_b_;
   Array<Fr> coefficients_;
   Array<uint32_t> bindings_;
+  Array<Fr> shift_elements_;
+  Array<ShiftCode> codes_;
   Array<Term> terms_;
   Array<TemplateRow> rows_;
   Array<RowPiece> placements_;

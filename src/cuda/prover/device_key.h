@@ -13,7 +13,7 @@ struct DeviceKey {
             std::shared_ptr<PinnedCache::Shelf> shelf_for_h,
             std::shared_ptr<PinnedCache::Shelf> shelf_for_b)
       : file(std::move(key_file)),
-        circuit(Stream(card), file->circuit()),
+        circuit(Stream(card), file->circuit(), file->shifts()),
         filler(Stream(card), file->circuit()),
         h(*file, KeyVector::kH, std::move(shelf_for_h)),
         l(*file, KeyVector::kL),

@@ -66,19 +66,20 @@ class QuotientRun : TaskRun {
     const WitnessView values = upload(workspace, witness_);
     Fr* y = workspace.take<Fr>(circuit_.domain());
     transform_rows(values, RowValue::kShiftedA, x, {kByDegree, {}});
-    transform_rows(values, RowValue::kB, y, {kByDegree, {}});
+    transform_rows(values, RowValue::kShiftedB, y, {kByDegree, {}});
     key_.circuit.cross(stream_, values, x, y);
     clock_.end(Stage::kRows);
   }
 
-  // The first of the two terms is zero wherever b is, so it takes little room while it waits.
+  // The first of the two terms is zero wherever the shifted b is, so it takes little room while it
+  // waits.
   void four_transforms_in_one_vector(Workspace workspace, Fr* x) {
     const WitnessView values = upload(workspace, witness_);
     PackedVector first_term = packed_vector(workspace);
     transform_rows(values, RowValue::kShiftedA, x, {kByDegree, {}});
-    key_.circuit.scale(stream_, values, RowValue::kB, x);
+    key_.circuit.scale(stream_, values, RowValue::kShiftedB, x);
     first_term.pack(x);
-    transform_rows(values, RowValue::kB, x, {kByDegree, {}});
+    transform_rows(values, RowValue::kShiftedB, x, {kByDegree, {}});
     key_.circuit.scale(stream_, values, RowValue::kShiftedA, x);
     first_term.combine_into(x, PackedVector::Combine::kAdd);
     clock_.end(Stage::kRows);

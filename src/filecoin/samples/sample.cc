@@ -113,6 +113,7 @@ Request make_sample(CircuitId id, const SampleOptions& options, ThreadPool& pool
     refuse("registered_proof: ", type.number, " is for ", name_of(type.circuit.size),
            " sectors, not ", name_of(id.size));
   }
+  if (options.is_empty && id.kind != ProofKind::kPorep) refuse("only a PoRep sample can be empty");
   std::vector<uint64_t> sectors(count_sectors(id, options));
 
   SampleRandom random(options.seed, 0);
@@ -129,7 +130,7 @@ Request make_sample(CircuitId id, const SampleOptions& options, ThreadPool& pool
 
   if (id.kind == ProofKind::kPorep) {
     request.sector_number = sectors[0];
-    request.vanilla_proof = sample_porep(type, request, random, pool);
+    request.vanilla_proof = sample_porep(type, request, options.is_empty, random, pool);
   } else if (id.kind == ProofKind::kSnap) {
     request.sector_number = sectors[0];
     fill_snap(request, id, random, pool);

@@ -13,6 +13,7 @@ struct SampleOptions {
   std::optional<uint64_t> registered_proof;  // By default, the one that the network uses today.
   std::optional<size_t> sectors;             // WindowPoSt only. By default, a full partition.
   uint32_t partition_index = 0;              // WindowPoSt only.
+  bool is_empty = false;  // PoRep only. The sector holds zeros, as committed capacity does.
 };
 
 // Returns a request whose fields are filled as Curio fills them. The same options give the same

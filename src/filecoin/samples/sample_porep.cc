@@ -96,12 +96,13 @@ std::vector<uint64_t> nodes_to_seal(const ProofType& seal, const Fr& replica_id,
   return nodes;
 }
 
-SampleSector make_sector(const ProofType& seal, const Request& request, SampleRandom& random,
-                         ThreadPool& pool) {
+SampleSector make_sector(const ProofType& seal, const Request& request, bool is_empty,
+                         SampleRandom& random, ThreadPool& pool) {
   const Bytes32 ticket = random.bytes();
   const Bytes32 seed = random.bytes();
-  SampleTree tree_d =
-      SampleTree::repeating_data(seal.circuit, random.scalars(SampleTree::kPeriod), pool);
+  constexpr size_t kPeriod = SampleTree::kPeriod;
+  SampleTree tree_d = SampleTree::repeating_data(
+      seal.circuit, is_empty ? std::vector<Fr>(kPeriod) : random.scalars(kPeriod), pool);
   const Fr id = replica_id_of(seal, request.miner_id, request.sector_number, ticket, tree_d.root());
   Labels labels = seal_nodes(seal, id, nodes_to_seal(seal, id, seed), random);
 
@@ -265,9 +266,9 @@ class SectorWriter {
 
 }  // namespace
 
-std::string sample_porep(const ProofType& seal, const Request& request, SampleRandom& random,
-                         ThreadPool& pool) {
-  const SampleSector sector = make_sector(seal, request, random, pool);
+std::string sample_porep(const ProofType& seal, const Request& request, bool is_empty,
+                         SampleRandom& random, ThreadPool& pool) {
+  const SampleSector sector = make_sector(seal, request, is_empty, random, pool);
   return wrap_phase1(SectorWriter(sector).write(), request.sector_number, request.sector_size);
 }
 

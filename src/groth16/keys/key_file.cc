@@ -117,6 +117,11 @@ std::shared_ptr<const KeyFile> KeyFile::counted_in(std::shared_ptr<ReadCounts> c
   return view;
 }
 
+const RowShifts& KeyFile::shifts() const {
+  static const RowShifts kNone;
+  return is_prepared() ? prepared_->shifts() : kNone;
+}
+
 std::optional<std::filesystem::path> KeyFile::altered_file() const {
   return as_key_error([&]() -> std::optional<std::filesystem::path> {
     if (file_->is_altered()) return file_->path();

@@ -15,6 +15,7 @@
 namespace cuzk {
 
 class PreparedFile;
+class RowShifts;
 
 struct VerifyingKey {
   G1Affine alpha_g1;
@@ -64,6 +65,8 @@ class KeyFile {
   const Circuit& circuit() const { return *circuit_; }
   const KeyLayout& layout() const { return layout_; }
   bool is_prepared() const { return prepared_ != nullptr; }
+  // Those of the prepared file. They have no runs if there is none.
+  const RowShifts& shifts() const;
   // The path of the `.params` or the prepared file, if it has been written to since it was opened.
   std::optional<std::filesystem::path> altered_file() const;
 

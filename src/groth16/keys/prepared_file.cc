@@ -15,18 +15,21 @@ constexpr size_t kKeyAt = 16;
 constexpr size_t kCircuitAt = 48;
 constexpr size_t kCountsAt = 80;
 constexpr size_t kChecksumAt = 96;
+constexpr size_t kMostShiftBytes = 2 * RowShifts::kMostCodes;
 
 using Header = std::array<uint8_t, PreparedLayout::kHeaderBytes>;
 
-Header make_header(const PreparedLayout& layout, const KeyIdentity& identity, ByteView digests) {
+Header make_header(uint32_t version, const PreparedLayout& layout, const KeyIdentity& identity,
+                   ByteView digests, ByteView shifts) {
   Header header{};
   std::ranges::copy(kMagic, header.begin());
-  std::ranges::copy(little_endian(PreparedLayout::kVersion), &header[kVersionAt]);
+  std::ranges::copy(little_endian(version), &header[kVersionAt]);
   std::ranges::copy(identity.key, &header[kKeyAt]);
   std::ranges::copy(identity.circuit, &header[kCircuitAt]);
   std::ranges::copy(little_endian<uint64_t>(layout.rows), &header[kCountsAt]);
   std::ranges::copy(little_endian<uint64_t>(layout.variables), &header[kCountsAt + 8]);
-  std::ranges::copy(sha256({ByteView(header).first(kChecksumAt), digests}), &header[kChecksumAt]);
+  std::ranges::copy(sha256({ByteView(header).first(kChecksumAt), digests, shifts}),
+                    &header[kChecksumAt]);
   return header;
 }
 
@@ -72,13 +75,21 @@ PreparedFile::PreparedFile(const std::filesystem::path& path, const Circuit& cir
     };
     check(has_at(0, as_bytes(kMagic)), " is not a prepared key");
     const auto version = load_little_endian<uint32_t>(&header[kVersionAt]);
-    check(version == PreparedLayout::kVersion, " has the unknown format version ", version);
+    check(version >= 1 && version <= PreparedLayout::kVersion, " has the unknown format version ",
+          version);
     check(has_at(kCircuitAt, identity.circuit), " is stale: it was prepared for another circuit");
     check(has_at(kKeyAt, identity.key), " is stale: it was prepared from another key");
-    check(file_.size() == layout_.bytes(), " is damaged: it has ", file_.size(), " bytes, not ",
-          layout_.bytes());
+    const uint64_t least = layout_.shifts_offset();
+    check(file_.size() >= least && file_.size() - least <= kMostShiftBytes, " is damaged: it has ",
+          file_.size(), " bytes, where its points and digests take ", least);
+    Bytes shifts(file_.size() - least);
     file_.read(layout_.digests_offset(), digests_);
-    check(header == make_header(layout_, identity, digests_), " is damaged: its checksum is wrong");
+    file_.read(least, shifts);
+    check(header == make_header(version, layout_, identity, digests_, shifts),
+          " is damaged: its checksum is wrong");
+    std::optional<RowShifts> parsed = RowShifts::parse(shifts, circuit.rows);
+    check(parsed.has_value(), " is damaged: its shifts do not fit its rows");
+    shifts_ = std::move(parsed).value_or(RowShifts());
     checksum_ = checksum_of(header);
   });
 }
@@ -110,7 +121,7 @@ void PreparedFile::check_block(KeyVector vector, Range block, ByteView bytes) co
 }
 
 Bytes32 seal_prepared_file(const File& file, const PreparedLayout& layout,
-                           const KeyIdentity& identity, ThreadPool& pool) {
+                           const KeyIdentity& identity, const RowShifts& shifts, ThreadPool& pool) {
   Bytes digests(layout.blocks() * sizeof(Bytes32));
   for (const KeyVector vector : {KeyVector::kH, KeyVector::kL}) {
     pool.for_ranges(layout.count(vector), PreparedLayout::kBlockPoints, [&](Range block) {
@@ -119,8 +130,10 @@ Bytes32 seal_prepared_file(const File& file, const PreparedLayout& layout,
                         &digests[number * sizeof(Bytes32)]);
     });
   }
-  const Header header = make_header(layout, identity, digests);
+  const Bytes tail = shifts.serialize();
+  const Header header = make_header(PreparedLayout::kVersion, layout, identity, digests, tail);
   file.write(layout.digests_offset(), digests);
+  file.write(layout.shifts_offset(), tail);
   file.write(0, header);
   return checksum_of(header);
 }

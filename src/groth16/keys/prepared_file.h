@@ -5,6 +5,7 @@
 
 #include "base/thread_pool.h"
 #include "groth16/keys/key_file.h"
+#include "r1cs/row_shifts.h"
 
 namespace cuzk {
 
@@ -18,7 +19,7 @@ struct KeyIdentity {
 };
 
 struct PreparedLayout {
-  static constexpr uint32_t kVersion = 1;
+  static constexpr uint32_t kVersion = 2;
   static constexpr size_t kHeaderBytes = 128;
   static constexpr size_t kBlockPoints = size_t{1} << 16;  // Each block has a digest.
 
@@ -35,7 +36,8 @@ struct PreparedLayout {
   }
   size_t blocks() const { return first_block(KeyVector::kL) + divide_up(variables, kBlockPoints); }
   uint64_t digests_offset() const { return offset(KeyVector::kL, variables); }
-  uint64_t bytes() const { return digests_offset() + blocks() * sizeof(Bytes32); }
+  // The shifts fill the rest of the file. Version 1 has none.
+  uint64_t shifts_offset() const { return digests_offset() + blocks() * sizeof(Bytes32); }
 
   size_t rows;
   size_t variables;
@@ -51,6 +53,7 @@ class PreparedFile {
   const std::filesystem::path& path() const { return file_.path(); }
   bool is_altered() const { return file_.is_altered(); }
   const PreparedLayout& layout() const { return layout_; }
+  const RowShifts& shifts() const { return shifts_; }
   // The checksum covers the whole contents, so two files with the same checksum are equal.
   const Bytes32& checksum() const { return checksum_; }
 
@@ -65,12 +68,13 @@ class PreparedFile {
   PreparedLayout layout_;
   Bytes32 checksum_{};
   Bytes digests_;
+  RowShifts shifts_;
   mutable std::vector<std::atomic<bool>> checked_;
 };
 
-// Completes a prepared file whose encoded points have been written, by adding its header and its
-// blocks' digests. Returns its checksum.
+// Completes a prepared file whose encoded points have been written, by adding its header, its
+// blocks' digests and its shifts. Returns its checksum.
 Bytes32 seal_prepared_file(const File& file, const PreparedLayout& layout,
-                           const KeyIdentity& identity, ThreadPool& pool);
+                           const KeyIdentity& identity, const RowShifts& shifts, ThreadPool& pool);
 
 }  // namespace cuzk

@@ -17,7 +17,8 @@ struct PrepareOptions {
 // Writes the prepared key to `path`, which must not exist, and returns its checksum. Progress is
 // kept in the folder `<path>.work`, so a later call resumes the work if this one is stopped or
 // killed.
-Bytes32 prepare_key(const KeyFile& key, const VerifyingKey& vk, const std::filesystem::path& path,
-                    Backend& backend, ThreadPool& pool, const PrepareOptions& options = {});
+Bytes32 prepare_key(const KeyFile& key, const VerifyingKey& vk, const RowShifts& shifts,
+                    const std::filesystem::path& path, Backend& backend, ThreadPool& pool,
+                    const PrepareOptions& options = {});
 
 }  // namespace cuzk

@@ -31,12 +31,13 @@ void PointFile::write(size_t first, std::span<G1Affine> points) const {
 }
 
 PrepareWork::PrepareWork(const std::filesystem::path& folder, const KeyIdentity& identity,
-                         uint64_t steps, Backend& backend, const PrepareOptions& options)
+                         const RowShifts& shifts, uint64_t steps, Backend& backend,
+                         const PrepareOptions& options)
     : folder_(folder),
       options_(options),
       progress_file_(open_progress(folder)),
       purpose_(sha256({little_endian(PreparedLayout::kVersion), identity.key, identity.circuit,
-                       little_endian<uint64_t>(options.chunk)})),
+                       little_endian<uint64_t>(options.chunk), shifts.serialize()})),
       steps_(steps),
       workers_{backend.point_worker(), backend.point_worker()} {
   require(workers_[0] != nullptr, ErrorCode::kDevice, backend.name(), " cannot prepare keys");

@@ -23,10 +23,11 @@ class PointFile {
 // step can be run again.
 class PrepareWork {
  public:
-  // Resumes the work in `folder`, or starts afresh if that was for another key, circuit or chunk
-  // size.
-  PrepareWork(const std::filesystem::path& folder, const KeyIdentity& identity, uint64_t steps,
-              Backend& backend, const PrepareOptions& options);
+  // Resumes the work in `folder`, or starts afresh if that was for another key or circuit,
+  // other shifts or another chunk size.
+  PrepareWork(const std::filesystem::path& folder, const KeyIdentity& identity,
+              const RowShifts& shifts, uint64_t steps, Backend& backend,
+              const PrepareOptions& options);
 
   PointFile vector(const char* name) const { return PointFile(folder_ / name); }
   size_t chunk() const { return options_.chunk; }

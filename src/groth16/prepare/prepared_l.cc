@@ -12,7 +12,13 @@ namespace {
 // column while the others are idle.
 constexpr size_t kLongestPiece = 32;
 
-// An entry of B or C in a template.
+// A group's points are these vectors, laid end to end, and then the published L. Each vector for a
+// side with a slope is followed by slope * h. The two for A are left out if A adds nothing.
+constexpr size_t first_vector_of(Side side) {
+  return side == Side::kC ? 0 : side == Side::kB ? 1 : 3;
+}
+
+// An entry of a matrix in a template.
 struct Entry {
   uint32_t row;
   uint32_t coefficient;
@@ -20,10 +26,10 @@ struct Entry {
 };
 using TemplateColumns = std::vector<std::vector<Entry>>;  // By slot.
 
-TemplateColumns columns_of(const Template& shape) {
+TemplateColumns columns_of(const Template& shape, bool with_a) {
   TemplateColumns columns(shape.inputs + shape.variables);
   for (uint32_t row = 0; row < shape.rows(); ++row) {
-    for (const Side side : {Side::kB, Side::kC}) {
+    for (const Side side : std::span(kSides).subspan(with_a ? 0 : 1)) {
       for (const Term& term : shape.side(row, side)) {
         columns[term.slot].push_back({row, term.coefficient, side});
       }
@@ -36,11 +42,23 @@ TemplateColumns columns_of(const Template& shape) {
   return columns;
 }
 
-// Describes the column sums of a group of placements. Their terms index four vectors of points,
-// laid end to end: for_b, slope * h, for_c and the published L. There is one sum for each of the
-// group's own variables, and then one for each further piece of any column.
+// The prover's b is less its shifts, so the constant one owes those: a row whose b is shifted by t
+// has an entry of -t in this further column of B.
+std::vector<Entry> column_of_shifts(std::span<const ShiftCode> codes) {
+  std::vector<Entry> column;
+  for (uint32_t row = 0; row < codes.size(); ++row) {
+    const int shift = kShiftValues[shift_index(codes[row], Side::kB)];
+    column.insert(column.end(), std::abs(shift), {row, shift < 0 ? kPlusOne : kMinusOne, Side::kB});
+  }
+  return column;
+}
+
+// Describes the column sums of a group of placements. There is one sum for each of the group's own
+// variables, and then one for each further piece of any column.
 struct GroupSums {
-  GroupSums(const Circuit& circuit, std::span<const TemplateColumns> columns, Range group) {
+  GroupSums(const Circuit& circuit, std::span<const TemplateColumns> columns, Range group,
+            const RowVectors& vectors)
+      : vector_of_l(first_vector_of(Side::kA) + (vectors.uses_a() ? 2 : 0)) {
     const Placement& last = circuit.placements[group.end - 1];
     rows = {circuit.placements[group.begin].first_row,
             last.first_row + circuit.template_of(last).rows()};
@@ -56,6 +74,7 @@ struct GroupSums {
                    slot >= slots.inputs);
       }
     }
+    add_column(column_of_shifts(vectors.codes.subspan(rows.begin, rows.size())), 0, 0, false);
   }
 
   void add_column(std::span<const Entry> column, size_t first_row, uint32_t variable, bool is_own) {
@@ -66,17 +85,19 @@ struct GroupSums {
       const auto begin = static_cast<uint32_t>(terms.size());
       const size_t length = std::min(column.size(), kLongestPiece);
       for (const Entry& entry : column.first(length)) {
-        add_term(entry.side == Side::kB ? 0 : 2, first_row + entry.row, entry.coefficient);
-        if (entry.side == Side::kB) add_term(1, first_row + entry.row, entry.coefficient);
+        const size_t vector = first_vector_of(entry.side);
+        add_term(vector, first_row + entry.row, entry.coefficient);
+        if (entry.side != Side::kC) add_term(vector + 1, first_row + entry.row, entry.coefficient);
       }
       column = column.subspan(length);
-      if (is_own) add_term(3, variable - variables.begin, kPlusOne);
+      if (is_own) add_term(vector_of_l, variable - variables.begin, kPlusOne);
       if (!is_own) further.push_back(variable);
       (is_own ? ranges[variable - variables.begin] : ranges.emplace_back()) = {
           begin, static_cast<uint32_t>(terms.size())};
     }
   }
 
+  size_t vector_of_l;
   Range rows;
   Range variables;
   std::vector<SparseSums::Term> terms;
@@ -91,17 +112,24 @@ class Writer {
 
   void write_group(PointWorker& worker, const RowVectors& vectors, const GroupSums& group) {
     const size_t rows = group.rows.size();
-    Buffer<G1Affine> points(3 * rows + group.variables.size());
+    Buffer<G1Affine> points(group.vector_of_l * rows + group.variables.size());
     const auto part = [&](size_t i) { return std::span(points).subspan(i * rows, rows); };
+    const auto fill = [&](Side side, const RowVectors::Weights& weights) {
+      const size_t vector = first_vector_of(side);
+      weights.points.read(group.rows.begin, part(vector));
+      std::ranges::copy(part(0), part(vector + 1).begin());
+      worker.scale(part(vector + 1), weights.slope.subspan(group.rows.begin, rows));
+    };
+    // H is in the place of C's vector until the others have been made from it.
     vectors.h.read(group.rows.begin, part(0));
-    std::ranges::copy(part(0), part(1).begin());
+    fill(Side::kB, vectors.for_b);
+    if (vectors.uses_a()) fill(Side::kA, vectors.for_a);
     write(KeyVector::kH, group.rows.begin, part(0));
-    worker.scale(part(1), vectors.slope.subspan(group.rows.begin, rows));
-    vectors.for_b.read(group.rows.begin, part(0));
-    vectors.for_c.read(group.rows.begin, part(2));
+    vectors.for_c.read(group.rows.begin, part(first_vector_of(Side::kC)));
     pool_.for_ranges(group.variables.size(), 1 << 14, [&](Range range) {
-      key_.read_points(KeyVector::kL, group.variables.begin - circuit_.publics + range.begin,
-                       std::span(points).subspan(3 * rows + range.begin, range.size()));
+      key_.read_points(
+          KeyVector::kL, group.variables.begin - circuit_.publics + range.begin,
+          std::span(points).subspan(group.vector_of_l * rows + range.begin, range.size()));
     });
 
     Buffer<G1Affine> sums(group.ranges.size());
@@ -159,11 +187,12 @@ void write_prepared_points(PrepareWork& work, const KeyFile& key, const RowVecto
                            const File& out, ThreadPool& pool) {
   const Circuit& circuit = key.circuit();
   std::vector<TemplateColumns> columns(circuit.templates.size());
-  pool.for_each(columns.size(), [&](size_t t) { columns[t] = columns_of(circuit.templates[t]); });
+  pool.for_each(columns.size(),
+                [&](size_t t) { columns[t] = columns_of(circuit.templates[t], vectors.uses_a()); });
   Writer writer(key, out, pool);
   const std::vector<Range> groups = placement_groups(circuit, work.chunk());
   for (size_t left = groups.size(); left-- > 0;) {
-    writer.write_group(work.worker(), vectors, GroupSums(circuit, columns, groups[left]));
+    writer.write_group(work.worker(), vectors, GroupSums(circuit, columns, groups[left], vectors));
     work.report(left);
   }
   std::vector<G1Affine> publics(circuit.publics);

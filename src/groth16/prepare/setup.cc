@@ -113,21 +113,22 @@ void generate_test_key(const Circuit& circuit, const std::filesystem::path& stem
   writer.finish();
 }
 
-Bytes32 generate_prepared_test_key(const Circuit& circuit, const std::filesystem::path& path,
-                                   Backend& backend, ThreadPool& pool, const KeyProgress& progress,
+Bytes32 generate_prepared_test_key(const Circuit& circuit, const RowShifts& shifts,
+                                   const std::filesystem::path& path, Backend& backend,
+                                   ThreadPool& pool, const KeyProgress& progress,
                                    const std::stop_token& stop) {
   NewFile file(path);
   const PreparedLayout layout(circuit);
   const Trapdoor trapdoor(circuit, pool);
   throw_if_stopped(stop);
-  const Trapdoor::Prepared scalars = trapdoor.prepared();
+  const Trapdoor::Prepared scalars = trapdoor.prepared(shifts);
 
-  const PointWriter writer(file.file(), layout.bytes(), progress, stop);
+  const PointWriter writer(file.file(), layout.shifts_offset(), progress, stop);
   const auto g1 = backend.g1_multiplier(layout.rows + layout.variables);
   writer.write(layout.offset(KeyVector::kH, 0), layout.rows, all_of(scalars.h), g1);
   writer.write(layout.offset(KeyVector::kL, 0), layout.variables, all_of(scalars.l), g1);
   const Bytes32 checksum = seal_prepared_file(
-      file.file(), layout, KeyIdentity::of(circuit, trapdoor.verifying_key(), pool), pool);
+      file.file(), layout, KeyIdentity::of(circuit, trapdoor.verifying_key(), pool), shifts, pool);
   file.commit();
   writer.finish();
   return checksum;

@@ -6,6 +6,7 @@
 
 #include "base/thread_pool.h"
 #include "groth16/backend.h"
+#include "r1cs/row_shifts.h"
 
 namespace cuzk {
 
@@ -21,9 +22,9 @@ void generate_test_key(const Circuit& circuit, const std::filesystem::path& stem
 
 // Writes the file that preparing the circuit's test key would give, and returns its checksum. It
 // too replaces no file, and leaves nothing behind if it fails or is stopped.
-Bytes32 generate_prepared_test_key(const Circuit& circuit, const std::filesystem::path& path,
-                                   Backend& backend, ThreadPool& pool,
-                                   const KeyProgress& progress = {},
+Bytes32 generate_prepared_test_key(const Circuit& circuit, const RowShifts& shifts,
+                                   const std::filesystem::path& path, Backend& backend,
+                                   ThreadPool& pool, const KeyProgress& progress = {},
                                    const std::stop_token& stop = {});
 
 }  // namespace cuzk

@@ -72,7 +72,7 @@ Buffer<Fr> Trapdoor::columns(Side side) const {
 
 // Takes the same steps on scalars that `prepare_key` takes on points. docs/prepared-keys.md derives
 // them.
-Trapdoor::Prepared Trapdoor::prepared() const {
+Trapdoor::Prepared Trapdoor::prepared(const RowShifts& shifts) const {
   const size_t n = circuit_.domain();
   const uint32_t log_n = circuit_.log_domain();
   const Domain domain(log_n, pool_);
@@ -93,15 +93,23 @@ Trapdoor::Prepared Trapdoor::prepared() const {
   domain.differentiate(weights, /*transposed=*/true);
   add_column_sums(circuit_, Side::kC, weights, key.l, pool_);
 
-  const Bitmap shifted = boolean_rows(circuit_);
-  pool_.for_each_index(n, [&](size_t i) {
-    weights[i] = shifted.contains(i) ? key.h[i] : Fr{};
-    slope[i] = shifted.contains(i) ? Fr::one() : Fr{};
-  });
-  domain.differentiate(weights, /*transposed=*/true);
-  domain.differentiate(slope);
-  pool_.for_each_index(n, [&](size_t i) { weights[i] += slope[i] * key.h[i]; });
-  add_column_sums(circuit_, Side::kB, weights, key.l, pool_);
+  const Buffer<ShiftCode> codes = shifts.by_row(circuit_, pool_);
+  const auto add_for_shift = [&](Side shifted, Side other) {
+    pool_.for_each_index(n, [&](size_t i) {
+      slope[i] = shift_of(codes[i], shifted);
+      weights[i] = slope[i] * key.h[i];
+    });
+    domain.differentiate(weights, /*transposed=*/true);
+    domain.differentiate(slope);
+    pool_.for_each_index(n, [&](size_t i) { weights[i] += slope[i] * key.h[i]; });
+    add_column_sums(circuit_, other, weights, key.l, pool_);
+  };
+  add_for_shift(Side::kA, Side::kB);
+  if (!shifts.has_runs()) return key;
+  for (size_t i = 0; i < circuit_.rows; ++i) {
+    if (shift_index(codes[i], Side::kB) != 0) key.l[0] -= shift_of(codes[i], Side::kB) * weights[i];
+  }
+  add_for_shift(Side::kB, Side::kA);
   return key;
 }
 

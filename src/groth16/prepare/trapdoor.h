@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "groth16/keys/key_file.h"
 #include "r1cs/columns.h"
+#include "r1cs/row_shifts.h"
 
 namespace cuzk {
 
@@ -23,7 +24,7 @@ class Trapdoor {
     Buffer<Fr> h;  // By row of the domain.
     Buffer<Fr> l;  // By variable.
   };
-  Prepared prepared() const;
+  Prepared prepared(const RowShifts& shifts) const;
 
  private:
   Buffer<Fr> lagrange_basis() const;
