@@ -9,6 +9,9 @@ namespace cuzk {
 struct Admission::State : std::enable_shared_from_this<State> {
   using Lock = std::unique_lock<std::mutex>;
 
+  static constexpr uint64_t kSmallBytes = 256 << 10;
+  static constexpr uint64_t kSmallReserve = 16 << 20;
+
   struct Ask {
     uint64_t bytes = 0;
     Reply<Grant> reply;
@@ -24,35 +27,42 @@ struct Admission::State : std::enable_shared_from_this<State> {
 
   explicit State(uint64_t host_bytes) : total(host_bytes) {}
 
-  Queue& queue_of(ProofKind kind) { return queues[class_index(kind)]; }
-
-  Grant grant(ProofKind kind, uint64_t bytes) {
-    ++queue_of(kind).grants;
-    queue_of(kind).bytes += bytes;
-    request_bytes += bytes;
-    return {shared_from_this(), kind, bytes};
+  // Each class has two queues, of which the second is for small requests.
+  static size_t queue_for(ProofKind kind, uint64_t bytes) {
+    return 2 * class_index(kind) + (class_of(kind).has_deadline && bytes <= kSmallBytes ? 1 : 0);
   }
 
-  // Returns the class whose oldest ask can be granted now. The shared room goes by priority and
+  Grant grant(size_t queue, uint64_t bytes) {
+    ++queues[queue].grants;
+    queues[queue].bytes += bytes;
+    request_bytes += bytes;
+    return {shared_from_this(), queue, bytes};
+  }
+
+  // Returns the queue whose oldest ask can be granted now. The shared room goes by priority and
   // then age, and nobody passes an ask that waits for it, or large requests would never get their
   // turn.
-  const JobClass* next_class() {
-    const JobClass* first = nullptr;
-    const auto order = [this](const JobClass& of) {
-      return std::pair(-static_cast<int>(of.priority), queue_of(of.kind).pending.begin()->first);
+  std::optional<size_t> next_queue() {
+    std::optional<size_t> first;
+    const auto order = [this](size_t index) {
+      return std::pair(-static_cast<int>(kJobClasses[index / 2].priority),
+                       queues[index].pending.begin()->first);
     };
-    for (const JobClass& of : kJobClasses) {
-      const Queue& queue = queue_of(of.kind);
+    for (size_t index = 0; index < queues.size(); ++index) {
+      const Queue& queue = queues[index];
       if (queue.pending.empty()) continue;
       const uint64_t bytes = queue.pending.begin()->second->bytes;
-      if (queue.grants == 0 || queue.bytes + bytes <= of.reserved_bytes) return &of;
-      if (first == nullptr || order(of) < order(*first)) first = &of;
+      const uint64_t reserve =
+          index % 2 == 1 ? kSmallReserve : kJobClasses[index / 2].reserved_bytes;
+      if (queue.grants == 0 || queue.bytes + bytes <= reserve) return index;
+      if (!first || order(index) < order(*first)) first = index;
     }
-    if (first == nullptr) return nullptr;
-    const uint64_t requests = request_bytes + queue_of(first->kind).pending.begin()->second->bytes;
-    const bool fits = requests <= first->request_limit(total) &&
-                      requests + witness_bytes <= first->host_limit(total);
-    return fits ? first : nullptr;
+    if (!first) return std::nullopt;
+    const JobClass& of = kJobClasses[*first / 2];
+    const uint64_t requests = request_bytes + queues[*first].pending.begin()->second->bytes;
+    const bool fits =
+        requests <= of.request_limit(total) && requests + witness_bytes <= of.host_limit(total);
+    return fits ? first : std::nullopt;
   }
 
   // Grants what can be granted. A reply that drops its grant comes back here; the outer call then
@@ -61,10 +71,10 @@ struct Admission::State : std::enable_shared_from_this<State> {
     static thread_local const State* serving = nullptr;
     if (serving == this) return;
     const State* const outer = std::exchange(serving, this);
-    while (const JobClass* of = next_class()) {
-      auto& pending = queue_of(of->kind).pending;
+    while (const std::optional<size_t> queue = next_queue()) {
+      auto& pending = queues[*queue].pending;
       std::shared_ptr<Ask> ask = std::move(pending.extract(pending.begin()).mapped());
-      Grant granted = grant(of->kind, ask->bytes);
+      Grant granted = grant(*queue, ask->bytes);
       lock.unlock();
       ask->reply(std::move(granted));
       ask.reset();
@@ -73,26 +83,26 @@ struct Admission::State : std::enable_shared_from_this<State> {
     serving = outer;
   }
 
-  void withdraw(ProofKind kind, uint64_t number, const Error& why) {
+  void withdraw(size_t queue, uint64_t number, const Error& why) {
     Lock lock(mutex);
-    auto node = queue_of(kind).pending.extract(number);
+    auto node = queues[queue].pending.extract(number);
     lock.unlock();
     if (!node) return;
     node.mapped()->reply(why);
     serve(Lock(mutex));
   }
 
-  void give_back(ProofKind kind, uint64_t bytes, size_t grants) {
+  void give_back(size_t queue, uint64_t bytes, size_t grants) {
     Lock lock(mutex);
-    queue_of(kind).grants -= grants;
-    queue_of(kind).bytes -= bytes;
+    queues[queue].grants -= grants;
+    queues[queue].bytes -= bytes;
     request_bytes -= bytes;
     serve(std::move(lock));
   }
 
   const uint64_t total;
   std::mutex mutex;
-  std::array<Queue, kJobClasses.size()> queues;
+  std::array<Queue, 2 * kJobClasses.size()> queues;
   uint64_t request_bytes = 0;
   uint64_t witness_bytes = 0;
   uint64_t asks = 0;
@@ -101,17 +111,17 @@ struct Admission::State : std::enable_shared_from_this<State> {
 Admission::Grant& Admission::Grant::operator=(Grant&& other) noexcept {
   const Grant old(std::move(*this));
   state_ = std::move(other.state_);
-  kind_ = other.kind_;
+  queue_ = other.queue_;
   bytes_ = other.bytes_;
   return *this;
 }
 
 Admission::Grant::~Grant() {
-  if (state_) state_->give_back(kind_, bytes_, 1);
+  if (state_) state_->give_back(queue_, bytes_, 1);
 }
 
 void Admission::Grant::shrink_to(uint64_t bytes) {
-  if (bytes < this->bytes()) state_->give_back(kind_, std::exchange(bytes_, bytes) - bytes, 0);
+  if (bytes < this->bytes()) state_->give_back(queue_, std::exchange(bytes_, bytes) - bytes, 0);
 }
 
 Admission::Admission(uint64_t host_bytes) : state_(std::make_shared<State>(host_bytes)) {}
@@ -132,20 +142,21 @@ void Admission::ask(ProofKind kind, uint64_t bytes, const std::stop_token& stop,
   const auto ask = std::make_shared<State::Ask>();
   ask->bytes = bytes;
   ask->reply = std::move(reply);
+  const size_t queue = State::queue_for(kind, bytes);
   State::Lock lock(state_->mutex);
   const uint64_t number = ++state_->asks;
-  state_->queue_of(kind).pending[number] = ask;
+  state_->queues[queue].pending[number] = ask;
   lock.unlock();
-  ask->on_stop.emplace(stop, [state = state_, kind, number] {
+  ask->on_stop.emplace(stop, [state = state_, queue, number] {
     // The pointer is copied, since the withdrawal destroys this callback.
-    std::shared_ptr(state)->withdraw(kind, number, Error(ErrorCode::kCancelled, "cancelled"));
+    std::shared_ptr(state)->withdraw(queue, number, Error(ErrorCode::kCancelled, "cancelled"));
   });
   state_->serve(State::Lock(state_->mutex));
 }
 
 Admission::Grant Admission::take(ProofKind kind, uint64_t bytes) {
   const State::Lock lock(state_->mutex);
-  return state_->grant(kind, bytes);
+  return state_->grant(State::queue_for(kind, bytes), bytes);
 }
 
 void Admission::set_witness_bytes(uint64_t bytes) {

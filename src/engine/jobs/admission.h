@@ -10,7 +10,9 @@
 namespace cuzk {
 
 // Each kind has its own queue of asks, served in order. A kind that holds nothing is always granted
-// its next request, so no kind can block another. JobClass has the limits. Any thread may call it.
+// its next request, so no kind can block another. Small requests with a deadline have queues and a
+// reserve of their own, so large uploads that stall do not hold them up. JobClass has the other
+// limits. Any thread may call it.
 class Admission {
   struct State;
 
@@ -30,11 +32,11 @@ class Admission {
 
    private:
     friend class Admission;
-    Grant(std::shared_ptr<State> state, ProofKind kind, uint64_t bytes)
-        : state_(std::move(state)), kind_(kind), bytes_(bytes) {}
+    Grant(std::shared_ptr<State> state, size_t queue, uint64_t bytes)
+        : state_(std::move(state)), queue_(queue), bytes_(bytes) {}
 
     std::shared_ptr<State> state_;
-    ProofKind kind_{};
+    size_t queue_ = 0;
     uint64_t bytes_ = 0;
   };
 

@@ -50,6 +50,23 @@ TEST_F(Admitting, WitnessesCountAndOneRequestOfEachKindPassesAFullBudget) {
   EXPECT_THAT(granted_, ElementsAre(Key(1), Key(2), Key(3)));
 }
 
+TEST_F(Admitting, SmallPostsPassLargeOnesWithinAReserve) {
+  for (const int name : {1, 2, 3}) ask(name, kWindow, 250);
+  std::vector<Admission::Grant> small;
+  const std::stop_source stop;
+  for (int i = 0; i < 100; ++i) {
+    admission_.ask(kWindow, kMegabyte / 4, stop.get_token(),
+                   [&](Outcome<Admission::Grant> outcome) {
+                     if (outcome.error() == nullptr) small.push_back(std::move(outcome.value()));
+                   });
+  }
+  EXPECT_EQ(small.size(), 64);
+  stop.request_stop();
+  small.clear();
+  release(1);
+  EXPECT_THAT(granted_, ElementsAre(Key(2), Key(3)));
+}
+
 TEST_F(Admitting, AWithdrawnAskIsAnsweredOnceAndLetsTheNextOnePass) {
   const std::stop_source stop;
   ask(1, kPorep, 200, stop.get_token());
