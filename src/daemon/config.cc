@@ -102,11 +102,13 @@ constexpr Setting time_setting(std::string_view key) {
           [](const Config& c) { return show_time(c.*Time); }};
 }
 
-constexpr std::array<Setting, 35> kSettings = {{
+constexpr auto kSettings = std::to_array<Setting>({
     {"daemon.listen", [](Config& c, const Node& n) { c.listen = address_of(n); },
      [](const Config& c) { return c.listen.text(); }},
     {"daemon.status_listen", [](Config& c, const Node& n) { c.status_listen = address_if_any(n); },
      [](const Config& c) { return c.status_listen ? c.status_listen->text() : "none"; }},
+    {"daemon.status_origins", [](Config& c, const Node& n) { c.status_origins = list_of(n, origin_of); },
+     [](const Config& c) { return show_list(c.status_origins, std::identity()); }},
     {"daemon.allow", [](Config& c, const Node& n) { c.allow = list_of(n, range_of); },
      [](const Config& c) { return show_list(c.allow, std::mem_fn(&AddressRange::text)); }},
     path_setting<&Config::tls_cert>("daemon.tls_cert"),
@@ -172,7 +174,7 @@ constexpr std::array<Setting, 35> kSettings = {{
      [](const Config& c) { return c.lotus->advertise ? c.lotus->advertise->text() : "auto"; }},
     {"lotus.read_timeout", set_read_timeout,
      [](const Config& c) { return show_time(c.lotus->read_timeout); }},
-}};
+});
 
 // This describes a setting of the Rust daemon that has no effect here.
 struct IdleKey {

@@ -36,6 +36,7 @@ struct CardConfig {
 struct Config {
   Address listen{.socket = "/run/curio/cuzk.sock"};
   std::optional<Address> status_listen;
+  std::vector<std::string> status_origins;  // Each is as a browser sends it, or is "*".
   std::vector<AddressRange> allow;
   // Either all three of these are set, or none.
   std::filesystem::path tls_cert;

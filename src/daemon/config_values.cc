@@ -1,5 +1,6 @@
 #include "daemon/config_values.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <pwd.h>
@@ -101,6 +102,21 @@ std::optional<uint64_t> budget_of(const Node& node) {
 
 std::optional<Address> address_if_any(const Node& node) {
   return text_of(node).empty() ? std::nullopt : std::optional(address_of(node));
+}
+
+// A browser writes an origin in lower case, with no slash at its end and no default port.
+std::string origin_of(const Node& node) {
+  const std::string text = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text_of(node)));
+  if (text == "*") return "*";
+  const bool has_tls = text.starts_with("https://");
+  const std::string scheme = has_tls ? "https://" : "http://";
+  std::string host = text.starts_with(scheme) ? text.substr(scheme.size()) : "";
+  if (host.ends_with('/')) host.pop_back();
+  require(
+      !host.empty() && host.find_first_of("/*@?# ") == std::string::npos, ErrorCode::kInvalidInput,
+      "an origin is a scheme, a host and perhaps a port, like \"https://dashboard.example:3000\"");
+  if (host.ends_with(has_tls ? ":443" : ":80")) host.resize(host.rfind(':'));
+  return scheme + host;
 }
 
 AddressRange range_of(const Node& node) { return AddressRange::parse(text_of(node)); }

@@ -32,6 +32,7 @@ std::string path_of(const Node& node);
 Address address_of(const Node& node);
 std::optional<Address> address_if_any(const Node& node);
 Address tcp_address_of(const Node& node);
+std::string origin_of(const Node& node);
 AddressRange range_of(const Node& node);
 CircuitId circuit_of(const Node& node);
 CardConfig card_of(const Node& node);

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "base/file.h"
+#include "daemon/hand_over.h"
 #include "daemon/lotus_port.h"
 #include "daemon/reload.h"
 #include "daemon/remembering.h"
@@ -100,7 +101,9 @@ class Daemon {
     Server server(std::move(sockets), access, state_);
     log_at(LogLevel::kInfo, "listening on ", where);
     std::optional<StatusPort> status_port;
-    if (config_.status_listen) status_port.emplace(*config_.status_listen, access.allowed, state_);
+    if (config_.status_listen) {
+      status_port.emplace(*config_.status_listen, access.allowed, config_.status_origins, state_);
+    }
 
     Backends backends = make_backends(config_, pool_);
     const size_t devices = backends.all.size();
@@ -131,7 +134,7 @@ class Daemon {
     if (lotus) lotus->leave(no_device_left_ ? Milliseconds() : config_.shutdown_grace);
     const Milliseconds delay = std::min(config_.shutdown_delay, config_.shutdown_grace);
     if (!no_device_left_) sleep_for(delay - stopping.elapsed(), {});
-    if (hands_over) server.hand_over(config_.shutdown_grace - stopping.elapsed());
+    if (hands_over) hand_over(server, config_.shutdown_grace - stopping.elapsed());
     engine.drain(config_.shutdown_grace - stopping.elapsed());
     // The jobs that failed with a device are those most worth keeping, and no destructor runs then.
     state_.history_so_far().flush(kHistoryTime);

@@ -10,16 +10,9 @@ constexpr std::string_view kPage =
 #include "observe/status_page.inc"
     ;
 
-// This port has one thread, so it waits only briefly for the history's disk: /healthz comes next.
-HttpReply read_history(History& history, std::string_view query) {
-  const auto promise = std::make_shared<std::promise<Outcome<std::string>>>();
-  auto future = promise->get_future();
-  history.read(query,
-               [promise](Outcome<std::string> json) { promise->set_value(std::move(json)); });
-  if (future.wait_for(std::chrono::milliseconds(900)) != std::future_status::ready) {
-    return {503, "text/plain", "the history is slow to answer; try `cuzk-bench history`\n"};
-  }
-  Outcome<std::string> json = future.get();
+using Answer = std::function<void(HttpReply)>;
+
+HttpReply reply_of_history(Outcome<std::string> json) {
   if (json.error() == nullptr) return {200, "application/json", std::move(json.value())};
   const ErrorCode code = json.error()->code();
   const unsigned status = code == ErrorCode::kInvalidInput ? 400
@@ -28,21 +21,41 @@ HttpReply read_history(History& history, std::string_view query) {
   return {status, "text/plain", concat(json.error()->what(), '\n')};
 }
 
-HttpReply route(DaemonState& state, std::string_view path, std::string_view query) {
-  if (path == "/") return {200, "text/html; charset=utf-8", std::string(kPage)};
-  if (path.starts_with("/status")) return {200, "application/json", status_json(state)};
-  if (path == "/metrics") return {200, "text/plain; version=0.0.4", state.metrics_text()};
-  if (path == "/history") return read_history(state.history_so_far(), query);
-  if (path != "/healthz")
-    return {404, "text/plain", "try /, /status, /history, /metrics or /healthz\n"};
-  const auto why = state.why_unready();
-  return {why ? 503U : 200U, "text/plain", concat(why.value_or("ok"), '\n')};
+// `target` is a path, which a query may follow.
+void look_up(DaemonState& state, std::string_view target, const Answer& answer) {
+  const std::string_view path = target.substr(0, target.find('?'));
+  if (path.starts_with("/status")) return answer({200, "application/json", status_json(state)});
+  if (path == "/metrics") return answer({200, "text/plain; version=0.0.4", state.metrics_text()});
+  if (path != "/history") {
+    return answer({404, "text/plain", "try /, /status, /history, /metrics or /healthz\n"});
+  }
+  state.history_so_far().read(
+      target.substr(std::min(path.size() + 1, target.size())),
+      [answer](Outcome<std::string> json) { answer(reply_of_history(std::move(json))); });
+}
+
+Answer answer_to(const std::shared_ptr<HttpExchange>& call,
+                 const std::vector<std::string>& origins) {
+  std::map<std::string, std::string> fields = {{"Cache-Control", "no-store"},
+                                               {"X-Content-Type-Options", "nosniff"}};
+  for (const std::string& origin : origins) {
+    if (origin == "*" || origin == call->head().origin)
+      fields["Access-Control-Allow-Origin"] = origin;
+  }
+  return [call, fields](HttpReply reply) {
+    reply.fields = fields;
+    call->answer(std::move(reply));
+  };
 }
 
 }  // namespace
 
-StatusPort::StatusPort(Address address, AllowList allowed, DaemonState& state)
-    : address_(std::move(address)), allowed_(std::move(allowed)), state_(state) {
+StatusPort::StatusPort(Address address, AllowList allowed, std::vector<std::string> origins,
+                       DaemonState& state)
+    : address_(std::move(address)),
+      allowed_(std::move(allowed)),
+      origins_(std::move(origins)),
+      state_(state) {
   if (try_to_listen(/*is_first_try=*/true)) return;
   retries_ = std::jthread([this](const std::stop_token& stop) {
     while (sleep_for(std::chrono::seconds(1), stop) && !try_to_listen(/*is_first_try=*/false)) {
@@ -52,11 +65,10 @@ StatusPort::StatusPort(Address address, AllowList allowed, DaemonState& state)
 
 bool StatusPort::try_to_listen(bool is_first_try) try {
   Sockets sockets = Sockets::bind(address_);
-  const std::string where = sockets.address.text();
+  address_ = sockets.address;
+  const std::string where = address_.text();
   const bool is_open = !sockets.is_local && allowed_.admits_everyone();
-  server_.emplace(
-      std::move(sockets), allowed_,
-      [this](std::string_view path, std::string_view query) { return route(state_, path, query); });
+  server_.emplace(loop_, std::move(sockets), allowed_, [this](const auto& call) { serve(call); });
   log_at(LogLevel::kInfo, "status page on ", where);
   if (is_open) {
     log_at(LogLevel::kWarn, "anyone who can reach ", where,
@@ -67,6 +79,26 @@ bool StatusPort::try_to_listen(bool is_first_try) try {
   if (is_first_try)
     log_at(LogLevel::kError, "daemon.status_listen: ", error.what(), "; trying again every second");
   return false;
+}
+
+void StatusPort::serve(const std::shared_ptr<HttpExchange>& call) {
+  const HttpRequestHead& head = call->head();
+  const Answer answer = answer_to(call, origins_);
+  if (head.method != "GET" && head.method != "HEAD") {
+    return answer({405, "text/plain", "only GET is served\n"});
+  }
+  const std::string path = head.target.substr(0, head.target.find('?'));
+  if (path == "/") return answer({200, "text/html; charset=utf-8", std::string(kPage)});
+  if (path == "/healthz") {
+    const auto why = state_.why_unready();
+    return answer({why ? 503U : 200U, "text/plain", concat(why.value_or("ok"), '\n')});
+  }
+  looker_.post([&state = state_, call, answer] {
+    if (call->is_closed()) return;
+    if (const auto failure = failure_of([&] { look_up(state, call->head().target, answer); })) {
+      answer({500, "text/plain", concat(failure->what(), '\n')});
+    }
+  });
 }
 
 }  // namespace cuzk

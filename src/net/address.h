@@ -23,4 +23,8 @@ struct Address {
   std::string grpc_target() const;
 };
 
+// An IPv6 address has brackets in an Address or a URL, and none in a call to the system.
+std::string with_brackets(const std::string& host);
+std::string without_brackets(const std::string& host);
+
 }  // namespace cuzk

@@ -1,5 +1,6 @@
 #include "net/blocking_socket.h"
 
+#include <netdb.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -7,6 +8,8 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "net/http_client.h"
+#include "net/http_reader.h"
 
 namespace cuzk {
 namespace {
@@ -15,6 +18,28 @@ namespace {
   const bool is_ours =
       number == EMFILE || number == ENFILE || number == ENOBUFS || number == ENOMEM;
   fail(is_ours ? ErrorCode::kOutOfMemory : ErrorCode::kIo, std::generic_category().message(number));
+}
+
+// Tries each address of the host in turn.
+std::unique_ptr<BlockingSocket> connect_to(const Url& url, Milliseconds time_limit,
+                                           const std::stop_token& stop) {
+  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* first = nullptr;
+  const int status = getaddrinfo(without_brackets(url.host).c_str(),
+                                 std::to_string(url.port).c_str(), &hints, &first);
+  require(status == 0, ErrorCode::kIo, gai_strerror(status));
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
+  for (const addrinfo* one = first;; one = one->ai_next) {
+    try {
+      auto own = std::make_unique<BlockingSocket>(
+          Descriptor(socket(one->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)),
+          time_limit, stop);
+      own->connect(one->ai_addr, one->ai_addrlen);
+      return own;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kIo || one->ai_next == nullptr) throw;
+    }
+  }
 }
 
 }  // namespace
@@ -89,6 +114,20 @@ std::string BlockingSocket::local_host() const {
   const std::optional<AddressRange> host = AddressRange::of(name);
   const std::string text = host ? host->text() : "";
   return text.find(':') == std::string::npos ? text : '[' + text + ']';
+}
+
+HttpResponse http_post(const Url& url, std::string_view token, std::string_view json,
+                       const HttpLimits& limits, const std::stop_token& stop) {
+  const std::unique_ptr<BlockingSocket> socket = connect_to(url, limits.time, stop);
+  std::string request =
+      concat("POST ", url.path.empty() ? "/" : url.path, " HTTP/1.1\r\nHost: ", url.host, ':',
+             url.port, "\r\nAuthorization: Bearer ", token,
+             "\r\nContent-Type: application/json\r\nContent-Length: ", json.size(),
+             "\r\nConnection: close\r\n\r\n");
+  socket->write(request += json);
+  HttpReader reader(HttpReader::Side::kResponse,
+                    [&](std::span<char> bytes) { return socket->read(bytes); });
+  return {reader.head().status, reader.rest(limits.response_bytes), socket->local_host()};
 }
 
 }  // namespace cuzk

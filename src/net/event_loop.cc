@@ -1,8 +1,10 @@
 #include "net/event_loop.h"
 
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
-
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <csignal>
 #include <future>
 
@@ -11,46 +13,121 @@
 namespace cuzk {
 namespace {
 
-int checked(int result) {
-  if (result >= 0) return result;
-  fail(ErrorCode::kIo, "cannot wait for sockets: ", std::generic_category().message(errno));
+namespace asio = boost::asio;
+using boost::system::error_code;
+
+std::chrono::nanoseconds in_nanoseconds(Milliseconds time) {
+  return std::chrono::ceil<std::chrono::nanoseconds>(time);
 }
 
-int control(const Descriptor& epoll, int operation, int descriptor, uint32_t events) {
-  epoll_event event{.events = events, .data = {.fd = descriptor}};
-  return epoll_ctl(epoll.get(), operation, descriptor, &event);
-}
-
-// One callback that runs out of memory must not take the other connections with it.
-void run_guarded(const EventLoop::Callback& callback) try {
+// One callback that runs out of memory must not take the other connections with it. Returns whether
+// the callback ran to its end.
+bool run_guarded(const EventLoop::Callback& callback) try {
   callback();
+  return true;
 } catch (const std::exception& error) {
   log_at(LogLevel::kError, "while serving a connection: ", error.what());
+  return false;
 }
 
 }  // namespace
 
-EventLoop::Mailbox::Mailbox() : signal_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))) {}
+// Asio's timers follow the machine's clock. So the loop keeps its own in order, and sets one alarm
+// for the first.
+struct EventLoop::Asio {
+  asio::io_context context{1};
+  asio::executor_work_guard<asio::io_context::executor_type> work{context.get_executor()};
+  asio::steady_timer alarm{context};
+  std::optional<Milliseconds> alarm_is_for;
+  bool are_timers_posted = false;
+};
+
+// Asio's handlers keep this alive, so the callback may destroy its Watch.
+class EventLoop::Watch::Waits : public std::enable_shared_from_this<Waits> {
+ public:
+  Waits(EventLoop& loop, int descriptor, Callback callback)
+      : loop_(loop),
+        descriptor_(loop.context(), descriptor),
+        pause_(loop.context()),
+        callback_(std::move(callback)) {}
+
+  void want(bool reading, bool writing) {
+    reading_.is_wanted = reading;
+    writing_.is_wanted = writing;
+    wait(reading_);
+    wait(writing_);
+  }
+
+  void pause(Milliseconds time) {
+    is_paused_ = true;
+    pause_.expires_after(in_nanoseconds(time));
+    pause_.async_wait([this, self = shared_from_this()](error_code was_cancelled) {
+      if (was_cancelled) return;
+      is_paused_ = false;
+      call_back();
+    });
+  }
+
+  void end() {
+    descriptor_.release();
+    pause_.cancel();
+  }
+
+ private:
+  struct Direction {
+    asio::posix::descriptor_base::wait_type type;
+    bool is_wanted = false;
+    bool is_awaited = false;
+  };
+
+  void wait(Direction& direction) {
+    if (!direction.is_wanted || direction.is_awaited || is_paused_ || !descriptor_.is_open())
+      return;
+    descriptor_.async_wait(direction.type,
+                           [this, &direction, self = shared_from_this()](error_code) {
+                             direction.is_awaited = false;
+                             if (direction.is_wanted && !is_paused_) call_back();
+                           });
+    direction.is_awaited = true;
+  }
+
+  void call_back() {
+    if (descriptor_.is_open()) run_guarded(callback_);
+    wait(reading_);
+    wait(writing_);
+    loop_.set_alarm();  // An injected clock may have jumped.
+  }
+
+  EventLoop& loop_;
+  asio::posix::stream_descriptor descriptor_;
+  asio::steady_timer pause_;
+  const Callback callback_;
+  Direction reading_{asio::posix::descriptor_base::wait_read};
+  Direction writing_{asio::posix::descriptor_base::wait_write};
+  bool is_paused_ = false;
+};
+
+EventLoop::Watch::Watch(EventLoop& loop, int descriptor, Callback callback)
+    : waits_(std::make_shared<Waits>(loop, descriptor, std::move(callback))) {
+  waits_->want(/*reading=*/true, /*writing=*/false);
+}
+
+EventLoop::Watch::~Watch() { waits_->end(); }
+
+void EventLoop::Watch::watch_for(bool reading, bool writing) { waits_->want(reading, writing); }
+
+void EventLoop::Watch::pause(Milliseconds time) { waits_->pause(time); }
 
 void EventLoop::Mailbox::post(Callback callback) {
   const std::lock_guard lock(mutex_);
-  if (is_closed_) return;
-  if (callbacks_.empty()) eventfd_write(signal_.get(), 1);
-  callbacks_.push_back(std::move(callback));
-}
-
-std::vector<EventLoop::Callback> EventLoop::Mailbox::take(bool closes) {
-  const std::lock_guard lock(mutex_);
-  is_closed_ = closes;
-  eventfd_t count = 0;
-  if (!callbacks_.empty()) eventfd_read(signal_.get(), &count);
-  return std::exchange(callbacks_, {});
+  if (context_ != nullptr) asio::post(*context_, std::move(callback));
 }
 
 void EventLoop::Timer::set(Milliseconds delay) {
   clear();
   key_ = {loop_.now() + delay, ++loop_.timers_set_};
   loop_.timers_[*key_] = this;
+  loop_.set_alarm();
 }
 
 void EventLoop::Timer::clear() {
@@ -58,63 +135,55 @@ void EventLoop::Timer::clear() {
   key_.reset();
 }
 
-EventLoop::Watch::Watch(EventLoop& loop, int descriptor, Callback callback)
-    : loop_(loop), descriptor_(descriptor) {
-  checked(control(loop_.epoll_, EPOLL_CTL_ADD, descriptor_, EPOLLIN));
-  loop_.watches_[descriptor_] = std::move(callback);
-}
-
-EventLoop::Watch::~Watch() {
-  control(loop_.epoll_, EPOLL_CTL_DEL, descriptor_, 0);
-  loop_.watches_.erase(descriptor_);
-}
-
-void EventLoop::Watch::watch_writing(bool is_wanted) {
-  if (std::exchange(watches_writing_, is_wanted) == is_wanted) return;
-  control(loop_.epoll_, EPOLL_CTL_MOD, descriptor_, is_wanted ? EPOLLIN | EPOLLOUT : EPOLLIN);
-}
-
-EventLoop::EventLoop(const Clock& clock)
-    : clock_(clock), epoll_(checked(epoll_create1(EPOLL_CLOEXEC))), mailbox_(new Mailbox) {
-  checked(control(epoll_, EPOLL_CTL_ADD, mailbox_->signal_.get(), EPOLLIN));
-  thread_ = std::jthread([this](const std::stop_token& stop) {
+EventLoop::EventLoop(const Clock& clock) : clock_(clock), asio_(std::make_unique<Asio>()) {
+  mailbox_->context_ = &context();
+  thread_ = std::jthread([&context = context()] {
     // Writing to a peer that has gone must be an error and not a signal, also inside OpenSSL.
     sigset_t broken_pipe;
     sigemptyset(&broken_pipe);
     sigaddset(&broken_pipe, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
-    while (!stop.stop_requested()) turn();
+    while (!run_guarded([&] { context.run(); })) {
+    }
   });
 }
 
+// What has been posted still runs, and so do the handlers of the sockets that were just closed.
 EventLoop::~EventLoop() {
-  thread_.request_stop();
-  mailbox_->post([] {});
+  mailbox_->post([this] { context().stop(); });
   thread_.join();
-  mailbox_->take(/*closes=*/true);
+  const std::lock_guard lock(mailbox_->mutex_);
+  mailbox_->context_ = nullptr;
 }
 
+asio::io_context& EventLoop::context() { return asio_->context; }
+
 void EventLoop::run(const Callback& callback) {
-  const auto packaged = std::make_shared<std::packaged_task<void()>>(callback);
+  if (context().get_executor().running_in_this_thread()) return callback();
+  const auto packaged = std::make_shared<std::packaged_task<void()>>(std::cref(callback));
   std::future<void> done = packaged->get_future();
   mailbox_->post([packaged] { (*packaged)(); });
   done.get();
 }
 
-// Sockets come before timers, so that bytes which waited during a long turn are not taken for
-// silence.
-void EventLoop::turn() {
-  const int timeout =
-      timers_.empty() ? -1 : std::ceil(clock_.nap_before(timers_.begin()->first.first).count());
-  std::array<epoll_event, 64> events;
-  const int count = epoll_wait(epoll_.get(), events.data(), events.size(), timeout);
-  for (int i = 0; i < count; ++i) {
-    const int descriptor = events[i].data.fd;
-    // The callback is copied, since it may destroy its Watch.
-    if (watches_.contains(descriptor)) run_guarded(Callback(watches_[descriptor]));
+// Due timers run after the sockets that are known to be ready, so that bytes which waited during a
+// long callback are not taken for silence.
+void EventLoop::set_alarm() {
+  if (timers_.empty() || asio_->are_timers_posted) return;
+  const Milliseconds first = timers_.begin()->first.first;
+  if (first <= now()) {
+    asio::post(context(), [this] { run_due_timers(); });
+    asio_->are_timers_posted = true;
+    return;
   }
-  for (const Callback& callback : mailbox_->take(/*closes=*/false)) run_guarded(callback);
-  run_due_timers();
+  if (asio_->alarm_is_for && *asio_->alarm_is_for <= first) return;
+  asio_->alarm.expires_after(in_nanoseconds(clock_.nap_before(first)));
+  asio_->alarm.async_wait([this](error_code was_cancelled) {
+    if (was_cancelled) return;
+    asio_->alarm_is_for.reset();
+    set_alarm();
+  });
+  asio_->alarm_is_for = first;
 }
 
 // A timer that is set meanwhile waits for the next turn, so that it cannot starve the sockets.
@@ -125,6 +194,8 @@ void EventLoop::run_due_timers() {
     timer.clear();
     run_guarded(Callback(timer.callback_));
   }
+  asio_->are_timers_posted = false;
+  set_alarm();
 }
 
 }  // namespace cuzk

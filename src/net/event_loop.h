@@ -1,5 +1,5 @@
 // One thread that waits for descriptors, timers and other threads' posts, and runs their callbacks
-// in turn.
+// in turn. It is Asio's loop, behind a header that spares its users from compiling Boost.
 #pragma once
 
 #include <functional>
@@ -8,11 +8,12 @@
 #include <mutex>
 #include <optional>
 #include <thread>
-#include <unordered_map>
-#include <vector>
 
 #include "base/clock.h"
-#include "net/descriptor.h"
+
+namespace boost::asio {
+class io_context;
+}  // namespace boost::asio
 
 namespace cuzk {
 
@@ -22,22 +23,20 @@ class EventLoop {
  public:
   using Callback = std::function<void()>;
 
-  // Takes callbacks from any thread. It may outlive its loop, and then discards them.
+  // Takes callbacks from any thread, and runs them in that order. It may outlive its loop, and then
+  // discards them.
   class Mailbox {
    public:
     void post(Callback callback);
 
    private:
     friend class EventLoop;
-    Mailbox();
-    std::vector<Callback> take(bool closes);
 
-    const Descriptor signal_;
     std::mutex mutex_;
-    std::vector<Callback> callbacks_;
-    bool is_closed_ = false;
+    boost::asio::io_context* context_ = nullptr;
   };
 
+  // It goes by the loop's clock.
   class Timer {
    public:
     Timer(EventLoop& loop, Callback callback) : loop_(loop), callback_(std::move(callback)) {}
@@ -59,8 +58,8 @@ class EventLoop {
     std::optional<Key> key_;
   };
 
-  // Calls back for as long as the descriptor can be read or has failed, and sometimes for no
-  // reason.
+  // Calls back for as long as the descriptor is ready or has failed, and sometimes for no reason.
+  // At first it watches only for reading. The descriptor must stay open until it is destroyed.
   class Watch {
    public:
     Watch(EventLoop& loop, int descriptor, Callback callback);
@@ -68,33 +67,37 @@ class EventLoop {
     Watch& operator=(const Watch&) = delete;
     ~Watch();
 
-    // Whether it also calls back when the descriptor can be written.
-    void watch_writing(bool is_wanted);
+    void watch_for(bool reading, bool writing);
+    // Ignores the descriptor for this much real time, and then calls back, ready or not.
+    void pause(Milliseconds time);
 
    private:
-    EventLoop& loop_;
-    const int descriptor_;
-    bool watches_writing_ = false;
+    class Waits;
+    std::shared_ptr<Waits> waits_;
   };
 
-  explicit EventLoop(const Clock& clock);
+  explicit EventLoop(const Clock& clock = Clock::real());
   ~EventLoop();
 
   Milliseconds now() const { return clock_.now(); }
   const std::shared_ptr<Mailbox>& mailbox() const { return mailbox_; }
-  // Runs the callback on the loop and waits for it. The loop's own thread must not call this.
+  // Runs the callback on the loop, waits for it and passes on what it throws. Any thread may call
+  // it.
   void run(const Callback& callback);
+  // This is for the sources in net/ that use Asio's sockets.
+  boost::asio::io_context& context();
 
  private:
-  void turn();
+  struct Asio;
+
+  void set_alarm();
   void run_due_timers();
 
   const Clock& clock_;
-  const Descriptor epoll_;
-  const std::shared_ptr<Mailbox> mailbox_;
-  std::unordered_map<int, Callback> watches_;
   std::map<Timer::Key, Timer*> timers_;
   uint64_t timers_set_ = 0;
+  const std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
+  const std::unique_ptr<Asio> asio_;
   std::jthread thread_;
 };
 

@@ -18,6 +18,7 @@ constexpr uint32_t kMostHeaderBytes = 16 << 10;
 // One connection may read this much before the others have their turn.
 constexpr size_t kReadBytes = 256 << 10;
 constexpr size_t kWriteBytes = 64 << 10;
+constexpr size_t kMostQueuedFrames = 1024;
 // A client greets us as soon as it has connected, but may wait for our settings before it sends a
 // request. The time for the greeting is short, because a crowd of silent connections holds up the
 // callers behind it for that long each time that it fills the server.
@@ -149,6 +150,10 @@ struct Http2Connection::Callbacks {
       nghttp2_option_set_no_closed_streams(options, 1);
       // By default, cancelling 1,000 calls ends the connection and fails every other call on it.
       nghttp2_option_set_stream_reset_rate_limit(options, UINT32_MAX, UINT32_MAX);
+#if NGHTTP2_VERSION_NUM >= 0x014300
+      // So do 1,000 frames that were on their way when their calls were refused.
+      nghttp2_option_set_glitch_rate_limit(options, UINT32_MAX, UINT32_MAX);
+#endif
       nghttp2_session_server_new2(&session, callbacks, &connection, options);
     }
     nghttp2_option_del(options);
@@ -246,12 +251,19 @@ bool Http2Connection::awaits_first_request(Milliseconds now) const {
 }
 
 void Http2Connection::go_on(bool reads) {
-  is_ended_ = (reads && !read()) || !write() ||
+  is_ended_ = (reads && !is_backed_up() && !read()) || !write() ||
               (nghttp2_session_want_read(session_.get()) == 0 &&
                nghttp2_session_want_write(session_.get()) == 0 && !channel_.waits_to_write());
-  if (!is_ended_) return watch_.watch_writing(channel_.waits_to_write());
+  if (!is_ended_) return watch_.watch_for(!is_backed_up(), channel_.waits_to_write());
   const auto on_ended = on_ended_;  // It destroys this connection, and so the original.
   on_ended(channel_.tls_failure());
+}
+
+// A client that does not take its answers is not heard until it does. The answer to a call that it
+// has cancelled stays in nghttp2's queue, so the limit on streams does not bound that queue.
+bool Http2Connection::is_backed_up() const {
+  return channel_.waits_to_write() &&
+         nghttp2_session_get_outbound_queue_size(session_.get()) > kMostQueuedFrames;
 }
 
 // Returns false if the connection has ended.

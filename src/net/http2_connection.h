@@ -5,6 +5,8 @@
 // never delays another. Everything here runs on the event loop's thread.
 #pragma once
 
+#include <unordered_map>
+
 #include "net/channel.h"
 #include "net/event_loop.h"
 
@@ -85,6 +87,7 @@ class Http2Connection {
   friend class Http2Stream;
   struct Callbacks;
 
+  bool is_backed_up() const;
   bool read();
   bool write();
   void go_on(bool reads);

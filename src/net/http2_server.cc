@@ -23,30 +23,18 @@ Http2Server::Http2Server(EventLoop& loop, Sockets sockets, const Access& access,
       router_(std::move(router)),
       tls_(access.tls),
       complaints_(sockets.address) {
-  listener_.emplace(std::move(sockets), access.allowed,
-                    [this](Descriptor socket) { accept(std::move(socket)); });
+  loop_.run([&] {
+    listener_.emplace(loop_, std::move(sockets), access.allowed, [this](Descriptor& socket) {
+      if (make_room()) adopt(std::move(socket));
+    });
+  });
 }
 
 Http2Server::~Http2Server() {
-  stop_listening();
-  loop_.run([this] { connections_.clear(); });
-}
-
-void Http2Server::stop_listening() {
-  stop_listening_.request_stop();
-  listener_.reset();
-}
-
-// The listener's thread waits here, so it holds only one descriptor that the limit does not count.
-void Http2Server::accept(Descriptor socket) {
-  const std::stop_token stop = stop_listening_.get_token();
-  for (bool is_taken = false; !is_taken;) {
-    loop_.run([&] {
-      is_taken = make_room() || stop.stop_requested();
-      if (is_taken) adopt(std::move(socket));
-    });
-    if (!is_taken) sleep_for(std::chrono::milliseconds(20), stop);
-  }
+  loop_.run([this] {
+    listener_.reset();
+    connections_.clear();
+  });
 }
 
 bool Http2Server::make_room() {
@@ -82,9 +70,10 @@ void Http2Server::use_tls(const MutualTls& tls) {
 }
 
 void Http2Server::send_away() {
-  if (!listener_) return;
-  stop_listening();
   loop_.run([this] {
+    if (!listener_) return;
+    if (std::optional<Descriptor> socket = listener_->take_waiting()) adopt(std::move(*socket));
+    listener_.reset();
     for (auto& connection : connections_) connection->send_away();
   });
 }

@@ -14,7 +14,7 @@ struct Access {
   std::optional<MutualTls> tls;
 };
 
-// Call it from any one thread except the loop's. The router and the handlers run on the loop.
+// Any thread may call it. The router and the handlers run on the loop.
 class Http2Server {
  public:
   // At `most_connections`, the one that has been idle longest makes room for a new one, once it
@@ -35,19 +35,16 @@ class Http2Server {
   bool expects_requests();
 
  private:
-  void accept(Descriptor socket);
   bool make_room();
   void adopt(Descriptor socket);
-  void stop_listening();
 
   EventLoop& loop_;
   const size_t most_connections_;
   const Http2Router router_;
-  // The loop's thread owns these three.
+  // The loop's thread owns the rest.
   std::optional<MutualTls> tls_;
   std::list<std::optional<Http2Connection>> connections_;
   Complaints complaints_;
-  std::stop_source stop_listening_;
   std::optional<Listener> listener_;
 };
 

@@ -28,12 +28,14 @@ void HttpCall::answer(unsigned status, std::string_view content_type, std::strin
 
 HttpCallServer::HttpCallServer(Sockets sockets, AllowList allowed, Handler handler)
     : handler_(std::move(handler)), watcher_([this](const std::stop_token& stop) { watch(stop); }) {
-  listener_.emplace(std::move(sockets), std::move(allowed),
-                    [this](Descriptor connection) { accept(std::move(connection)); });
+  loop_.run([&] {
+    listener_.emplace(loop_, std::move(sockets), std::move(allowed),
+                      [this](Descriptor& connection) { accept(std::move(connection)); });
+  });
 }
 
 HttpCallServer::~HttpCallServer() {
-  listener_.reset();
+  loop_.run([this] { listener_.reset(); });
   watcher_ = {};
   for (HttpCall& call : calls_) call.stop_.request_stop();
   calls_.clear();

@@ -62,6 +62,7 @@ class HttpCallServer {
   std::mutex mutex_;
   std::list<HttpCall> calls_;  // The oldest is first.
   std::jthread watcher_;
+  EventLoop loop_;
   std::optional<Listener> listener_;
 };
 

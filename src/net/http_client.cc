@@ -1,105 +1,203 @@
 #include "net/http_client.h"
 
-#include <netdb.h>
+#include <boost/beast/http/string_body.hpp>
+#include <set>
 
-#include <algorithm>
-#include <charconv>
-
-#include "base/error.h"
-#include "net/blocking_socket.h"
-#include "net/http_reader.h"
+#include "base/outcome.h"
+#include "net/asio_socket.h"
+#include "net/listener.h"
+#include "net/name_lookup.h"
 
 namespace cuzk {
 namespace {
 
-std::string without_brackets(const std::string& host) {
-  return host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
+using Cause = HttpFailure::Cause;
+
+std::string text_of(const HttpPost& post) {
+  const Url& url = post.url;
+  http::request<http::empty_body> head(http::verb::post, url.path.empty() ? "/" : url.path, 11);
+  head.set(http::field::host, concat(url.host, ':', url.port));
+  head.set(http::field::authorization, "Bearer " + post.token.reveal());
+  head.set(http::field::content_type, "application/json");
+  head.content_length(post.json.size());
+  head.keep_alive(false);
+  return concat(head.base(), post.json);
 }
 
-bool is_host(std::string_view host) {
-  constexpr size_t kLongestHost = 253;
-  const bool is_ipv6 = host.starts_with('[') && host.ends_with(']');
-  if (is_ipv6) host = host.substr(1, host.size() - 2);
-  return !host.empty() && host.size() <= kLongestHost && std::ranges::all_of(host, [&](char c) {
-    const auto byte = static_cast<unsigned char>(c);
-    return c == '.' || (is_ipv6 ? std::isxdigit(byte) != 0 || c == ':'
-                                : std::isalnum(byte) != 0 || c == '-' || c == '_');
-  });
-}
-
-// Tries each address of the host in turn.
-std::unique_ptr<BlockingSocket> connect_to(const Url& url, Milliseconds time_limit,
-                                           const std::stop_token& stop) {
-  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* first = nullptr;
-  const int status = getaddrinfo(without_brackets(url.host).c_str(),
-                                 std::to_string(url.port).c_str(), &hints, &first);
-  require(status == 0, ErrorCode::kIo, gai_strerror(status));
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
-  for (const addrinfo* one = first;; one = one->ai_next) {
-    try {
-      auto own = std::make_unique<BlockingSocket>(
-          Descriptor(socket(one->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)),
-          time_limit, stop);
-      own->connect(one->ai_addr, one->ai_addrlen);
-      return own;
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::kIo || one->ai_next == nullptr) throw;
-    }
+HttpFailure failure_of(const error_code& error, const HttpLimits& limits) {
+  if (error.category() == boost::system::system_category()) return failure_of_errno(error.value());
+  if (error == http::error::end_of_stream || error == http::error::partial_message) {
+    return {Cause::kReset, 0, "the other end closed the connection"};
   }
+  return {Cause::kNonsense, 0,
+          error == http::error::body_limit
+              ? concat("the answer is longer than ", limits.response_bytes, " bytes")
+              : "the answer is not valid HTTP: " + error.message()};
 }
+
+// This is one request, from its name to its response. Only the loop's thread uses it.
+class Posting : public std::enable_shared_from_this<Posting> {
+ public:
+  Posting(EventLoop& loop, const HttpPost& post)
+      : loop_(loop),
+        limits_(post.limits),
+        request_(text_of(post)),
+        socket_(loop.context()),
+        time_limit_(loop, [this] {
+          finish(HttpFailure{Cause::kTimedOut, 0,
+                             concat("no answer within ", limits_.time.count() / 1000, " s")});
+        }) {}
+
+  void begin(Milliseconds posted_at, const std::stop_token& stop, HttpClient::Done done) {
+    done_ = std::move(done);
+    if (stop.stop_requested()) return cancel();
+    time_limit_.set(limits_.time - (loop_.now() - posted_at));
+    on_stop_.emplace(stop, [mailbox = loop_.mailbox(), weak = weak_from_this()] {
+      mailbox->post([weak] {
+        if (const auto self = weak.lock()) self->cancel();
+      });
+    });
+  }
+
+  void connect(const NameLookup::Found& found) {
+    if (!done_) return;
+    if (const auto* failure = std::get_if<HttpFailure>(&found)) return finish(*failure);
+    addresses_ = std::get<0>(found);
+    connect_to(0);
+  }
+
+  // Returns the callback, which has not been called.
+  HttpClient::Done close() {
+    socket_.close_quietly();
+    time_limit_.clear();
+    on_stop_.reset();
+    return std::exchange(done_, nullptr);
+  }
+
+ private:
+  void cancel() { finish(HttpFailure{Cause::kCancelled, 0, "cancelled"}); }
+
+  void finish(HttpResult result) {
+    const auto self = shared_from_this();
+    if (const HttpClient::Done done = close()) done(std::move(result));
+  }
+
+  void connect_to(size_t index) {
+    const sockaddr_storage& address = addresses_[index];
+    Descriptor own(socket(address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    const int number = own.get() < 0 ? errno : socket_.adopt(std::move(own)).value();
+    if (number != 0) return try_another(index, number);
+    const size_t length = address.ss_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
+    socket_.async_connect({&address, length},
+                          [=, this, self = shared_from_this()](error_code error) {
+                            if (done_) error ? try_another(index, error.value()) : write();
+                          });
+  }
+
+  void try_another(size_t index, int number) {
+    socket_.close_quietly();
+    HttpFailure failure = failure_of_errno(number);
+    // A machine on which IPv6 is turned off has no address for its own end.
+    if (number == EADDRNOTAVAIL && addresses_[index].ss_family == AF_INET6) {
+      failure.cause = Cause::kNoRoute;
+    }
+    if (failure.cause == Cause::kOurs) return finish(failure);
+    // An address that cannot be reached says less about the host than one that refuses.
+    if (!failure_ || failure_->cause == Cause::kNoRoute) failure_ = failure;
+    index + 1 < addresses_.size() ? connect_to(index + 1) : finish(*failure_);
+  }
+
+  // A server may answer and close before it has the whole request, so a failed write is ignored.
+  void write() {
+    local_host_ = local_address_of(socket_.native_handle()).host;
+    asio::async_write(socket_, asio::buffer(request_),
+                      AsioSocket::Handler([this, self = shared_from_this()](error_code, size_t) {
+                        if (done_) read_response();
+                      }));
+  }
+
+  void read_response() {
+    buffer_.reserve(kHttpBufferBytes);
+    parser_.emplace();
+    parser_->header_limit(kLongestHttpHead);
+    parser_->body_limit(limits_.response_bytes);
+    read_some();
+  }
+
+  void read_some() {
+    const auto go_on = [this, self = shared_from_this()](error_code error, size_t) {
+      if (!done_) return;
+      if (error) return finish(failure_of(error, limits_));
+      if (!parser_->is_done()) return read_some();
+      auto& response = parser_->get();
+      if (response.result_int() / 100 == 1) return read_response();
+      finish(HttpResponse{response.result_int(), std::move(response.body()), local_host_});
+    };
+    http::async_read_some(socket_, buffer_, *parser_, AsioSocket::Handler(go_on));
+  }
+
+  EventLoop& loop_;
+  const HttpLimits limits_;
+  const std::string request_;
+  HttpClient::Done done_;  // It is empty once the request has ended.
+  std::vector<sockaddr_storage> addresses_;
+  std::optional<HttpFailure> failure_;  // This is the most telling failure to connect so far.
+  AsioSocket socket_;
+  std::string local_host_;
+  boost::beast::flat_buffer buffer_{kHttpBufferBytes};
+  std::optional<http::response_parser<http::string_body>> parser_;
+  EventLoop::Timer time_limit_;
+  std::optional<std::stop_callback<EventLoop::Callback>> on_stop_;
+};
 
 }  // namespace
 
-Url Url::parse(std::string_view text) {
-  constexpr std::string_view kScheme = "http://";
-  constexpr size_t kLongestPath = 1000;
-  const auto check = [](bool holds, const char* why) {
-    require(holds, ErrorCode::kInvalidInput, why);
-  };
-  check(!text.starts_with("https://"), "the URL asks for TLS, and only plain HTTP is supported");
-  check(text.starts_with(kScheme), "the URL does not start with http://");
-  text.remove_prefix(kScheme.size());
-  std::string_view host = text.substr(0, text.find('/'));
-  Url url{.path = std::string(text.substr(host.size()))};
-  if (const size_t colon = host.rfind(':'); colon != std::string_view::npos && host.back() != ']') {
-    const char* end = host.data() + host.size();
-    const auto [stop, error] = std::from_chars(host.data() + colon + 1, end, url.port);
-    check(error == std::errc() && stop == end && url.port != 0,
-          "the port is not a number from 1 to 65535");
-    host = host.substr(0, colon);
+class HttpClient::Requests {
+ public:
+  explicit Requests(EventLoop& loop) : loop_(loop), names_(std::make_shared<NameLookup>(loop)) {}
+
+  void start(const HttpPost& post, Milliseconds posted_at, const std::stop_token& stop, Done done) {
+    if (!names_) return;
+    const auto posting = std::make_shared<Posting>(loop_, post);
+    open_.insert(posting);
+    posting->begin(posted_at, stop, [this, posting, done = std::move(done)](HttpResult result) {
+      open_.erase(posting);
+      done(std::move(result));
+    });
+    if (!open_.contains(posting)) return;
+    // The callback may destroy the client, and `names_` with it.
+    std::shared_ptr(names_)->find(post.url, [weak = std::weak_ptr(posting)](const auto& found) {
+      if (const auto self = weak.lock()) self->connect(found);
+    });
   }
-  check(is_host(host), "the host is neither a name nor an IP address");
-  url.host = host;
-  check(url.path.size() <= kLongestPath &&
-            std::ranges::all_of(url.path, [](char c) { return c > ' ' && c <= '~'; }),
-        "the URL's path is too long, or has a space or a character that is not ASCII");
-  while (url.path.ends_with('/')) url.path.pop_back();
-  return url;
+
+  void close() {
+    names_.reset();
+    for (const auto& posting : std::exchange(open_, {})) posting->close();
+  }
+
+ private:
+  EventLoop& loop_;
+  std::shared_ptr<NameLookup> names_;  // It is null once the client is destroyed.
+  std::set<std::shared_ptr<Posting>> open_;
+};
+
+HttpClient::HttpClient(EventLoop& loop)
+    : loop_(loop), requests_(std::make_shared<Requests>(loop)) {}
+
+HttpClient::~HttpClient() {
+  loop_.run([this] { requests_->close(); });
 }
 
-std::string Url::text() const { return concat("http://", host, ':', port, path); }
-
-Url Url::with(std::string_view suffix) const { return {host, port, concat(path, suffix)}; }
-
-bool Url::is_loopback() const try {
-  return host == "localhost" || AddressRange::parse(without_brackets(host)).is_loopback();
-} catch (const Error&) {
-  return false;
+void HttpClient::post(HttpPost request, const std::stop_token& stop, Done done) {
+  loop_.mailbox()->post(
+      [requests = requests_, request = std::move(request), now = loop_.now(), stop,
+       done = std::move(done)]() mutable { requests->start(request, now, stop, std::move(done)); });
 }
 
-HttpResponse http_post(const Url& url, std::string_view token, std::string_view json,
-                       const HttpLimits& limits, const std::stop_token& stop) {
-  const std::unique_ptr<BlockingSocket> socket = connect_to(url, limits.time, stop);
-  std::string request =
-      concat("POST ", url.path.empty() ? "/" : url.path, " HTTP/1.1\r\nHost: ", url.host, ':',
-             url.port, "\r\nAuthorization: Bearer ", token,
-             "\r\nContent-Type: application/json\r\nContent-Length: ", json.size(),
-             "\r\nConnection: close\r\n\r\n");
-  socket->write(request += json);
-  HttpReader reader(HttpReader::Side::kResponse,
-                    [&](std::span<char> bytes) { return socket->read(bytes); });
-  return {reader.head().status, reader.rest(limits.response_bytes), socket->local_host()};
+HttpResult HttpClient::post_and_wait(HttpPost request, const std::stop_token& stop) {
+  return wait_for_reply<HttpResult>(
+      [&](const Reply<HttpResult>& reply) { post(std::move(request), stop, reply); });
 }
 
 }  // namespace cuzk

@@ -1,44 +1,82 @@
-// An HTTP client that posts JSON. Each request has a connection of its own.
+// An HTTP/1 client that posts JSON. Each request has a connection of its own, and holds one
+// descriptor and no thread while it waits.
 #pragma once
 
 #include <stop_token>
 #include <string>
+#include <variant>
 
-#include "base/timer.h"
+#include "base/secret.h"
+#include "net/event_loop.h"
+#include "net/url.h"
 
 namespace cuzk {
 
-struct Url {
-  // Reads "http://host[:port][/path]". It fails with kInvalidInput and a message that does not
-  // repeat the text, which may hold a secret.
-  static Url parse(std::string_view text);
-
-  std::string text() const;
-  // Returns the same URL with `suffix`, which starts with a slash, at the end of its path.
-  Url with(std::string_view suffix) const;
-  // Judges by the text alone, so every name but "localhost" gives false.
-  bool is_loopback() const;
-
-  friend bool operator==(const Url&, const Url&) = default;
-
-  std::string host;  // An IPv6 address keeps its brackets.
-  uint16_t port = 80;
-  std::string path;  // It has no slash at its end, so it may be empty.
-};
-
 struct HttpLimits {
-  Milliseconds time;  // This limits the whole exchange.
+  Milliseconds time;  // This limits the whole exchange, by the loop's clock.
   size_t response_bytes;
 };
 
+struct HttpPost {
+  Url url;
+  Secret token;  // It is sent as a bearer token, and must be printable ASCII.
+  std::string json;
+  HttpLimits limits;
+};
+
+// This is the final response, whatever its status. Interim ones, such as 100, are passed over.
 struct HttpResponse {
   unsigned status;
   std::string body;
-  std::string local_host;  // This was our own IP address on the connection.
+  std::string local_host;  // This was our own IP address on the connection, as a URL has it.
 };
 
-// Sends the token, which must be printable ASCII, as a bearer token. Fails as a BlockingSocket
-// does, so with kBusy at the time limit.
+// This says why there is no response.
+struct HttpFailure {
+  enum class Cause : uint8_t {
+    kRefused,        // Nothing listens on the port.
+    kReset,          // The connection broke, or was closed before the response was whole.
+    kNoRoute,        // The host or its network cannot be reached. The fault may be at either end.
+    kNoName,         // The name service says that the host has no address.
+    kNoNameService,  // The name service failed or did not answer. Other names may fail too.
+    kTimedOut,
+    kNonsense,  // The response is not HTTP, or is longer than its limit.
+    kOurs,      // This machine lacks descriptors, memory, buffers, threads or ports.
+    kCancelled,
+  };
+
+  Cause cause;
+  int number = 0;  // This is the errno, if there was one.
+  // This is for people, and never for code to test. It holds no byte that was sent or received.
+  std::string message;
+};
+
+using HttpResult = std::variant<HttpResponse, HttpFailure>;
+
+// Any thread may use it. It must not outlive its loop.
+class HttpClient {
+ public:
+  using Done = std::function<void(HttpResult)>;
+
+  explicit HttpClient(EventLoop& loop);
+  // Closes the requests that are under way, and destroys their callbacks without calling them.
+  ~HttpClient();
+
+  // Calls `done` once, on the loop, and never from within this call or a request to stop. The
+  // connection is closed by then. Each address of the host is tried in turn. A name that is slow to
+  // look up delays no other.
+  void post(HttpPost request, const std::stop_token& stop, Done done);
+  // Does the same and blocks, so the loop's own thread must not call it.
+  HttpResult post_and_wait(HttpPost request, const std::stop_token& stop = {});
+
+ private:
+  class Requests;
+
+  EventLoop& loop_;
+  std::shared_ptr<Requests> requests_;
+};
+
+// Blocks, and fails as a BlockingSocket does, so with kBusy at the time limit.
 HttpResponse http_post(const Url& url, std::string_view token, std::string_view json,
                        const HttpLimits& limits, const std::stop_token& stop);
 

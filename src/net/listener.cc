@@ -4,8 +4,6 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -14,7 +12,6 @@
 #include <filesystem>
 
 #include "base/log.h"
-#include "base/timer.h"
 
 namespace cuzk {
 namespace {
@@ -80,9 +77,7 @@ Descriptor bind_unix(const std::filesystem::path& path) {
 void bind_tcp(Sockets& sockets) {
   Address& address = sockets.address;
   const std::string start = "cannot listen on " + address.text() + ": ";
-  const bool in_brackets = address.host.starts_with('[') && address.host.ends_with(']');
-  const std::string host =
-      in_brackets ? address.host.substr(1, address.host.size() - 2) : address.host;
+  const std::string host = without_brackets(address.host);
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;
   const int status = getaddrinfo(host.c_str(), nullptr, &hints, &first);
@@ -109,15 +104,14 @@ void bind_tcp(Sockets& sockets) {
   require(!sockets.descriptors.empty(), ErrorCode::kIo, start, why);
 }
 
-Address address_of(const sockaddr_storage& name) {
+}  // namespace
+
+Address local_address_of(int socket) {
+  const sockaddr_storage name = name_of_socket(socket);
   const auto host = AddressRange::of(name);
   if (!host) return {.socket = reinterpret_cast<const sockaddr_un&>(name).sun_path};
-  const std::string text = host->text();
-  return {.host = text.find(':') == std::string::npos ? text : '[' + text + ']',
-          .port = port_of(name)};
+  return {.host = with_brackets(host->text()), .port = port_of(name)};
 }
-
-}  // namespace
 
 void AllowList::replace(std::vector<AddressRange> ranges) {
   const std::lock_guard lock(shared_->mutex);
@@ -160,7 +154,7 @@ std::optional<Sockets> Sockets::inherit() {
     return text == nullptr ? 0 : std::strtol(text, nullptr, 10);
   };
   if (number_in("LISTEN_PID") != getpid() || number_in("LISTEN_FDS") <= 0) return std::nullopt;
-  Sockets sockets{.address = address_of(name_of_socket(kFirst))};
+  Sockets sockets{.address = local_address_of(kFirst)};
   for (int number = kFirst; number - kFirst < number_in("LISTEN_FDS"); ++number) {
     int listens = 0;
     socklen_t length = sizeof(listens);
@@ -173,56 +167,67 @@ std::optional<Sockets> Sockets::inherit() {
   return sockets;
 }
 
-Listener::Listener(Sockets sockets, AllowList allowed,
-                   std::function<void(Descriptor)> on_connection)
+Listener::Listener(EventLoop& loop, Sockets sockets, AllowList allowed, Offer offer)
     : sockets_(std::move(sockets)),
       allowed_(std::move(allowed)),
-      on_connection_(std::move(on_connection)),
-      wake_(eventfd(0, EFD_CLOEXEC)),
-      complaints_(sockets_.address),
-      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+      offer_(std::move(offer)),
+      complaints_(sockets_.address) {
+  for (const Descriptor& socket : sockets_.descriptors) {
+    std::optional<EventLoop::Watch>& watch = watches_.emplace_back();
+    watch.emplace(loop, socket.get(),
+                  [this, &socket, &watch] { accept_from(socket.get(), *watch); });
+  }
+}
 
 Listener::~Listener() {
-  thread_.request_stop();
-  eventfd_write(wake_.get(), 1);
-  thread_.join();
   // The socket is still open, so no other file can have been given its inode.
   const std::string& path = sockets_.address.socket;
   if (sockets_.own_file && sockets_.own_file == file_at(path)) unlink(path.c_str());
 }
 
-void Listener::run(const std::stop_token& stop) {
-  std::vector<pollfd> watched = {{wake_.get(), POLLIN}};
-  for (const Descriptor& socket : sockets_.descriptors) watched.push_back({socket.get(), POLLIN});
-  while (!stop.stop_requested()) {
-    if (poll(watched.data(), watched.size(), -1) <= 0) continue;
-    for (size_t i = 1; i < watched.size() && !stop.stop_requested(); ++i) {
-      if (watched[i].revents != 0) accept_from(watched[i].fd, stop);
+std::optional<Descriptor> Listener::take_waiting() {
+  std::optional<Descriptor> taken = std::move(waiting_);
+  waiting_.reset();
+  return taken;
+}
+
+// A turn of the loop may be long while large requests arrive, so it takes several connections.
+void Listener::accept_from(int socket, EventLoop::Watch& watch) {
+  constexpr int kMostInATurn = 8;
+  for (int count = 0; count < kMostInATurn; ++count) {
+    if (!waiting_) {
+      sockaddr_storage name{};
+      socklen_t length = sizeof(name);
+      Descriptor fresh(accept4(socket, reinterpret_cast<sockaddr*>(&name), &length, kSocketFlags));
+      if (fresh.get() < 0) {
+        if (errno == EAGAIN || errno == EINTR || errno == ECONNABORTED) return;
+        complaints_.log("cannot accept a connection: " + last_error());
+        return watch.pause(std::chrono::milliseconds(100));
+      }
+      if (!admit(fresh, name)) continue;
+      waiting_.emplace(std::move(fresh));
     }
+    Descriptor connection = *take_waiting();
+    offer_(connection);
+    if (connection.get() < 0) continue;
+    waiting_.emplace(std::move(connection));
+    return watch.pause(std::chrono::milliseconds(20));
   }
 }
 
-void Listener::accept_from(int socket, const std::stop_token& stop) {
-  sockaddr_storage name{};
-  socklen_t length = sizeof(name);
-  Descriptor connection(accept4(socket, reinterpret_cast<sockaddr*>(&name), &length, kSocketFlags));
-  if (connection.get() < 0) {
-    if (errno == EAGAIN || errno == EINTR || errno == ECONNABORTED) return;
-    complaints_.log("cannot accept a connection: " + last_error());
-    sleep_for(std::chrono::milliseconds(100), stop);
-    return;
+bool Listener::admit(const Descriptor& connection, const sockaddr_storage& peer_name) {
+  const auto peer = AddressRange::of(peer_name);
+  if (!peer) return true;
+  if (!allowed_.admits(*peer)) {
+    complaints_.log("refused " + peer->text() + ", which is not in daemon.allow");
+    return false;
   }
-  if (const auto peer = AddressRange::of(name)) {
-    if (!allowed_.admits(*peer)) {
-      return complaints_.log("refused " + peer->text() + ", which is not in daemon.allow");
-    }
-    set_option(connection.get(), IPPROTO_TCP, TCP_NODELAY, 1);
-    // A caller whose machine has died must not hold its job's place for hours.
-    set_option(connection.get(), SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(connection.get(), IPPROTO_TCP, TCP_KEEPIDLE, 60);
-    set_option(connection.get(), IPPROTO_TCP, TCP_KEEPINTVL, 10);
-  }
-  on_connection_(std::move(connection));
+  set_option(connection.get(), IPPROTO_TCP, TCP_NODELAY, 1);
+  // A caller whose machine has died must not hold its job's place for hours.
+  set_option(connection.get(), SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(connection.get(), IPPROTO_TCP, TCP_KEEPIDLE, 60);
+  set_option(connection.get(), IPPROTO_TCP, TCP_KEEPINTVL, 10);
+  return true;
 }
 
 }  // namespace cuzk

@@ -2,14 +2,15 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <memory>
 #include <mutex>
-#include <thread>
 #include <vector>
 
 #include "net/address.h"
 #include "net/address_range.h"
 #include "net/descriptor.h"
+#include "net/event_loop.h"
 
 namespace cuzk {
 
@@ -57,26 +58,36 @@ class Complaints {
   std::optional<std::chrono::steady_clock::time_point> last_;
 };
 
-// Accepts connections on a thread of its own, and calls `on_connection` there. The destructor
-// removes a Unix socket's file, unless another process has put its own at that path since.
+// Accepts connections. It is made, used and destroyed on the loop's thread. The destructor removes
+// a Unix socket's file, unless another process has put its own at that path since.
 class Listener {
  public:
+  // It takes the connection by moving from its argument. One that it leaves is offered again
+  // shortly, and until then the others wait in the listening sockets' queues.
+  using Offer = std::function<void(Descriptor&)>;
+
   // A TCP peer that is not allowed is logged and shut out.
-  Listener(Sockets sockets, AllowList allowed, std::function<void(Descriptor)> on_connection);
+  Listener(EventLoop& loop, Sockets sockets, AllowList allowed, Offer offer);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();
 
+  // Gives up the connection that was left, if there is one.
+  std::optional<Descriptor> take_waiting();
+
  private:
-  void run(const std::stop_token& stop);
-  void accept_from(int socket, const std::stop_token& stop);
+  void accept_from(int socket, EventLoop::Watch& watch);
+  bool admit(const Descriptor& connection, const sockaddr_storage& peer_name);
 
   Sockets sockets_;
   AllowList allowed_;
-  std::function<void(Descriptor)> on_connection_;
-  Descriptor wake_;
+  Offer offer_;
   Complaints complaints_;
-  std::jthread thread_;
+  std::optional<Descriptor> waiting_;
+  std::list<std::optional<EventLoop::Watch>> watches_;
 };
+
+// Returns our own end of a connection or a listening socket.
+Address local_address_of(int socket);
 
 }  // namespace cuzk

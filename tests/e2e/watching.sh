@@ -37,7 +37,7 @@ test_serves_its_routes() {
   needs curl
   start_daemon_with_page
   expect 0 '^ok$' get /healthz
-  expect 0 '^Access-Control-Allow-Origin: \*' get '/status.json?x=1' --include
+  expect 0 '^Content-Type: application/json' get '/status.json?x=1' --include
   expect 0 '"gpu_workers": \[' get /status
   expect 0 '^cuzk_proofs_failed\{proof_kind="winning_post"\} 0$' get /metrics
   expect 0 '^HTTP/1.1 404' get /absent --include

@@ -140,25 +140,46 @@ class RawClient {
     }
   }
 
+  // Sends what has been queued and reads nothing. Returns false if the server takes no byte of it
+  // for a second.
+  bool send_without_reading() {
+    for (fill(); !unwritten_.empty(); fill()) {
+      pollfd ready{socket_.get(), POLLOUT};
+      if (poll(&ready, 1, 1000) != 1 || ready.revents != POLLOUT) return false;
+      write_some();
+    }
+    return true;
+  }
+  // Queues a DATA frame that nghttp2 would hold back, as one that was on its way would arrive.
+  void send_late_data(const Call& call) {
+    unwritten_.append("\0\0\1\0\0", 5);
+    for (const int shift : {24, 16, 8, 0}) unwritten_ += static_cast<char>(call.id >> shift);
+    unwritten_ += 'x';
+  }
+
   size_t open_calls() const { return open_calls_; }
   uint64_t bytes_sent() const { return bytes_sent_; }
   bool is_sent_away() const { return is_sent_away_; }
   bool has_ended() const { return has_ended_; }
 
  private:
-  void exchange() {
+  void fill() {
     for (const uint8_t* frame = nullptr; unwritten_.size() < kPiece;) {
       const ssize_t length = nghttp2_session_mem_send(session_, &frame);
       if (length <= 0) break;
       unwritten_ += as_text({frame, static_cast<size_t>(length)});
     }
+  }
+  void write_some() {
+    const ssize_t count =
+        send(socket_.get(), unwritten_.data(), unwritten_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (count > 0) unwritten_.erase(0, count);
+  }
+  void exchange() {
+    fill();
     pollfd ready{socket_.get(), static_cast<short>(unwritten_.empty() ? POLLIN : POLLIN | POLLOUT)};
     poll(&ready, 1, 5);
-    if ((ready.revents & POLLOUT) != 0) {
-      const ssize_t count =
-          send(socket_.get(), unwritten_.data(), unwritten_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-      if (count > 0) unwritten_.erase(0, count);
-    }
+    if ((ready.revents & POLLOUT) != 0) write_some();
     if ((ready.revents & ~POLLOUT) == 0) return;
     const ssize_t count = recv(socket_.get(), buffer_.data(), buffer_.size(), 0);
     has_ended_ = count <= 0 || nghttp2_session_mem_recv(session_, buffer_.data(), count) < 0;

@@ -251,7 +251,8 @@ void Call::try_to_go_on() {
   const bool is_sealing = needs_grant && !class_of(kind).has_deadline;
   require(!is_sealing || calls_.sealing != Calls::Sealing::kRefused, ErrorCode::kStopping,
           kRestarting);
-  if (calls_.engine == nullptr || (is_sealing && calls_.sealing == Calls::Sealing::kPutOff)) {
+  if ((calls_.engine == nullptr && method_->waits_for_engine) ||
+      (is_sealing && calls_.sealing == Calls::Sealing::kPutOff)) {
     place_in_put_off_ = calls_.put_off.insert(calls_.put_off.end(), this);
     return;
   }
@@ -278,10 +279,28 @@ void Call::start() {
     call.respond(response);
     call.end(GrpcCode::kOk, "");
   });
-  method_->start({calls_.state, *calls_.engine, std::move(grant_), stop_.get_token(), reply},
-                 incoming_->message());
+  if (method_->look_up != nullptr) {
+    look_up(reply);
+  } else {
+    method_->start({*calls_.engine, std::move(grant_), stop_.get_token(), reply},
+                   incoming_->message());
+  }
   incoming_.reset();
   std::string().swap(backlog_);
+}
+
+// The work only borrows the request, so that of a call which has ended holds no memory.
+void Call::look_up(const Reply<std::string>& reply) {
+  looked_up_.reset(incoming_->message().New());
+  looked_up_->CopyFrom(incoming_->message());
+  calls_.looker.post(
+      [&state = calls_.state, method = method_, weak = std::weak_ptr(looked_up_), reply] {
+        const auto request = weak.lock();
+        if (!request) return;
+        if (const auto failure = failure_of([&] { method->look_up(state, *request, reply); })) {
+          reply(*failure);
+        }
+      });
 }
 
 void Call::answer() {
@@ -343,6 +362,7 @@ void Call::let_go() {
   if (place_in_put_off_) calls_.put_off.erase(*std::exchange(place_in_put_off_, std::nullopt));
   calls_.sealing_calls.erase(this);
   incoming_.reset();
+  looked_up_.reset();
   std::string().swap(backlog_);
   grant_ = {};
   stop_.request_stop();

@@ -9,6 +9,7 @@
 #include <list>
 #include <set>
 
+#include "engine/crew.h"
 #include "frontends/grpc/methods.h"
 #include "frontends/grpc/server.h"
 
@@ -18,8 +19,7 @@ class Call;
 
 // A server's calls share this. Only the event loop's thread may use it.
 struct Calls {
-  // This says what happens to a job without a deadline, before it asks for a grant.
-  enum class Sealing : uint8_t { kTaken, kPutOff, kRefused };
+  using Sealing = Server::Sealing;
 
   // Gives each call in `put_off` another try. Call it after changing `engine` or `sealing`.
   void retry_those_put_off();
@@ -39,6 +39,7 @@ struct Calls {
   // has been silent longest is first.
   std::list<Call*> ungranted;
   uint64_t ungranted_bytes = 0;
+  Crew looker = Crew(1);  // It runs Method::look_up.
 };
 
 class Call final : public Http2Handler, public std::enable_shared_from_this<Call> {
@@ -68,6 +69,7 @@ class Call final : public Http2Handler, public std::enable_shared_from_this<Call
   void try_to_go_on();
   void on_grant(Admission::Grant grant);
   void start();
+  void look_up(const Reply<std::string>& reply);
   void answer();
   void respond(std::string_view message);
   void end(GrpcCode code, std::string_view message);
@@ -90,6 +92,7 @@ class Call final : public Http2Handler, public std::enable_shared_from_this<Call
   bool may_be_compressed_ = false;
 
   std::optional<IncomingMessage> incoming_;
+  std::shared_ptr<google::protobuf::Message> looked_up_;  // This is the request of a look-up.
   std::string backlog_;  // These bytes have arrived and are not read yet. The window bounds them.
   bool has_request_ended_ = false;
   bool is_window_widened_ = false;

@@ -101,6 +101,33 @@ TEST_F(Flooding, StalledUploadsThatClaimToBeWinningPoStsDoNotDelayARealOne) {
   EXPECT_EQ(job_status(raw_->start(kProvePath, real)), kJobCompleted);
 }
 
+TEST_F(Flooding, StalledWindowPoStUploadsDoNotDelayASmallOne) {
+  std::string body = prove_body(junk(v1::WINDOW_POST_PARTITION, kLarge));
+  body.replace(1, 4, std::string("\x10\0\0\0", 4));  // It claims to have 256 MiB.
+  for (int i = 0; i < 3; ++i) raw_->start(kProvePath, body, 1000);
+  raw_->settle();
+  EXPECT_EQ(engine_.admission().pending_asks(), 1);
+  const std::string small = prove_body(post(kWindow));
+  EXPECT_EQ(job_status(raw_->start(kProvePath, small)), kJobCompleted);
+}
+
+TEST_F(Flooding, CallsThatReadTheStateDoNotDelayAProofWhileTheyWaitForEvents) {
+  Gate release;
+  on_event_ = [&](const Event&) { release.wait(); };
+  const std::string winning = prove_body(post(kWinning));
+  EXPECT_EQ(job_status(raw_->start(kProvePath, winning)), kJobCompleted);
+  const std::string empty = with_prefix("");
+  for (const char* method : {"GetStatus", "GetMetrics", "GetHistory"}) {
+    raw_->start(concat("/cuzk.v1.ProvingEngine/", method), empty);
+  }
+  raw_->settle();
+  EXPECT_EQ(job_status(raw_->start(kProvePath, winning)), kJobCompleted);
+  EXPECT_EQ(raw_->open_calls(), 3);
+  release.open();
+  raw_->run_until([&] { return raw_->open_calls() == 0; });
+  engine_.flush_events();
+}
+
 // The fields that are proved come last, so a proof shows that every byte was read.
 TEST_F(Flooding, AMessageMayHaveUpTo256MiB) {
   constexpr size_t kPrefix = 5;
@@ -146,6 +173,31 @@ TEST_F(Flooding, WaitingCallsHoldNoThreadAndCancellingThemAllKeepsTheConnection)
   for (const auto* call : calls) raw_->cancel(*call);
   raw_->run_until([&] { return engine_.admission().pending_asks() == 0; });
   const std::string winning = prove_body(post(kWinning));
+  EXPECT_EQ(job_status(raw_->start(kProvePath, winning)), kJobCompleted);
+}
+
+TEST_F(Flooding, AClientThatTakesNoAnswersIsNotHeardUntilItDoes) {
+  const std::string empty = with_prefix("");
+  constexpr size_t kMostCalls = 150'000;
+  size_t made = 0;
+  for (bool is_heard = true; is_heard && made < kMostCalls; made += 500) {
+    // The calls' windows must not run out, and so they have no body.
+    std::vector<RawClient::Call*> calls(500);
+    for (auto*& call : calls) call = &raw_->start("/no.such.Service/Method", empty, 0);
+    is_heard = raw_->send_without_reading();
+    for (const auto* call : calls) raw_->cancel(*call);
+  }
+  EXPECT_LT(made, kMostCalls);
+  const std::string winning = prove_body(post(kWinning));
+  EXPECT_EQ(job_status(raw_->start(kProvePath, winning)), kJobCompleted);
+}
+
+// From version 1.67 on, nghttp2 by default closes a connection after 1,000 such frames.
+TEST_F(Flooding, FramesThatWereOnTheirWayToRefusedCallsKeepTheConnection) {
+  const std::string winning = prove_body(post(kWinning));
+  RawClient::Call& refused = raw_->finish(raw_->start("/no.such.Service/Method", winning, 0));
+  raw_->settle();
+  for (int i = 0; i < 12'000; ++i) raw_->send_late_data(refused);
   EXPECT_EQ(job_status(raw_->start(kProvePath, winning)), kJobCompleted);
 }
 

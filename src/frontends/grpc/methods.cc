@@ -94,8 +94,8 @@ Submission take_job(v1::SubmitProofRequest& submit) {
 
 // Turns the engine's answer into the call's. `respond` gives the response for a value.
 template <class T, class Respond>
-Reply<T> replying(const CallContext& call, const Respond& respond) {
-  return [reply = call.reply, respond](Outcome<T> outcome) {
+Reply<T> replying(const Reply<std::string>& reply, const Respond& respond) {
+  return [reply, respond](Outcome<T> outcome) {
     if (outcome.error() != nullptr) return reply(*outcome.error());
     reply(respond(outcome.value()).SerializeAsString());
   };
@@ -109,7 +109,7 @@ void prove(CallContext& call, v1::ProveRequest& request) {
     return response;
   };
   call.engine.prove(take_job(*request.mutable_submit()), std::move(call.grant), call.stop,
-                    replying<JobResult>(call, respond));
+                    replying<JobResult>(call.reply, respond));
 }
 
 void submit_proof(CallContext& call, v1::SubmitProofRequest& request) {
@@ -131,7 +131,7 @@ void await_proof(CallContext& call, v1::AwaitProofRequest& request) {
     return response;
   };
   call.engine.await(request.job_id(), timeout, call.stop,
-                    replying<std::optional<JobResult>>(call, respond));
+                    replying<std::optional<JobResult>>(call.reply, respond));
 }
 
 void cancel_proof(CallContext& call, v1::CancelProofRequest& request) {
@@ -154,8 +154,9 @@ void add_circuits(v1::GetStatusResponse& response, const EngineStatus& status) {
   }
 }
 
-void get_status(CallContext& call, v1::GetStatusRequest& /*request*/) {
-  const EngineStatus status = call.state.status();
+void get_status(DaemonState& state, const v1::GetStatusRequest& /*request*/,
+                const Reply<std::string>& reply) {
+  const EngineStatus status = state.status();
   v1::GetStatusResponse response;
   for (const auto& [report, name, job, index] : status.devices) {
     v1::GPUStatus& gpu = *response.add_gpus();
@@ -187,12 +188,12 @@ void get_status(CallContext& call, v1::GetStatusRequest& /*request*/) {
   response.set_total_proofs_completed(status.jobs.completed());
   response.set_total_proofs_failed(status.jobs.failed());
   response.set_uptime_seconds(whole_ms(status.uptime) / 1000);
-  response.set_state(call.state.why_unready().value_or("ready"));
+  response.set_state(state.why_unready().value_or("ready"));
   add_circuits(response, status);
-  add_facts(*response.mutable_build(), call.state.build);
-  add_facts(*response.mutable_settings(), call.state.settings());
+  add_facts(*response.mutable_build(), state.build);
+  add_facts(*response.mutable_settings(), state.settings());
   if (!status.devices.empty()) response.set_driver(status.devices[0].report.driver);
-  for (const auto& [id, job] : call.state.activity.view().jobs) {
+  for (const auto& [id, job] : state.activity.view().jobs) {
     if (job.end) continue;
     v1::JobProgress& progress = *response.add_jobs();
     progress.set_request_id(job.name);
@@ -200,13 +201,14 @@ void get_status(CallContext& call, v1::GetStatusRequest& /*request*/) {
     progress.set_partitions(job.partitions.size());
     progress.set_partitions_done(job.count(ActivityView::State::kDone));
   }
-  call.reply(response.SerializeAsString());
+  reply(response.SerializeAsString());
 }
 
-v1::GetMetricsResponse get_metrics(DaemonState& state, const v1::GetMetricsRequest& /*request*/) {
+void get_metrics(DaemonState& state, const v1::GetMetricsRequest& /*request*/,
+                 const Reply<std::string>& reply) {
   v1::GetMetricsResponse response;
   response.set_prometheus_text(state.metrics_text());
-  return response;
+  reply(response.SerializeAsString());
 }
 
 void preload_srs(CallContext& call, v1::PreloadSrsRequest& request) {
@@ -217,7 +219,7 @@ void preload_srs(CallContext& call, v1::PreloadSrsRequest& request) {
     return response;
   };
   call.engine.preload(parse_circuit_id(request.circuit_id()), call.stop,
-                      replying<bool>(call, respond));
+                      replying<bool>(call.reply, respond));
 }
 
 void evict_srs(CallContext& call, v1::EvictSrsRequest& request) {
@@ -228,16 +230,17 @@ void evict_srs(CallContext& call, v1::EvictSrsRequest& request) {
     return response;
   };
   call.engine.evict(parse_circuit_id(request.circuit_id()), call.stop,
-                    replying<std::optional<uint64_t>>(call, respond));
+                    replying<std::optional<uint64_t>>(call.reply, respond));
 }
 
-void get_history(CallContext& call, v1::GetHistoryRequest& request) {
+void get_history(DaemonState& state, const v1::GetHistoryRequest& request,
+                 const Reply<std::string>& reply) {
   const auto respond = [](std::string& json) {
     v1::GetHistoryResponse response;
     response.set_json(std::move(json));
     return response;
   };
-  call.state.history_so_far().read(request.query(), replying<std::string>(call, respond));
+  state.history_so_far().read(request.query(), replying<std::string>(reply, respond));
 }
 
 template <class In, void (*Start)(CallContext&, In&)>
@@ -253,6 +256,18 @@ Method of_the_engine(std::string_view path, GrpcCode for_bad_input = GrpcCode::k
     method.job_in = [](const Message& request) -> auto& { return static_cast<const In&>(request); };
   }
   return method;
+}
+
+template <class In, auto LookUp>
+Method of_the_state(std::string_view path, bool waits_for_engine = true) {
+  const auto look_up = [](DaemonState& state, const Message& request,
+                          const Reply<std::string>& reply) {
+    LookUp(state, static_cast<const In&>(request), reply);
+  };
+  return {.path = path,
+          .request_type = In::default_instance(),
+          .look_up = look_up,
+          .waits_for_engine = waits_for_engine};
 }
 
 template <class In, auto Answer>
@@ -273,13 +288,14 @@ const Method* find_method(std::string_view path) {
       of_the_engine<v1::SubmitProofRequest, submit_proof>("/cuzk.v1.ProvingEngine/SubmitProof"),
       of_the_engine<v1::AwaitProofRequest, await_proof>("/cuzk.v1.ProvingEngine/AwaitProof"),
       of_the_engine<v1::CancelProofRequest, cancel_proof>("/cuzk.v1.ProvingEngine/CancelProof"),
-      of_the_engine<v1::GetStatusRequest, get_status>("/cuzk.v1.ProvingEngine/GetStatus"),
-      answered_at_once<v1::GetMetricsRequest, get_metrics>("/cuzk.v1.ProvingEngine/GetMetrics"),
+      of_the_state<v1::GetStatusRequest, get_status>("/cuzk.v1.ProvingEngine/GetStatus"),
+      of_the_state<v1::GetMetricsRequest, get_metrics>("/cuzk.v1.ProvingEngine/GetMetrics",
+                                                       /*waits_for_engine=*/false),
       // Clients of the Rust daemon expect INTERNAL for an unknown circuit id.
       of_the_engine<v1::PreloadSrsRequest, preload_srs>("/cuzk.v1.ProvingEngine/PreloadSRS",
                                                         GrpcCode::kInternal),
       of_the_engine<v1::EvictSrsRequest, evict_srs>("/cuzk.v1.ProvingEngine/EvictSRS"),
-      of_the_engine<v1::GetHistoryRequest, get_history>("/cuzk.v1.ProvingEngine/GetHistory"),
+      of_the_state<v1::GetHistoryRequest, get_history>("/cuzk.v1.ProvingEngine/GetHistory"),
       answered_at_once<HealthCheckRequest, check_health>("/grpc.health.v1.Health/Check"),
       answered_at_once<HealthCheckRequest, watch_health>("/grpc.health.v1.Health/Watch",
                                                          Method::Shape::kWatch),

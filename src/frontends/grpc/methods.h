@@ -1,5 +1,5 @@
 // The API's methods in terms of the engine, apart from how calls arrive. An Error fails the call;
-// what goes wrong with a job that was accepted is in its status instead. None of them blocks.
+// what goes wrong with a job that was accepted is in its status instead.
 #pragma once
 
 #include "frontends/grpc/messages.h"
@@ -9,7 +9,6 @@
 namespace cuzk {
 
 struct CallContext {
-  DaemonState& state;
   Engine& engine;
   Admission::Grant grant;    // It covers the request's bytes, if the request carries a job.
   std::stop_token stop;      // It is stopped when the caller has gone.
@@ -28,10 +27,15 @@ struct Method {
 
   std::string_view path;
   const google::protobuf::Message& request_type;
-  // Exactly one of these two is set. The first waits until there is an engine, and may take the
-  // payload out of the request. The second gives the encoded response.
+  // Exactly one of these three is set. The first may take the payload out of the request.
   void (*start)(CallContext call, google::protobuf::Message& request) = nullptr;
+  // This one reads the state, which may wait for the events of answered jobs. So it runs on a
+  // thread beside the event loop.
+  void (*look_up)(DaemonState& state, const google::protobuf::Message& request,
+                  const Reply<std::string>& reply) = nullptr;
+  // This one gives the encoded response at once.
   std::string (*answer)(DaemonState& state, const google::protobuf::Message& request) = nullptr;
+  bool waits_for_engine = true;  // An `answer` never does.
   // It is set if the request carries a job, and so needs a grant. It finds the job in the request.
   const v1::SubmitProofRequest& (*job_in)(const google::protobuf::Message& request) = nullptr;
   Shape shape = Shape::kUnary;

@@ -30,15 +30,32 @@ class Server {
 
   // Replaces the certificates, for the connections that come from now on.
   void use_tls(const MutualTls& tls);
-  // Stops serving in favour of the next daemon, which inherits the sockets. It first lets the
-  // queued sealing jobs finish, while it serves the PoSts and puts new sealing calls off. Then it
-  // sends the clients to the next process, and waits until they have left or fallen quiet. A
-  // sealing call that would keep the next process waiting for too long is refused. It returns after
-  // at most `limit`.
-  void hand_over(Milliseconds limit);
+
+  // The rest are the steps of making way for another daemon.
+
+  // This says what happens to a call that carries a job without a deadline.
+  enum class Sealing : uint8_t {
+    kTaken,
+    kPutOff,   // New calls wait in their callers.
+    kRefused,  // New calls, and those that were put off, fail with UNAVAILABLE.
+  };
+  struct Unfinished {
+    size_t sealing = 0;  // These are jobs, and calls that have asked to be read.
+    size_t posts = 0;
+    size_t put_off = 0;
+  };
+
+  void treat_sealing_as(Sealing sealing);
+  // Refuses sealing calls, and also those that were taken, which stops their jobs.
+  void drop_sealing();
+  Unfinished unfinished();
+  // Stops accepting connections, and tells each client to use a new one for its next call.
+  void send_away();
+  // After send_away(), this says whether a call could still come or is in flight.
+  bool expects_calls();
 
  private:
-  class Parts;
+  struct Parts;
   std::unique_ptr<Parts> parts_;
 };
 

@@ -1,0 +1,50 @@
+#include "daemon/hand_over.h"
+
+namespace cuzk {
+namespace {
+
+// Once clients are sent away, their new calls wait for the next daemon. gRPC's clients give up on
+// that after 20 s, and then fail every call at once. So sealing goes on here for at most this long.
+constexpr Milliseconds kLongestLastWork = std::chrono::seconds(13);
+// At most this much sealing work is planned for that time. The rest is a margin for a low estimate.
+constexpr Milliseconds kLastWork = std::chrono::seconds(10);
+// Clients are sent away while this many PoSts are unfinished, because under a steady stream of them
+// there is always one. Each takes only seconds.
+constexpr size_t kLastPosts = 2;
+
+// Whether `is_done` came true before the clock reached `deadline`.
+template <class Condition>
+bool wait_until(const Clock& clock, Milliseconds deadline, const Condition& is_done) {
+  while (!is_done()) {
+    if (clock.now() >= deadline) return false;
+    sleep_for(std::min<Milliseconds>(clock.nap_before(deadline), std::chrono::milliseconds(20)),
+              {});
+  }
+  return true;
+}
+
+}  // namespace
+
+void hand_over(Server& server, Milliseconds limit, const Clock& clock) {
+  using enum Server::Sealing;
+  const Milliseconds start = clock.now();
+  server.treat_sealing_as(kPutOff);
+  const size_t queued = server.unfinished().sealing;
+  const bool is_drained = wait_until(clock, start + limit - std::min(limit / 8, kLastWork), [&] {
+    const Server::Unfinished left = server.unfinished();
+    return left.sealing == 0 && left.posts <= kLastPosts;
+  });
+
+  // Sending the clients away comes first, so that a refused call is retried at the next daemon.
+  const Milliseconds sent_away = clock.now();
+  server.send_away();
+  const Milliseconds for_one = (sent_away - start) / std::max<size_t>(queued, 1);
+  const bool has_time = is_drained && for_one * server.unfinished().put_off <= kLastWork;
+  server.treat_sealing_as(has_time ? kTaken : kRefused);
+  const auto have_left = [&] { return !server.expects_calls(); };
+  if (wait_until(clock, std::min(sent_away + kLongestLastWork, start + limit), have_left)) return;
+  server.drop_sealing();
+  wait_until(clock, start + limit, have_left);
+}
+
+}  // namespace cuzk

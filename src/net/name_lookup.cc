@@ -1,0 +1,92 @@
+#include "net/name_lookup.h"
+
+#include <netdb.h>
+
+#include <cstring>
+
+#include "net/address.h"
+
+namespace cuzk {
+namespace {
+
+using Cause = HttpFailure::Cause;
+
+bool is_shortage(int number) {
+  return number == EMFILE || number == ENFILE || number == ENOBUFS || number == ENOMEM;
+}
+
+Cause cause_of(int number) {
+  switch (number) {
+    case ECONNREFUSED:
+      return Cause::kRefused;
+    case ETIMEDOUT:
+      return Cause::kTimedOut;
+    case EHOSTUNREACH:
+    case EHOSTDOWN:
+    case ENETUNREACH:
+    case ENETDOWN:
+    case EAFNOSUPPORT:
+    case EACCES:  // A firewall gives this or the next.
+    case EPERM:
+      return Cause::kNoRoute;
+    case EADDRNOTAVAIL:  // No port is left for our end.
+    case EAGAIN:
+    case ENOSPC:  // The system's limit on watched descriptors is reached.
+      return Cause::kOurs;
+    default:
+      return is_shortage(number) ? Cause::kOurs : Cause::kReset;
+  }
+}
+
+NameLookup::Found look_up(const std::string& host, uint16_t port, int flags) {
+  const addrinfo hints{.ai_flags = AI_NUMERICSERV | flags, .ai_socktype = SOCK_STREAM};
+  addrinfo* first = nullptr;
+  errno = 0;
+  const int status = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &first);
+  if (status != 0) {
+    // When glibc cannot open its files, it may report that the name is unknown.
+    const int number = status == EAI_MEMORY ? ENOMEM : errno;
+    if (is_shortage(number)) return failure_of_errno(number);
+    const bool is_unknown = status == EAI_NONAME || status == EAI_NODATA;
+    return HttpFailure{is_unknown ? Cause::kNoName : Cause::kNoNameService, 0,
+                       gai_strerror(status)};
+  }
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
+  std::vector<sockaddr_storage> addresses;
+  for (const addrinfo* one = first; one != nullptr; one = one->ai_next) {
+    std::memcpy(&addresses.emplace_back(), one->ai_addr, one->ai_addrlen);
+  }
+  return addresses;
+}
+
+}  // namespace
+
+HttpFailure failure_of_errno(int number) {
+  return {cause_of(number), number, std::generic_category().message(number)};
+}
+
+void NameLookup::find(const Url& url, Done done) {
+  const Key key{without_brackets(url.host), url.port};
+  const Found literal = look_up(key.first, key.second, AI_NUMERICHOST);
+  if (!std::holds_alternative<HttpFailure>(literal)) return done(literal);
+  std::vector<Done>& waiting = waiting_[key];
+  waiting.push_back(std::move(done));
+  if (waiting.size() > 1) return;
+  try {
+    // A lookup cannot be interrupted, so nobody waits for its thread.
+    std::thread([key, mailbox = mailbox_, weak = weak_from_this()] {
+      mailbox->post([key, weak, found = look_up(key.first, key.second, 0)] {
+        if (const auto self = weak.lock()) self->finish(key, found);
+      });
+    }).detach();
+  } catch (const std::system_error& error) {
+    finish(key, failure_of_errno(error.code().value()));
+  }
+}
+
+void NameLookup::finish(const Key& key, const Found& found) {
+  const auto entry = waiting_.extract(key);
+  for (const Done& done : entry.mapped()) done(found);
+}
+
+}  // namespace cuzk
