@@ -3,7 +3,7 @@ if(NOT CUZK_TESTS)
 endif()
 
 add_executable(cuzk-reader-memory reader_memory.cc)
-target_link_libraries(cuzk-reader-memory PRIVATE cuzk_filecoin)
+target_link_libraries(cuzk-reader-memory PRIVATE cuzk_api)
 
 add_executable(cuzk-flood flood.cc)
 target_include_directories(cuzk-flood PRIVATE "${PROJECT_SOURCE_DIR}/tests")

@@ -12,6 +12,8 @@
 #include "filecoin/formats/base64.h"
 #include "filecoin/samples/sample.h"
 #include "filecoin/statement.h"
+#include "frontends/grpc/envelope.h"
+#include "frontends/grpc/messages.h"
 
 namespace cuzk {
 namespace {
@@ -30,7 +32,7 @@ size_t status_bytes(std::string_view field) {
 
 // Prints one line, and returns whether the reader stayed within its bound.
 bool measure(const std::string& label, const Request& request, ThreadPool& pool) {
-  size_t size = request.vanilla_proof.size();
+  size_t size = request.phase1.size();
   // Protobuf spends at least two bytes on each element.
   for (const std::string& element : request.vanilla_proofs) size += 2 + element.size();
   malloc_trim(0);
@@ -86,7 +88,8 @@ std::vector<std::pair<std::string, std::function<std::string(size_t)>>> costly_j
 Request wrapped(const std::string& inner, bool escape) {
   std::string encoded = to_base64(as_bytes(inner));
   if (escape) encoded.replace(0, 1, "\\u00" + to_hex(as_bytes(encoded).first(1)));
-  return {.vanilla_proof = R"({"SectorNum":1,"SectorSize":2,"Phase1Out":")" + encoded + "\"}"};
+  return {.phase1 = R"({"SectorNum":1,"SectorSize":2,"Phase1Out":")" + encoded + "\"}",
+          .envelope = &kCurioEnvelope};
 }
 
 bool measure_all() {
@@ -99,7 +102,8 @@ bool measure_all() {
   };
   std::cout << "case                                   request       peak  ratio  outcome\n";
   for (const ProofKind kind : {kPorep, kSnap, kWinning}) {
-    run(concat("a real ", name_of(kind)), make_sample({kind, kSize}, {}, pool));
+    v1::SubmitProofRequest message = to_message(make_sample({kind, kSize}, {}, pool));
+    run(concat("a real ", name_of(kind)), take_request(message));
   }
   Request window = make_sample({kWindow, kSize}, {.sectors = 1}, pool);
   const size_t slots = shape_of({kWindow, kSize}).slots;
@@ -113,7 +117,7 @@ bool measure_all() {
 
   for (const size_t bytes : {4'000'000, 16'000'000, 64'000'000}) {
     for (const auto& [name, make] : costly_json()) {
-      run("outer JSON: " + name, {.vanilla_proof = make(bytes)});
+      run("outer JSON: " + name, {.phase1 = make(bytes), .envelope = &kCurioEnvelope});
       run("inner JSON: " + name, wrapped(make(bytes / 4 * 3), name.ends_with("string")));
     }
   }

@@ -62,7 +62,7 @@ void print_status(const Address& address) {
                       : gpu.current_proof_kind() + " " + quote(gpu.current_job_id()))
               << '\n';
   }
-  // An older daemon sends no state.
+  // The Rust daemon sends no state.
   if (!status.state().empty()) std::cout << "state: " << status.state() << '\n';
   for (const v1::CircuitStatus& circuit : status.circuits()) {
     std::cout << "circuit " << circuit.circuit_id() << ": " << circuit.state();

@@ -199,21 +199,6 @@ void add_history_command(CLI::App& app, const DaemonFlag& daemon) {
   command.callback([flags, &daemon] { print_history(daemon.address(), *flags); });
 }
 
-// Adds the Rust program's subcommands that have no counterpart. Each says what to use instead.
-void add_retired_commands(CLI::App& app) {
-  for (const auto& [name, instead] : std::vector<std::pair<std::string, std::string>>{
-           {"synth-only", "`cuzk-bench single`, whose `witness` row is that time"},
-           {"pce-bench",
-            "`cuzk circuit KIND SIZE`; circuits are recorded in seconds, and not cached"},
-           {"pce-pipeline", "`cuzk-bench batch -c N -j N`"},
-           {"slotted-bench", "`cuzk-bench batch --trace FILE`; partitions are always pipelined"}}) {
-    CLI::App& command = *app.add_subcommand(name)->group("")->prefix_command();
-    command.set_help_flag();
-    command.callback(
-        [text = concat(name, " is gone; use ", instead)] { throw std::runtime_error(text); });
-  }
-}
-
 void add_key_commands(CLI::App& app, const DaemonFlag& daemon) {
   const auto id = std::make_shared<std::string>();
   const auto add = [&](const char* name, const char* help, auto run) {
@@ -257,7 +242,6 @@ int main(int argc, char** argv) {
   cuzk::add_soak_command(app, daemon);
   cuzk::add_gen_vanilla_command(app);
   cuzk::add_history_command(app, daemon);
-  cuzk::add_retired_commands(app);
   app.add_subcommand("status", "Print the daemon's devices, keys and jobs")->callback([&] {
     cuzk::print_status(daemon.address());
   });

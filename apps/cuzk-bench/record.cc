@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/json_writer.h"
 #include "base/quote.h"
-#include "filecoin/formats/recognize.h"
+#include "filecoin/formats/unexpected.h"
 
 namespace cuzk {
 namespace {
@@ -101,11 +101,9 @@ Record Record::parse(const std::string& json, const std::string& file_name) {
   rapidjson::Document document;
   document.Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseFullPrecisionFlag>(
       json.c_str() + (json.starts_with("\xef\xbb\xbf") ? 3 : 0));
-  const bool is_binary = json.find('\0') != std::string::npos;
-  const auto found = is_binary ? describe_text_or_archive(json) : std::nullopt;
   check(!document.HasParseError() && document.IsObject() && document.HasMember("format") &&
             document["format"] == kFormat.data(),
-        " is not a record that `cuzk-bench --record` wrote", found ? "; it is " + *found : "");
+        ' ', is_not("a record that `cuzk-bench --record` wrote", json));
   const auto member = [&](const char* name, bool (Value::*is_right)() const) -> const Value& {
     check(document.HasMember(name) && (document[name].*is_right)(), " is damaged: it lacks ", name);
     return document[name];

@@ -5,8 +5,8 @@
 #include "cuzk-bench/typed_input.h"
 #include "filecoin/formats/base64.h"
 #include "filecoin/formats/json.h"
-#include "filecoin/formats/phase1.h"
-#include "filecoin/formats/recognize.h"
+#include "filecoin/formats/unexpected.h"
+#include "frontends/grpc/envelope.h"
 
 namespace cuzk {
 namespace {
@@ -40,20 +40,17 @@ std::vector<std::string> read_vanilla_proofs(const std::string& path) {
   return elements;
 }
 
-// The file holds either the wrapper that a request carries, or phase 1's own JSON.
+// The file holds either the wrapper that Curio sends, or phase 1's own JSON.
 void read_phase1_file(const RequestFlags& flags, Request& request) {
-  std::string contents = read_input_file(flags.c1_file);
-  if (!starts_like_json(contents)) {
-    refuse(flags.c1_file, ": is not the JSON of commit phase 1; it is ",
-           contents.empty() ? "empty" : describe_text_or_archive(contents).value_or("binary data"));
+  request.phase1 = read_input_file(flags.c1_file);
+  if (!starts_like_json(request.phase1)) {
+    refuse(flags.c1_file, ": ", is_not("the JSON of commit phase 1", request.phase1));
   }
   ThreadPool pool;
-  const JsonDocument json(contents, flags.c1_file, &pool);
+  const JsonDocument json(request.phase1, flags.c1_file, &pool);
   const std::optional<JsonValue> number = json.root().find("SectorNum");
   if (number && !flags.sector_number) request.sector_number = number->integer();
-  request.vanilla_proof = json.root().find("vanilla_proofs")
-                              ? wrap_phase1(contents, request.sector_number, request.sector_size)
-                              : std::move(contents);
+  if (!json.root().find("vanilla_proofs")) request.envelope = &kCurioEnvelope;
 }
 
 Request request_from(const RequestFlags& flags) {
@@ -90,9 +87,8 @@ v1::SubmitProofRequest build_request(const RequestFlags& flags) {
   if (!flags.request_file.empty()) {
     const std::string contents = read_input_file(flags.request_file);
     if (!message.ParseFromString(contents)) {
-      const std::optional<std::string> found = describe_text_or_archive(contents);
-      refuse(flags.request_file, " is not a SubmitProofRequest in protobuf's binary form",
-             found ? "; it is " + *found : "");
+      refuse(flags.request_file, ' ',
+             is_not("a SubmitProofRequest in protobuf's binary form", contents));
     }
     return message;
   }

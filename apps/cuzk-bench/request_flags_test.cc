@@ -61,7 +61,7 @@ TEST_F(BenchFlags, AnInputFileMayBeAPipe) {
 
 TEST_F(BenchFlags, ACompressedFileIsCalledThat) {
   const std::string file = file_with("\x1f\x8b\x08\x01");
-  const auto is_named = Refuses("compressed with gzip");
+  const auto is_named = Refuses(R"(it starts with "\x1f\x8b)");
   EXPECT_THAT([&] { build_request({.request_file = file}); }, is_named);
   EXPECT_THAT([&] { build_request({.type = "porep", .c1_file = file}); }, is_named);
   EXPECT_THAT([&] { Commdr(file).get(Commitment::kData); }, is_named);

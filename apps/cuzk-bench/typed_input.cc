@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "base/quote.h"
-#include "filecoin/formats/recognize.h"
 #include "filecoin/formats/refuse.h"
+#include "filecoin/formats/unexpected.h"
 #include "filecoin/id_address.h"
 
 namespace cuzk {
@@ -53,8 +53,7 @@ Bytes32 Commdr::get(Commitment kind) const {
   const std::string text = absl::AsciiStrToLower(contents_);
   const size_t start = text.find(label);
   if (start == std::string::npos) {
-    const std::optional<std::string> found = describe_text_or_archive(contents_);
-    refuse(path_, ": has no ", label, "CID", found ? "; it is " + *found : "");
+    refuse(path_, ": has no ", label, "CID, so it ", is_not("a list of commitments", contents_));
   }
   if (text.rfind(label) != start) refuse(path_, ": has more than one ", label, "CID");
   std::string value;

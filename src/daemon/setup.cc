@@ -4,7 +4,7 @@
 #include "base/input_file.h"
 #include "base/quote.h"
 #include "engine/keys/key_folder.h"
-#include "filecoin/formats/recognize.h"
+#include "filecoin/formats/unexpected.h"
 #include "filecoin/published_keys.h"
 
 namespace cuzk {
@@ -12,9 +12,10 @@ namespace cuzk {
 Config read_config(const std::string& path) {
   if (path != kDefaultConfigPath || std::filesystem::exists(path)) {
     const std::string text = read_input_file(path);
-    // No TOML has a zero byte, and its parser would speak only of a bad character.
-    require(text.find('\0') == std::string::npos, ErrorCode::kInvalidInput, path,
-            " is not TOML; it is ", describe_text_or_archive(text).value_or("binary data"));
+    // No TOML has a zero byte, and its parser would speak only of a bad character. Only a few bytes
+    // are shown, since a token may follow.
+    require(text.find('\0') == std::string::npos, ErrorCode::kInvalidInput, path, ' ',
+            is_not("TOML", text.substr(0, 8)));
     return parse_config(text, path);
   }
   return {.warnings = {"it does not exist; using the defaults"}};

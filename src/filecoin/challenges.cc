@@ -80,10 +80,11 @@ std::vector<uint64_t> post_challenges(const ProofType& type, const Bytes32& rand
   if (window && type.family == ProofFamily::kV1) {
     number = (uint64_t{partition_index} * shape.slots + position) * shape.challenges;
   }
+  Bytes32 masked = randomness;
+  masked.back() &= 0x3f;
   std::vector<uint64_t> challenges(window ? shape.challenges : shape.slots);
   for (uint64_t& challenge : challenges) {
-    const Bytes32 hash =
-        sha256({randomness, little_endian(sector_number), little_endian(number++)});
+    const Bytes32 hash = sha256({masked, little_endian(sector_number), little_endian(number++)});
     challenge = load_little_endian<uint64_t>(hash.data()) % (uint64_t{1} << shape.log_nodes);
   }
   return challenges;

@@ -19,7 +19,8 @@ std::vector<uint64_t> porep_challenges(const ProofType& seal, const Fr& replica_
                                        const Fr& comm_r, const Bytes32& seed, size_t partition);
 
 // All the challenges of the sector at `position` in its partition: 10 in WindowPoSt, 66 in
-// WinningPoSt. Only WindowPoSt types 5 to 9 use the position and the partition's index.
+// WinningPoSt. Only WindowPoSt types 5 to 9 use the position and the partition's index. The
+// randomness is masked first, as the chain masks it: the top two bits of its last byte are cleared.
 std::vector<uint64_t> post_challenges(const ProofType& type, const Bytes32& randomness,
                                       uint64_t sector_number, uint32_t partition_index,
                                       size_t position);

@@ -4,7 +4,7 @@
 
 #include "filecoin/formats/bincode.h"
 #include "filecoin/formats/readers.h"
-#include "filecoin/formats/recognize.h"
+#include "filecoin/formats/unexpected.h"
 
 namespace cuzk {
 namespace {
@@ -30,7 +30,7 @@ Statement read_by_kind(const Request& request, ThreadPool& pool) {
 
 }  // namespace
 
-Fr read_scalar_field(std::string_view name, std::string_view bytes, std::string_view advice) {
+Fr read_scalar_field(std::string_view name, std::string_view bytes) {
   Bytes32 integer;
   if (bytes.size() != integer.size()) {
     refuse(name, ": has ", bytes.size(), " bytes, not 32",
@@ -38,14 +38,14 @@ Fr read_scalar_field(std::string_view name, std::string_view bytes, std::string_
   }
   std::ranges::copy(as_bytes(bytes), integer.begin());
   const std::optional<Fr> value = fr_from_bytes(integer);
-  if (!value) refuse(name, ": ", kOutsideField, advice);
+  if (!value) refuse(name, ": ", kOutsideField);
   return *value;
 }
 
-void refuse_text_or_archive(const Request& request, size_t element) {
-  if (const auto found = describe_text_or_archive(request.vanilla_proofs[element])) {
-    refuse("vanilla_proofs[", element, "]: is not a binary vanilla proof: it is ", *found);
-  }
+void refuse_element(const Request& request, size_t element) {
+  refuse("vanilla_proofs[", element, "]: ",
+         is_not(concat("a binary vanilla proof for ", name_of(request.kind)),
+                request.vanilla_proofs[element]));
 }
 
 bool has_count_at(std::string_view bytes, size_t offset, uint64_t count) {

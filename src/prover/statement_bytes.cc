@@ -40,7 +40,7 @@ struct HeapBytes {
 }  // namespace
 
 uint64_t payload_bytes(const Request& request) {
-  uint64_t bytes = request.vanilla_proof.size();
+  uint64_t bytes = request.phase1.size();
   for (const std::string& element : request.vanilla_proofs) bytes += element.size();
   return bytes;
 }

@@ -72,7 +72,7 @@ test_keys_fetch_asks_a_mirror_by_name_and_a_gateway_by_cid_for_the_chosen_kinds(
 test_the_settings_may_come_from_a_pipe_but_not_compressed() {
   expect 0 "listen on unix://$folder/run" cuzk doctor --config - < <(cat cuzk.toml)
   gzip --keep cuzk.toml
-  expect 1 'cuzk.toml.gz is not TOML; it is compressed with gzip' cuzk doctor --config cuzk.toml.gz
+  expect 1 'cuzk.toml.gz is not TOML .uncompressed.* starts with ".x1f.x8b' cuzk doctor --config cuzk.toml.gz
   cuzk --config <(cat cuzk.toml) > daemon.log 2>&1 &
   await_log 'cuzk-daemon ready on '
   kill -HUP $!

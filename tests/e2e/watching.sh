@@ -219,8 +219,7 @@ test_records_compares_and_traces() {
   expect 1 'a regression in quotient$' cuzk-bench compare old new
   expect 1 '"commit": .* -> "other"' cuzk-bench compare old new
   expect 1 'request.pb is not a record' cuzk-bench compare old request.pb
-  expect 1 'it is compressed with gzip' cuzk-bench compare old <(gzip < old)
-  expect 1 'use .cuzk-bench single' cuzk-bench synth-only --c1 file
+  expect 1 'uncompressed.* starts with ".x1f.x8b' cuzk-bench compare old <(gzip < old)
 }
 
 test_a_run_keeps_the_results_that_it_has() {

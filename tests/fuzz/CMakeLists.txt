@@ -17,7 +17,7 @@ function(cuzk_fuzzer name)
 endfunction()
 
 cuzk_fuzzer(json cuzk_filecoin)
-cuzk_fuzzer(porep cuzk_filecoin)
+cuzk_fuzzer(porep cuzk_api)
 cuzk_fuzzer(bincode cuzk_filecoin)
 cuzk_fuzzer(key cuzk_cpu GTest::gmock)
 cuzk_fuzzer(lotus cuzk_lotus)

@@ -1,8 +1,7 @@
 // Fuzzes the PoRep reader. An input that starts with "W" is taken as the outer JSON wrapper,
 // without that letter. Any other input is taken as the JSON inside the wrapper.
-#include "filecoin/formats/base64.h"
-#include "filecoin/formats/json.h"
 #include "filecoin/samples/sample.h"
+#include "frontends/grpc/envelope.h"
 #include "fuzz/statements.h"
 
 namespace cuzk {
@@ -17,10 +16,8 @@ Request request_from(std::string_view input) {
   // All samples made from the same seed have the same miner and sector number.
   static const Request model = sample(5);
   Request request{.sector_number = model.sector_number, .miner_id = model.miner_id};
-  request.vanilla_proof = input.starts_with('W')
-                              ? std::string(input.substr(1))
-                              : concat(R"({"SectorNum":1,"SectorSize":2048,"Phase1Out":")",
-                                       to_base64(as_bytes(input)), "\"}");
+  if (input.starts_with('W')) request.envelope = &kCurioEnvelope;
+  request.phase1 = input.substr(input.starts_with('W') ? 1 : 0);
   return request;
 }
 
@@ -29,12 +26,7 @@ Request request_from(std::string_view input) {
 std::vector<std::string> fuzz_seeds() {
   std::vector<std::string> seeds = {R"(W{"SectorNum":1,"Phase1Out":"e30=","SectorSize":2048})"};
   for (const uint64_t seal : {0, 5, 10}) {
-    const Request request = sample(seal);
-    const JsonDocument wrapper(request.vanilla_proof, "sample", nullptr);
-    const std::string_view encoded = wrapper.root()["Phase1Out"].string();
-    Bytes inner(base64_size(encoded, "sample"));
-    decode_base64(encoded, "sample", inner, fuzz_pool());
-    const std::string whole(as_text(inner));
+    const std::string whole = sample(seal).phase1;
     expect(read_and_check(request_from(whole)), "a seed is accepted");
     seeds.push_back(whole);
     // Another seed lacks the challenges, so that mutations also hit the few bytes around them.

@@ -20,12 +20,7 @@ inline std::string task_line(uint64_t id, std::string_view task) {
 }
 
 inline std::string c2_task(const Request& request) {
-  ThreadPool pool(1);
-  const JsonDocument wrapper(request.vanilla_proof, "wrapper", &pool);
-  const std::string_view encoded = wrapper.root()["Phase1Out"].string();
-  Bytes phase1(base64_size(encoded, "Phase1Out"));
-  decode_base64(encoded, "Phase1Out", phase1, pool);
-  return concat(R"({"c1out":)", as_text(phase1), R"(,"prover_id":)", json_bytes(as_text(Bytes32{})),
+  return concat(R"({"c1out":)", request.phase1, R"(,"prover_id":)", json_bytes(as_text(Bytes32{})),
                 R"(,"sector_id":)", request.sector_number, R"(,"miner_id":)", request.miner_id,
                 "}");
 }

@@ -245,8 +245,7 @@ inline std::string sealing_params(const Request& request) {
   const std::string start = concat(R"({"ID":{"Miner":)", request.miner_id, R"(,"Number":)",
                                    request.sector_number, R"(},"ProofType":5},)");
   if (request.kind == ProofKind::kPorep) {
-    const JsonDocument wrapper(request.vanilla_proof, "wrapper", nullptr);
-    return start + json_string(wrapper.root()["Phase1Out"].string());
+    return concat(start, '"', to_base64(as_bytes(request.phase1)), '"');
   }
   return concat(start, cid_json(request.comm_r_old, Commitment::kReplica), ',',
                 cid_json(request.comm_r_new, Commitment::kReplica), ',',

@@ -110,4 +110,10 @@ std::string JsonValue::name() const {
   return path;
 }
 
+bool starts_like_json(std::string_view bytes) {
+  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
+  const size_t first = bytes.find_first_not_of(" \t\r\n");
+  return first != std::string_view::npos && bytes.substr(first, 1).find_first_of("{[\"") == 0;
+}
+
 }  // namespace cuzk

@@ -18,7 +18,7 @@ constexpr size_t kMaxJsonDepth = 64;
 constexpr size_t kMaxJsonValues = 2'000'000;
 
 // Every failure is an Error with code kInvalidInput that starts with the value's name, such as
-// "Phase1Out.vanilla_proofs[2]".
+// "phase1.vanilla_proofs[2]".
 class JsonDocument {
  public:
   class Value;
@@ -124,5 +124,9 @@ class JsonDocument::Value {
 };
 
 using JsonValue = JsonDocument::Value;
+
+// Whether the bytes start as a JSON object, array or string does, after any byte order mark and
+// white space.
+bool starts_like_json(std::string_view bytes);
 
 }  // namespace cuzk

@@ -13,7 +13,7 @@
 #include "base/host_memory.h"
 #include "base/quote.h"
 #include "filecoin/formats/json.h"
-#include "filecoin/formats/recognize.h"
+#include "filecoin/formats/unexpected.h"
 
 namespace cuzk {
 namespace {
@@ -119,16 +119,13 @@ std::string printable_key(std::string_view key) {
   return is_word ? std::string(key) : quote(key);
 }
 
-// Says why the parser stopped at `offset`, in words that follow "is not JSON".
+// Says why the parser stopped at `offset`, in words that follow the document's name.
 std::string explain_failure(std::string_view text, size_t offset, rapidjson::ParseErrorCode code) {
-  if (const auto found = describe_text_or_archive(text); found && !starts_like_json(text)) {
-    return ": it is " + *found;
-  }
+  if (!starts_like_json(text)) return is_not("JSON", text);
   const std::string_view rest = text.substr(offset);
-  if (rest.starts_with('\0')) return concat(": it has a zero byte at offset ", offset);
-  const bool is_cut_short =
-      starts_like_json(text) && rest.find_first_not_of(" \t\r\n") == std::string_view::npos;
-  return concat(" at offset ", offset, " of ", text.size(), ": ",
+  if (rest.starts_with('\0')) return concat("is not JSON: it has a zero byte at offset ", offset);
+  const bool is_cut_short = rest.find_first_not_of(" \t\r\n") == std::string_view::npos;
+  return concat("is not JSON at offset ", offset, " of ", text.size(), ": ",
                 is_cut_short ? "it is cut short" : rapidjson::GetParseError_En(code));
 }
 
@@ -395,7 +392,7 @@ JsonDocument::JsonDocument(std::string_view text, std::string name, ThreadPool* 
   const rapidjson::ParseResult result = reader.Parse<kFlags>(stream, builder);
   // The reader takes a zero byte for the end of the text, and reports no error for it.
   if (result.IsError() || !stream.rest().empty()) {
-    refuse(name_, ": is not JSON", explain_failure(text, stream.Tell(), result.Code()));
+    refuse(name_, ": ", explain_failure(text, stream.Tell(), result.Code()));
   }
 }
 

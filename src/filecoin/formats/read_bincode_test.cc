@@ -1,5 +1,6 @@
 // PoSt and SnapDeals inputs.
 #include "base/file.h"
+#include "base/hash.h"
 #include "filecoin/challenges.h"
 #include "filecoin/formats/bincode.h"
 #include "filecoin/samples/sample.h"
@@ -128,11 +129,11 @@ TEST(ReadPost, EachBadFieldIsNamed) {
   const Request good = make_sample({kWindow, k2KiB}, {}, pool());
   const std::vector<std::pair<std::function<void(Request&)>, std::string>> cases = {
       {[](auto& r) { r.randomness.pop_back(); }, "randomness: has 31 bytes, not 32"},
-      {[](auto& r) { overwrite(r.randomness, 0, 32); }, "randomness: is outside the field"},
       {[](auto& r) { r.vanilla_proofs.clear(); }, "vanilla_proofs: is empty"},
       {[](auto& r) { r.vanilla_proofs.resize(3); },
        "has 3 sectors, but window 2KiB takes at most 2"},
-      {[](auto& r) { r.vanilla_proofs[1].resize(7); }, "vanilla_proofs[1].sector_id: is cut short"},
+      {[](auto& r) { r.vanilla_proofs[1].resize(7); },
+       "vanilla_proofs[1]: is not a binary vanilla"},
       {[](auto& r) { r.registered_proof = 15; }, "registered_proof: 15 is unknown"},
       {[](auto& r) { r.registered_proof = 0; }, "registered_proof: 0 is a WinningPoSt type"},
       {[](auto& r) { r.registered_proof = 13; }, "5680 bytes are for window 2KiB"},
@@ -147,56 +148,89 @@ TEST(ReadPost, EachBadFieldIsNamed) {
   EXPECT_THAT(reading(winning), Refuses("has 2 sectors, but winning 2KiB takes at most 1"));
 }
 
-TEST(ReadPost, KeepsTheOrderGivenAndNotesIt) {
-  Request request = make_sample({kWindow, k2KiB}, {}, pool());
-  EXPECT_THAT(read(request).notes, testing::IsEmpty());
-  std::swap(request.vanilla_proofs[0], request.vanilla_proofs[1]);
-  const Statement statement = read(request);
-  const auto& slots = std::get<PostInput>(statement.input).slots;
-  EXPECT_GT(slots.at(0).sector_number, slots.at(1).sector_number);
-  EXPECT_THAT(statement.notes,
-              ElementsAre(HasSubstr(concat("do not ascend: sector ", slots[1].sector_number,
-                                           " follows sector ", slots[0].sector_number))));
-
-  request.vanilla_proofs[0] = request.vanilla_proofs[1];
-  EXPECT_THAT(read(request).notes,
-              ElementsAre(HasSubstr(concat("sector ", slots[1].sector_number, " is repeated"))));
-}
-
-TEST(ReadPost, UnmaskedRandomnessIsNamedWhetherOrNotItIsInTheField) {
-  const std::string rule = "the top two bits of its last byte must be cleared";
-  for (const ProofKind kind : {kWindow, kWinning}) {
-    Request request = make_sample({kind, k2KiB}, {}, pool());
-    for (const char last : {'\x40', '\x80', '\xc0'}) {
-      request.randomness.back() = last;
-      EXPECT_THAT(reading(request), Refuses(rule));
+// At 32 GiB a partition has room for copies. The reader hashes nothing, so that costs little.
+TEST(ReadPost, AnyOrderAndAnyCopiesGiveTheStatementThatTheChainVerifies) {
+  Random random(3);
+  for (const uint64_t type : {8, 13}) {
+    const Request good =
+        make_sample({kWindow, k32GiB}, {.registered_proof = type, .sectors = 3}, pool());
+    const Statement expected = read(good);
+    for (int round = 0; round < 8; ++round) {
+      Request request = good;
+      std::vector<std::string>& elements = request.vanilla_proofs;
+      for (int copy = 0; copy < round; ++copy)
+        elements.push_back(good.vanilla_proofs[random() % 3]);
+      if (round % 2 == 1) elements.back().pop_back();  // A sound copy makes up for a damaged one.
+      for (size_t i = 1; i < elements.size(); ++i)
+        std::swap(elements[i], elements[random() % (i + 1)]);
+      const Statement statement = read(request);
+      EXPECT_TRUE(statement.public_inputs == expected.public_inputs);
+      const auto& slots = std::get<PostInput>(statement.input).slots;
+      ASSERT_EQ(slots.size(), 3);
+      for (size_t i = 0; i < slots.size(); ++i) {
+        EXPECT_EQ(slots[i].comm_r, std::get<PostInput>(expected.input).slots[i].comm_r);
+        EXPECT_EQ(slots[i].defect, "");
+      }
     }
-    request.randomness.back() = '\x3f';
-    request.randomness[0] ^= 1;
-    EXPECT_THAT(reading(request),
-                testing::AllOf(Refuses("other challenges"), testing::Not(Refuses(rule))));
   }
 }
 
-TEST(ReadPost, ProofsMadeForUnmaskedRandomnessAreAcceptedWithANote) {
+TEST(ReadPost, CopiesThatDisagreeAreRefused) {
+  for (const size_t offset : {size_t{8}, kSiblingAt}) {
+    Request request = make_sample({kWindow, k2KiB}, {}, pool());
+    request.vanilla_proofs[1] = request.vanilla_proofs[0];
+    request.vanilla_proofs[1][offset] ^= 1;
+    EXPECT_THAT(reading(request), Refuses("vanilla_proofs: elements 0 and 1 are both for sector"));
+  }
+}
+
+TEST(ReadPost, ProofsMadeForAnotherPositionBlameNoSector) {
+  Request request = make_sample({kWindow, k2KiB}, {.registered_proof = 5}, pool());
+  request.vanilla_proofs.erase(request.vanilla_proofs.begin());
+  EXPECT_THAT(reading(request), Refuses("has position 0 in the ascending order in which the chain "
+                                        "verifies, but its vanilla proof was made for position 1"));
+}
+
+TEST(ReadPost, TheOtherWindowTypeIsNamedAndNoSectorIsBlamed) {
+  for (const auto& [made, sent] : {std::pair<uint64_t, uint64_t>(10, 5), {5, 10}}) {
+    for (const uint32_t partition : {0, 3}) {
+      Request request = make_sample(
+          {kWindow, k2KiB}, {.registered_proof = made, .partition_index = partition}, pool());
+      request.registered_proof = sent;
+      EXPECT_THAT(reading(request), testing::AllOf(Refuses(concat("registered_proof: is ", sent)),
+                                                   Refuses(concat("challenges of type ", made))));
+    }
+  }
+}
+
+TEST(ReadPost, RandomnessIsMaskedAsTheChainMasksIt) {
+  for (const ProofKind kind : {kWindow, kWinning}) {
+    const Request good = make_sample({kind, k2KiB}, {}, pool());
+    for (const char bits : {'\x40', '\x80', '\xc0'}) {
+      Request request = good;
+      request.randomness.back() |= bits;
+      EXPECT_EQ(read(request).public_inputs, read(good).public_inputs);
+    }
+  }
+}
+
+TEST(ReadPost, ProofsMadeForUnmaskedRandomnessAreRefused) {
   const CircuitId id = {kWindow, k2KiB};
   Request request = make_sample(id, {.sectors = 1}, pool());
   const PostSlot slot = std::get<PostInput>(read(request).input).slots.at(0);
   Bytes32 randomness{};
   randomness.back() = 0x40;
   request.randomness = as_text(randomness);
-  const std::vector<uint64_t> leaves = post_challenges(
-      proof_type(kWindow, request.registered_proof), randomness, slot.sector_number, 0, 0);
   // The reader hashes nothing, so it is enough to give each path the challenged index.
   BincodeWriter paths;
-  for (size_t i = 0; i < leaves.size(); ++i) {
+  for (size_t i = 0; i < slot.paths.size(); ++i) {
     MerklePath path = slot.paths[i];
-    path.index = leaves[i];
+    path.index = sha256({randomness, little_endian(slot.sector_number), little_endian(i)})[0] % 64;
     paths.path(TreeShape::of_replica(id), path);
   }
   const std::string bytes = paths.finish();
   request.vanilla_proofs[0].replace(kTagAt, bytes.size(), bytes);
-  EXPECT_THAT(read(request).notes, ElementsAre(HasSubstr("randomness is not masked")));
+  EXPECT_THAT(reading(request), Refuses("the randomness is not masked"));
 }
 
 TEST(Bincode, AFloodOfElementsIsRefusedByItsCount) {

@@ -1,9 +1,7 @@
-// A PoRep input: a JSON wrapper around the base64 of the JSON that sealing's first commit phase
-// writes. What the circuit never reads is checked for its shape only.
-#include "base/buffer.h"
+// A PoRep input: the JSON that sealing's first commit phase writes. What the circuit never reads is
+// checked for its shape only.
 #include "base/quote.h"
 #include "filecoin/challenges.h"
-#include "filecoin/formats/base64.h"
 #include "filecoin/formats/json.h"
 #include "filecoin/formats/readers.h"
 #include "filecoin/graph.h"
@@ -199,28 +197,14 @@ Statement read_phase1(const JsonValue& json, const Request& request, ThreadPool&
   return statement;
 }
 
-constexpr const char* kPhase1Field = "vanilla_proof.Phase1Out";
-
-// Returns the JSON inside the wrapper. The wrapper's own document is freed on return, so that the
-// two documents never take memory at the same time.
-Buffer<uint8_t> unwrap_phase1(std::string_view text, ThreadPool& pool) {
-  if (text.empty()) refuse("vanilla_proof: is empty");
-  const JsonDocument wrapper(text, "vanilla_proof", &pool);
-  wrapper.root()["SectorNum"].integer();
-  wrapper.root()["SectorSize"].integer();
-
-  const std::string_view encoded = wrapper.root()["Phase1Out"].string();
-  if (encoded.empty()) refuse(kPhase1Field, ": is empty");
-  Buffer<uint8_t> decoded(base64_size(encoded, kPhase1Field));
-  decode_base64(encoded, kPhase1Field, decoded, pool);
-  return decoded;
-}
-
 }  // namespace
 
 Statement read_porep(const Request& request, ThreadPool& pool) {
-  const Buffer<uint8_t> phase1 = unwrap_phase1(request.vanilla_proof, pool);
-  return read_phase1(JsonDocument(as_text(phase1), kPhase1Field, &pool).root(), request, pool);
+  const auto read = [&](std::string_view json, const char* name) {
+    return read_phase1(JsonDocument(json, name, &pool).root(), request, pool);
+  };
+  if (request.envelope == nullptr) return read(request.phase1, "phase1");
+  return read(as_text(request.envelope->open(request.phase1, pool)), request.envelope->name);
 }
 
 }  // namespace cuzk

@@ -2,7 +2,6 @@
 #include <rapidjson/pointer.h>
 #include <rapidjson/prettywriter.h>
 
-#include "filecoin/formats/base64.h"
 #include "filecoin/formats/json.h"
 #include "filecoin/samples/sample.h"
 #include "filecoin/statement.h"
@@ -23,19 +22,12 @@ std::string repeated_digest(int byte) {
 
 class ReadPorep : public testing::Test {
  protected:
-  ReadPorep() {
-    const JsonDocument wrapper(request_.vanilla_proof, "", nullptr);
-    const std::string_view encoded = wrapper.root()["Phase1Out"].string();
-    Bytes decoded(base64_size(encoded, ""));
-    decode_base64(encoded, "", decoded, pool_);
-    inner_ = as_text(decoded);
-  }
+  ReadPorep() { inner_ = request_.phase1; }
 
   Statement read() { return read_statement(request_, pool_); }
 
   Statement read(const std::string& inner) {
-    request_.vanilla_proof = concat(R"({"SectorNum":1,"SectorSize":2,"Phase1Out":")",
-                                    to_base64(as_bytes(inner)), R"("})");
+    request_.phase1 = inner;
     return read();
   }
 
@@ -93,11 +85,6 @@ TEST_F(ReadPorep, LayoutKeyOrderAndUnknownKeysDoNotMatter) {
   for (const char character : indented)
     windows += character == '\n' ? "\r\n" : std::string(1, character);
   EXPECT_EQ(read(windows).public_inputs, expected);
-
-  std::string& wrapper = request_.vanilla_proof;
-  wrapper.replace(wrapper.find("77u/"), 4, "77u\\/");  // The base64 of the mark, escaped.
-  wrapper = concat("\xef\xbb\xbf{\r\n\"unknown\": [{}],\r\n", wrapper.substr(1), "\r\n");
-  EXPECT_EQ(read().public_inputs, expected);
 }
 
 TEST_F(ReadPorep, TheTypeInsideTheInputDecides) {
@@ -116,21 +103,6 @@ TEST_F(ReadPorep, AnotherMinerOrSectorIsRefused) {
   request_ = good;
   request_.sector_number = 8;
   EXPECT_THAT([&] { read(); }, Refuses("sector_number 8"));
-}
-
-TEST_F(ReadPorep, ABadWrapperIsRefused) {
-  for (const auto& [wrapper, message] : std::vector<std::pair<std::string, std::string>>{
-           {"", "vanilla_proof: is empty"},
-           {"[]", "vanilla_proof: must be an object"},
-           {request_.vanilla_proof.substr(0, 1000), "vanilla_proof: is not JSON at offset 1000"},
-           {inner_, "vanilla_proof.SectorNum: is missing"},
-           {R"({"SectorNum":1,"SectorSize":2})", "vanilla_proof.Phase1Out: is missing"},
-           {R"({"SectorNum":1,"SectorSize":2,"Phase1Out":""})", "Phase1Out: is empty"},
-           {R"({"SectorNum":1,"SectorSize":2,"Phase1Out":"ab!d"})", "Phase1Out: is not base64"},
-           {R"({"SectorNum":1,"SectorSize":2,"Phase1Out":"abcd"})", "Phase1Out: is not JSON"}}) {
-    request_.vanilla_proof = wrapper;
-    EXPECT_THAT([&] { read(); }, Refuses(message));
-  }
 }
 
 TEST_F(ReadPorep, EachBadFieldIsNamed) {

@@ -1,6 +1,5 @@
 // A WindowPoSt or WinningPoSt input: one bincode element for each sector.
 #include <algorithm>
-#include <functional>
 #include <map>
 
 #include "filecoin/challenges.h"
@@ -11,15 +10,30 @@
 namespace cuzk {
 namespace {
 
-constexpr std::string_view kMaskRule =
-    "the top two bits of its last byte must be cleared, as the chain does before it verifies";
-
 struct Sector {
+  // Damage spoils some paths, but with other challenges a path is right only by chance.
+  bool mostly_answers(const std::vector<uint64_t>& leaves) const {
+    size_t answered = 0;
+    for (size_t i = 0; readable && i < leaves.size(); ++i)
+      answered += slot.paths[i].index == leaves[i] ? 1 : 0;
+    return 2 * answered >= leaves.size();
+  }
+
   PostSlot slot;
+  size_t element = 0;   // This is its place in the request.
+  size_t position = 0;  // This is its place in the partition that the chain verifies.
   std::vector<uint64_t> challenges;
   bool readable = false;  // Whether the whole element could be parsed.
-  size_t answered = 0;    // How many of its paths open the challenged leaf.
 };
+
+Bytes32 randomness_of(const Request& request) {
+  Bytes32 bytes;
+  if (request.randomness.size() != bytes.size()) {
+    refuse("randomness: has ", request.randomness.size(), " bytes, not 32");
+  }
+  std::ranges::copy(as_bytes(request.randomness), bytes.begin());
+  return bytes;
+}
 
 void check_sector_count(size_t count, CircuitId id) {
   const size_t most = id.kind == ProofKind::kWindow ? shape_of(id).slots : 1;
@@ -33,28 +47,21 @@ void check_sector_count(size_t count, CircuitId id) {
 // Any eight bytes would pass for a sector's number, and an operator may drop a sector that we call
 // faulty. So the number is believed only if the element has at least one of the two counts that
 // follow its comm_r: one sector, and the circuit's number of paths.
-void refuse_unless_it_names_a_sector(const Request& request, size_t element, CircuitId id) {
+uint64_t sector_number_in(const Request& request, size_t element, CircuitId id) {
   constexpr size_t kSectorCountAt = sizeof(uint64_t) + sizeof(Bytes32);
   constexpr size_t kPathCountAt = kSectorCountAt + sizeof(uint64_t);
   const std::string& bytes = request.vanilla_proofs[element];
   const size_t paths = id.kind == ProofKind::kWindow ? shape_of(id).challenges : shape_of(id).slots;
-  if (has_count_at(bytes, kSectorCountAt, 1) || has_count_at(bytes, kPathCountAt, paths)) return;
-  refuse_text_or_archive(request, element);
-  const std::string name = concat("vanilla_proofs[", element, "]");
-  if (bytes.empty()) refuse(name, ": is empty");
-  if (bytes.size() < kPathCountAt) {
-    refuse(name, ".sector_id: is cut short after ", bytes.size(), " bytes, too few to tell which ",
-           "sector it is for");
+  if (!has_count_at(bytes, kSectorCountAt, 1) && !has_count_at(bytes, kPathCountAt, paths)) {
+    refuse_element(request, element);
   }
-  refuse(name, ": is not a PoSt vanilla proof: ",
-         bytes.find_first_not_of('\0') == std::string::npos
-             ? "all its bytes are zero"
-             : "it lacks the counts of sectors and paths at bytes 40 and 48");
+  return load_little_endian<uint64_t>(as_bytes(bytes).data());
 }
 
-// Reads everything that follows the sector's number.
 void read_contents(BincodeReader& reader, const TreeShape& tree, Sector& sector) {
   PostSlot& slot = sector.slot;
+  reader.enter("sector_id");
+  reader.integer();
   reader.enter("comm_r");
   slot.comm_r = reader.scalar();
   reader.enter("sectors");
@@ -70,11 +77,7 @@ void read_contents(BincodeReader& reader, const TreeShape& tree, Sector& sector)
   reader.enter("comm_r_last");
   slot.comm_r_last = reader.scalar();
   reader.expect_end();
-
   sector.readable = true;
-  for (size_t i = 0; i < slot.paths.size(); ++i) {
-    if (slot.paths[i].index == sector.challenges[i]) ++sector.answered;
-  }
 }
 
 void check_paths(BincodeReader& reader, const Sector& sector) {
@@ -89,21 +92,30 @@ void check_paths(BincodeReader& reader, const Sector& sector) {
   }
 }
 
+// The chain verifies each sector once, in ascending order of their numbers. The result has that
+// order, and copies of one sector are neighbours that share a position.
 std::vector<Sector> read_sectors(const Request& request, const ProofType& type, ThreadPool& pool) {
   constexpr size_t kSectorsAtATime = 16;
-  const Bytes32 randomness =
-      to_bytes(read_scalar_field("randomness", request.randomness, concat("; ", kMaskRule)));
-  const TreeShape tree = TreeShape::of_replica(type.circuit);
+  const Bytes32 randomness = randomness_of(request);
   std::vector<Sector> sectors(request.vanilla_proofs.size());
+  for (size_t i = 0; i < sectors.size(); ++i) {
+    sectors[i] = {.slot = {.sector_number = sector_number_in(request, i, type.circuit)},
+                  .element = i};
+  }
+  std::ranges::sort(sectors, {}, [](const Sector& one) {
+    return std::pair(one.slot.sector_number, one.element);
+  });
+  for (size_t i = 1; i < sectors.size(); ++i) {
+    const bool is_copy = sectors[i].slot.sector_number == sectors[i - 1].slot.sector_number;
+    sectors[i].position = sectors[i - 1].position + (is_copy ? 0 : 1);
+  }
+  const TreeShape tree = TreeShape::of_replica(type.circuit);
   pool.for_ranges(sectors.size(), kSectorsAtATime, [&](Range range) {
     for (size_t i = range.begin; i < range.end; ++i) {
-      refuse_unless_it_names_a_sector(request, i, type.circuit);
       Sector& sector = sectors[i];
-      BincodeReader reader(request, i);
-      reader.enter("sector_id");
-      sector.slot.sector_number = reader.integer();
-      sector.challenges =
-          post_challenges(type, randomness, sector.slot.sector_number, request.partition_index, i);
+      BincodeReader reader(request, sector.element);
+      sector.challenges = post_challenges(type, randomness, sector.slot.sector_number,
+                                          request.partition_index, sector.position);
       try {
         read_contents(reader, tree, sector);
         check_paths(reader, sector);
@@ -115,26 +127,89 @@ std::vector<Sector> read_sectors(const Request& request, const ProofType& type, 
   return sectors;
 }
 
-// Randomness of 32 bytes with its second highest bit set can be in the field, and still unmasked.
-bool is_masked(std::string_view randomness) { return as_bytes(randomness).back() >> 6 == 0; }
+// Keeps one copy of each sector, and prefers one without a defect. Copies that disagree in another
+// way are refused, since only the chain knows which is right.
+std::vector<Sector> without_copies(std::vector<Sector> sectors, const Request& request) {
+  std::vector<Sector> kept;
+  for (Sector& sector : sectors) {
+    if (sector.position == kept.size()) {
+      kept.push_back(std::move(sector));
+      continue;
+    }
+    Sector& first = kept.back();
+    const bool differ =
+        first.slot.defect.empty() && sector.slot.defect.empty()
+            ? request.vanilla_proofs[first.element] != request.vanilla_proofs[sector.element]
+            : first.readable && sector.readable && first.slot.comm_r != sector.slot.comm_r;
+    if (differ) {
+      refuse("vanilla_proofs: elements ", first.element, " and ", sector.element,
+             " are both for sector ", sector.slot.sector_number, ", but differ");
+    }
+    if (!first.slot.defect.empty() && (sector.slot.defect.empty() || !first.readable))
+      first = std::move(sector);
+  }
+  return kept;
+}
 
-// Blames the randomness, and no sector, if no sector answers even half of its challenges. Damage
-// spoils some paths of some sectors, but with other randomness a path is right only by chance.
+// A sector is not at fault if it answers the challenges of the other WindowPoSt type of its size,
+// or those of another position. Such a mistake affects most sectors, so only a few are examined.
+void refuse_other_type_or_order(const std::vector<Sector>& sectors, const ProofType& type,
+                                const Request& request) {
+  constexpr size_t kMostExamined = 8;
+  constexpr uint64_t kSizes = kSectorSizes.size();
+  const bool has_positions = type.family == ProofFamily::kV1;
+  const ProofType other =
+      proof_type(ProofKind::kWindow, has_positions ? type.number + kSizes : type.number - kSizes);
+  std::vector<const Sector*> strays;
+  for (const Sector& sector : sectors) {
+    const bool is_stray = sector.readable && !sector.mostly_answers(sector.challenges);
+    if (is_stray && strays.size() < kMostExamined) strays.push_back(&sector);
+  }
+  const auto answers = [&](const Sector& sector, const ProofType& as, size_t position) {
+    return sector.mostly_answers(post_challenges(
+        as, randomness_of(request), sector.slot.sector_number, request.partition_index, position));
+  };
+  // The first sector of the first partition has the same challenges in both types. So where
+  // positions count, one sector that answers the other type's may only have been moved.
+  const size_t of_other_type = std::ranges::count_if(strays, [&](const Sector* sector) {
+    return answers(*sector, other, sector->position) || answers(*sector, other, sector->element);
+  });
+  if (of_other_type > (has_positions ? strays.size() / 2 : 0)) {
+    refuse("registered_proof: is ", type.number,
+           ", but the vanilla proofs answer the challenges of type ", other.number);
+  }
+  if (!has_positions) return;
+  for (const Sector* sector : strays) {
+    for (size_t position = 0; position < shape_of(type.circuit).slots; ++position) {
+      if (!answers(*sector, type, position)) continue;
+      refuse("vanilla_proofs: sector ", sector->slot.sector_number, " has position ",
+             sector->position,
+             " in the ascending order in which the chain verifies, but its vanilla proof was made "
+             "for position ",
+             position, "; the challenges of registered_proof ", type.number,
+             " depend on the position");
+    }
+  }
+}
+
+// Blames the randomness, and no sector, if no sector answers even half of its challenges.
 void refuse_other_randomness(const std::vector<Sector>& sectors, const ProofType& type,
                              std::string_view randomness) {
   const auto readable = std::ranges::find_if(sectors, &Sector::readable);
-  const auto mostly_answered = [](const Sector& sector) {
-    return 2 * sector.answered >= sector.challenges.size();
+  const auto answers = [](const Sector& sector) {
+    return sector.mostly_answers(sector.challenges);
   };
-  if (readable == sectors.end() || std::ranges::any_of(sectors, mostly_answered)) return;
+  if (readable == sectors.end() || std::ranges::any_of(sectors, answers)) return;
   const bool window = type.circuit.kind == ProofKind::kWindow;
+  const bool is_masked = as_bytes(randomness).back() >> 6 == 0;
   refuse(
       "randomness: the vanilla proofs answer other challenges, so they were made for other "
       "randomness",
-      window ? ", another registered_proof" : "",
       window && type.family == ProofFamily::kV1 ? " or another partition_index" : "", " (",
       readable->slot.defect, ")",
-      is_masked(randomness) ? "" : concat("; the randomness is not masked: ", kMaskRule));
+      is_masked ? ""
+                : "; the randomness is not masked, and the chain derives the challenges only after "
+                  "it has cleared the top two bits of its last byte");
 }
 
 // If every sector is already known to be faulty, the list is complete without hashing any path, so
@@ -172,26 +247,14 @@ std::vector<PostSlot> one_slot_a_path(PostSlot sector) {
   return slots;
 }
 
-// A warning about the first sector whose number is not above the one before it, if there is one.
-std::optional<std::string> note_on_order(const std::vector<PostSlot>& slots) {
-  const auto before =
-      std::ranges::adjacent_find(slots, std::greater_equal(), &PostSlot::sector_number);
-  if (before == slots.end()) return std::nullopt;
-  const uint64_t number = std::next(before)->sector_number;
-  const bool is_repeated = std::ranges::count(slots, number, &PostSlot::sector_number) > 1;
-  return concat("the sector numbers in vanilla_proofs do not ascend: sector ", number,
-                is_repeated ? " is repeated" : concat(" follows sector ", before->sector_number),
-                "; the proof is for the list as given, but the chain verifies each sector once, in "
-                "ascending order, and would reject it");
-}
-
 }  // namespace
 
 Statement read_post(const Request& request, ThreadPool& pool) {
   const ProofType type = proof_type(request.kind, request.registered_proof);
   refuse_other_circuits_elements(request, type.circuit);
   check_sector_count(request.vanilla_proofs.size(), type.circuit);
-  std::vector<Sector> sectors = read_sectors(request, type, pool);
+  std::vector<Sector> sectors = without_copies(read_sectors(request, type, pool), request);
+  if (request.kind == ProofKind::kWindow) refuse_other_type_or_order(sectors, type, request);
   refuse_other_randomness(sectors, type, request.randomness);
   refuse_if_all_faulty(sectors);
 
@@ -200,11 +263,6 @@ Statement read_post(const Request& request, ThreadPool& pool) {
   std::vector<PostSlot> slots;
   slots.reserve(sectors.size());
   for (Sector& sector : sectors) slots.push_back(std::move(sector.slot));
-  if (const auto note = note_on_order(slots)) statement.notes.push_back(*note);
-  if (!is_masked(request.randomness)) {
-    statement.notes.push_back(
-        concat("randomness is not masked, so the chain would reject this proof: ", kMaskRule));
-  }
   if (request.kind == ProofKind::kWinning) slots = one_slot_a_path(std::move(slots[0]));
   statement.input = PostInput{std::move(slots)};
   return statement;

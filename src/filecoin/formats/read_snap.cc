@@ -66,17 +66,19 @@ void check_openings(BincodeReader& reader, const SnapPartition& partition,
   }
 }
 
-// Text in the place of the elements is reported before a shortage of them, because it explains the
-// shortage: a JSON list of all the partitions arrives as one element.
+// Something else in the place of the elements is reported before a shortage of them, because it
+// explains the shortage: a JSON list of all the partitions arrives as one element.
 void check_element_list(const Request& request, CircuitId id) {
   const Shape& shape = shape_of(id);
   const size_t count = request.vanilla_proofs.size();
+  refuse_other_circuits_elements(request, id);
   for (size_t k = 0; count <= shape.partitions && k < count; ++k) {
-    if (!has_count_at(request.vanilla_proofs[k], sizeof(Bytes32), shape.apex_leaves)) {
-      refuse_text_or_archive(request, k);
+    const std::string& bytes = request.vanilla_proofs[k];
+    if (bytes.size() != element_bytes(id) &&
+        !has_count_at(bytes, sizeof(Bytes32), shape.apex_leaves)) {
+      refuse_element(request, k);
     }
   }
-  refuse_other_circuits_elements(request, id);
   if (count != shape.partitions) {
     refuse("vanilla_proofs: ", count == 0 ? "is empty" : concat("has ", count, " partitions"),
            ", but snap ", name_of(id.size), " takes ", shape.partitions);

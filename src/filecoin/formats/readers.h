@@ -9,13 +9,11 @@ Statement read_porep(const Request& request, ThreadPool& pool);
 Statement read_post(const Request& request, ThreadPool& pool);
 Statement read_snap(const Request& request, ThreadPool& pool);
 
-// Reads a request field that holds one scalar as 32 little-endian bytes. If the value is outside
-// the field, `advice` is added to the error's message.
-Fr read_scalar_field(std::string_view name, std::string_view bytes, std::string_view advice = {});
+// Reads a request field that holds one scalar as 32 little-endian bytes.
+Fr read_scalar_field(std::string_view name, std::string_view bytes);
 
-// Fails, saying what it is, if this element of `vanilla_proofs` is text or a compressed file. Call
-// it only for an element that is known to be malformed.
-void refuse_text_or_archive(const Request& request, size_t element);
+// Fails for an element of `vanilla_proofs` that is no vanilla proof at all.
+[[noreturn]] void refuse_element(const Request& request, size_t element);
 
 // Whether `bytes` is long enough to have a u64 at `offset`, and that u64 is `count`.
 bool has_count_at(std::string_view bytes, size_t offset, uint64_t count);

@@ -130,7 +130,7 @@ Request make_sample(CircuitId id, const SampleOptions& options, ThreadPool& pool
 
   if (id.kind == ProofKind::kPorep) {
     request.sector_number = sectors[0];
-    request.vanilla_proof = sample_porep(type, request, options.is_empty, random, pool);
+    request.phase1 = sample_porep(type, request, options.is_empty, random, pool);
   } else if (id.kind == ProofKind::kSnap) {
     request.sector_number = sectors[0];
     fill_snap(request, id, random, pool);

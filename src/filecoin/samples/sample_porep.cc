@@ -9,7 +9,6 @@
 
 #include "base/hash.h"
 #include "filecoin/challenges.h"
-#include "filecoin/formats/phase1.h"
 #include "filecoin/formats/refuse.h"
 #include "filecoin/graph.h"
 #include "math/poseidon.h"
@@ -269,7 +268,7 @@ class SectorWriter {
 std::string sample_porep(const ProofType& seal, const Request& request, bool is_empty,
                          SampleRandom& random, ThreadPool& pool) {
   const SampleSector sector = make_sector(seal, request, is_empty, random, pool);
-  return wrap_phase1(SectorWriter(sector).write(), request.sector_number, request.sector_size);
+  return std::string(SectorWriter(sector).write());
 }
 
 }  // namespace cuzk

@@ -5,7 +5,7 @@
 
 namespace cuzk {
 
-// Returns a `vanilla_proof` for the miner and the sector that `request` names.
+// Returns the JSON of commit phase 1 for the miner and the sector that `request` names.
 std::string sample_porep(const ProofType& seal, const Request& request, bool is_empty,
                          SampleRandom& random, ThreadPool& pool);
 

@@ -11,7 +11,7 @@ using enum ProofKind;
 using enum SectorSize;
 
 std::string contents(const Request& request) {
-  std::string all = request.vanilla_proof;
+  std::string all = request.phase1;
   for (const std::string& element : request.vanilla_proofs) all += element;
   return all;
 }

@@ -6,7 +6,6 @@
 #include "base/quote.h"
 #include "filecoin/formats/base64.h"
 #include "filecoin/formats/json.h"
-#include "filecoin/formats/phase1.h"
 #include "filecoin/formats/readers.h"
 #include "frontends/damocles/raw_json.h"
 
@@ -88,7 +87,7 @@ Request read_c2(std::string_view text) {
                   .registered_proof = *seal,
                   .sector_number = task.parse("sector_id").root().integer(),
                   .miner_id = task.parse("miner_id").root().integer()};
-  request.vanilla_proof = wrap_phase1(phase1, request.sector_number, request.sector_size);
+  request.phase1 = phase1;
   return request;
 }
 
@@ -116,8 +115,6 @@ PostTask read_post_task(ProofKind kind, std::string_view text) {
   PostTask task{.type = read_proof_type(kind, json["proof_type"]),
                 .miner_id = json["miner_id"].integer(),
                 .randomness = json["seed"].digest()};
-  read_scalar_field("task.seed", as_text(task.randomness),
-                    "; the top two bits of its last byte must be cleared");
 
   // Of two entries for one sector the later counts, as in damocles's own processor.
   std::map<uint64_t, PostSector> by_number;

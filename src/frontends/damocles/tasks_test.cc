@@ -26,7 +26,7 @@ TEST(Tasks, AC2BecomesTheRequestThatCurioWouldSend) {
   const Request sample = small_sample(kPorep);
   const auto request = std::get<Request>(read_task(kPorep, task_line(1, c2_task(sample))));
   EXPECT_EQ(request.kind, kPorep);
-  EXPECT_TRUE(request.vanilla_proof == sample.vanilla_proof);
+  EXPECT_TRUE(request.phase1 == sample.phase1);
   EXPECT_EQ(request.registered_proof, 5);
   EXPECT_EQ(request.sector_size, 2048);
   EXPECT_EQ(request.sector_number, sample.sector_number);
@@ -71,8 +71,6 @@ TEST(Tasks, ABadTaskIsRefusedWithItsCause) {
       R"({"c1out":{"registered_proof":"StackedDrg2KiBV1"},"sector_id":1,"miner_id":2})";
   const std::string snap = snap_task({.kind = kSnap, .vanilla_proofs = {"a"}});
   const std::string window = post_task("StackedDrgWindow2KiBV1", {}, {{.number = 1}});
-  Bytes32 unmasked;
-  unmasked.fill(0xff);
   const std::vector<std::tuple<ProofKind, std::string, std::string>> cases = {
       {kPorep, "null", "line.task: is missing"},
       {kPorep, "[]", "task: should have '{' at offset 0"},
@@ -89,7 +87,6 @@ TEST(Tasks, ABadTaskIsRefusedWithItsCause) {
       {kWinning, window, "is no proof type of the stage winning_post"},
       {kWindow, replaced(window, "cache_dir", "x"), "task.replicas[0].cache_dir: is missing"},
       {kWindow, post_task("StackedDrgWindow2KiBV1", {}, {}), "task.replicas: is empty"},
-      {kWindow, post_task("StackedDrgWindow2KiBV1", unmasked, {{}}), "the top two bits"},
       {kWinning, post_task("StackedDrgWinning2KiBV1", {}, {{1}, {2}}), "has 2 sectors"}};
   for (const auto& [kind, task, cause] : cases) EXPECT_THAT(reading(kind, task), Refuses(cause));
 }

@@ -24,12 +24,12 @@ set_source_files_properties("${generated_root}/api/health.pb.cc"
 set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS "-w;-O1")
 
 # The messages and a client, which is all that cuzk-bench needs.
-cuzk_layer(api SOURCES client.cc messages.cc ${generated} USES cuzk_filecoin cuzk_net static_grpc)
+cuzk_layer(api SOURCES client.cc envelope.cc messages.cc ${generated} USES cuzk_filecoin cuzk_net static_grpc)
 add_dependencies(cuzk_api api_sources)
 target_include_directories(cuzk_api SYSTEM PUBLIC "${generated_root}")
 
 # The server uses protobuf and zlib from static_grpc, and nothing of gRPC's own library.
 cuzk_layer(grpc SOURCES call.cc message_reader.cc methods.cc server.cc standard_methods.cc wire.cc
            USES cuzk_api cuzk_observe)
-cuzk_test(grpc SOURCES access_test.cc flood_test.cc message_reader_test.cc messages_test.cc
-          protocol_test.cc server_test.cc USES cuzk_grpc)
+cuzk_test(grpc SOURCES access_test.cc envelope_test.cc flood_test.cc message_reader_test.cc
+          messages_test.cc protocol_test.cc server_test.cc USES cuzk_grpc)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "engine/jobs/job.h"
+#include "frontends/grpc/envelope.h"
 
 namespace cuzk {
 
@@ -20,7 +21,8 @@ Request take_request(v1::SubmitProofRequest& message) {
       .kind = static_cast<ProofKind>(kind),
       .sector_size = message.sector_size(),
       .registered_proof = message.registered_proof(),
-      .vanilla_proof = std::move(*message.mutable_vanilla_proof()),
+      .phase1 = std::move(*message.mutable_vanilla_proof()),
+      .envelope = &kCurioEnvelope,
       .vanilla_proofs = {std::make_move_iterator(elements.begin()),
                          std::make_move_iterator(elements.end())},
       .sector_number = message.sector_number(),
@@ -38,7 +40,10 @@ v1::SubmitProofRequest to_message(Request request) {
   message.set_proof_kind(static_cast<v1::ProofKind>(request.kind));
   message.set_sector_size(request.sector_size);
   message.set_registered_proof(request.registered_proof);
-  message.set_vanilla_proof(std::move(request.vanilla_proof));
+  const bool is_bare = request.kind == ProofKind::kPorep && request.envelope == nullptr;
+  message.set_vanilla_proof(
+      is_bare ? in_curio_envelope(request.phase1, request.sector_number, request.sector_size)
+              : std::move(request.phase1));
   for (std::string& element : request.vanilla_proofs)
     message.add_vanilla_proofs(std::move(element));
   message.set_sector_number(request.sector_number);

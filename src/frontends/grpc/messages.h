@@ -13,7 +13,8 @@ constexpr int kMaxMessageBytes = 256 << 20;
 // Moves the payload out of the message. Fails with kInvalidInput if `proof_kind` names no kind.
 Request take_request(v1::SubmitProofRequest& message);
 
-// Leaves `request_id` and `priority` unset.
+// Puts a PoRep's input in Curio's envelope, unless it is in one. Leaves `request_id` and `priority`
+// unset.
 v1::SubmitProofRequest to_message(Request request);
 
 // Returns the `error_kind` of a job that ended with this error.

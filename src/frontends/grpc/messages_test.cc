@@ -9,7 +9,7 @@ Request request_with_every_field() {
   return {.kind = ProofKind::kWindow,
           .sector_size = 3,
           .registered_proof = 4,
-          .vanilla_proof = "a",
+          .phase1 = "a",
           .vanilla_proofs = {"b", "c"},
           .sector_number = 5,
           .miner_id = 6,
@@ -37,13 +37,14 @@ TEST(Messages, ARequestSurvivesTheRoundTrip) {
 }
 
 TEST(Messages, PayloadsAreMovedNotCopied) {
-  Request request{.vanilla_proof = std::string(1000, 'x'),
+  Request request{.kind = ProofKind::kWindow,
+                  .phase1 = std::string(1000, 'x'),
                   .vanilla_proofs = {std::string(1000, 'y')}};
-  const void* single = request.vanilla_proof.data();
+  const void* single = request.phase1.data();
   const void* element = request.vanilla_proofs[0].data();
   v1::SubmitProofRequest message = to_message(std::move(request));
   const Request back = take_request(message);
-  EXPECT_EQ(back.vanilla_proof.data(), single);
+  EXPECT_EQ(back.phase1.data(), single);
   EXPECT_EQ(back.vanilla_proofs[0].data(), element);
 }
 

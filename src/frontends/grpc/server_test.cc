@@ -71,14 +71,14 @@ TEST_F(Serving, OddBytesStayTextInTheAnswerAndTheLog) {
   EXPECT_THAT(log, testing::Not(HasSubstr(std::string(100, 'c'))));
 }
 
-TEST_F(Serving, AProofThatTheChainWouldRejectIsMadeAndLoggedAsAWarning) {
+TEST_F(Serving, AnOddityThatHarmsNoProofIsLogged) {
   v1::SubmitProofRequest request = sample();
-  request.mutable_vanilla_proofs()->SwapElements(0, 1);
+  request.set_sector_size(7);
   testing::internal::CaptureStdout();
   EXPECT_EQ(client_.prove(request).status(), Answer::COMPLETED);
   client_.status();  // It waits for the job's events.
   EXPECT_THAT(testing::internal::GetCapturedStdout(),
-              testing::ContainsRegex("warning job 1: the sector numbers .* do not ascend"));
+              testing::ContainsRegex("job 1: sector_size is 7"));
 }
 
 TEST_F(Serving, PreloadSaysWhetherTheKeyWasLoaded) {

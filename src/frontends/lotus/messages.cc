@@ -45,17 +45,9 @@ Request request_for(ProofKind kind, const JsonValue& reference) {
           .miner_id = sector.miner};
 }
 
-// The engine takes the same base64 inside a wrapper, so it is not decoded here.
 Request read_commit(const std::vector<JsonValue>& params) {
   Request request = request_for(ProofKind::kPorep, params[0]);
-  const std::string_view encoded = params[1].string();
-  for (const char special : {'"', '\\'}) {
-    if (encoded.find(special) != std::string_view::npos) params[1].refuse("is not base64");
-  }
-  const std::string start = concat(R"({"SectorNum":)", request.sector_number, R"(,"SectorSize":)",
-                                   request.sector_size, R"(,"Phase1Out":")");
-  request.vanilla_proof.reserve(start.size() + encoded.size() + 2);
-  request.vanilla_proof.append(start).append(encoded).append("\"}");
+  request.phase1 = read_bytes(params[1]);
   return request;
 }
 

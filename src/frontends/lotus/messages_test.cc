@@ -68,7 +68,7 @@ TEST(LotusMessages, ACommitCannotWriteIntoItsWrapper) {
   const std::string text = rpc_call(
       "SealCommit2", R"({"ID":{"Miner":1,"Number":7},"ProofType":8},"AAAA\",\"SectorNum\":\"")");
   EXPECT_THAT([&] { read_sealing_call(RpcRequest(text)); },
-              FailsWith(ErrorCode::kInvalidInput, "request.params[1]: is not base64"));
+              FailsWith(ErrorCode::kInvalidInput, "is not base64"));
 }
 
 TEST(LotusMessages, AnUpdateIsRefusedByItsCountOfPartitions) {

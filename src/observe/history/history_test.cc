@@ -38,7 +38,7 @@ std::vector<uint64_t> numbers_in(const std::string& text) {
 }
 
 bool write_vanilla(const Request& request, const std::string& /*id*/, int descriptor) {
-  return write(descriptor, request.vanilla_proof.data(), request.vanilla_proof.size()) >= 0;
+  return write(descriptor, request.phase1.data(), request.phase1.size()) >= 0;
 }
 
 class KeptHistory : public testing::Test {
@@ -229,8 +229,7 @@ TEST_F(KeptHistory, NeverWaitsForADiskThatHangsAndHoldsOnlySoMuchForIt) {
   });
   // Opening the file takes a reader's place, which must not come free after the others are taken.
   history_->flush(std::chrono::minutes(1));
-  const auto request =
-      std::make_shared<Request>(Request{.vanilla_proof = std::string(60 << 20, 0)});
+  const auto request = std::make_shared<Request>(Request{.phase1 = std::string(60 << 20, 0)});
   EXPECT_NE(history_->add(proof(1), request), "");
   EXPECT_NE(history_->add(proof(2), request), "");
   testing::internal::CaptureStdout();
@@ -275,7 +274,7 @@ TEST_F(KeptHistory, KeepsTheLatestRequestsForTheDaemonsUserAlone) {
   std::vector<std::filesystem::path> paths;
   for (JobId number = 0; number <= FailedRequests::kMostFiles; ++number) {
     paths.emplace_back(history_->add(proof(number, 1, unix_time() + number),
-                                     std::make_shared<Request>(Request{.vanilla_proof = "bytes"})));
+                                     std::make_shared<Request>(Request{.phase1 = "bytes"})));
   }
   EXPECT_THAT(read("limit=1"), HasSubstr(paths.back().string()));
   EXPECT_FALSE(exists(paths[0]));

@@ -23,28 +23,21 @@ class MistakenInput : public testing::Test {
     return "accepted";
   }
 
-  // What may arrive in the place of `proof`, each with the words that must describe it.
+  // What may arrive in the place of `proof`, each with how the message shows its start.
   static std::vector<std::pair<std::string, std::string>> mistakes_for(const std::string& proof) {
     using namespace std::string_literals;
     const std::string hex = to_hex(as_bytes(proof));
     const std::string base64 = to_base64(as_bytes(proof));
-    return {
-        {"<!DOCTYPE html>\r\n<title>502 \xe2\x80\x94 Bad Gateway</title>", "an HTML or XML page"},
-        {"\xef\xbb\xbf\n <html>", R"(an HTML or XML page (it starts with "<html>"))"},
-        {"404 page not found\n", R"(plain text (it starts with "404 page not found\x0a"))"},
-        {hex + "\n", "hex text"},
-        {"0x" + hex, "hex text"},
-        {base64, "base64 text"},
-        {base64.substr(0, 76) + "\r\n" + base64.substr(76), "base64 text"},
-        {"\xff\xfe{\0\"\0"s, "UTF-16 text"},
-        {"\x1f\x8b\x08\0\0\0\0\0\0\x03"s + proof, "compressed with gzip"},
-        {"\x28\xb5\x2f\xfd\x04\x58\0"s + proof, "compressed with zstd"},
-        {"\xfd\x37zXZ\0"s + proof, "compressed with xz"},
-        {"\x04\x22\x4d\x18"s + proof, "compressed with lz4"},
-        {"BZh91AY&SY\x01"s + proof, "compressed with bzip2"},
-        {"PK\x03\x04"s + proof, "compressed with zip"}};
+    return {{"<!DOCTYPE html>\r\n<title>502 \xe2\x80\x94 Bad Gateway</title>", "<!DOCTYPE html>"},
+            {"404 page not found\n", R"(404 page not found\x0a")"},
+            {hex + "\n", hex.substr(0, 32) + '"'},
+            {base64, base64.substr(0, 32) + '"'},
+            {"\xff\xfe{\0\"\0"s, R"(\xff\xfe{\x00)"},
+            {"\x1f\x8b\x08\0\0\0\0\0\0\x03"s + proof, R"(\x1f\x8b)"}};
   }
 
+  const std::string advice_ =
+      " (uncompressed, and not in hex, base64 or UTF-16): it starts with \"";
   ThreadPool pool_{2};
 };
 
@@ -53,35 +46,32 @@ TEST_F(MistakenInput, AnElementIsDescribedAndBlamesNoSector) {
     Request request = sample(kind);
     std::string& element = request.vanilla_proofs.back();
     auto mistakes = mistakes_for(element);
-    mistakes.emplace_back("[\"" + to_base64(as_bytes(element)).substr(0, 999), "JSON (it starts");
+    mistakes.emplace_back("[\"" + to_base64(as_bytes(element)).substr(0, 999), R"([\x22)");
     for (const auto& [bytes, description] : mistakes) {
       element = bytes;
-      EXPECT_THAT(refusal(request), testing::StartsWith(concat(
-                                        "vanilla_proofs[", request.vanilla_proofs.size() - 1,
-                                        "]: is not a binary vanilla proof: it is ", description)));
+      EXPECT_THAT(refusal(request),
+                  testing::StartsWith(concat("vanilla_proofs[", request.vanilla_proofs.size() - 1,
+                                             "]: is not a binary vanilla proof for ", name_of(kind),
+                                             advice_, description)));
     }
   }
 }
 
 TEST_F(MistakenInput, APorepInputIsDescribed) {
   Request request = sample(ProofKind::kPorep);
-  const std::string good = request.vanilla_proof;
+  const std::string good = request.phase1;
   for (const auto& [bytes, description] : mistakes_for(good)) {
-    request.vanilla_proof = bytes;
+    request.phase1 = bytes;
     EXPECT_THAT(refusal(request),
-                testing::StartsWith("vanilla_proof: is not JSON: it is " + description));
-    request.vanilla_proof =
-        concat(R"({"SectorNum":1,"SectorSize":2,"Phase1Out":")", to_base64(as_bytes(bytes)), "\"}");
-    EXPECT_THAT(refusal(request),
-                testing::StartsWith("vanilla_proof.Phase1Out: is not JSON: it is " + description));
+                testing::StartsWith("phase1: is not JSON" + advice_ + description));
   }
-  request.vanilla_proof = good.substr(0, 1000) + "\n";
+  request.phase1 = good.substr(0, 1000) + "\n";
   EXPECT_THAT(refusal(request), testing::EndsWith("it is cut short"));
 }
 
 TEST_F(MistakenInput, TextExplainsWhyPartitionsAreMissing) {
   const Request request{.kind = ProofKind::kSnap, .registered_proof = 3, .vanilla_proofs = {"[]"}};
-  EXPECT_THAT(refusal(request), testing::HasSubstr("it is JSON"));
+  EXPECT_THAT(refusal(request), testing::HasSubstr(R"(it starts with "[]")"));
 }
 
 TEST_F(MistakenInput, OtherBytesBlameNoSectorEither) {
@@ -90,15 +80,14 @@ TEST_F(MistakenInput, OtherBytesBlameNoSectorEither) {
   Random random(5);
   std::string noise(good.size(), '\0');
   for (char& byte : noise) byte = static_cast<char>(random());
-  for (const auto& [bytes, message] : std::vector<std::pair<std::string, std::string>>{
-           {"", "vanilla_proofs[1]: is empty"},
-           {good.substr(0, 47), "vanilla_proofs[1].sector_id: is cut short after 47 bytes"},
-           {std::string(good.size(), '\0'), "vanilla_proofs[1]: is not a PoSt vanilla proof: all"},
-           {good.substr(8), "vanilla_proofs[1]: is not a PoSt vanilla proof: it lacks"},
-           {noise, "vanilla_proofs[1]: is not a PoSt vanilla proof: it lacks"}}) {
+  for (const std::string& bytes :
+       {good.substr(0, 47), std::string(good.size(), '\0'), good.substr(8), noise}) {
     request.vanilla_proofs[1] = bytes;
-    EXPECT_THAT(refusal(request), testing::StartsWith(message));
+    EXPECT_THAT(refusal(request),
+                testing::StartsWith("vanilla_proofs[1]: is not a binary vanilla"));
   }
+  request.vanilla_proofs[1] = "";
+  EXPECT_EQ(refusal(request), "vanilla_proofs[1]: is empty");
 }
 
 TEST_F(MistakenInput, AnElementWithEitherCountStillNamesItsSector) {
