@@ -4,11 +4,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <mutex>
+#include <atomic>
 #include <thread>
 
 #include "base/file.h"
 #include "filecoin/published_keys.h"
+#include "support/gate.h"
 #include "support/testing.h"
 
 namespace cuzk {
@@ -25,7 +26,8 @@ class KeyFetch : public testing::Test {
     size_t cuts_after = SIZE_MAX;  // An answer's body ends after this many bytes.
     size_t cut_answers = SIZE_MAX;
     bool ignores_ranges = false;
-    bool is_broken = false;
+    int failure = 0;            // If it is set, every answer has this status.
+    std::string authorization;  // If it is set, a request without it has status 401.
     std::string instead_of_vk;
     std::function<void()> on_params = [] {};
     std::vector<size_t> offsets;  // The .params was asked for from these offsets.
@@ -40,7 +42,8 @@ class KeyFetch : public testing::Test {
                   getsockname(listener_, generic, &length),
               0);
     // The quote must reach the server as it is.
-    options_.url = concat("http://127.0.0.1:", ntohs(address.sin_port), "/it's");
+    host_ = concat("127.0.0.1:", ntohs(address.sin_port));
+    options_.sources = {concat("http://", host_, "/it's")};
     thread_ = std::jthread([this] {
       for (int peer = 0; (peer = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
         answer(peer);
@@ -74,8 +77,14 @@ class KeyFetch : public testing::Test {
                                : server_.instead_of_vk.empty() ? vk_
                                                                : server_.instead_of_vk;
     const bool is_cut = is_params && server_.offsets.size() <= server_.cut_answers;
-    std::string text = "HTTP/1.1 404 Not Found\r\n\r\n";
-    if (!server_.is_broken && (is_params || asks_for(key_.vk)) && from < whole.size()) {
+    ++requests_;
+    const int failure =
+        head.find(server_.authorization) == std::string::npos ? 401 : server_.failure;
+    std::string text = concat("HTTP/1.1 ", failure == 0 ? 404 : failure, " No\r\n\r\n");
+    if (head.starts_with("GET /busy/")) text = "HTTP/1.1 503 Busy\r\n\r\n";
+    if (head.starts_with("GET /page/"))
+      text = "HTTP/1.1 200 OK\r\n\r\n<html>This is not a key.</html>";
+    if (failure == 0 && (is_params || asks_for(key_.vk)) && from < whole.size()) {
       text = concat(from == 0 ? "HTTP/1.1 200 OK"
                               : concat("HTTP/1.1 206 Partial Content\r\nContent-Range: bytes ",
                                        from, '-', whole.size() - 1, '/', whole.size()),
@@ -100,7 +109,7 @@ class KeyFetch : public testing::Test {
     EXPECT_THAT(fetch(), testing::EndsWith("key: ok\n"));
     EXPECT_EQ(read_file(options_.folder / "k.vk"), vk_);
     EXPECT_TRUE(read_file(path_) == params_);
-    EXPECT_FALSE(exists(partial_));
+    EXPECT_FALSE(exists(partial_) || exists(paused_));
   }
 
   void expect_failure(const std::string& cause) {
@@ -116,6 +125,9 @@ class KeyFetch : public testing::Test {
   FetchOptions options_{.folder = folder_.path() / "keys", .retry_pause = {}};
   const std::filesystem::path path_ = options_.folder / "k.params";
   const std::filesystem::path partial_ = options_.folder / "k.params.fetching";
+  const std::filesystem::path paused_ = options_.folder / "k.params.part";
+  std::string host_;
+  std::atomic<int> requests_ = 0;
   Server server_{params_};
   const int listener_ = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
   std::jthread thread_;
@@ -131,21 +143,21 @@ TEST_F(KeyFetch, DownloadsOnceAndNamesAFileOnlyWhenItIsWhole) {
 
 TEST_F(KeyFetch, TakesFilesByNameFromAMirror) {
   options_.is_by_name = true;
-  options_.url += '/';
+  options_.sources[0] += '/';
   expect_success();
 }
 
 TEST_F(KeyFetch, ResumesWhatAnEarlierRunLeft) {
   server_.cuts_after = 30'000;
-  server_.on_params = [&] { server_.is_broken = server_.offsets.size() > 1; };
-  expect_failure("gave only 30000 of 100017 bytes");
-  EXPECT_FALSE(exists(path_));
+  server_.on_params = [&] { server_.failure = server_.offsets.size() > 1 ? 503 : 0; };
+  expect_failure("gave only 30000 of 100017 bytes (HTTP status 503); run this again");
+  EXPECT_FALSE(exists(path_) || exists(partial_));
   server_ = {params_};
   expect_success();
   EXPECT_THAT(server_.offsets, ElementsAre(30'000));
 
   rename(path_, partial_);
-  server_ = {.is_broken = true};
+  server_ = {.failure = 503};
   expect_success();
 }
 
@@ -166,7 +178,7 @@ TEST_F(KeyFetch, KeepsNothingOfWrongContent) {
            {params_ + std::string(size_t{17} << 20, 'c'), "too long"}}) {
     server_.params = content;
     expect_failure(cause);
-    EXPECT_FALSE(exists(path_) || exists(partial_));
+    EXPECT_FALSE(exists(path_) || exists(partial_) || exists(paused_));
   }
 }
 
@@ -207,9 +219,66 @@ TEST_F(KeyFetch, LeavesTheFilesOfOthersAlone) {
   EXPECT_EQ(read_file(path_), "begun meanwhile");
 
   std::filesystem::remove(path_.string() + ".aria2");
-  EXPECT_TRUE(exists(partial_));
+  EXPECT_TRUE(exists(paused_));
   write_file(path_, params_);
   expect_success();
+}
+
+TEST_F(KeyFetch, TriesTheSourcesInOrderAndAsksOnceForAFileThatIsAbsent) {
+  const std::string good = options_.sources[0];
+  options_.sources = {concat("http://", host_, "/absent")};
+  expect_failure("/absent/QmV is absent: that source lacks the file (HTTP status 404)");
+  EXPECT_EQ(requests_.exchange(0), 1);
+
+  for (const char* name : {"/busy", "/page"})
+    options_.sources.push_back(concat("http://", host_, name));
+  options_.sources.push_back(good);
+  options_.sources.push_back(good);
+  expect_success();
+  EXPECT_EQ(requests_, 2 * (1 + 4 + 1 + 1));
+}
+
+TEST_F(KeyFetch, DoesNotBlameASourceForTheBytesOfAnEarlierOne) {
+  create_directories(options_.folder);
+  write_file(paused_, vk_ + "wrong");
+  expect_success();
+  EXPECT_THAT(server_.offsets, ElementsAre(vk_.size() + 5, 0));
+}
+
+TEST_F(KeyFetch, SendsAPasswordButNeverPrintsIt) {
+  server_.authorization = "Basic dXNlcjpzZWNyZXRAeA==";  // This is "user:secret@x".
+  testing::internal::CaptureStderr();
+  for (const char* start :
+       {"http://user:secret@", "ftp://user:secret@", "user:secret@", "http://user:secret/x@",
+        "http://user:x@secret/x@", "http://user:1#secret@", "http://user:secret\n@"}) {
+    options_.sources.assign(2, concat(start, host_, "/it's"));
+    EXPECT_THAT(fetch(), AllOf(HasSubstr("error: "), Not(HasSubstr("secret")))) << start;
+  }
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              AllOf(HasSubstr("HTTP status 401"), Not(HasSubstr("secret"))));
+  options_.sources = {concat(" http://user:secret@x@", host_, "/it's\r\n")};
+  expect_success();
+}
+
+TEST_F(KeyFetch, AnInterruptionLeavesNothingToWaitForAndLosesNoByte) {
+  for (const size_t had : {0, 30'000}) {
+    const std::stop_source stop;
+    options_.stop = stop.get_token();
+    Gate returned;
+    server_ = {.params = params_, .cuts_after = had};
+    server_.on_params = [&] {
+      if (had > 0 && server_.offsets.size() == 1) return;
+      EXPECT_TRUE(exists(partial_));
+      stop.request_stop();
+      returned.wait();
+    };
+    const int before = requests_;
+    EXPECT_THAT(fetch(), testing::EndsWith("interrupted; run this again to go on"));
+    returned.open();
+    eventually([&] { return requests_ == before + 2; });
+    EXPECT_FALSE(exists(partial_));
+    EXPECT_EQ(exists(paused_) ? file_size(paused_) : 0, had);
+  }
 }
 
 TEST_F(KeyFetch, RunsOnceAtATime) {
@@ -222,7 +291,7 @@ TEST_F(KeyFetch, RunsOnceAtATime) {
 TEST_F(KeyFetch, ChecksTheRoomAndTheUrlFirst) {
   key_.params.bytes = uint64_t{1} << 60;
   EXPECT_THAT(fetch(), testing::StartsWith("error: these keys need "));
-  options_.url.erase(0, 7);
+  options_.sources[0].erase(0, 7);
   EXPECT_THAT(fetch(), HasSubstr("must start with http://"));
   EXPECT_TRUE(is_empty(options_.folder));
 }

@@ -97,4 +97,10 @@ WantedKey wanted_key(CircuitId id) {
            sources.params.bytes}};
 }
 
+// Lotus and Forest use the first two. Curio uses the third, which now redirects to the first.
+std::vector<std::string> public_gateways() {
+  return {"https://filecoin-proofs.chainsafe.dev/ipfs/", "https://vault.ezpdpz.net/ipfs/",
+          "https://proofs.filecoin.io/ipfs/"};
+}
+
 }  // namespace cuzk

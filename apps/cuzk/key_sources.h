@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "filecoin/catalog.h"
 
@@ -21,5 +22,8 @@ struct WantedKey {
 };
 
 WantedKey wanted_key(CircuitId id);
+
+// Returns the gateways that have the files by CID, in the order in which to try them.
+std::vector<std::string> public_gateways();
 
 }  // namespace cuzk

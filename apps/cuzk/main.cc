@@ -9,6 +9,7 @@
 #include "cuzk/processor.h"
 #include "cuzk/program.h"
 #include "cuzk/version.h"
+#include "daemon/signals.h"
 
 namespace cuzk {
 namespace {
@@ -122,23 +123,27 @@ void add_fetch_command(CLI::App& keys) {
   struct Flags {
     CircuitsArguments circuits;
     std::string folder;
-    std::string gateway = "https://proofs.filecoin.io/ipfs/";
+    std::string gateway;
     std::optional<std::string> mirror;
   };
   const auto flags = std::make_shared<Flags>();
   CLI::App& command = *keys.add_subcommand("fetch", "Download the published keys");
   flags->circuits.add_to(command)->required();
   command.add_option("--keys", flags->folder, "The folder of key files")->required();
-  command.add_option("--gateway", flags->gateway, "An IPFS gateway, which has the files by CID")
-      ->envname("IPFS_GATEWAY")
-      ->capture_default_str();
+  command
+      .add_option("--gateway", flags->gateway, "An IPFS gateway to use in place of the public ones")
+      ->envname("IPFS_GATEWAY");
   command.add_option("--mirror", flags->mirror, "Instead, a web folder that has them by name");
   command.callback([flags] {
     std::vector<WantedKey> wanted;
     for (const CircuitId id : flags->circuits.ids()) wanted.push_back(wanted_key(id));
-    fetch_keys(wanted,
-               {flags->folder, flags->mirror.value_or(flags->gateway), flags->mirror.has_value()},
-               std::cout);
+    FetchOptions options{.folder = flags->folder,
+                         .sources = public_gateways(),
+                         .is_by_name = flags->mirror.has_value(),
+                         .stop = stop_on_signal()};
+    if (flags->mirror || !flags->gateway.empty())
+      options.sources = {flags->mirror.value_or(flags->gateway)};
+    fetch_keys(wanted, options, std::cout);
   });
 }
 
