@@ -1,6 +1,6 @@
-# Each function test_<name> in these files is the test e2e.<name>.
-foreach(file cases.sh curio.sh deploying.sh lotus.sh page.sh remembering.sh starting.sh surviving.sh
-             venus.sh watching.sh)
+# Each function test_<name> in the scripts here is the test e2e.<name>.
+file(GLOB files CONFIGURE_DEPENDS *.sh)
+foreach(file IN LISTS files)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   file(STRINGS ${file} found REGEX "^test_[a-z0-9_]+\\(\\)")
   list(APPEND names ${found})
