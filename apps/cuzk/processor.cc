@@ -7,6 +7,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "base/log.h"
 #include "base/quantity.h"
 #include "frontends/damocles/processor.h"
 #include "frontends/grpc/client.h"
@@ -63,23 +64,30 @@ bool is_worth_repeating(const v1::AwaitProofResponse& answer) {
          answer.error_kind() == v1::ERROR_KIND_STOPPING;
 }
 
-void run_processor_command(const ProcessorFlags& flags) {
-  damocles::ProcessorOptions options{.kind = parse_proof_kind(flags.stage)};
-  if (flags.read_timeout) options.reading.per_sector = parse_duration(*flags.read_timeout);
-  require(options.reading.per_sector.count() > 0, ErrorCode::kInvalidInput,
-          "--read-timeout must be more than zero");
-  const Address address = Address::parse(flags.address);
+damocles::Streams standard_streams() {
   // A closed log must not end the process, since damocles-manager never starts it again.
   std::signal(SIGPIPE, SIG_IGN);
-  allow_many_open_files();
+  write_lines_in_background();
   exit_when_nobody_reads();
+  return {STDIN_FILENO, std::cout, write_to_standard_error};
+}
+
+void run_processor_command(const ProcessorFlags& flags) {
+  damocles::ProcessorOptions options{.kind = parse_proof_kind(flags.stage)};
+  if (flags.read_timeout) options.read_timeout = parse_duration(*flags.read_timeout);
+  require(options.read_timeout.count() > 0, ErrorCode::kInvalidInput,
+          "--read-timeout must be more than zero");
+  const Address address = Address::parse(flags.address);
+  allow_many_open_files();
+  const damocles::Streams streams = standard_streams();
   // gRPC and Poseidon's constants are set up now, so that no WinningPoSt has to wait for them.
   const Client keeps_grpc_started(address);
   const std::jthread warm_up([] { Poseidon::get(8); });
   const auto prove = [&](const std::string& request_id, const Request& request) {
     return prove_at(address, request_id, request);
   };
-  damocles::run_processor(options, prove, STDIN_FILENO, std::cout, std::cerr);
+  damocles::run_processor(options, prove, streams);
+  flush_lines();
 }
 
 }  // namespace cuzk

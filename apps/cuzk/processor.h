@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "frontends/damocles/stage.h"
 #include "frontends/grpc/messages.h"
 
 namespace cuzk {
@@ -15,9 +16,13 @@ struct ProcessorFlags {
   std::optional<std::string> read_timeout;  // It is a time such as "2m".
 };
 
-// A job is sent again if the daemon dropped it in order to stop, or if a device failed it. It is
-// not sent again if its input is bad, an operator cancelled it, or the answer has no `error_kind`.
+// A job is sent again if the daemon dropped it in order to stop, or if a device failed it. After
+// other trouble of its own, the daemon has tried a PoSt again by itself.
 bool is_worth_repeating(const v1::AwaitProofResponse& answer);
+
+// Call it once. From then on the process ends when nobody reads its answers, and drops the log's
+// lines when nobody reads those. Call flush_lines() before the process ends.
+damocles::Streams standard_streams();
 
 // Returns at the end of standard input.
 void run_processor_command(const ProcessorFlags& flags);

@@ -1,4 +1,4 @@
-// Writes indented JSON from nested calls, so that the code has the shape of its output.
+// Writes JSON from nested calls, so that the code has the shape of its output.
 #pragma once
 
 #include <rapidjson/prettywriter.h>
@@ -6,17 +6,20 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace cuzk {
 
-// A value is a number, a bool, text, an optional one of those, or a function that writes one.
-class JsonWriter {
- public:
-  explicit JsonWriter(unsigned indent) {
-    writer_.SetIndent(' ', indent);
-    writer_.SetMaxDecimalPlaces(3);
-  }
+// This is text that is JSON already.
+struct RawJson {
+  std::string_view text;
+};
 
+// A value is a number, a bool, text, null, RawJson, a vector or an optional one of those, or a
+// function that writes one.
+template <class Writer>
+class JsonWriterOn {
+ public:
   // Takes a name, its value, the next name, and so on.
   template <class... Fields>
   void object(const Fields&... fields) {
@@ -64,6 +67,10 @@ class JsonWriter {
       writer_.Uint64(item);
     } else if constexpr (std::is_floating_point_v<T>) {
       writer_.Double(item);
+    } else if constexpr (std::is_null_pointer_v<T>) {
+      writer_.Null();
+    } else if constexpr (std::is_same_v<T, RawJson>) {
+      writer_.RawValue(item.text.data(), item.text.size(), rapidjson::kObjectType);
     } else {
       const std::string_view text = item;
       writer_.String(text.empty() ? "" : text.data(), text.size());
@@ -73,12 +80,45 @@ class JsonWriter {
   void value(const std::optional<T>& item) {
     item ? value(*item) : static_cast<void>(writer_.Null());
   }
+  template <class T>
+  void value(const std::vector<T>& items) {
+    array(items, [this](const T& item) { this->value(item); })();
+  }
 
-  std::string text() const { return std::string(buffer_.GetString()) + '\n'; }
+  std::string written() const { return {buffer_.GetString(), buffer_.GetSize()}; }
 
- private:
+ protected:
   rapidjson::StringBuffer buffer_;
-  rapidjson::PrettyWriter<rapidjson::StringBuffer> writer_{buffer_};
+  Writer writer_{buffer_};
 };
+
+// It indents, for people to read.
+class JsonWriter : public JsonWriterOn<rapidjson::PrettyWriter<rapidjson::StringBuffer>> {
+ public:
+  explicit JsonWriter(unsigned indent) {
+    writer_.SetIndent(' ', indent);
+    writer_.SetMaxDecimalPlaces(3);
+  }
+
+  std::string text() const { return written() + '\n'; }
+};
+
+// It writes no spaces and no line breaks, and so do the two functions below.
+using JsonLineWriter = JsonWriterOn<rapidjson::Writer<rapidjson::StringBuffer>>;
+
+template <class T>
+std::string json_of(const T& value) {
+  JsonLineWriter writer;
+  writer.value(value);
+  return writer.written();
+}
+
+// Takes a name, its value, the next name, and so on.
+template <class... Fields>
+std::string json_object(const Fields&... fields) {
+  JsonLineWriter writer;
+  writer.object(fields...);
+  return writer.written();
+}
 
 }  // namespace cuzk

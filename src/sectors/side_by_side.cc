@@ -1,98 +1,141 @@
 #include "sectors/side_by_side.h"
 
-#include <deque>
-#include <map>
-
 #include "base/error.h"
 
 namespace cuzk {
 namespace {
 
-// A read that has ended. If it failed or ran out of time, `hash` throws the reason.
-struct EndedRead {
-  size_t index;
-  SectorHashing hash;
-};
+// A sector's two folders may be on different mounts, and it needs both.
+std::vector<std::string> places_of(std::span<const SectorRead> reads) {
+  std::vector<std::string> places;
+  for (const SectorRead& read : reads) {
+    places.push_back(concat(read.files.sealed.parent_path(),
+                            (read.files.cache / "").parent_path().parent_path()));
+  }
+  return places;
+}
+
+template <class Body>
+std::optional<ReadFailure> judged(const SectorRead& read, const Body& body) try {
+  body();
+  return std::nullopt;
+} catch (const std::exception& error) {
+  return ReadFailure{verdict_on_files(error, read.files.cache), error.what()};
+}
 
 // It is shared with the reading threads, since an abandoned one outlives read_side_by_side.
 class SectorReaders : public std::enable_shared_from_this<SectorReaders> {
  public:
   SectorReaders(std::span<const SectorRead> reads, const ReadLimits& limits, const Clock& clock)
-      : reads_(reads), limits_(limits), clock_(clock) {}
+      : reads_(reads),
+        clock_(clock),
+        reading_(reads.size(), places_of(reads), limits, clock.now()),
+        outcomes_(reads.size()) {}
 
-  // Starts as many reads as the limits allow, and waits for any one of them to end.
-  EndedRead next() {
+  // Hashes what has been read, until every sector is settled. Several threads run this at once.
+  void work() {
     std::unique_lock lock(mutex_);
-    for (;;) {
-      abandon_overdue();
-      for (size_t counted = ended_.size() + count_answering();
-           counted < limits_.at_once && started_ < reads_.size(); ++counted) {
-        start_one();
+    while (true) {
+      const Milliseconds wake_at = advance();
+      if (reading_.is_done()) return changed_.notify_all();
+      if (unhashed_.empty()) {
+        changed_.wait_for(lock, clock_.nap_before(wake_at));
+        continue;
       }
-      if (!ended_.empty()) break;
-      read_ended_.wait_for(lock, std::min(limits_.patience, limits_.per_sector) / 4);
+      const Unhashed next = std::move(unhashed_.front());
+      unhashed_.pop_front();
+      if (!unhashed_.empty()) changed_.notify_one();
+      lock.unlock();
+      const auto failure = judged(reads_[next.ask.sector],
+                                  [&] { outcomes_[next.ask.sector].element = next.hash(); });
+      lock.lock();
+      if (failure) {
+        reading_.failed(next.ask.id, *failure, clock_.now());
+      } else {
+        reading_.passed(next.ask.id);
+      }
     }
-    EndedRead read = std::move(ended_.front());
-    ended_.pop_front();
-    return read;
+  }
+
+  std::vector<SectorOutcome> finish() {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [sector, failure] : reading_.failures()) outcomes_[sector].failure = failure;
+    return std::move(outcomes_);
   }
 
  private:
+  using Watch = std::shared_ptr<ReadWatch>;
   struct Running {
-    std::shared_ptr<ReadWatch> watch;
+    PartitionReading::Ask ask;
     Milliseconds deadline;
   };
+  struct Unhashed {
+    PartitionReading::Ask ask;
+    SectorHashing hash;
+  };
 
-  size_t count_answering() const {
-    return std::ranges::count_if(running_, [&](const auto& entry) {
-      return entry.second.watch->idle_time() < limits_.patience;
+  // Returns when it must be called again. It needs the lock.
+  Milliseconds advance() {
+    const Milliseconds now = clock_.now();
+    std::erase_if(running_, [&](const auto& entry) {
+      const auto& [watch, read] = entry;
+      reading_.heard(read.ask.id, now - watch->idle_time());
+      if (now < read.deadline) return false;
+      reading_.failed(
+          read.ask.id,
+          {Verdict::kTheirsForNow,
+           concat(watch->current_file(), " was still being read after ",
+                  read.ask.time_limit.count() / 1000, " s; its storage is hung or too slow")},
+          now);
+      return true;
     });
-  }
-
-  void abandon_overdue() {
-    // The reads started in the order of their indices, so the first is the oldest.
-    while (!running_.empty() && clock_.now() >= running_.begin()->second.deadline) {
-      const auto oldest = running_.extract(running_.begin());
-      const std::string message =
-          concat(oldest.mapped().watch->current_file(), " was still being read after ",
-                 limits_.per_sector.count() / 1000, " s; its storage is hung or too slow");
-      ended_.push_back(
-          {oldest.key(), [message]() -> std::string { throw Error(ErrorCode::kIo, message); }});
-    }
-  }
-
-  void start_one() {
-    const auto watch = std::make_shared<ReadWatch>();
-    const Milliseconds deadline = clock_.now() + limits_.per_sector;
-    std::thread([self = shared_from_this(), index = started_, read = reads_[started_], watch] {
-      SectorHashing hash;
-      try {
-        hash = read(*watch);
-      } catch (...) {
-        hash = [error = std::current_exception()]() -> std::string {
-          std::rethrow_exception(error);
-        };
+    const PartitionReading::Step step = reading_.advance(now);
+    std::erase_if(running_, [&](const auto& entry) {
+      return std::ranges::count(step.dropped, entry.second.ask.id) > 0;
+    });
+    Milliseconds wake_at = step.wake_at;
+    for (const PartitionReading::Ask& ask : step.asks) {
+      if (const auto failure = judged(reads_[ask.sector], [&] { start(ask, now); })) {
+        reading_.failed(ask.id, *failure, now);
+        wake_at = now;
       }
-      self->end(index, std::move(hash));
+    }
+    for (const auto& entry : running_) wake_at = std::min(wake_at, entry.second.deadline);
+    return wake_at;
+  }
+
+  void start(const PartitionReading::Ask& ask, Milliseconds now) {
+    const Watch watch = std::make_shared<ReadWatch>();
+    std::thread([self = shared_from_this(), read = reads_[ask.sector], watch] {
+      SectorHashing hash;
+      const auto failure = judged(read, [&] { hash = read.read(*watch); });
+      self->end(watch, std::move(hash), failure);
     }).detach();
-    running_.emplace(started_++, Running{watch, deadline});
+    running_.emplace(watch, Running{ask, now + ask.time_limit});
   }
 
-  void end(size_t index, SectorHashing hash) {
+  void end(const Watch& watch, SectorHashing hash, const std::optional<ReadFailure>& failure) {
     const std::lock_guard lock(mutex_);
-    if (running_.erase(index) == 0) return;  // It was abandoned.
-    ended_.push_back({index, std::move(hash)});
-    read_ended_.notify_one();
+    const auto entry = running_.extract(watch);
+    if (!entry) return;  // It was abandoned, so the clock may be gone.
+    const PartitionReading::Ask& ask = entry.mapped().ask;
+    if (failure) {
+      reading_.failed(ask.id, *failure, clock_.now());
+    } else {
+      reading_.arrived(ask.id, clock_.now());
+      unhashed_.push_back({ask, std::move(hash)});
+    }
+    changed_.notify_one();
   }
 
-  const std::span<const SectorRead> reads_;  // Only next() may use it.
-  const ReadLimits limits_;
-  const Clock& clock_;  // Only next() may use it.
+  const std::span<const SectorRead> reads_;
+  const Clock& clock_;
   std::mutex mutex_;
-  std::condition_variable read_ended_;
-  size_t started_ = 0;
-  std::map<size_t, Running> running_;
-  std::deque<EndedRead> ended_;
+  std::condition_variable changed_;
+  PartitionReading reading_;
+  std::map<Watch, Running> running_;
+  std::deque<Unhashed> unhashed_;
+  std::vector<SectorOutcome> outcomes_;
 };
 
 }  // namespace
@@ -101,16 +144,9 @@ std::vector<SectorOutcome> read_side_by_side(std::span<const SectorRead> reads,
                                              const ReadLimits& limits, ThreadPool& pool,
                                              const Clock& clock) {
   const auto readers = std::make_shared<SectorReaders>(reads, limits, clock);
-  std::vector<SectorOutcome> outcomes(reads.size());
-  pool.for_each(reads.size(), [&](size_t /*turn*/) {
-    const EndedRead read = readers->next();
-    try {
-      outcomes[read.index].element = read.hash();
-    } catch (const Error& error) {
-      outcomes[read.index].fault = error.what();
-    }
-  });
-  return outcomes;
+  // With few sectors, the pool's other threads stay free to help with the hashing of each.
+  pool.for_each(std::min(pool.size(), reads.size()), [&](size_t /*turn*/) { readers->work(); });
+  return readers->finish();
 }
 
 }  // namespace cuzk

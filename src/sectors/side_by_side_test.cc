@@ -3,6 +3,7 @@
 #include <atomic>
 #include <future>
 
+#include "base/system_failure.h"
 #include "support/gate.h"
 #include "support/manual_clock.h"
 #include "support/testing.h"
@@ -12,12 +13,26 @@ namespace {
 
 using namespace std::chrono_literals;
 
+using Read = std::function<SectorHashing(ReadWatch&)>;
+
+std::vector<SectorOutcome> read_all(const std::vector<Read>& functions, const ReadLimits& limits,
+                                    ThreadPool& pool, const Clock& clock = Clock::real()) {
+  std::vector<SectorRead> reads;
+  reads.reserve(functions.size());
+  for (const Read& read : functions) reads.push_back({{}, read});
+  return read_side_by_side(reads, limits, pool, clock);
+}
+
+std::string cause_of(const SectorOutcome& outcome) {
+  return outcome.failure ? outcome.failure->cause : "";
+}
+
 SectorHashing giving(const std::string& element) {
   return [element] { return element; };
 }
 
 // Stands for a file on a mount that does not answer until `mount` is ready.
-SectorRead hung_read(
+Read hung_read(
     const std::string& file, const std::shared_future<void>& mount,
     const std::function<void()>& on_hanging = [] {}) {
   return [file, mount, on_hanging](ReadWatch& watch) {
@@ -38,9 +53,9 @@ TEST(SideBySide, AHungMountCostsOnlyItsOwnSectors) {
   const auto settle = [&] {
     if (++settled == 12) clock.advance(2s);
   };
-  std::vector<SectorRead> reads(12);
+  std::vector<Read> reads(12);
   for (int i = 0; i < 12; ++i) {
-    const SectorRead sound = [i, settle](ReadWatch&) -> SectorHashing {
+    const Read sound = [i, settle](ReadWatch&) -> SectorHashing {
       return [i, settle] {
         settle();
         return concat(i);
@@ -50,34 +65,34 @@ TEST(SideBySide, AHungMountCostsOnlyItsOwnSectors) {
   }
   ThreadPool pool(2);
   const auto outcomes =
-      read_side_by_side(reads, {.per_sector = 2s, .at_once = 2, .patience = 10ms}, pool, clock);
+      read_all(reads, {.per_sector = 2s, .at_once = 2, .patience = 10ms}, pool, clock);
   mount.set_value();
   for (int i = 0; i < 12; ++i) {
     const std::string fault =
         concat("/nfs/", i, " was still being read after 2 s; its storage is hung or too slow");
-    EXPECT_EQ(outcomes[i].fault, i % 3 == 2 ? "" : fault);
+    EXPECT_EQ(cause_of(outcomes[i]), i % 3 == 2 ? "" : fault);
     EXPECT_EQ(outcomes[i].element, i % 3 == 2 ? concat(i) : "");
   }
 }
 
-// Only the last sector releases the others, so it must start while they fill every place.
+// The mount answers only once all five hang, so three must start while two fill every place.
 TEST(SideBySide, SectorsBehindSilentOnesDoNotWaitForTheirLimit) {
   const auto mount = std::make_shared<std::promise<void>>();
-  std::vector<SectorRead> reads(4, hung_read("file", mount->get_future()));
-  reads.emplace_back([mount](ReadWatch&) {
-    mount->set_value();
-    return giving("last");
-  });
+  std::atomic<int> hanging = 0;
+  const std::vector<Read> reads(5, hung_read("file", mount->get_future(), [&hanging, mount] {
+                                  if (++hanging == 5) mount->set_value();
+                                }));
   ThreadPool pool(1);
-  const auto outcomes =
-      read_side_by_side(reads, {.per_sector = 60s, .at_once = 2, .patience = 10ms}, pool);
-  for (int i = 0; i < 4; ++i) EXPECT_EQ(outcomes[i].element, "late file");
+  for (const auto& outcome :
+       read_all(reads, {.per_sector = 60s, .at_once = 2, .patience = 10ms}, pool)) {
+    EXPECT_EQ(outcome.element, "late file");
+  }
 }
 
 TEST(SideBySide, ReadingStaysOnlyALittleAheadOfHashing) {
   std::atomic<int> unhashed = 0;
   int left = 50;
-  const std::vector<SectorRead> reads(left, [&](ReadWatch&) -> SectorHashing {
+  const std::vector<Read> reads(left, [&](ReadWatch&) -> SectorHashing {
     ++unhashed;
     return [&] {
       // Hashing is the slower step, so reading gets as far ahead as it may.
@@ -87,7 +102,7 @@ TEST(SideBySide, ReadingStaysOnlyALittleAheadOfHashing) {
     };
   });
   ThreadPool pool(1);
-  for (const auto& outcome : read_side_by_side(reads, {.at_once = 3, .patience = 60s}, pool)) {
+  for (const auto& outcome : read_all(reads, {.at_once = 3, .patience = 60s}, pool)) {
     EXPECT_LE(std::stoi(outcome.element), 3);
   }
 }
@@ -97,7 +112,7 @@ TEST(SideBySide, SlowHashingIsNoFault) {
   std::array<std::promise<void>, 2> ends;
   const std::array have_ended = {ends[0].get_future(), ends[1].get_future()};
   std::atomic<size_t> started = 0;
-  const SectorRead slow = [&](ReadWatch&) -> SectorHashing {
+  const Read slow = [&](ReadWatch&) -> SectorHashing {
     ends.at(started++).set_value_at_thread_exit();
     return [&] {
       for (const std::future<void>& end : have_ended) end.wait();
@@ -106,24 +121,54 @@ TEST(SideBySide, SlowHashingIsNoFault) {
     };
   };
   ThreadPool pool(1);
-  for (const auto& outcome :
-       read_side_by_side(std::vector(2, slow), {.per_sector = 1s}, pool, clock)) {
+  for (const auto& outcome : read_all(std::vector(2, slow), {.per_sector = 1s}, pool, clock)) {
     EXPECT_EQ(outcome.element, "slow");
   }
 }
 
-TEST(SideBySide, OnlyAnErrorIsASectorsFault) {
+TEST(SideBySide, DamageIsEvidenceAndIsNotReadAgain) {
   ThreadPool pool(2);
-  std::vector<SectorRead> reads = {
-      [](ReadWatch&) -> SectorHashing { fail(ErrorCode::kIo, "unreadable"); },
-      [](ReadWatch&) -> SectorHashing {
-        return []() -> std::string { fail(ErrorCode::kIo, "damaged"); };
-      }};
-  const auto outcomes = read_side_by_side(reads, {}, pool);
-  EXPECT_EQ(outcomes[0].fault, "unreadable");
-  EXPECT_EQ(outcomes[1].fault, "damaged");
-  reads.emplace_back([](ReadWatch&) -> SectorHashing { throw std::bad_alloc(); });
-  EXPECT_THROW(read_side_by_side(reads, {}, pool), std::bad_alloc);
+  std::atomic<int> tries = 0;
+  const std::vector<Read> reads = {[&](ReadWatch&) -> SectorHashing {
+    ++tries;
+    return []() -> std::string { fail(ErrorCode::kIo, "damaged"); };
+  }};
+  const ReadFailure failure = read_all(reads, {.asks_again = true}, pool)[0].failure.value();
+  EXPECT_EQ(failure.verdict, Verdict::kEvidence);
+  EXPECT_EQ(failure.cause, "damaged");
+  EXPECT_EQ(tries, 1);
+}
+
+TEST(SideBySide, AShortageOfDescriptorsOrAStaleHandleIsWaitedOut) {
+  ThreadPool pool(2);
+  std::array<std::atomic<int>, 40> tries{};
+  std::vector<Read> reads(tries.size());
+  for (size_t i = 0; i < tries.size(); ++i) {
+    reads[i] = [&tries, i](ReadWatch&) {
+      if (++tries.at(i) < 3) throw SystemFailure("not now", i % 2 == 0 ? EMFILE : ESTALE, "file");
+      return giving("read");
+    };
+  }
+  for (const auto& outcome : read_all(reads, {.asks_again = true}, pool)) {
+    EXPECT_EQ(outcome.element, "read");
+  }
+}
+
+TEST(SideBySide, AShortageThatNeverEndsFailsTheCallAndBlamesNoSector) {
+  ThreadPool pool(1);
+  ManualClock clock;
+  const std::vector<Read> reads(1, [&](ReadWatch&) -> SectorHashing {
+    return [&]() -> std::string {
+      clock.advance(4min);
+      throw std::bad_alloc();
+    };
+  });
+  const std::jthread ticking([&](const std::stop_token& stop) {
+    while (sleep_for(1ms, stop)) clock.advance(1ms);
+  });
+  const ReadLimits limits{.asks_again = true};
+  EXPECT_THAT([&] { read_all(reads, limits, pool, clock); },
+              FailsWith(ErrorCode::kIo, "not the storage's: std::bad_alloc"));
 }
 
 }  // namespace

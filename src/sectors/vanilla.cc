@@ -31,26 +31,10 @@ class TreeRoots {
   StoredNodes stored_;
 };
 
-// The pool is used only for hashing, which never outlives the caller.
-SectorRead post_sector_read(CircuitId id, const PostSector& sector,
-                            const std::vector<uint64_t>& leaves, ThreadPool* pool) {
-  return [=](ReadWatch& watch) -> SectorHashing {
-    TreeRoots roots(sector.files.cache, watch);
-    ReplicaOpenings replica(sector.files, id, leaves, watch);
-    return [id, sector, pool, roots = std::move(roots), replica = std::move(replica)] {
-      PostSlot slot{.sector_number = sector.number, .comm_c = roots.comm_c(sector.comm_r)};
-      slot.paths = replica.paths(slot.comm_c, sector.comm_r, *pool);
-      slot.comm_r_last = slot.paths[0].root;
-      slot.comm_r = comm_r_of(slot.comm_c, slot.comm_r_last);
-      return post_element(id, slot);
-    };
-  };
-}
-
 // An update leaves tree C as it was, so both commitments are made with the old sector's comm_c.
 SectorRead snap_partition_read(CircuitId id, const SnapSector& sector, size_t k,
                                const std::vector<uint64_t>& leaves, ThreadPool* pool) {
-  return [=](ReadWatch& watch) -> SectorHashing {
+  const auto read = [=](ReadWatch& watch) -> SectorHashing {
     TreeRoots roots(sector.old_files.cache, watch);
     ReplicaOpenings old_replica(sector.old_files, id, leaves, watch);
     ReplicaOpenings new_replica(sector.new_files, id, leaves, watch);
@@ -68,9 +52,26 @@ SectorRead snap_partition_read(CircuitId id, const SnapSector& sector, size_t k,
       return snap_element(id, partition);
     };
   };
+  return {sector.new_files, read};
 }
 
 }  // namespace
+
+SectorRead post_sector_read(CircuitId id, const PostSector& sector,
+                            const std::vector<uint64_t>& leaves, ThreadPool* pool) {
+  const auto read = [=](ReadWatch& watch) -> SectorHashing {
+    TreeRoots roots(sector.files.cache, watch);
+    ReplicaOpenings replica(sector.files, id, leaves, watch);
+    return [id, sector, pool, roots = std::move(roots), replica = std::move(replica)] {
+      PostSlot slot{.sector_number = sector.number, .comm_c = roots.comm_c(sector.comm_r)};
+      slot.paths = replica.paths(slot.comm_c, sector.comm_r, *pool);
+      slot.comm_r_last = slot.paths[0].root;
+      slot.comm_r = comm_r_of(slot.comm_c, slot.comm_r_last);
+      return post_element(id, slot);
+    };
+  };
+  return {sector.files, read};
+}
 
 PostElements make_post_elements(const ProofType& type, const Bytes32& randomness,
                                 std::span<const PostSector> sectors, const ReadLimits& limits,
@@ -86,7 +87,7 @@ PostElements make_post_elements(const ProofType& type, const Bytes32& randomness
   PostElements made;
   for (size_t i = 0; i < sectors.size(); ++i) {
     made.elements.push_back(std::move(outcomes[i].element));
-    if (!outcomes[i].fault.empty()) made.faults.emplace(sectors[i].number, outcomes[i].fault);
+    if (outcomes[i].failure) made.faults.emplace(sectors[i].number, outcomes[i].failure->cause);
   }
   return made;
 }
@@ -102,7 +103,7 @@ std::vector<std::string> make_snap_elements(CircuitId id, const SnapSector& sect
   }
   std::vector<std::string> elements;
   for (SectorOutcome& outcome : read_side_by_side(reads, limits, pool)) {
-    require(outcome.fault.empty(), ErrorCode::kIo, outcome.fault);
+    if (outcome.failure) fail(ErrorCode::kIo, outcome.failure->cause);
     elements.push_back(std::move(outcome.element));
   }
   return elements;

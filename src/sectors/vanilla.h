@@ -5,7 +5,6 @@
 #include <map>
 
 #include "sectors/side_by_side.h"
-#include "sectors/tree_files.h"
 
 namespace cuzk {
 
@@ -22,7 +21,12 @@ struct PostElements {
   std::map<uint64_t, std::string> faults;
 };
 
-// The sectors of a WindowPoSt may fill several partitions, of which the first has index 0.
+// Opens the given leaves. The pool is used only for hashing, which never outlives the caller.
+SectorRead post_sector_read(CircuitId id, const PostSector& sector,
+                            const std::vector<uint64_t>& leaves, ThreadPool* pool);
+
+// The sectors of a WindowPoSt may fill several partitions, of which the first has index 0. Fails
+// with kIo if our own trouble kept us from reading any sector.
 PostElements make_post_elements(const ProofType& type, const Bytes32& randomness,
                                 std::span<const PostSector> sectors, const ReadLimits& limits,
                                 ThreadPool& pool);

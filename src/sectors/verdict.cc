@@ -41,6 +41,14 @@ Verdict verdict_on_status(unsigned status, bool has_said_500_before) {
   return status == 500 && has_said_500_before ? Verdict::kEvidence : Verdict::kTheirsForNow;
 }
 
+Verdict verdict_on_contents(const Error& error) {
+  return error.code() == ErrorCode::kInvalidInput ? Verdict::kEvidence : Verdict::kOurs;
+}
+
+Verdict verdict_on_lookup(bool has_answered) {
+  return has_answered ? Verdict::kTheirsForNow : Verdict::kOurs;
+}
+
 Verdict verdict_on_network(int number, bool can_reach_miner) {
   return is_our_shortage(number) || !can_reach_miner ? Verdict::kOurs : Verdict::kTheirsForNow;
 }

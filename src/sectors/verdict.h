@@ -4,13 +4,13 @@
 // these functions, and none decides by itself.
 #pragma once
 
-#include <cstdint>
-#include <exception>
 #include <filesystem>
-#include <string>
+
+#include "base/error.h"
 
 namespace cuzk {
 
+// Of two verdicts on the copies of one sector, the later one holds for the sector.
 enum class Verdict : uint8_t {
   // This copy of the sector is damaged or gone. Asking for it again would not help.
   kEvidence,
@@ -33,6 +33,13 @@ Verdict verdict_on_files(const std::exception& error, const std::filesystem::pat
 // Judges a storage host's answer that is no vanilla proof. Lotus answers every error in a sector
 // with status 500, so that counts as evidence if `has_said_500_before` for this sector.
 Verdict verdict_on_status(unsigned status, bool has_said_500_before);
+
+// Judges what was thrown while a vanilla proof of the right length was checked.
+Verdict verdict_on_contents(const Error& error);
+
+// Judges a question to the miner that brought no place of a sector. If the miner `has_answered`
+// that there is none, its storage may yet come back, as it does after the miner has restarted.
+Verdict verdict_on_lookup(bool has_answered);
 
 // Judges a request to a storage host that got no answer. `number` is errno, or 0 if there is none.
 Verdict verdict_on_network(int number, bool can_reach_miner);

@@ -92,6 +92,15 @@ test_the_processor_takes_its_time_limit_for_a_sector_from_the_flag() {
   grep -qE '"proofs":\[\],"faults":\[[0-9]' answers || fail "$(cat answers)"
 }
 
+# The pipe takes 64 KiB, and each of these lines puts more than 100 bytes into the log.
+test_the_processor_goes_on_when_nobody_reads_its_log() {
+  mkfifo log
+  exec 4<> log
+  { seq --format '%060g' 2000 && echo '{"id":1,"task":{}}'; } |
+    timeout 60 cuzk processor c2 --addr "unix://$folder/absent.sock" > answers 2> log
+  expect 0 'c1out: is missing' cat answers
+}
+
 test_the_processor_ends_when_nobody_reads_its_answers() {
   mkfifo tasks
   exec 3<> tasks

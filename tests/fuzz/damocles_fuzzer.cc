@@ -1,6 +1,6 @@
-// A line of damocles's, as a task of each stage. The cutting of a text into its values is also
+// A line of damocles's, as a task of each stage. The scan for its id is also
 // compared with the full JSON parser.
-#include "frontends/damocles/raw_json.h"
+#include "frontends/damocles/line_scans.h"
 #include "frontends/damocles/tasks.h"
 #include "fuzz/target.h"
 #include "support/damocles_lines.h"
@@ -46,15 +46,10 @@ void fuzz_one(std::string_view input) {
   expect(JsonDocument(answer, "answer", nullptr).root()["id"].integer() == id.value_or(0),
          "an answer is JSON");
 
-  std::optional<JsonDocument> whole;
-  accepts(ErrorCode::kInvalidInput, [&] { whole.emplace(input, "line", nullptr); });
-  if (!whole || !input.starts_with('{')) return;
-  size_t members = 0;
-  for_each_member(input, "line", [&](std::string_view /*key*/, std::string_view value) {
-    const JsonDocument must_parse(value, "value", nullptr);
-    return ++members > 0;
+  accepts(ErrorCode::kInvalidInput, [&] {
+    const uint64_t parsed = JsonDocument(input, "line", nullptr).root()["id"].integer();
+    expect(!input.starts_with('{') || id == parsed, "both readers find the same id");
   });
-  expect(members == whole->root().keys().size(), "both parsers find the same members");
 }
 
 }  // namespace cuzk

@@ -4,7 +4,8 @@
 #include "filecoin/formats/base64.h"
 #include "filecoin/formats/json.h"
 #include "filecoin/request.h"
-#include "sectors/vanilla.h"
+#include "frontends/damocles/stage.h"
+#include "frontends/damocles/tasks.h"
 
 namespace cuzk::damocles {
 
@@ -17,6 +18,10 @@ inline std::string json_bytes(std::string_view bytes) {
 
 inline std::string task_line(uint64_t id, std::string_view task) {
   return concat(R"({"id":)", id, R"(,"task":)", task, "}");
+}
+
+inline std::string proof_answer(uint64_t id, ProofKind kind, std::string_view proof) {
+  return output_answer(id, proof_output(kind, proof));
 }
 
 inline std::string c2_task(const Request& request) {

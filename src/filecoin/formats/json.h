@@ -54,13 +54,15 @@ class JsonDocument {
   struct Node {
     Type type : 8;
     uint32_t end : 24;  // The index of the node after its last descendant.
-    uint32_t length;    // The bytes of a string or a digest, or the items of an array.
+    uint32_t length;    // The bytes of a string, a digest or an object, or the items of an array.
     union {
-      uint64_t number;    // The value of an integer or a boolean. Zero for an array or an object.
-      const char* bytes;  // Where the contents of a string or a digest are.
+      uint64_t number;    // The value of an integer or a boolean. Zero for an array.
+      const char* bytes;  // Where a string's or a digest's contents are, or an object's text.
     };
 
-    bool has_text() const { return type == Type::kString || type == Type::kDigest; }
+    bool has_text() const {
+      return type == Type::kString || type == Type::kDigest || type == Type::kObject;
+    }
     std::string_view text() const { return {bytes, length}; }
     friend bool operator==(const Node& a, const Node& b) {
       return a.type == b.type && a.end == b.end && a.length == b.length &&
@@ -99,6 +101,8 @@ class JsonDocument::Value {
   std::vector<Value> items(size_t count, std::string_view what) const;
   // An object's keys, in the order of the text.
   std::vector<std::string_view> keys() const;
+  // An object as it stands in the text.
+  std::string_view object_text() const { return expect(Type::kObject).text(); }
   bool boolean() const;
   uint64_t integer() const;
   bool is_string() const { return node(index_).type == Type::kString; }

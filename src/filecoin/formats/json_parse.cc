@@ -198,11 +198,15 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF
     return true;
   }
 
-  bool StartObject() { return open(Type::kObject); }
+  bool StartObject() {
+    open(Type::kObject);
+    nodes_.back().bytes = stream_.rest().data();
+    return true;
+  }
   // The reader has not taken the brace yet. In a Lotus miner's call, the large string follows one.
   bool EndObject(size_t /*members*/) {
     if (pool_ != nullptr && stream_.rest().starts_with("},\"")) read_string_ahead(2);
-    return close(0);
+    return close(stream_.rest().data() + 1 - nodes_[open_.back()].bytes);
   }
 
   bool StartArray() {

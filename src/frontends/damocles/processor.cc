@@ -1,11 +1,6 @@
 #include "frontends/damocles/processor.h"
 
-#include <ostream>
-
-#include "base/log.h"
-#include "base/quote.h"
 #include "filecoin/faulty_sectors.h"
-#include "frontends/damocles/line_reader.h"
 #include "frontends/damocles/tasks.h"
 
 namespace cuzk::damocles {
@@ -15,103 +10,74 @@ using namespace std::chrono_literals;
 
 // An error pauses a sealing thread of damocles until its operator resumes it, so sealing waits for
 // ever. A WinningPoSt is worthless after its epoch, and a WindowPoSt after its deadline.
-std::optional<Milliseconds> usual_patience(ProofKind kind) {
+Milliseconds usual_patience(ProofKind kind) {
   if (kind == ProofKind::kWinning) return 30s;
   if (kind == ProofKind::kWindow) return 30min;
-  return std::nullopt;
+  return Milliseconds::max();
 }
 
-class Processor {
+// A task of several partitions has twice the time of one, and so still ends within its deadline.
+ReadLimits read_limits_of(const PostTask& task, Milliseconds read_timeout) {
+  ReadLimits limits{.per_sector = read_timeout, .asks_again = true};
+  if (task.type.circuit.kind == ProofKind::kWinning) return within_an_epoch(limits);
+  if (task.sectors.size() > shape_of(task.type.circuit).slots) limits.in_all *= 2;
+  return limits;
+}
+
+class TaskRun {
  public:
-  Processor(const ProcessorOptions& options, const ProveRequest& prove, int input,
-            std::ostream& answers, std::ostream& log)
+  TaskRun(const ProcessorOptions& options, const ProveRequest& prove, const Streams& streams,
+          uint64_t id, std::stop_token input_ended)
       : options_(options),
-        patience_(options.patience ? options.patience : usual_patience(options.kind)),
         prove_(prove),
-        lines_(input, options.longest_line),
-        answers_(answers),
-        log_(log) {}
+        streams_(streams),
+        id_(id),
+        input_ended_(std::move(input_ended)) {}
 
-  // Takes one task after another until the input ends. Several threads run this at once.
-  void serve() {
-    while (std::optional<LineReader::Line> line = next_line()) {
-      if (line->text.find_first_not_of(" \t\r") == std::string::npos) continue;
-      if (const std::optional<uint64_t> id = read_id(line->text)) {
-        write_answer(answer(*id, std::move(*line)));
-      } else {
-        note("a line has no id, so it cannot be answered: ", quote(line->text));
-      }
-    }
-  }
-
- private:
-  std::optional<LineReader::Line> next_line() {
-    const std::lock_guard lock(input_mutex_);
-    std::optional<LineReader::Line> line = lines_.next();
-    if (!line) input_ended_.request_stop();
-    return line;
-  }
-
-  void write_answer(const std::string& answer) {
-    const std::lock_guard lock(answers_mutex_);
-    answers_ << answer << std::flush;
-  }
-
-  template <class... Parts>
-  void note(const Parts&... parts) {
-    const std::string text = printable(concat(parts...));
-    const std::lock_guard lock(log_mutex_);
-    log_ << concat("cuzk processor ", stage_name(options_.kind), ": ", text, '\n') << std::flush;
-  }
-
-  // It takes the line by value, so that the line is freed before the task waits for its proof.
-  Task parse(LineReader::Line line) const {  // NOLINT(performance-unnecessary-value-param)
-    require(!line.is_cut, ErrorCode::kInvalidInput, "the task's line is longer than ",
-            format_bytes(options_.longest_line));
-    return read_task(options_.kind, line.text);
-  }
-
-  std::string answer(uint64_t id, LineReader::Line line) try {
+  std::string output_of(std::string line) const {
     const Stopwatch stopwatch;
-    const Task task = parse(std::move(line));
-    if (const auto* post = std::get_if<PostTask>(&task)) return answer_post(id, *post);
+    const Task task = read_task(options_.kind, line);
+    std::string().swap(line);  // This frees it before the task waits for its proof.
+    if (const auto* post = std::get_if<PostTask>(&task)) return output_of_post(*post);
     const auto& request = std::get<Request>(task);
     // A SnapDeals task does not say which sector it is for.
     const std::string name =
         request.kind == ProofKind::kPorep
             ? concat("damocles-porep-", request.miner_id, '-', request.sector_number)
             : concat("damocles-snap-", to_hex(as_bytes(request.comm_r_new).first(8)));
-    const std::string proof = prove_patiently(id, name, request);
-    note("task ", id, " (", name, ") was proved in ", whole_ms(stopwatch.elapsed()), " ms");
-    return proof_answer(id, options_.kind, proof);
-  } catch (const std::exception& error) {
-    note("task ", id, " failed: ", error.what());
-    return error_answer(id, concat("cuzk: ", error.what()));
+    const std::string proof = prove_patiently(name, request);
+    say(" (", name, ") was proved in ", whole_ms(stopwatch.elapsed()), " ms");
+    return proof_output(options_.kind, proof);
   }
 
-  std::string answer_post(uint64_t id, const PostTask& task) {
+ private:
+  template <class... Parts>
+  void say(const Parts&... parts) const {
+    note(streams_, stage_name(options_.kind), concat("task ", id_, parts...));
+  }
+
+  std::string output_of_post(const PostTask& task) const {
     Stopwatch stopwatch;
     // Each task has its own pool, since one with a hung mount keeps its pool's threads waiting.
     ThreadPool pool;
-    PostElements made =
-        make_post_elements(task.type, task.randomness, task.sectors, options_.reading, pool);
+    PostElements made = make_post_elements(task.type, task.randomness, task.sectors,
+                                           read_limits_of(task, options_.read_timeout), pool);
     if (!made.faults.empty()) {
       if (options_.kind == ProofKind::kWinning) throw FaultySectors(made.faults);
       // damocles is told only the numbers, so the causes are found nowhere but here.
       for (const auto& [number, cause] : made.faults) {
-        note("task ", id, ": sector ", number, " of miner ", task.miner_id, " is faulty: ", cause);
+        say(": sector ", number, " of miner ", task.miner_id, " is faulty: ", cause);
       }
-      return faults_answer(id, made.faults);
+      return faults_output(made.faults);
     }
-    note("task ", id, ": ", task.sectors.size(), " sectors of miner ", task.miner_id,
-         " were read in ", whole_ms(stopwatch.lap()), " ms");
-    const std::string proof = prove_partitions(id, task, std::move(made.elements));
-    note("task ", id, " was proved in ", whole_ms(stopwatch.lap()), " ms more");
-    return proof_answer(id, options_.kind, proof);
+    say(": ", task.sectors.size(), " sectors of miner ", task.miner_id, " were read in ",
+        whole_ms(stopwatch.lap()), " ms");
+    const std::string proof = prove_partitions(task, std::move(made.elements));
+    say(" was proved in ", whole_ms(stopwatch.lap()), " ms more");
+    return proof_output(options_.kind, proof);
   }
 
-  std::string prove_partitions(uint64_t id, const PostTask& task,
-                               std::vector<std::string> elements) {
+  std::string prove_partitions(const PostTask& task, std::vector<std::string> elements) const {
     constexpr size_t kPartitionsAtOnce = 8;
     const std::vector<Range> partitions =
         split({0, elements.size()}, shape_of(task.type.circuit).slots);
@@ -129,14 +95,14 @@ class Processor {
       const std::string name = concat("damocles-", name_of(options_.kind), '-', task.miner_id, '-',
                                       task.sectors[partitions[k].begin].number, '-',
                                       to_hex(std::span(task.randomness).first(8)));
-      proofs[k] = prove_patiently(id, name, request);
+      proofs[k] = prove_patiently(name, request);
     });
     std::string joined;
     for (const std::string& proof : proofs) joined += proof;
     return joined;
   }
 
-  std::string prove_patiently(uint64_t id, const std::string& name, const Request& request) {
+  std::string prove_patiently(const std::string& name, const Request& request) const {
     // Each attempt on a full daemon may send the whole request again.
     const Milliseconds longest_pause = options_.kind == ProofKind::kWinning ? 200ms : 2000ms;
     const Stopwatch stopwatch;
@@ -146,36 +112,32 @@ class Processor {
         return prove_(name, request);
       } catch (const Error& error) {
         if (error.code() != ErrorCode::kBusy) throw;
-        if (reason != error.what()) note("task ", id, " waits for the daemon: ", error.what());
+        if (reason != error.what()) say(" waits for the daemon: ", error.what());
         reason = error.what();
       }
-      require(!patience_ || stopwatch.elapsed() < *patience_, ErrorCode::kBusy, "gave up after ",
-              whole_ms(stopwatch.elapsed()) / 1000, " s: ", reason);
-      require(sleep_for(pause, input_ended_.get_token()), ErrorCode::kBusy,
+      require(stopwatch.elapsed() < options_.patience.value_or(usual_patience(options_.kind)),
+              ErrorCode::kBusy, "gave up after ", whole_ms(stopwatch.elapsed()) / 1000,
+              " s: ", reason);
+      require(sleep_for(pause, input_ended_), ErrorCode::kBusy,
               "gave up because the processor's input has ended: ", reason);
     }
   }
 
   const ProcessorOptions& options_;
-  const std::optional<Milliseconds> patience_;
   const ProveRequest& prove_;
-  std::mutex input_mutex_;
-  LineReader lines_;
-  std::stop_source input_ended_;
-  std::mutex answers_mutex_;
-  std::ostream& answers_;
-  std::mutex log_mutex_;
-  std::ostream& log_;
+  const Streams& streams_;
+  const uint64_t id_;
+  const std::stop_token input_ended_;
 };
 
 }  // namespace
 
-void run_processor(const ProcessorOptions& options, const ProveRequest& prove, int input,
-                   std::ostream& answers, std::ostream& log) {
-  answers << stage_name(options.kind) << " processor ready\n" << std::flush;
-  Processor processor(options, prove, input, answers, log);
-  std::vector<std::jthread> threads(options.tasks_at_once);
-  for (std::jthread& thread : threads) thread = std::jthread([&] { processor.serve(); });
+void run_processor(const ProcessorOptions& options, const ProveRequest& prove,
+                   const Streams& streams) {
+  const auto work = [&](uint64_t id, std::string line, const std::stop_token& input_ended) {
+    return TaskRun(options, prove, streams, id, input_ended).output_of(std::move(line));
+  };
+  serve_stage(stage_name(options.kind), options.limits, work, streams);
 }
 
 }  // namespace cuzk::damocles

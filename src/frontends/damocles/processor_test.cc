@@ -37,8 +37,13 @@ class ProcessorTest : public testing::Test {
 
   void start(const ProcessorOptions& options, const ProveRequest& prove) {
     ASSERT_EQ(pipe(pipe_.data()), 0);
-    thread_ = std::jthread(
-        [this, options, prove] { run_processor(options, prove, pipe_[0], answers_, log_); });
+    thread_ = std::jthread([this, options, prove] {
+      const auto log = [this](const std::string& line) {
+        const std::lock_guard lock(log_mutex_);
+        log_ << line;
+      };
+      run_processor(options, prove, {pipe_[0], answers_, log});
+    });
   }
   void send(const std::string& text) {
     ASSERT_EQ(write(pipe_[1], text.data(), text.size()), text.size());
@@ -69,6 +74,7 @@ class ProcessorTest : public testing::Test {
   TempDir folder_;
   std::array<int, 2> pipe_{};
   std::stringstream answers_;
+  std::mutex log_mutex_;
   std::stringstream log_;
   std::string first_line_;
   std::jthread thread_;
@@ -96,7 +102,7 @@ TEST_F(ProcessorTest, TakesTasksSideBySide) {
 }
 
 TEST_F(ProcessorTest, BadLinesAndFailedProofsHarmNoOtherTask) {
-  start({.tasks_at_once = 1, .longest_line = 1000},
+  start({.limits = {.tasks_at_once = 1, .longest_line = 1000}},
         [](const std::string& name, const Request& request) {
           require(request.sector_number != 13, ErrorCode::kInvalidInput, "a wrong seed");
           if (request.sector_number == 14) throw std::bad_alloc();
@@ -107,7 +113,7 @@ TEST_F(ProcessorTest, BadLinesAndFailedProofsHarmNoOtherTask) {
               "\n", tiny_c2(5, 10), "\r\n", tiny_c2(6, 11)));
   EXPECT_THAT(
       finish(),
-      ElementsAre(error_answer(1, "cuzk: line: ends inside a string"),
+      ElementsAre(AllOf(HasSubstr("\"id\":1"), HasSubstr("line: is not JSON")),
                   AllOf(HasSubstr("\"id\":2"), HasSubstr("line is longer than 1000")),
                   error_answer(3, "cuzk: a wrong seed"), error_answer(4, "cuzk: std::bad_alloc"),
                   tiny_answer(5, 10), tiny_answer(6, 11)));
@@ -142,7 +148,7 @@ TEST_F(ProcessorTest, StopsWaitingWhenItsInputEnds) {
 
 // With one task at a time, the end of the input is not seen before the task has been answered.
 TEST_F(ProcessorTest, StopsWaitingWhenItsPatienceEnds) {
-  start({.tasks_at_once = 1, .patience = 50ms}, be_absent);
+  start({.limits = {.tasks_at_once = 1}, .patience = 50ms}, be_absent);
   send(tiny_c2(1, 10) + "\n");
   EXPECT_THAT(finish(),
               ElementsAre(AllOf(HasSubstr("gave up after"), HasSubstr("nothing listens"))));
@@ -164,6 +170,30 @@ TEST_F(ProcessorTest, AWindowPostIsSortedAndCutIntoPartitionsWhoseProofsAreJoine
   EXPECT_THAT(finish(), ElementsAre(proof_answer(1, kWindow, "0:3 5 1:7 9 2:12 ")));
 }
 
+TEST_F(ProcessorTest, AnUnmaskedSeedGivesTheVanillaProofsOfTheMaskedOne) {
+  start({.kind = kWindow, .limits = {.tasks_at_once = 1}},
+        [](const std::string&, const Request& request) { return request.vanilla_proofs.at(0); });
+  const std::vector<PostSector> sectors = sectors_on_disk({1});
+  Bytes32 seed{};
+  for (const uint8_t last : {0x01, 0x41, 0xc1}) {
+    seed.back() = last;
+    send(task_line(1, post_task("StackedDrgWindow2KiBV1_2", seed, sectors)) + "\n");
+  }
+  const std::vector<std::string> answers = finish();
+  ASSERT_THAT(answers.at(0), HasSubstr(R"("faults":[])"));
+  EXPECT_THAT(answers, ElementsAre(answers[0], answers[0], answers[0]));
+}
+
+TEST_F(ProcessorTest, AMountThatIsGoneIsWaitedForUntilTheReadsTimeIsUp) {
+  std::vector<PostSector> sectors = sectors_on_disk({1, 2});
+  sectors[1].files.sealed = folder_ / "mount/sealed/s-t01000-2";
+  start({.kind = kWindow, .read_timeout = 300ms}, nullptr);
+  const Stopwatch waiting;
+  send(task_line(1, post_task("StackedDrgWindow2KiBV1_2", {}, {sectors[1]})));
+  EXPECT_THAT(finish(), ElementsAre(HasSubstr(R"("faults":[2])")));
+  EXPECT_GE(waiting.elapsed(), 290ms);
+}
+
 TEST_F(ProcessorTest, AWindowPostReportsTheFaultySectorsOfAllItsPartitions) {
   std::vector<PostSector> sectors = sectors_on_disk({5, 4, 3, 2, 1});
   sectors[0].files.sealed = folder_ / "lost";
@@ -179,10 +209,11 @@ TEST_F(ProcessorTest, AWindowPostReportsTheFaultySectorsOfAllItsPartitions) {
 
 TEST_F(ProcessorTest, AWinningPostWithAFaultySectorIsAnErrorThatNamesTheFile) {
   std::vector<PostSector> sectors = sectors_on_disk({7});
-  start({.kind = kWinning, .tasks_at_once = 1}, [](const std::string&, const Request& request) {
-    ThreadPool pool(1);
-    return name_of(read_statement(request, pool).id);
-  });
+  start({.kind = kWinning, .limits = {.tasks_at_once = 1}},
+        [](const std::string&, const Request& request) {
+          ThreadPool pool(1);
+          return name_of(read_statement(request, pool).id);
+        });
   send(task_line(1, post_task("StackedDrgWinning2KiBV1", {}, sectors)) + "\n");
   sectors[0].files.cache = folder_ / "lost";
   send(task_line(2, post_task("StackedDrgWinning2KiBV1", {}, sectors)) + "\n");

@@ -23,16 +23,12 @@ struct PostTask {
 // PoRep and SnapDeals come with their vanilla proofs, ready for the daemon.
 using Task = std::variant<Request, PostTask>;
 
-// Returns the id if the line is sound as far as that. A line without one cannot be answered.
-std::optional<uint64_t> read_id(std::string_view line);
-
 // Fails with kInvalidInput and a message that names the field and the cause.
 Task read_task(ProofKind kind, std::string_view line);
 
-// Each of these returns a whole answer, with its newline. `proof` is the proofs of all the
-// partitions, joined.
-std::string proof_answer(uint64_t id, ProofKind kind, std::string_view proof);
-std::string faults_answer(uint64_t id, const std::map<uint64_t, std::string>& faults);
-std::string error_answer(uint64_t id, std::string_view message);
+// These return the JSON text of an answer's output. `proof` is the proofs of all the partitions,
+// joined.
+std::string proof_output(ProofKind kind, std::string_view proof);
+std::string faults_output(const std::map<uint64_t, std::string>& faults);
 
 }  // namespace cuzk::damocles

@@ -1,6 +1,7 @@
 #include "frontends/damocles/tasks.h"
 
 #include "filecoin/samples/sample.h"
+#include "frontends/damocles/line_scans.h"
 #include "support/damocles_lines.h"
 #include "support/refuses.h"
 
@@ -73,17 +74,19 @@ TEST(Tasks, ABadTaskIsRefusedWithItsCause) {
   const std::string window = post_task("StackedDrgWindow2KiBV1", {}, {{.number = 1}});
   const std::vector<std::tuple<ProofKind, std::string, std::string>> cases = {
       {kPorep, "null", "line.task: is missing"},
-      {kPorep, "[]", "task: should have '{' at offset 0"},
+      {kPorep, "[]", "task: must be an object"},
       {kPorep, window, "task.c1out: is missing"},
       {kPorep, replaced(c2, "registered", "x"), "task.c1out.registered_proof: is missing"},
       {kPorep, replaced(c2, "2KiB", "3KiB"), "\"StackedDrg3KiBV1\" is no known seal type"},
       {kPorep, replaced(c2, "V1", "V1_2_Feat_NonInteractivePoRep"), "non-interactive PoRep"},
       {kPorep, replaced(c2, ":2", ":-2"), "task.miner_id: must be an unsigned"},
-      {kPorep, replaced(c2, "sector_id", "miner_id"), "task: has the key \"miner_id\" twice"},
+      {kPorep, replaced(c2, ":2", ":2,\"miner_id\":2"), "task: has the key \"miner_id\" twice"},
       {kSnap, snap, "task.comm_r_old: must be an array of 32"},
-      {kSnap, replaced(snap, "97", "256"), "task.vannilla_proofs: should have a number from 0"},
-      {kSnap, replaced(snap, "97", "9.7"), "task.vannilla_proofs: should have ']' at offset 3"},
-      {kSnap, replaced(snap, "[97]", "[],[]"), "task.vannilla_proofs: has more than 1 items"},
+      {kSnap, replaced(snap, "97", "256"), "lists of numbers from 0 to 255"},
+      {kSnap, replaced(snap, "97", "9.7"), "lists of numbers from 0 to 255"},
+      {kSnap, replaced(snap, "[97]", "97"), "task.vannilla_proofs: must be a list"},
+      {kSnap, replaced(snap, "[97]", "[[97]]"), "task.vannilla_proofs: must be a list"},
+      {kSnap, replaced(snap, "[[97]]", "{}"), "task.vannilla_proofs: must be an array"},
       {kWinning, window, "is no proof type of the stage winning_post"},
       {kWindow, replaced(window, "cache_dir", "x"), "task.replicas[0].cache_dir: is missing"},
       {kWindow, post_task("StackedDrgWindow2KiBV1", {}, {}), "task.replicas: is empty"},

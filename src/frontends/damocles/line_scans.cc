@@ -1,0 +1,89 @@
+#include "frontends/damocles/line_scans.h"
+
+#include <charconv>
+
+#include "filecoin/formats/json_scan.h"
+#include "filecoin/formats/refuse.h"
+
+namespace cuzk::damocles {
+namespace {
+
+template <class Number>
+std::optional<Number> whole_number(const char* text, size_t length) {
+  Number number = 0;
+  const auto [end, error] = std::from_chars(text, text + length, number);
+  return error == std::errc() && end == text + length ? std::optional(number) : std::nullopt;
+}
+
+struct IdScan : JsonScan<IdScan> {
+  using JsonScan::JsonScan;
+
+  bool RawNumber(const char* text, size_t length, bool /*copy*/) {
+    if (!is_at({"id"})) return true;
+    // A number that runs to the end of the line may have been cut short.
+    if (!has_ended()) id = whole_number<uint64_t>(text, length);
+    return false;
+  }
+
+  std::optional<uint64_t> id;
+};
+
+struct ProofsScan : JsonScan<ProofsScan> {
+  using JsonScan::JsonScan;
+
+  bool is_inside() const { return first && !last; }
+  [[noreturn]] void refuse_here() const {
+    refuse("line.task.", kSnapProofsKey, ": must be a list of at most ", kMostProofs,
+           " lists of numbers from 0 to 255, but is not at offset ", offset());
+  }
+
+  bool Default() const {
+    if (is_inside()) refuse_here();
+    return true;
+  }
+  bool RawNumber(const char* text, size_t length, bool /*copy*/) {
+    if (!is_inside()) return true;
+    const std::optional<uint8_t> byte = whole_number<uint8_t>(text, length);
+    if (!byte || depth() != 4) refuse_here();
+    proofs.back() += static_cast<char>(*byte);
+    return true;
+  }
+  bool StartObject() { return Default() && JsonScan::StartObject(); }
+  bool StartArray() {
+    if (is_inside()) {
+      if (depth() != 3 || proofs.size() == kMostProofs) refuse_here();
+      proofs.emplace_back();
+    } else if (!first && is_at({"task", kSnapProofsKey})) {
+      first = offset();
+    }
+    return JsonScan::StartArray();
+  }
+  bool EndArray(size_t count) {
+    if (is_inside() && depth() == 3) last = offset();
+    return JsonScan::EndArray(count);
+  }
+
+  static constexpr size_t kMostProofs = 16;
+  std::optional<size_t> first;  // These are the offsets of the list's brackets.
+  std::optional<size_t> last;
+  std::vector<std::string> proofs;
+};
+
+}  // namespace
+
+std::optional<uint64_t> read_id(std::string_view line) {
+  IdScan scan(line);
+  scan.run();
+  return scan.id;
+}
+
+// If the line is not JSON, then what is left of it is not either, and its reader will say why.
+SnapLine take_snap_proofs(std::string_view line) {
+  ProofsScan scan(line);
+  scan.run();
+  if (!scan.first) return {.rest = std::string(line)};
+  if (!scan.last) scan.refuse_here();
+  return {std::move(scan.proofs), concat(line.substr(0, *scan.first + 1), line.substr(*scan.last))};
+}
+
+}  // namespace cuzk::damocles
