@@ -16,23 +16,23 @@ void flush_names_in(const std::filesystem::path& folder) {
           std::generic_category().message(number));
 }
 
-std::filesystem::path created(const std::filesystem::path& folder) {
+}  // namespace
+
+std::filesystem::path created_folder(const std::filesystem::path& folder) {
   std::error_code error;
   if (create_directories(folder, error)) flush_names_in(folder / "..");
   require(!error, ErrorCode::kIo, "cannot create ", folder.string(), ": ", error.message());
   return folder;
 }
 
-}  // namespace
-
 StateFolder::StateFolder(const std::filesystem::path& path)
-    : lock_(File::open_or_create(created(path) / "lock")) {
+    : lock_(File::open_or_create(created_folder(path) / "lock")) {
   require(lock_.try_lock(), ErrorCode::kBusy, path.string(),
           " is in use by another daemon; each needs a folder of its own");
 }
 
 std::filesystem::path StateFolder::part(const std::string& name) const {
-  return created(lock_.path().parent_path() / name);
+  return created_folder(lock_.path().parent_path() / name);
 }
 
 void replace_file_durably(const std::filesystem::path& path, std::string_view contents) {

@@ -19,6 +19,9 @@ class StateFolder {
   File lock_;
 };
 
+// Creates the folder if need be, so that it survives a power cut, and returns it. Fails with kIo.
+std::filesystem::path created_folder(const std::filesystem::path& folder);
+
 // Writes the file so that it is whole, old or new, after a crash or a power cut. The caller must be
 // the only writer. A crash may leave `<path>.new` behind. Fails with kIo.
 void replace_file_durably(const std::filesystem::path& path, std::string_view contents);

@@ -42,16 +42,23 @@ void set_format(Config& config, const Node& node) {
                             " is neither text nor json; using text");
 }
 
+void add_miners(std::vector<lotus::MinerAddress>& miners,
+                const std::vector<lotus::MinerAddress>& more) {
+  for (const lotus::MinerAddress& miner : more) {
+    require(std::ranges::count(miners, miner.url, &lotus::MinerAddress::url) == 0,
+            ErrorCode::kInvalidInput, miner.url.text(), " is listed twice");
+    miners.push_back(miner);
+  }
+}
+
 // An entry holds a token, so messages name it by its place.
 void set_miners(Config& config, const Node& node) {
   std::vector<lotus::MinerAddress>& miners = config.lotus->miners;
-  for (const std::string& text : list_of(node, text_of)) {
-    lotus::MinerAddress miner = naming(concat("entry ", miners.size() + 1), [&] {
-      return lotus::MinerAddress::load(with_home_after("file:", text));
-    });
-    require(std::ranges::count(miners, miner.url, &lotus::MinerAddress::url) == 0,
-            ErrorCode::kInvalidInput, miner.url.text(), " is listed twice");
-    miners.push_back(std::move(miner));
+  size_t place = 0;
+  for (const std::string& text :
+       node.is_string() ? std::vector{text_of(node)} : list_of(node, text_of)) {
+    const auto load = [&] { return lotus::MinerAddress::load(with_home_after("file:", text)); };
+    add_miners(miners, naming(concat("entry ", ++place), load));
   }
   require(!miners.empty(), ErrorCode::kInvalidInput, "is empty; name a miner, or remove [lotus]");
 }
@@ -70,7 +77,8 @@ void set_advertise(Config& config, const Node& node) {
 }
 
 void set_read_timeout(Config& config, const Node& node) {
-  config.lotus->read_timeout = time_of(node);
+  config.lotus->read_timeout =
+      without_quoting("a time such as \"1m\"", [&] { return time_of(node); });
   require(config.lotus->read_timeout >= std::chrono::seconds(1), ErrorCode::kInvalidInput,
           "must be at least 1 s, or sound sectors would be reported as faulty");
 }
@@ -80,8 +88,8 @@ void complete_lotus(Config& config) {
           "[lotus] needs daemon.state_dir, a folder for the calls that miners wait for; "
           "cuzk.service provides \"/var/lib/cuzk\"");
   if (!config.lotus->miners.empty()) return;
-  config.lotus->miners = {naming("lotus.miners is not set, so MINER_API_INFO is used",
-                                 [] { return lotus::MinerAddress::load("$MINER_API_INFO"); })};
+  naming("lotus.miners is not set, so MINER_API_INFO is used",
+         [&] { add_miners(config.lotus->miners, lotus::MinerAddress::load("$MINER_API_INFO")); });
 }
 
 struct Setting {

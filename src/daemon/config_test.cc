@@ -122,7 +122,7 @@ TEST(Config, ReadsTheLotusSectionAndShowsNoToken) {
                                        "lotus.advertise = 10.0.0.2:3456\n"
                                        "lotus.read_timeout = 120 s\n"));
   setenv("MINER_API_INFO", "secret:/ip4/10.0.0.1/tcp/2345/http", 1);
-  EXPECT_EQ(parse_config("daemon.state_dir = 's'\n[lotus]", "f").lotus->miners.at(0).token,
+  EXPECT_EQ(parse_config("daemon.state_dir = 's'\n[lotus]", "f").lotus->miners.at(0).token.reveal(),
             "secret");
   unsetenv("MINER_API_INFO");
 }
@@ -133,7 +133,12 @@ TEST(Config, NamesAMistakeInTheLotusSectionButNoToken) {
       {"[daemon]\nstate_dir = 's'", "MINER_API_INFO is not set"},
       {"miners = ['secret:http://a', 'secret']", "f:2: lotus.miners: entry 2: it is not TOKEN:"},
       {"miners = ['secret:http://a', 'secret:ws://a']", "listed twice"},
-      {"miners = 'secret:http://a'", "must be a list"},
+      {"miners = 'secret:http://a/,secret:http://a/'", "http://a:80 is listed twice"},
+      {"miners = ['file:secret:/ip4/10.0.0.1/tcp/2345/http']", "entry 1: cannot read the file"},
+      {"advertise = 'MINER_API_INFO=secret:/ip4/10.0.0.1/tcp/2345/http'", "must be host:port"},
+      {"advertise = 'secret:host:2345'", "must be host:port"},
+      {"read_timeout = 'secret:http://a'", "must be a time"},
+      {"roles = ['secret:http://a']", "not a role"},
       {"miners = [secret:http://a]", "f:2: "},
       {"miners = []", "is empty"},
       {"roles = ['c2']", "use sealing, window or winning"},

@@ -164,9 +164,12 @@ CardConfig card_of(const Node& node) {
 lotus::Role role_of(const Node& node) { return lotus::parse_role(text_of(node)); }
 
 Address tcp_address_of(const Node& node) {
-  Address address = Address::parse(text_of(node));
-  require(!address.is_unix(), ErrorCode::kInvalidInput, "must be host:port");
-  return address;
+  return without_quoting("host:port", [&] {
+    Address address = Address::parse(text_of(node));
+    // Only a name or an IP address passes as a URL's host, so a token before it does not.
+    Url::parse(concat("http://", address.host, ":1"));
+    return address;
+  });
 }
 
 std::string show_time(Milliseconds time) { return concat(time.count() / 1000, " s"); }

@@ -64,4 +64,13 @@ std::string show_list(const List& list, const Show& show) {
   return "[" + text + "]";
 }
 
+// A miner's token may have been pasted into any setting of [lotus]. So this returns what `read`
+// does, but if that fails, says only what was `wanted`.
+template <class Read>
+auto without_quoting(const char* wanted, const Read& read) try {
+  return read();
+} catch (const Error&) {
+  fail(ErrorCode::kInvalidInput, "must be ", wanted);
+}
+
 }  // namespace cuzk::config_values

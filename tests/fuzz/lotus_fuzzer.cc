@@ -1,27 +1,15 @@
-// Everything that the Lotus worker parses: HTTP, calls, responses, records and a miner's address.
+// Everything that the Lotus worker parses: calls, responses, records and a miner's address.
 #include "filecoin/cid.h"
 #include "filecoin/samples/sample.h"
 #include "frontends/lotus/call_store.h"
-#include "frontends/lotus/sector_reader.h"
+#include "frontends/lotus/settings.h"
+#include "frontends/lotus/vanilla_check.h"
 #include "fuzz/target.h"
-#include "net/http_reader.h"
 
 namespace cuzk {
 namespace {
 
 constexpr CircuitId kFuzzedPost{ProofKind::kWindow, SectorSize::k2KiB};
-
-// Gives nothing if the message is refused.
-std::optional<std::string> http_body(HttpReader::Side side, std::string_view text, size_t step) {
-  HttpReader reader(side, [&](std::span<char> bytes) {
-    const size_t count = text.copy(bytes.data(), std::min(step, bytes.size()));
-    text.remove_prefix(count);
-    return count;
-  });
-  std::optional<std::string> body;
-  accepts(ErrorCode::kIo, [&] { body = reader.rest(1000); });
-  return body;
-}
 
 void fuzz_call(std::string_view input) {
   const std::optional<lotus::SealingStart> start = lotus::read_sealing_start(input);
@@ -55,41 +43,31 @@ std::vector<std::string> fuzz_seeds() {
   const std::string sector = R"({"ID":{"Miner":1000,"Number":7},"ProofType":8},)";
   ThreadPool pool(1);
   return {
-      lotus::rpc_call("SealCommit2", sector + R"("e30=")"),
-      lotus::rpc_call("ProveReplicaUpdate2", concat(sector, replica, ',', replica, ',',
-                                                    cid(Commitment::kData), R"(,["AA=="])")),
+      lotus::rpc_call("SealCommit2", {sector + R"("e30=")"}),
+      lotus::rpc_call("ProveReplicaUpdate2", {concat(sector, replica, ',', replica, ',',
+                                                     cid(Commitment::kData), R"(,["AA=="])")}),
       lotus::rpc_call("GenerateWindowPoSt",
-                      concat(R"(10,1000,[{"SealProof":5,"SectorNumber":7,"SealedCID":)", replica,
-                             R"(,"Challenge":[0,1,2,3,4,5,6,7,8,9],"Update":false}],0,"AA==")")),
+                      {concat(R"(10,1000,[{"SealProof":5,"SectorNumber":7,"SealedCID":)", replica,
+                              R"(,"Challenge":[0,1,2,3,4,5,6,7,8,9],"Update":false}],0,"AA==")")}),
       lotus::rpc_error("1", "no"),
       R"({"version":1,"miner":"m","received_ms":1,"crashes":0,"proof":"AA==","error":null})",
       "MINER_API_INFO=a.b:/ip6/::1/tcp/2345/http",
       "a.b:ws://host:1/rpc/v0",
-      "POST /a HTTP/1.1\r\nAuthorization: Bearer a\r\nContent-Length: 2\r\n\r\n{}",
-      "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n",
       make_sample(kFuzzedPost, {}, pool).vanilla_proofs[0]};
 }
 
 void fuzz_one(std::string_view input) {
-  for (const auto side : {HttpReader::Side::kRequest, HttpReader::Side::kResponse}) {
-    const std::optional<std::string> at_once = http_body(side, input, SIZE_MAX);
-    const std::optional<std::string> in_pieces = http_body(side, input, 13);
-    expect(!at_once || !in_pieces || at_once == in_pieces, "a body is the same however it arrives");
-  }
   fuzz_call(input);
   fuzz_vanilla_proof(input);
   accepts(ErrorCode::kInvalidInput, [&] { lotus::read_rpc_response(input, [](const auto&) {}); });
   accepts(ErrorCode::kInvalidInput, [&] {
-    const lotus::MinerAddress address = lotus::MinerAddress::parse(input);
-    expect_fit_for_a_log(address.url.text());
-    expect(Url::parse(address.url.text()) == address.url, "a URL round-trips");
+    for (const lotus::MinerAddress& address : lotus::MinerAddress::parse(input)) {
+      expect_fit_for_a_log(address.url.text());
+      expect(Url::parse(address.url.text()) == address.url, "a URL round-trips");
+    }
   });
-  try {
-    lotus::StoredCall call;
-    lotus::read_record(input, call);
-  } catch (const Error& error) {  // It has two codes.
-    expect_fit_for_a_log(error.what());
-  }
+  lotus::StoredCall call;
+  accepts(ErrorCode::kInvalidInput, [&] { lotus::read_record(input, call); });
 }
 
 }  // namespace cuzk

@@ -16,7 +16,7 @@ class LotusTest : public EngineTest {
   static constexpr CircuitId kPorep{ProofKind::kPorep, SectorSize::k2KiB};
   static constexpr CircuitId kSnap{ProofKind::kSnap, SectorSize::k2KiB};
   static constexpr Timing kQuick{Milliseconds(20), std::chrono::hours(1), std::chrono::hours(1),
-                                 Milliseconds(20)};
+                                 Milliseconds(20), Milliseconds(0)};
 
   // The worker's port stays bound throughout, so that no other process is given it while the worker
   // is stopped. This socket never listens, so the worker may bind the port too.
@@ -43,6 +43,12 @@ class LotusTest : public EngineTest {
   void stop() {
     worker_.reset();
     engine_.reset();
+  }
+
+  // Says whether the folder has a file of any sealing call.
+  bool holds_a_call() const {
+    return std::any_of(std::filesystem::directory_iterator(state_.path()), {},
+                       [](const auto& file) { return file.path().filename() != "in-use"; });
   }
 
   MinerStatus status() const { return worker_->status().at(0); }

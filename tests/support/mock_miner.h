@@ -2,16 +2,18 @@
 // its members say how it behaves. Conformance has a miner made of Lotus's own client and types.
 #pragma once
 
-#include <condition_variable>
+#include <deque>
 #include <map>
 #include <set>
 
-#include "base/bytes.h"
+#include "base/json_writer.h"
+#include "engine/crew.h"
 #include "filecoin/cid.h"
 #include "filecoin/formats/base64.h"
 #include "frontends/lotus/messages.h"
 #include "frontends/lotus/settings.h"
-#include "net/http_call_server.h"
+#include "net/http_client.h"
+#include "net/http_server.h"
 #include "support/gate.h"
 
 namespace cuzk::lotus {
@@ -38,7 +40,8 @@ class MockMiner {
   };
   struct Sector {
     std::string element;
-    // "hung" never answers, "bad" gives an error, and "wrong" changes a bit of the first path.
+    // "hung" never answers, "bad" gives an error, and "wrong" changes a bit of the first path. A
+    // URL names another mock's storage.
     std::vector<std::string> storage = {"good"};
   };
   struct State {
@@ -51,6 +54,9 @@ class MockMiner {
     std::string connect_error;  // Given after it has called the worker.
     std::string return_error;
     std::string find_error;
+    size_t finds_without_result = 0;
+    std::deque<unsigned> storage_statuses;  // The next reads get these, and no vanilla proof.
+    bool is_a_chain_node = false;
     std::map<uint64_t, Sector> sectors;
 
     std::map<std::string, size_t> calls;                   // By method.
@@ -61,14 +67,17 @@ class MockMiner {
     std::set<uint64_t> file_types;
   };
 
-  MockMiner() {
-    Sockets sockets = Sockets::bind({.host = "127.0.0.1"});
+  explicit MockMiner(uint16_t port = 0) {
+    Sockets sockets = Sockets::bind({.host = "127.0.0.1", .port = port});
     url_ = {"127.0.0.1", sockets.address.port};
-    server_.emplace(std::move(sockets), std::vector<AddressRange>(),
-                    [this](HttpCall& call) { serve(call); });
+    server_.emplace(loop_, std::move(sockets), std::vector<AddressRange>(),
+                    [this](const std::shared_ptr<HttpExchange>& call) {
+                      call->trust();
+                      handlers_.post([this, call] { failure_of([&] { serve(*call); }); });
+                    });
   }
 
-  MinerAddress address() const { return {url_, std::string(kOwnToken)}; }
+  MinerAddress address() const { return {url_, Secret(std::string(kOwnToken))}; }
 
   State state() const {
     const std::lock_guard lock(mutex_);
@@ -95,7 +104,15 @@ class MockMiner {
   static HttpResponse post(const std::string& url, std::string_view body,
                            std::string_view token = kCallerToken,
                            const std::stop_token& stop = {}) {
-    return http_post(Url::parse(url), token, body, {std::chrono::minutes(1), 1 << 20}, stop);
+    EventLoop loop;
+    HttpResult result = HttpClient(loop).post_and_wait({Url::parse(url),
+                                                        Secret(std::string(token)),
+                                                        std::string(body),
+                                                        {std::chrono::minutes(1), 1 << 20}},
+                                                       stop);
+    if (const auto* failure = std::get_if<HttpFailure>(&result))
+      fail(ErrorCode::kIo, failure->message);
+    return std::get<HttpResponse>(std::move(result));
   }
   // Gives the JSON of the result, or "error: " and the JSON of the error.
   static std::string ask(const std::string& url, std::string_view method,
@@ -116,45 +133,51 @@ class MockMiner {
   }
 
  private:
-  void serve(HttpCall& call) {
-    call.trust();
-    const HttpHead& head = call.request().head();
-    const std::string body = call.request().rest(1 << 20);
+  void serve(HttpExchange& call) {
+    const HttpRequestHead& head = call.head();
+    const auto body = wait_for_reply<std::string>(
+        [&](Reply<std::string> reply) { call.read(1 << 20, std::move(reply)); });
     if (!state().is_up) return change([&](State& state) { state.missed.push_back(body); });
-    if (head.authorization != concat("Bearer ", kOwnToken)) return call.answer(401, "", "");
+    if (head.authorization != concat("Bearer ", kOwnToken)) return call.answer({401, "", ""});
     if (head.target != "/rpc/v0") return serve_storage(call, body);
     const RpcRequest request(body);
     try {
       change([&](State& state) { ++state.calls[std::string(request.method())]; });
       const std::string result =
           request.method() == "WorkerConnect" ? connect(request) : result_of(request);
-      call.answer(200, "application/json", rpc_result(request.id(), result));
+      call.answer({200, "application/json", rpc_result(request.id(), result)});
     } catch (const Error& error) {
-      call.answer(500, "application/json", rpc_error(request.id(), error.what()));
+      call.answer({500, "application/json", rpc_error(request.id(), error.what())});
     }
   }
 
-  void serve_storage(HttpCall& call, const std::string& body) {
-    const std::string& path = call.request().head().target;
+  void serve_storage(HttpExchange& call, const std::string& body) {
+    const std::string& path = call.head().target;
     if (path == "/hung/vanilla/single") hang_ends_.wait(call.stop());
-    if (path == "/bad/vanilla/single") return call.answer(500, "", "input/output error\n");
+    if (path == "/bad/vanilla/single") return call.answer({500, "", "input/output error\n"});
     const bool is_wrong = path == "/wrong/vanilla/single";
-    if (path != "/good/vanilla/single" && !is_wrong) return call.answer(404, "", "");
-    if (body.empty()) return call.answer(500, "", "EOF\n");
+    if (path != "/good/vanilla/single" && !is_wrong) return call.answer({404, "", ""});
+    if (body.empty()) return call.answer({500, "", "EOF\n"});
     const JsonDocument json(body, "request", nullptr);
     std::string element;
+    unsigned status = 200;
     change([&](State& state) {
+      if (!state.storage_statuses.empty()) {
+        status = state.storage_statuses.front();
+        state.storage_statuses.pop_front();
+        return;
+      }
       state.vanilla_requests.push_back(body);
       element = state.sectors.at(json.root()["Sector"]["SectorNumber"].integer()).element;
     });
     if (is_wrong) element.at(200) ^= 1;
-    call.answer(200, "application/octet-stream", element);
+    call.answer({status, "application/octet-stream", element});
   }
 
   std::string connect(const RpcRequest& request) {
     const std::string url(request.params(1)[0].string());
     require(ask(url, "Version") == "67328", ErrorCode::kInternal, "unsupported worker api version");
-    require(ask(url, "Session") != json_string(kNilUuid), ErrorCode::kInternal, "already closed");
+    require(ask(url, "Session") != json_of(kNilUuid), ErrorCode::kInternal, "already closed");
     ask(url, "Info");
     const std::string tasks = ask(url, "TaskTypes");
     const auto has = [&](const char* task) { return tasks.find(task) != std::string::npos; };
@@ -169,8 +192,8 @@ class MockMiner {
     const char* flags = id == state_.own_storage ? R"("CanSeal":false,"CanStore":false)"
                         : id == "scratch"        ? R"("CanSeal":true,"CanStore":false)"
                                                  : R"("CanSeal":true,"CanStore":true)";
-    return concat(R"({"ID":")", id, "\",", flags, ",\"", urls_key, R"(":[")", url_.text(), '/', id,
-                  "\"]}");
+    return concat(R"({"ID":")", id, "\",", flags, ",\"", urls_key, R"(":[")",
+                  id.starts_with("http") ? id : url_.text() + '/' + id, "\"]}");
   }
 
   std::string result_of(const RpcRequest& request) {
@@ -179,7 +202,9 @@ class MockMiner {
     if (method == "Version") {
       return concat(R"({"Version":"1.36.1","APIVersion":)", state_.api_version, "}");
     }
-    if (method == "Session") return json_string(state_.session);
+    if (method == "Session") return json_of(state_.session);
+    require(!state_.is_a_chain_node, ErrorCode::kInternal, "method 'Filecoin.", method,
+            "' not found");
     if (method == "ActorAddress") return concat("\"f0", state_.actor, '"');
     if (method == "ActorSectorSize") return "2048";
     if (method == "AuthVerify") {
@@ -200,6 +225,10 @@ class MockMiner {
 
   std::string find_sector(const std::vector<JsonValue>& params) {
     require(state_.find_error.empty(), ErrorCode::kInternal, state_.find_error);
+    if (state_.finds_without_result > 0) {
+      --state_.finds_without_result;
+      return "null";
+    }
     state_.file_types.insert(params[1].integer());
     const auto sector = state_.sectors.find(params[0]["Number"].integer());
     if (sector == state_.sectors.end()) return "[]";
@@ -231,7 +260,9 @@ class MockMiner {
   State state_;
   Gate hang_ends_;
   Url url_;
-  std::optional<HttpCallServer> server_;
+  EventLoop loop_;
+  Crew handlers_{1000};  // A handler may block.
+  std::optional<HttpServer> server_;
 };
 
 inline std::string cid_json(std::string_view commitment, Commitment kind) {

@@ -1,5 +1,7 @@
 #include "frontends/lotus/call_store.h"
 
+#include <sys/stat.h>
+
 #include "base/state_folder.h"
 #include "support/testing.h"
 
@@ -22,7 +24,7 @@ class StoredCalls : public testing::Test {
 };
 
 // Later releases must go on reading exactly this.
-TEST_F(StoredCalls, OfVersion1AreReadAndWrittenBack) {
+TEST_F(StoredCalls, OfVersion1AreRead) {
   const std::string record =
       R"({"version":1,"miner":"http://10.0.0.1:2345","seal_type":8,"received_ms":1700000000000,)"
       R"("input_bytes":5,"crashes":1,"proof":"cHJvb2Y=","error":null})"
@@ -37,8 +39,9 @@ TEST_F(StoredCalls, OfVersion1AreReadAndWrittenBack) {
   EXPECT_EQ(calls[0].result.value().proof, "proof");
   EXPECT_EQ(store_.read_input(calls[0]), "input");
   store_.save(calls[0]);
-  EXPECT_EQ(read_file(folder_ / concat(kStem, ".json")), record);
-  EXPECT_FALSE(store_.has_input(calls[0]));
+  EXPECT_EQ(store_.recover().at(0).result.value().proof, "proof");
+  write(".input", std::string_view("in\0ut", 5));
+  EXPECT_EQ(store_.read_input(calls[0]), std::nullopt);
   store_.remove(calls[0].id);
   EXPECT_EQ(count_files(), 0U);
 }
@@ -70,13 +73,49 @@ TEST_F(StoredCalls, WithADamagedRecordAreStillKnownByName) {
   write(".input", "input");
   const StoredCall call = store_.recover().at(0);
   EXPECT_EQ(call.id.sector, (SectorId{1000, 7}));
-  EXPECT_TRUE(store_.has_input(call));
+  EXPECT_EQ(store_.read_input(call), "input");
 }
 
-TEST_F(StoredCalls, OfALaterVersionAreAnErrorAndAreKept) {
-  write(".json", R"({"version":2})");
-  EXPECT_THAT([&] { store_.recover(); }, FailsWith(ErrorCode::kIo, ".json: it has version 2"));
-  EXPECT_EQ(count_files(), 1U);
+TEST_F(StoredCalls, WithARecordThatIsNoFileAreStillKnownByNameAndKeepTheirInput) {
+  const std::filesystem::path record = folder_ / concat(kStem, ".json");
+  write(".input", "input");
+  const std::vector<std::function<void()>> makers = {
+      [&] { std::filesystem::create_symlink("nowhere", record); },
+      [&] { std::filesystem::create_symlink(record, record); },
+      [&] { mkfifo(record.c_str(), 0600); }, [&] { std::filesystem::create_directory(record); }};
+  for (const auto& make : makers) {
+    make();
+    EXPECT_EQ(store_.read_input(store_.recover().at(0)), "input");
+    std::filesystem::remove(record);
+  }
+}
+
+TEST_F(StoredCalls, NeverGiveAnotherResultAfterABitOfTheirRecordHasChanged) {
+  write(".json", "");
+  StoredCall call = store_.recover().at(0);
+  call.result = CallResult{"a proof of some bytes"};
+  store_.save(call);
+  const std::string sound = read_file(folder_ / concat(kStem, ".json"));
+  size_t refused = 0;
+  for (size_t bit = 0; bit < 8 * sound.size(); ++bit) {
+    std::string changed = sound;
+    changed[bit / 8] = static_cast<char>(changed[bit / 8] ^ 1 << bit % 8);
+    StoredCall read{call.id};
+    try {
+      ASSERT_TRUE(read_record(changed, read)) << changed;
+      EXPECT_EQ(read.result.value().proof, call.result->proof) << changed;
+    } catch (const Error&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 4 * sound.size());
+}
+
+TEST_F(StoredCalls, OfALaterVersionAreLeftAlone) {
+  write(".json", R"({"version":3})");
+  write(".input", "input");
+  EXPECT_TRUE(store_.recover().empty());
+  EXPECT_EQ(count_files(), 2U);
 }
 
 TEST(StateFolder, IsForOneDaemonAtATime) {

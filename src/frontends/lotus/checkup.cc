@@ -30,7 +30,9 @@ std::vector<Finding> examine_miner(const MinerAddress& address, const std::vecto
                                    const std::function<bool(CircuitId)>& has_key) {
   std::vector<Finding> findings;
   try {
-    const MinerClient miner(address);
+    EventLoop loop;
+    HttpClient http(loop);
+    const MinerClient miner(address, http);
     const MinerIdentity identity = miner.identify({});
     findings.push_back(
         {false, concat("it is ", identity.actor, ", with ", name_of(identity.sector_size),

@@ -1,25 +1,30 @@
 #include "frontends/lotus/json_rpc.h"
 
 #include "base/json_writer.h"
+#include "filecoin/formats/json_scan.h"
 
 namespace cuzk::lotus {
 namespace {
 
 constexpr std::string_view kNamespace = "Filecoin.";
 
-}  // namespace
+struct FirstParamScan : JsonScan<FirstParamScan> {
+  using JsonScan::JsonScan;
 
-std::string json_string(std::string_view text) {
-  JsonWriter writer(0);
-  writer.value(text);
-  std::string json = writer.text();
-  json.pop_back();
-  return json;
-}
+  bool EndObject(size_t members) {
+    JsonScan::EndObject(members);
+    if (is_at({"params", ""})) end = offset() + 1;
+    return !end;
+  }
+
+  std::optional<size_t> end;
+};
+
+}  // namespace
 
 RpcRequest::RpcRequest(std::string_view text) : document_(text, "request", &pool_) {
   const JsonValue id = document_.root()["id"];
-  id_ = id.is_string() ? json_string(id.string()) : std::to_string(id.integer());
+  id_ = id.is_string() ? json_of(id.string()) : std::to_string(id.integer());
   method_ = document_.root()["method"].string();
   if (method_.starts_with(kNamespace)) method_.remove_prefix(kNamespace.size());
 }
@@ -29,31 +34,25 @@ std::vector<JsonValue> RpcRequest::params(size_t count) const {
 }
 
 std::optional<std::string> cut_after_first_param(std::string_view start) {
-  start = start.substr(0, kStartBytes);
-  for (size_t end = start.find('}'); end != std::string_view::npos;
-       end = start.find('}', end + 1)) {
-    std::string closed = std::string(start.substr(0, end + 1)) + "]}";
-    try {
-      RpcRequest(closed).params(1);
-      return closed;
-    } catch (const Error&) {  // This brace closes something else.
-    }
-  }
-  return std::nullopt;
+  FirstParamScan scan(start.substr(0, kStartBytes));
+  scan.run();
+  return scan.end ? std::optional(concat(start.substr(0, *scan.end), "]}")) : std::nullopt;
 }
 
 std::string rpc_result(std::string_view id, std::string_view result) {
-  return concat(R"({"jsonrpc":"2.0","id":)", id, R"(,"result":)", result, "}");
+  return json_object("jsonrpc", "2.0", "id", RawJson{id}, "result", RawJson{result});
 }
 
 std::string rpc_error(std::string_view id, std::string_view message) {
-  return concat(R"({"jsonrpc":"2.0","id":)", id, R"(,"error":{"code":1,"message":)",
-                json_string(message), "}}");
+  return json_object("jsonrpc", "2.0", "id", RawJson{id}, "error",
+                     RawJson{json_object("code", 1, "message", message)});
 }
 
-std::string rpc_call(std::string_view method, std::string_view params) {
-  return concat(R"({"jsonrpc":"2.0","id":1,"method":")", kNamespace, method, R"(","params":[)",
-                params, "]}");
+std::string rpc_call(std::string_view method, const std::vector<std::string>& params) {
+  JsonLineWriter json;
+  json.object("jsonrpc", "2.0", "id", 1, "method", concat(kNamespace, method), "params",
+              json.array(params, [&](const std::string& one) { json.value(RawJson{one}); }));
+  return json.written();
 }
 
 std::optional<std::string> read_rpc_response(std::string_view text, const ResultReader& read) {

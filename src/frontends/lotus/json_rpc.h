@@ -7,9 +7,6 @@
 
 namespace cuzk::lotus {
 
-// Gives the text as a JSON string.
-std::string json_string(std::string_view text);
-
 // This is a call that the miner makes on us. Every failure has the code kInvalidInput.
 class RpcRequest {
  public:
@@ -39,8 +36,7 @@ std::optional<std::string> cut_after_first_param(std::string_view start);
 std::string rpc_result(std::string_view id, std::string_view result);
 std::string rpc_error(std::string_view id, std::string_view message);
 
-// `params` are the items of the list, without its brackets.
-std::string rpc_call(std::string_view method, std::string_view params);
+std::string rpc_call(std::string_view method, const std::vector<std::string>& params);
 
 // A reader is given nothing if the result is null.
 using ResultReader = std::function<void(const std::optional<JsonValue>&)>;

@@ -1,6 +1,8 @@
 // Lotus's types, as its Go code writes them in JSON. Every reader fails with kInvalidInput.
 #pragma once
 
+#include <map>
+
 #include "filecoin/request.h"
 #include "frontends/lotus/json_rpc.h"
 
@@ -38,6 +40,8 @@ struct SealingStart {
 };
 // Gives nothing if the text does not start a sealing call. It never fails.
 std::optional<SealingStart> read_sealing_start(std::string_view start);
+// Gives the type of the proof that a sealing call asks for. Fails if cuzk does not make it.
+ProofType sealing_type(ProofKind kind, uint64_t seal_type);
 // Reads a whole SealCommit2 or ProveReplicaUpdate2.
 Request read_sealing_call(const RpcRequest& call);
 
@@ -54,6 +58,7 @@ struct CallResult {
   std::string proof;
   std::optional<CallError> error;
 };
+CallResult failed_call(uint64_t code, std::string_view message);
 // These give the proof and the error as JSON values. Each may be null.
 std::string proof_json(const CallResult& result);
 std::string error_json(const CallResult& result);
@@ -70,17 +75,19 @@ struct SectorChallenge {
 struct PostCall {
   ProofType type;
   uint64_t miner = 0;
-  std::vector<SectorChallenge> sectors;  // It has from one sector to a whole partition.
+  std::vector<SectorChallenge> sectors;  // It has from one to a partition, in rising order.
   uint32_t partition_index = 0;
   std::string randomness;
 };
-// Reads a GenerateWindowPoSt or a GenerateWinningPoSt.
+// Reads a GenerateWindowPoSt or a GenerateWinningPoSt, as the chain will verify it: the sectors
+// are sorted and not repeated, and their leaves are those of the masked randomness.
 PostCall read_post_call(ProofKind kind, const RpcRequest& call);
 
 // Gives the body that asks a storage host for one sector's vanilla proof.
 std::string vanilla_request_json(const PostCall& call, const SectorChallenge& sector);
 std::string post_result_json(const PostCall& call, ByteView proof);
-std::string skipped_result_json(const PostCall& call, const std::vector<uint64_t>& sectors);
+std::string skipped_result_json(const PostCall& call,
+                                const std::map<uint64_t, std::string>& skipped);
 
 std::string task_types_json(const std::vector<ProofKind>& kinds);
 // Makes the miner run at most `jobs` tasks of these kinds on the worker at a time.

@@ -1,5 +1,8 @@
 #include "frontends/lotus/miner_link.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/hash.h"
 #include "base/log.h"
 
@@ -7,12 +10,6 @@ namespace cuzk::lotus {
 namespace {
 
 std::string key_of(const Url& url) { return to_hex(sha256({as_bytes(url.text())})).substr(0, 8); }
-
-bool is_loopback_url(const std::string& url) try {
-  return Url::parse(url).is_loopback();
-} catch (const Error&) {
-  return false;
-}
 
 std::string address_for_miner(const Settings& settings, const std::string& our_host) {
   if (settings.advertise) return settings.advertise->text();
@@ -37,17 +34,13 @@ std::optional<std::string> why_unreachable(const MinerClient& client, const Stor
     } catch (const Error& error) {
       throw_if_stopped(stop);
       why = error.what();
-      if (!is_loopback_url(url)) continue;
-      why +=
-          "; if that storage is on another machine, set RemoteListenAddress under [API] in the "
-          "miner's config.toml, or --listen of its lotus-worker, to an address that cuzk can reach";
     }
   }
   return concat("storage ", storage.id, " cannot be read: ", why);
 }
 
-MinerLink::MinerLink(MinerAddress address, const Settings& settings, Obstacle obstacle)
-    : client_(std::move(address)),
+MinerLink::MinerLink(MinerClient client, const Settings& settings, Obstacle obstacle)
+    : client_(std::move(client)),
       settings_(settings),
       obstacle_(std::move(obstacle)),
       key_(key_of(client_.url())),
@@ -55,7 +48,9 @@ MinerLink::MinerLink(MinerAddress address, const Settings& settings, Obstacle ob
   for (const Role role : settings.roles) workers_[role] = {};
 }
 
-void MinerLink::start() {
+void MinerLink::start(bool follows_a_crash) {
+  if (const std::lock_guard lock(mutex_); follows_a_crash)
+    haunted_ = {Role::kWindow, Role::kWinning};
   thread_ = std::jthread([this](const std::stop_token& stop) {
     do {
       try {
@@ -121,8 +116,16 @@ void MinerLink::check_worker(Role role, const std::string& our_host, const std::
   const Offer offer = offer_of(role);
   require(!offer.kinds.empty(), ErrorCode::kBusy, offer.obstacles);
   std::unique_lock lock(mutex_);
-  const Registration& worker = workers_.at(role);
-  if (!worker.has_joined || worker.since_heartbeat.elapsed() > settings_.timing.silence) {
+  // After a broken PoSt call the miner goes through the workers that it had before the call, and
+  // panics at one that has left meanwhile. It cannot if the old worker is dropped before we join.
+  require(!haunted_.contains(role) || since_start_.elapsed() >= settings_.timing.forgetting,
+          ErrorCode::kBusy, "the miner must first drop the worker of the last run, which crashed");
+  Registration& worker = workers_.at(role);
+  // The miner's scheduler does not wake for a new task type, but it does for a new worker.
+  const bool offers_more =
+      !std::ranges::includes(std::exchange(worker.kinds, offer.kinds), offer.kinds);
+  if (!worker.has_joined || offers_more ||
+      worker.since_heartbeat.elapsed() > settings_.timing.silence) {
     withdraw(role);
     lock.unlock();
     if (role != Role::kSealing) check_own_storage(stop);
@@ -222,6 +225,8 @@ MinerStatus MinerLink::status() const {
                      .actor = identity_ ? identity_->actor : "",
                      .answers = !problem_,
                      .problem = printable(problem_.value_or(""))};
+  status.skipped_sectors = counts_.skipped_sectors;
+  status.failed_posts = counts_.failed_posts;
   for (const auto& [role, worker] : workers_) {
     status.workers.push_back(
         {std::string(role_name(role)), worker.has_joined && !problem_, printable(worker.problem)});
@@ -229,23 +234,16 @@ MinerStatus MinerLink::status() const {
   return status;
 }
 
-bool MinerLink::is_admin_token(std::string_view token, const std::stop_token& stop) {
+bool MinerLink::knows_admin(const Secret& token) const {
+  const std::lock_guard lock(mutex_);
+  return admin_tokens_.contains(sha256({as_bytes(token.reveal())}));
+}
+
+void MinerLink::remember_admin(const Secret& token) {
   constexpr size_t kMostTokens = 256;
-  const Bytes32 hash = sha256({as_bytes(token)});
-  if (const std::lock_guard lock(mutex_); admin_tokens_.contains(hash)) return true;
-  while (true) {
-    try {
-      if (!client_.is_admin_token(token, stop)) return false;
-      break;
-    } catch (const Error&) {
-      sleep_for(settings_.timing.heartbeat, stop);
-      throw_if_stopped(stop);
-    }
-  }
   const std::lock_guard lock(mutex_);
   if (admin_tokens_.size() == kMostTokens) admin_tokens_.clear();
-  admin_tokens_.insert(hash);
-  return true;
+  admin_tokens_.insert(sha256({as_bytes(token.reveal())}));
 }
 
 // A miner reads a PoSt worker's task types only once, so leaving is the only way to withdraw them.
@@ -258,6 +256,7 @@ std::string MinerLink::answer_heartbeat(Role role, std::string_view uuid) {
     withdraw(role);
   }
   if (farewells_.contains(role) && farewells_.at(role) == uuid) farewells_.erase(role);
+  haunted_.erase(role);
   return std::string(kNilUuid);
 }
 

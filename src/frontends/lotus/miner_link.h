@@ -5,7 +5,7 @@
 // and it never has two watchers for one UUID.
 #pragma once
 
-#include <condition_variable>
+#include <atomic>
 #include <map>
 #include <set>
 
@@ -26,10 +26,11 @@ class MinerLink {
   using Obstacle = std::function<std::optional<std::string>(CircuitId)>;
 
   // `settings.listen` must have the port that is really in use. They must outlive the link.
-  MinerLink(MinerAddress address, const Settings& settings, Obstacle obstacle);
+  MinerLink(MinerClient client, const Settings& settings, Obstacle obstacle);
 
-  // Starts to ask the miner and to register. The workers must be served by then.
-  void start();
+  // Starts to ask the miner and to register. The workers must be served by then. With
+  // `follows_a_crash`, the miner may still believe in the workers of an earlier run.
+  void start(bool follows_a_crash);
   // Takes the workers away for good. The miner learns of it at its next heartbeat.
   void leave();
   // Says whether the miner may still believe in a worker that has left.
@@ -40,10 +41,16 @@ class MinerLink {
   const std::string& key() const { return key_; }
   std::optional<uint64_t> actor_id() const;
   MinerStatus status() const;
+  struct Counts {
+    std::atomic<uint64_t> skipped_sectors = 0;
+    std::atomic<uint64_t> failed_posts = 0;
+    std::atomic<size_t> open_calls = 0;
+  };
+  Counts& counts() { return counts_; }
 
-  // Asks the miner, unless it has vouched for this token before. If the miner cannot be asked, it
-  // keeps trying, since refusing a sealing call does harm. Fails with kCancelled if stopped.
-  bool is_admin_token(std::string_view token, const std::stop_token& stop);
+  // These remember the tokens that the miner has vouched for since it started.
+  bool knows_admin(const Secret& token) const;
+  void remember_admin(const Secret& token);
   // These answer the miner's Session and TaskTypes for the worker at one URL.
   std::string answer_heartbeat(Role role, std::string_view uuid);
   std::vector<ProofKind> offered_kinds(Role role, std::string_view uuid) const;
@@ -52,6 +59,7 @@ class MinerLink {
   struct Registration {
     std::string uuid;  // It is empty while the worker is not registered.
     bool has_joined = false;
+    std::vector<ProofKind> kinds;  // It offered these when it was last checked.
     Stopwatch since_heartbeat;
     std::string problem;
   };
@@ -82,6 +90,10 @@ class MinerLink {
   std::map<Role, Registration> workers_;
   // These UUIDs have left, and the miner has not asked for their sessions since.
   std::map<Role, std::string> farewells_;
+  // The miner may still list an earlier run's PoSt worker for these roles.
+  std::set<Role> haunted_;
+  Stopwatch since_start_;
+  Counts counts_;
   std::set<Bytes32> admin_tokens_;  // It holds only the tokens' hashes.
   std::jthread thread_;
 };

@@ -2,10 +2,12 @@
 #include "filecoin/challenges.h"
 #include "frontends/lotus/sector_reader.h"
 #include "support/lotus_fixture.h"
+#include "support/manual_clock.h"
 
 namespace cuzk::lotus {
 namespace {
 
+using namespace std::chrono_literals;
 using testing::HasSubstr;
 
 class Post : public LotusTest {
@@ -78,17 +80,6 @@ class Post : public LotusTest {
     miner_.change([&](auto& miner) { body(miner.sectors.at(call_.sectors[position].number)); });
   }
 
-  // Puts `kHung` sectors of a storage that never answers at the start of `call_`.
-  void prepend_hung_sectors() {
-    miner_.change([&](auto& miner) {
-      for (uint64_t number = 1'000'000 + kHung; number > 1'000'000; --number) {
-        call_.sectors.insert(call_.sectors.begin(), SectorChallenge{.number = number});
-        miner.sectors[number].storage = {"hung"};
-      }
-    });
-  }
-
-  static constexpr uint64_t kHung = 200;
   PostCall call_;
 };
 
@@ -143,7 +134,7 @@ TEST_F(Post, SkipsUnreadableAndWrongSectorsTogether) {
   start_with(kWindow);
   change_sector(1, [](auto& sector) { sector.element[200] ^= 1; });
   expect_skipped({1});
-  change_sector(0, [](auto& sector) { sector.storage = {}; });
+  change_sector(0, [](auto& sector) { sector.storage = {"bad"}; });
   expect_skipped({0, 1});
   EXPECT_EQ(status().skipped_sectors, 3U);
 }
@@ -173,37 +164,156 @@ TEST_F(Post, FindsEveryChangeToAVanillaProof) {
   EXPECT_TRUE(is_refused(sound));
 }
 
-// The sound sectors come last, and yet are read before any hung read has ended.
-TEST_F(Post, AHungStorageDoesNotCostTheOthersTheirSectors) {
-  store_sectors(make_sample(kWindow, {}, pool_));
-  const size_t sound = call_.sectors.size();
-  prepend_hung_sectors();
-  auto reading = std::async(std::launch::async, [&] {
-    return read_sector_proofs(MinerClient(miner_.address()), call_, std::chrono::hours(1), {});
-  });
-  EXPECT_NO_THROW(wait_until([&] { return miner_.state().vanilla_requests.size() >= sound; }));
-  miner_.end_hang();
-  const SectorProofs proofs = reading.get();
-  EXPECT_EQ(proofs.faults.size(), kHung);
-  EXPECT_FALSE(proofs.elements.back().empty());
+TEST_F(Post, GivesTheProofThatTheChainAcceptsForSectorsOutOfOrderAndUnmaskedRandomness) {
+  Submission job = start_with(kWindow);
+  job.request = make_sample(kWindow, {.registered_proof = 5}, pool_);
+  store_sectors(job.request);
+  const std::vector<SectorChallenge> sorted = call_.sectors;
+  std::swap(call_.sectors[0], call_.sectors[1]);
+  std::swap(call_.sectors[0].leaves, call_.sectors[1].leaves);
+  call_.randomness.back() |= '\xc0';
+  expect_window_proof(job);
+  EXPECT_THAT(miner_.state().vanilla_requests,
+              testing::Contains(HasSubstr(challenge_json(sorted[0]))));
 }
 
-TEST_F(Post, GivesUpAHungStorage) {
-  store_sectors(make_sample(kWindow, {}, pool_));
-  call_.sectors.clear();
-  prepend_hung_sectors();
-  const SectorProofs proofs =
-      read_sector_proofs(MinerClient(miner_.address()), call_, std::chrono::seconds(2), {});
-  ASSERT_EQ(proofs.faults.size(), kHung);
-  EXPECT_THAT(proofs.faults.begin()->second, HasSubstr("no answer within 2 s"));
-  EXPECT_THAT(proofs.faults.rbegin()->second, HasSubstr("it has stopped answering"));
-}
-
-TEST_F(Post, BlamesNoSectorWhenTheMinerCannotSayWhereTheyAre) {
+TEST_F(Post, BlamesNoSectorForChallengesThatAreNotTheChains) {
   start_with(kWindow);
+  call_.sectors[1].leaves[3] ^= 1;
+  EXPECT_THAT(ask(), HasSubstr("do not follow from the randomness, the proof type 10"));
+  call_.sectors[1].number = call_.sectors[0].number;
+  EXPECT_THAT(ask(), HasSubstr("is listed twice, with different commitments"));
+}
+
+TEST_F(Post, IsTriedAgainAfterADeviceHasFailedIt) {
+  std::atomic<uint64_t> tries = 0;
+  behaviour_.sums_error = [&](size_t) { return ++tries <= 2 ? tries.load() : 0; };
+  expect_window_proof(start_with(kWindow));
+  EXPECT_EQ(engine_->counts().finished[ProofKind::kWindow].failed, 1U);
+  stop();
+}
+
+// These read the sectors of a sample without a worker, by a clock that the test moves.
+class Reading : public Post {
+ protected:
+  Reading() { store_sectors(make_sample(kWindow, {}, pool_)); }
+  ~Reading() override {
+    loop_.run([this] { reader_.reset(); });
+  }
+
+  void begin() {
+    const auto promise = std::make_shared<std::promise<Outcome<SectorProofs>>>();
+    outcome_ = promise->get_future();
+    const ReadLimits limits{
+        .per_sector = 1min, .in_all = 10min, .patience = 1min, .asks_again = true};
+    loop_.run([&] {
+      reader_.emplace(
+          room_, client_, call_, limits, Paths::kHashed,
+          [promise](Outcome<SectorProofs> made) { promise->set_value(std::move(made)); });
+    });
+  }
+  template <class Condition>
+  void tick_until(const Condition& holds, Milliseconds step = 10ms) {
+    wait_until([&] {
+      clock_.advance(step);
+      return holds();
+    });
+  }
+  SectorProofs finish(Milliseconds step = 10ms) {
+    tick_until([&] { return outcome_.wait_for(0s) == std::future_status::ready; }, step);
+    return std::move(outcome_.get().value());
+  }
+  size_t count_silent_urls() {
+    size_t count = 0;
+    loop_.run([&] { count = room_.silent_urls.size(); });
+    return count;
+  }
+  // Nothing listens there until a test starts a mock on that port.
+  std::string closed_url() const { return "http://" + settings_.listen.text() + "/good"; }
+
+  ManualClock clock_;
+  EventLoop loop_{clock_};
+  HttpClient http_{loop_};
+  MinerClient client_{miner_.address(), http_};
+  ReadingRoom room_{loop_};
+  std::optional<SectorReader> reader_;
+  std::future<Outcome<SectorProofs>> outcome_;
+};
+
+TEST_F(Reading, OutlastsAHostThatRefusesConnections) {
+  const MockMiner::Sector sector = miner_.state().sectors.at(call_.sectors[0].number);
+  change_sector(0, [&](auto& one) { one.storage = {closed_url()}; });
+  begin();
+  wait_until([&] { return count_silent_urls() == 1; });
+  MockMiner host(settings_.listen.port);
+  host.change([&](auto& state) { state.sectors[call_.sectors[0].number] = sector; });
+  EXPECT_EQ(finish().elements[0], sector.element);
+}
+
+TEST_F(Reading, OutlastsStatusesThatSayNothingAboutASector) {
+  call_.sectors.resize(1);
+  miner_.change([](auto& miner) { miner.storage_statuses = {429, 502, 503, 504, 401, 200, 500}; });
+  begin();
+  EXPECT_THAT(finish(20ms).faults, testing::IsEmpty());
+  EXPECT_TRUE(miner_.state().storage_statuses.empty());
+}
+
+TEST_F(Reading, OutlastsAMinerThatAnswersWithoutAResultOrDoesNotKnowTheSectorYet) {
+  const auto sectors = miner_.state().sectors;
+  miner_.change([](auto& miner) {
+    miner.finds_without_result = 4;
+    miner.sectors.clear();
+  });
+  begin();
+  tick_until([&] { return miner_.state().calls["StorageFindSector"] >= 8; });
+  miner_.change([&](auto& miner) { miner.sectors = sectors; });
+  EXPECT_THAT(finish().faults, testing::IsEmpty());
+}
+
+TEST_F(Reading, SkipsOnlyTheSectorOfAHostThatStaysAwayAndOnlyOnceItsTimeIsUp) {
+  change_sector(0, [&](auto& one) { one.storage = {closed_url()}; });
+  begin();
+  wait_until([&] { return miner_.state().vanilla_requests.size() == 1; });
+  EXPECT_THAT(finish(250ms).faults, testing::ElementsAre(testing::Pair(call_.sectors[0].number,
+                                                                       HasSubstr(closed_url()))));
+  EXPECT_GE(clock_.now(), 1min);
+}
+
+TEST_F(Reading, ChargesNoSectorWhileTheMinerCannotBeReachedEither) {
+  call_.sectors.resize(1);
+  miner_.change([](auto& miner) { miner.storage_statuses = {503}; });
+  begin();
+  wait_until([&] { return miner_.state().storage_statuses.empty(); });
+  miner_.change([](auto& miner) { miner.is_up = false; });
+  const auto is_a_ping = [](const std::string& body) {
+    return body.find("Session") != std::string::npos;
+  };
+  tick_until([&] { return std::ranges::count_if(miner_.state().missed, is_a_ping) >= 2; });
+  tick_until([&] { return clock_.now() > 3min; }, 1s);
+  miner_.change([](auto& miner) { miner.is_up = true; });
+  EXPECT_THAT(finish().faults, testing::IsEmpty());
+}
+
+TEST_F(Reading, BlamesNoSectorWhenTheMinerCannotSayWhereTheyAre) {
   miner_.change([](auto& miner) { miner.find_error = "the index is down"; });
-  EXPECT_THAT(ask(),
-              testing::AllOf(testing::StartsWith("error: "), HasSubstr("the index is down")));
+  begin();
+  EXPECT_THAT([&] { finish(5s); },
+              FailsWith(ErrorCode::kIo, "not the storage's: StorageFindSector"));
+}
+
+TEST_F(Reading, AsksPastSilentHostsAndAsksThemLastNextTime) {
+  call_.sectors.resize(1);
+  const Sockets deaf = Sockets::bind({.host = "127.0.0.1"});
+  change_sector(0, [&](auto& one) {
+    one.storage = {"hung", "http://" + deaf.address.text(), "good"};
+  });
+  begin();
+  EXPECT_THAT(finish().faults, testing::IsEmpty());
+  EXPECT_EQ(count_silent_urls(), 2U);
+  // The clock stands still now, so only the first copy is asked.
+  begin();
+  ASSERT_EQ(outcome_.wait_for(1min), std::future_status::ready);
+  EXPECT_THAT(outcome_.get().value().faults, testing::IsEmpty());
 }
 
 TEST_F(Post, RefusesABadCallByName) {
@@ -220,12 +330,14 @@ TEST_F(Post, WaitsForAdmissionBeforeItReadsAnySector) {
   const Submission job = job_for(kWindow);
   store_sectors(job.request);
   start({.host_bytes = uint64_t{1} << 30});
-  Admission::Grant others = engine_->admission().take(ProofKind::kWindow, uint64_t{1} << 30);
+  // Small requests have a reserve of their own, so these fill that too.
+  std::vector<Admission::Grant> others(1 << 12);
+  for (auto& other : others) other = engine_->admission().take(ProofKind::kWindow, 1 << 18);
   auto proved = std::async(std::launch::async, [&] { expect_window_proof(job); });
   wait_until([&] { return engine_->admission().pending_asks() > 0; });
-  EXPECT_NE(MockMiner::ask(miner_.worker("window"), "Session"), json_string(kNilUuid));
+  EXPECT_NE(MockMiner::ask(miner_.worker("window"), "Session"), json_of(kNilUuid));
   EXPECT_TRUE(miner_.state().vanilla_requests.empty());
-  others = {};
+  others.clear();
   proved.get();
 }
 
@@ -245,7 +357,7 @@ TEST_F(Post, BreaksTheConnectionIfAnotherWorkerCouldDoBetter) {
   start_with(kWindow);
   miner_.worker("window");
   engine_->drain({});
-  EXPECT_THAT([&] { ask(); }, FailsWith(ErrorCode::kIo, "closed the connection"));
+  EXPECT_THAT([&] { ask(); }, FailsWith(ErrorCode::kIo, "closed"));
 }
 
 }  // namespace

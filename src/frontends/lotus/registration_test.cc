@@ -1,8 +1,7 @@
 // How the workers join a miner and leave it, and whom they let in.
-#include <arpa/inet.h>
-
 #include "frontends/lotus/checkup.h"
 #include "support/lotus_fixture.h"
+#include "support/raw_socket.h"
 
 namespace cuzk::lotus {
 namespace {
@@ -15,8 +14,8 @@ class Registration : public LotusTest {
 
   static bool is_current(const std::string& url) {
     const std::string session = MockMiner::ask(url, "Session");
-    const std::string own = json_string(url.substr(url.rfind('/') + 1));
-    EXPECT_THAT(session, testing::AnyOf(own, json_string(kNilUuid)));
+    const std::string own = json_of(url.substr(url.rfind('/') + 1));
+    EXPECT_THAT(session, testing::AnyOf(own, json_of(kNilUuid)));
     return session == own;
   }
 
@@ -78,6 +77,45 @@ TEST_F(Registration, RepeatsWhenTheDaemonRestartsAndEndsTheEarlierWorker) {
   start();
   EXPECT_TRUE(is_current(miner_.worker("window", 2)));
   EXPECT_FALSE(is_current(first));
+}
+
+TEST_F(Registration, OfAPostWorkerWaitsAfterACrashUntilTheMinerHasDroppedTheOldOne) {
+  settings_.timing.forgetting = std::chrono::hours(1);
+  start();
+  const std::string first = miner_.worker("window");
+  stop();
+  start();
+  wait_until([&] { return status_of(Role::kWindow).problem.ends_with("which crashed"); });
+  EXPECT_FALSE(is_current(first));
+  const std::string second = miner_.worker("window", 2);
+  auto left = std::async(std::launch::async, [&] { worker_->leave(std::chrono::minutes(1)); });
+  wait_until([&] { return !is_current(second); });
+  left.get();
+  stop();
+  start();
+  EXPECT_TRUE(is_current(miner_.worker("window", 3)));
+}
+
+TEST_F(Registration, RepeatsWhenTheSealingWorkerCanOfferMore) {
+  write_fake_key(folder_.path(), kSnap);
+  start();
+  miner_.worker("seal");
+  write_fake_key(folder_.path(), kPorep);
+  EXPECT_THAT(MockMiner::ask(miner_.worker("seal", 2), "TaskTypes"), HasSubstr("commit/2"));
+}
+
+TEST_F(Registration, SaysSoIfTheAddressIsAChainNodes) {
+  miner_.change([](auto& miner) { miner.is_a_chain_node = true; });
+  start();
+  expect_miner_problem("the address of a chain node");
+}
+
+TEST_F(Registration, TellsWhoeverTakesOurPortForAStorageHost) {
+  start();
+  EXPECT_THAT(
+      MockMiner::post("http://" + settings_.listen.text() + "/remote/vanilla/single", "").body,
+      HasSubstr("set --listen of the lotus-worker"));
+  EXPECT_THAT(lost_calls(), testing::IsEmpty());
 }
 
 TEST_F(Registration, RepeatsWhenTheMinerStopsAsking) {
@@ -148,7 +186,7 @@ TEST_F(Registration, NeedsAKnownApiAndAnAdminToken) {
   });
   expect_miner_problem("lacks the admin permission");
   stop();
-  settings_.miners[0].token = "another";
+  settings_.miners[0].token = Secret("another");
   start();
   expect_miner_problem("does not accept the token");
 }
@@ -177,7 +215,7 @@ TEST_F(Registration, EndsOnlyOnceTheMinerKnows) {
 TEST_F(Registration, LetsInOnlyTheMinersAdminsAndAsksOnceAboutEach) {
   start();
   const std::string url = miner_.worker("window");
-  const std::string call = rpc_call("Version", "");
+  const std::string call = rpc_call("Version", {});
   for (const char* token : {"", "forged", "a.readers.token"}) {
     EXPECT_EQ(MockMiner::post(url, call, token).status, 401U) << token;
   }
@@ -193,14 +231,10 @@ TEST_F(Registration, LetsInOnlyTheMinersAdminsAndAsksOnceAboutEach) {
 TEST_F(Registration, RefusesAStrangerBeforeReadingItsBody) {
   start();
   const Url url = Url::parse(miner_.worker("window"));
-  BlockingSocket stranger(Descriptor(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0)),
-                          std::chrono::minutes(1), {});
-  const sockaddr_in name{AF_INET, htons(url.port), {htonl(INADDR_LOOPBACK)}};
-  stranger.connect(reinterpret_cast<const sockaddr*>(&name), sizeof(name));
+  const RawSocket stranger = RawSocket::connect_to(url.port);
   stranger.write(concat("POST ", url.path, " HTTP/1.1\r\nAuthorization: Bearer forged\r\n",
                         "Content-Length: 52000000\r\n\r\n"));
-  HttpReader answer(HttpReader::Side::kResponse, [&](auto bytes) { return stranger.read(bytes); });
-  EXPECT_EQ(answer.head().status, 401U);
+  EXPECT_THAT(stranger.read("of the miner\n"), testing::StartsWith("HTTP/1.1 401"));
 }
 
 TEST(Checkup, SaysWhatAMinerLacks) {

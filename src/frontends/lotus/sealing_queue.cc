@@ -4,26 +4,17 @@
 #include <utility>
 
 #include "base/log.h"
-#include "frontends/lotus/proving.h"
-#include "observe/activity.h"
+#include "engine/engine.h"
 
 namespace cuzk::lotus {
 namespace {
 
-CallResult failure(uint64_t code, const std::string& message) {
-  return {.error = CallError{code, printable(message)}};
-}
-
 // Gives nothing if the type is unknown, which the call's own result will then say.
 std::optional<CircuitId> circuit_of(const StoredCall& call) try {
   if (!call.seal_type) return std::nullopt;
-  return CircuitId{call.id.kind, proof_type(ProofKind::kPorep, *call.seal_type).circuit.size};
+  return sealing_type(call.id.kind, *call.seal_type).circuit;
 } catch (const Error&) {
   return std::nullopt;
-}
-
-uint64_t milliseconds_since_1970() {
-  return whole_ms(std::chrono::system_clock::now().time_since_epoch());
 }
 
 // The call is on disk already, so at worst it is proved again after a restart.
@@ -33,8 +24,8 @@ void save_or_warn(const CallStore& store, const StoredCall& call) try {
   log_at(LogLevel::kWarn, job_name_of(call.id), ": ", error.what());
 }
 
-// While a call's input is being worked on, its record counts one more crash than the call has had.
-// So if the daemon dies, the records blame the calls that were running, and none that only waited.
+// A call is marked while its input is being worked on. So if the daemon dies, the marks blame the
+// calls that were running, and none that only waited.
 class CrashMark {
  public:
   CrashMark(const CallStore& store, StoredCall call) : store_(store), call_(std::move(call)) {}
@@ -42,14 +33,13 @@ class CrashMark {
   void set(bool is_running) {
     const std::lock_guard lock(mutex_);
     if (is_closed_ || std::exchange(is_running_, is_running) == is_running) return;
-    StoredCall marked = call_;
-    if (is_running) ++marked.crashes;
-    save_or_warn(store_, marked);
+    store_.mark_running(call_, is_running);
   }
-  // A cancelled job's last step may still call `set`. After this it no longer touches the record.
+  // A cancelled job's last step may still call `set`. After this it no longer touches the store.
   void close() {
     const std::lock_guard lock(mutex_);
     is_closed_ = true;
+    store_.mark_running(call_, false);
   }
 
  private:
@@ -64,6 +54,14 @@ class CrashMark {
 
 std::string job_name_of(const CallId& id) {
   return concat("lotus-", name_of(id.kind), '-', id.sector.miner, '-', id.sector.number);
+}
+
+ActivityView::LostCall lost_call_of(const CallId& id) {
+  return {.method = std::string(sealing_method(id.kind)),
+          .name = job_name_of(id),
+          .kind = id.kind,
+          .miner = id.sector.miner,
+          .sectors = {id.sector.number}};
 }
 
 std::list<QueuedCall>::iterator next_to_prove(std::list<QueuedCall>& entries,
@@ -91,9 +89,10 @@ SealingQueue::SealingQueue(CallStore store, Engine& engine, Activity& activity,
       timing_(timing) {
   for (StoredCall& call : store_.recover()) {
     log_at(LogLevel::kInfo, job_name_of(call.id), ": resuming the stored call");
-    if (!call.result && call.crashes >= kMostCrashes) {
-      call.result = refusal(call.id, CallError::kWorkerRestarted,
-                            "cuzk crashed twice while it was proving this input");
+    if (!call.result && call.crashes >= StoredCall::kMostCrashes) {
+      call.result =
+          refusal(call.id, failed_call(CallError::kWorkerRestarted,
+                                       "cuzk crashed twice while it was proving this input"));
     }
     // It runs alone, so that no other call is blamed if it crashes the daemon again.
     const bool runs_alone = call.crashes > 0;
@@ -129,71 +128,26 @@ SealingQueue::~SealingQueue() {
   log_at(LogLevel::kWarn, "sealing calls that wait for the next start: ", entries_.size());
 }
 
-CallId SealingQueue::accept(const SealingStart& start, const MinerLink& miner,
-                            const std::function<std::string_view()>& next,
-                            const std::stop_token& stop) {
-  StoredCall call{.id = {start.kind, start.sector, random_uuid()},
-                  .miner_url = miner.client().url().text(),
-                  .seal_type = start.seal_type,
-                  .received_ms = milliseconds_since_1970()};
-  try {
-    std::optional<File> input;
-    write_patiently([&] { input.emplace(store_.create_input(call.id)); }, stop);
-    constexpr uint64_t kFlushStep = uint64_t{4} << 20;
-    uint64_t flushing = 0;
-    uint64_t size = 0;
-    for (std::string_view piece = next(); !piece.empty(); size += piece.size(), piece = next()) {
-      if (size + piece.size() > kMostInputBytes) continue;
-      write_patiently([&] { input->write(size, as_bytes(piece)); }, stop);
-      // The disk works while the rest arrives, which shortens the flush before the answer.
-      if (size >= flushing + kFlushStep) {
-        input->start_flush(flushing, kFlushStep);
-        flushing += kFlushStep;
-      }
-    }
-    call.input_bytes = size;
-    if (size > kMostInputBytes) {
-      call.result = refusal(call.id, CallError::kUnknown,
-                            concat("the call has ", format_bytes(size), ", and cuzk takes at most ",
-                                   format_bytes(kMostInputBytes)));
-    }
-    write_patiently([&] { input->flush(); }, stop);
-    write_patiently([&] { store_.save(call); }, stop);
-  } catch (const std::exception&) {
-    store_.remove(call.id);
-    throw;
-  }
+CallId SealingQueue::add(const StoredCall& call) {
+  if (call.result) refusal(call.id, *call.result);
   const std::lock_guard lock(mutex_);
   entries_.push_back({call});
   changed_.notify_all();
   return call.id;
 }
 
-void SealingQueue::write_patiently(const std::function<void()>& write,
-                                   const std::stop_token& stop) {
-  std::optional<std::list<std::string>::iterator> problem;
-  bool is_written = false;
-  do {
-    try {
-      write();
-      is_written = true;
-    } catch (const Error& error) {
-      if (problem) continue;
-      log_at(LogLevel::kError, "a sealing call waits for daemon.state_dir: ", error.what());
-      const std::lock_guard lock(mutex_);
-      problem = disk_problems_.insert(disk_problems_.end(), error.what());
-    }
-  } while (!is_written && sleep_for(timing_.retry, stop));
-  if (problem) {
-    const std::lock_guard lock(mutex_);
-    disk_problems_.erase(*problem);
+void SealingQueue::set_disk_problem(const void* call, const std::optional<Error>& problem) {
+  const std::lock_guard lock(mutex_);
+  if (!problem) {
+    disk_problems_.erase(call);
+  } else if (disk_problems_.emplace(call, problem->what()).second) {
+    log_at(LogLevel::kError, "a sealing call waits for daemon.state_dir: ", problem->what());
   }
-  if (!is_written) throw_if_stopped(stop);
 }
 
 std::optional<std::string> SealingQueue::disk_problem() const {
   const std::lock_guard lock(mutex_);
-  return disk_problems_.empty() ? std::nullopt : std::optional(disk_problems_.front());
+  return disk_problems_.empty() ? std::nullopt : std::optional(disk_problems_.begin()->second);
 }
 
 void SealingQueue::add_counts(const MinerLink& miner, MinerStatus& status) const {
@@ -283,34 +237,37 @@ void SealingQueue::prove(QueuedCall& entry, const std::stop_token& stop) {
 }
 
 CallResult SealingQueue::result_of(const StoredCall& call, const std::stop_token& stop) {
-  if (!store_.has_input(call)) {
-    return refusal(call.id, CallError::kWorkerRestarted,
-                   "its input is gone from cuzk's daemon.state_dir");
-  }
-  Admission::Grant grant =
-      wait_for_admission(engine_, call.id.kind, call.input_bytes.value_or(0), stop);
+  auto grant = wait_for_reply<Admission::Grant>([&](Reply<Admission::Grant> reply) {
+    engine_.admission().ask(call.id.kind, call.input_bytes.value_or(0), stop, std::move(reply));
+  });
   const auto mark = std::make_shared<CrashMark>(store_, call);
   const std::shared_ptr<void> on_leaving(nullptr, [&](void*) { mark->close(); });
   mark->set(true);
+  // A miner sends a worker only as many calls as the worker has said that it takes.
+  Submission job{.name = job_name_of(call.id),
+                 .ignores_queue_limit = true,
+                 .on_running = [mark](bool is_running) { mark->set(is_running); }};
   try {
-    Submission job{.name = job_name_of(call.id),
-                   .request = read_sealing_call(RpcRequest(store_.read_input(call))),
-                   .on_running = [mark](bool is_running) { mark->set(is_running); }};
-    return {std::string(as_text(wait_for_proof(engine_, std::move(job), std::move(grant), stop)))};
+    const std::optional<std::string> input = store_.read_input(call);
+    if (!input) return refusal(call.id, lost_input());
+    job.request = read_sealing_call(RpcRequest(*input));
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kInvalidInput) throw;
-    return is_job_failure(error) ? failure(CallError::kUnknown, error.what())
-                                 : refusal(call.id, CallError::kUnknown, error.what());
+    return refusal(call.id, failed_call(CallError::kUnknown, error.what()));
   }
+  const auto result = wait_for_reply<JobResult>([&](Reply<JobResult> reply) {
+    engine_.prove(std::move(job), std::move(grant), stop, std::move(reply));
+  });
+  if (!result.error) return {std::string(as_text(result.proof))};
+  if (result.error->code() != ErrorCode::kInvalidInput) throw Error(*result.error);
+  return failed_call(CallError::kUnknown, result.error->what());
 }
 
-CallResult SealingQueue::refusal(const CallId& id, uint64_t code,
-                                 const std::string& message) const {
-  activity_.record_lost_call({.method = std::string(sealing_method(id.kind)),
-                              .name = job_name_of(id),
-                              .kind = id.kind,
-                              .message = message});
-  return failure(code, message);
+CallResult SealingQueue::refusal(const CallId& id, CallResult result) const {
+  ActivityView::LostCall lost = lost_call_of(id);
+  lost.message = result.error->message;
+  activity_.record_lost_call(std::move(lost));
+  return result;
 }
 
 void SealingQueue::give_back(Entries::iterator entry, const MinerLink& miner,

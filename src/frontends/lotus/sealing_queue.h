@@ -4,13 +4,14 @@
 // trouble makes the call wait. A call waits on disk and holds no memory.
 #pragma once
 
+#include <condition_variable>
 #include <list>
 
 #include "frontends/lotus/call_store.h"
 #include "frontends/lotus/miner_link.h"
+#include "observe/activity.h"
 
 namespace cuzk {
-class Activity;
 class Engine;
 struct Health;
 }  // namespace cuzk
@@ -19,6 +20,8 @@ namespace cuzk::lotus {
 
 // Gives the name that a call has in the log and on the page.
 std::string job_name_of(const CallId& id);
+// Gives what the page lists if the call is refused or abandoned, except for the cause.
+ActivityView::LostCall lost_call_of(const CallId& id);
 
 // A call in the queue.
 struct QueuedCall {
@@ -38,10 +41,6 @@ std::list<QueuedCall>::iterator next_to_prove(std::list<QueuedCall>& entries, co
 // Any number of threads may use it.
 class SealingQueue {
  public:
-  // A 64 GiB call has about 55 MB.
-  static constexpr uint64_t kMostInputBytes = uint64_t{128} << 20;
-  static constexpr uint64_t kMostCrashes = 2;
-
   // Resumes the calls that are in the store, and proves at most `jobs` at a time. The engine, the
   // activity and the miners must outlive it.
   SealingQueue(CallStore store, Engine& engine, Activity& activity,
@@ -52,11 +51,12 @@ class SealingQueue {
   // calls stay in the store.
   ~SealingQueue();
 
-  // Stores the request that `next` gives piece by piece, up to an empty one. If the disk fails, it
-  // waits until the disk works. Fails only as `next` does, or with kCancelled if stopped.
-  CallId accept(const SealingStart& start, const MinerLink& miner,
-                const std::function<std::string_view()>& next, const std::stop_token& stop);
+  const CallStore& store() const { return store_; }
+  // Takes a call that has just been saved in the store, and gives its id.
+  CallId add(const StoredCall& call);
 
+  // Notes why a call that is arriving waits for the disk, or that it no longer does.
+  void set_disk_problem(const void* call, const std::optional<Error>& problem);
   // Gives why a call is waiting for the disk, if one is.
   std::optional<std::string> disk_problem() const;
   void add_counts(const MinerLink& miner, MinerStatus& status) const;
@@ -64,7 +64,6 @@ class SealingQueue {
  private:
   using Entries = std::list<QueuedCall>;
 
-  void write_patiently(const std::function<void()>& write, const std::stop_token& stop);
   // Waits until `choose` gives an entry, and takes that. Gives nothing if stopped.
   std::optional<Entries::iterator> take(const std::function<Entries::iterator()>& choose,
                                         const std::stop_token& stop);
@@ -76,8 +75,8 @@ class SealingQueue {
 
   void prove(QueuedCall& entry, const std::stop_token& stop);
   CallResult result_of(const StoredCall& call, const std::stop_token& stop);
-  // Gives the error for a call that never becomes a job, and lists the call as refused.
-  CallResult refusal(const CallId& id, uint64_t code, const std::string& message) const;
+  // Lists a call that never becomes a job as refused, and gives its result back.
+  CallResult refusal(const CallId& id, CallResult result) const;
   void give_back(Entries::iterator entry, const MinerLink& miner, const std::stop_token& stop);
 
   const CallStore store_;
@@ -89,7 +88,7 @@ class SealingQueue {
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   Entries entries_;  // The oldest comes first.
-  std::list<std::string> disk_problems_;
+  std::map<const void*, std::string> disk_problems_;
   std::vector<std::jthread> couriers_;
   std::vector<std::jthread> provers_;
 };

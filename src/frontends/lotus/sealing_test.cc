@@ -1,6 +1,27 @@
 // Sealing calls, from the miner's call to their return.
+#include <sys/syscall.h>
+
+#include "frontends/lotus/incoming_call.h"
 #include "frontends/lotus/sealing_queue.h"
 #include "support/lotus_fixture.h"
+
+namespace {
+
+enum class Flushes : uint8_t { kWork, kFailOnce, kFailOnceAndLoseData };
+std::atomic<Flushes> flushes = Flushes::kWork;
+
+}  // namespace
+
+// This takes the place of the C library's function in this program.
+extern "C" int fdatasync(int descriptor) {
+  const Flushes next = flushes.exchange(Flushes::kWork);
+  if (next == Flushes::kWork) return static_cast<int>(syscall(SYS_fdatasync, descriptor));
+  if (next == Flushes::kFailOnceAndLoseData) {
+    EXPECT_EQ(pwrite(descriptor, "lost", 4, 2000), 4);
+  }
+  errno = EIO;
+  return -1;
+}
 
 namespace cuzk::lotus {
 namespace {
@@ -51,6 +72,11 @@ class Sealing : public LotusTest {
 
   std::vector<StoredCall> stored() const { return CallStore(state_.path()).recover(); }
 
+  fs::path stored_file(const std::string& extension) const {
+    return *std::find_if(fs::directory_iterator(state_.path()), {},
+                         [&](const auto& file) { return file.path().extension() == extension; });
+  }
+
   Submission job_;
   std::atomic<size_t> jobs_read_ = 0;
   std::atomic<size_t> witnesses_ = 0;
@@ -60,7 +86,7 @@ TEST_F(Sealing, ReturnsAnUpdateProofAndThenForgetsTheCall) {
   start();
   expect_returned_proof(call());
   EXPECT_EQ(miner_.returned().method, "ReturnProveReplicaUpdate2");
-  wait_until([&] { return fs::is_empty(state_.path()); });
+  wait_until([&] { return !holds_a_call(); });
 }
 
 TEST_F(Sealing, ReturnsACommitProof) {
@@ -83,17 +109,19 @@ TEST_F(Sealing, GivesACallEvenForABadInputAndReturnsTheCause) {
   expect_returned_error(0, "is not JSON", 2);
   MockMiner::ask(url, "SealCommit2", sector + R"("ProofType":99},"AAAA")");
   expect_returned_error(0, "99", 3);
+  MockMiner::ask(url, "SealCommit2", sector + R"("ProofType":15},"AAAA")");
+  expect_returned_error(0, "non-interactive", 4);
   // The first call became a job, which the engine lists among its failures.
   EXPECT_THAT(lost_calls(), testing::ElementsAre(testing::StartsWith("ProveReplicaUpdate2 refused"),
+                                                 testing::StartsWith("SealCommit2 refused"),
                                                  testing::StartsWith("SealCommit2 refused")));
 }
 
 TEST_F(Sealing, GivesACallForAnInputThatIsTooLarge) {
   start();
-  MockMiner::ask(
-      miner_.worker("seal"), "SealCommit2",
-      concat(R"({"ID":{"Miner":)", job_.request.miner_id, R"(,"Number":1},)", R"("ProofType":5},")",
-             std::string(SealingQueue::kMostInputBytes, 'A'), '"'));
+  MockMiner::ask(miner_.worker("seal"), "SealCommit2",
+                 concat(R"({"ID":{"Miner":)", job_.request.miner_id, R"(,"Number":1},)",
+                        R"("ProofType":5},")", std::string(IncomingCall::kMostBytes, 'A'), '"'));
   expect_returned_error(0, "takes at most 128");
   EXPECT_THAT(lost_calls(), testing::ElementsAre(testing::HasSubstr("takes at most 128")));
 }
@@ -108,7 +136,7 @@ TEST_F(Sealing, MakesCallsWaitWhileTheDaemonIsBusyAndStillAnswersHeartbeats) {
   std::set<std::string> ids;
   for (size_t i = 0; i < kCalls; ++i) ids.insert(call());
   wait_until([&] { return engine_->admission().pending_asks() > 0; });
-  EXPECT_NE(MockMiner::ask(url, "Session"), json_string(kNilUuid));
+  EXPECT_NE(MockMiner::ask(url, "Session"), json_of(kNilUuid));
   EXPECT_EQ(status().calls_to_prove, kCalls);
   others = {};
   wait_until([&] { return stalled_ > 0; });
@@ -145,13 +173,55 @@ TEST_F(Sealing, WaitsForItsKey) {
 TEST_F(Sealing, WaitsForTheDiskAndOffersNothingMeanwhile) {
   start();
   const std::string url = miner_.worker("seal");
-  fs::remove(state_.path());
+  fs::remove_all(state_.path());
+  write_file(state_.path(), "a file in the folder's place");
   auto id = std::async(std::launch::async, [&] { return call(); });
   wait_until(
       [&] { return status_of(Role::kSealing).problem.find("cannot create") != std::string::npos; });
   EXPECT_EQ(MockMiner::ask(url, "TaskTypes"), "{}");
-  fs::create_directory(state_.path());
+  fs::remove(state_.path());
   expect_returned_proof(id.get());
+}
+
+TEST_F(Sealing, BelievesNoSecondFlushAfterOneHasFailed) {
+  start();
+  miner_.worker("seal");
+  flushes = Flushes::kFailOnce;
+  expect_returned_proof(call());
+  wait_until([&] { return !holds_a_call(); });
+  flushes = Flushes::kFailOnceAndLoseData;
+  call();
+  expect_returned_error(101, "was damaged", 2);
+  EXPECT_EQ(jobs_read_, 1U);
+}
+
+TEST_F(Sealing, ProvesACallAgainIfItsStoredProofWasChanged) {
+  miner_.change([](auto& miner) { miner.return_error = "not now"; });
+  start();
+  const std::string id = call();
+  wait_until([&] { return status().calls_to_return == 1; });
+  stop();
+  std::string record = read_file(stored_file(".json"));
+  char& letter = record.at(record.find(R"("proof":")") + 20);
+  letter = letter == 'A' ? 'B' : 'A';
+  write_file(stored_file(".json"), record);
+  miner_.change([](auto& miner) { miner.return_error = ""; });
+  start();
+  expect_returned_proof(id);
+  EXPECT_EQ(jobs_read_, 2U);
+}
+
+TEST_F(Sealing, ProvesAndReturnsACallThatWasStoredInVersion1) {
+  const CallId id{ProofKind::kSnap, {job_.request.miner_id, 7}, random_uuid()};
+  const std::string stem = state_ / concat("snap-", id.sector.miner, "-7-", id.uuid);
+  const std::string input = rpc_call("ProveReplicaUpdate2", {sealing_params(job_.request)});
+  write_file(stem + ".input", input);
+  write_file(
+      stem + ".json",
+      concat(R"({"version":1,"miner":"http://old:1","seal_type":5,"received_ms":1,)",
+             R"("input_bytes":)", input.size(), R"(,"crashes":0,"proof":null,"error":null})"));
+  start();
+  expect_returned_proof(call_json(id));
 }
 
 TEST_F(Sealing, KeepsAResultUntilTheMinerTakesItEvenAcrossARestart) {
@@ -174,7 +244,7 @@ TEST_F(Sealing, StopsReturningWhatTheMinerHasAlready) {
        {"result for call 1 already reported", "callRes channel already has a response"}) {
     miner_.change([&](auto& miner) { miner.return_error = error; });
     call();
-    wait_until([&] { return fs::is_empty(state_.path()); });
+    wait_until([&] { return !holds_a_call(); });
   }
   EXPECT_EQ(miner_.state().calls["ReturnProveReplicaUpdate2"], 2U);
 }
@@ -282,16 +352,14 @@ TEST_F(Sealing, WarnsOnceOfAResultThatNoMinerOwns) {
   EXPECT_EQ(stored().size(), 1U);
 }
 
-TEST_F(Sealing, ReportsALostInput) {
+TEST_F(Sealing, DoesNotBlameTheMinerForAnInputThatWasDamagedOnOurDisk) {
   stall_device();
   start();
   call();
   stop();
-  for (const auto& file : fs::directory_iterator(state_.path())) {
-    if (file.path().extension() == ".input") fs::resize_file(file, 100);
-  }
+  File::open_or_create(stored_file(".input")).write(4096, Bytes(4096));
   start();
-  expect_returned_error(101, "its input is gone");
+  expect_returned_error(101, "was damaged");
 }
 
 // The miner may use a worker's old URL until its next heartbeat, with a token that is new to us.

@@ -1,202 +1,182 @@
 #include "frontends/lotus/sector_reader.h"
 
 #include <algorithm>
-#include <atomic>
-#include <deque>
 
-#include "filecoin/challenges.h"
 #include "filecoin/formats/bincode.h"
-#include "math/poseidon.h"
+#include "net/descriptor.h"
 
 namespace cuzk::lotus {
 namespace {
 
-// lotus-worker has as many readers, so storage hosts see the load that they are used to.
-constexpr size_t kReaders = 32;
-// Beyond this many storage paths, some share their readers.
-constexpr size_t kMostGroups = 64;
+using namespace std::chrono_literals;
 
-Fr root_of(const MerklePath& path, const std::vector<uint32_t>& arities) {
-  Fr node = path.leaf;
-  uint64_t index = path.index;
-  auto siblings = path.siblings.begin();
-  for (const uint32_t arity : arities) {
-    std::vector<Fr> children(arity);
-    for (size_t i = 0; i < arity; ++i) children[i] = i == index % arity ? node : *siblings++;
-    node = Poseidon::get(arity).hash(children);
-    index /= arity;
-  }
-  return node;
+constexpr size_t kMostCopies = 64;
+constexpr size_t kLongestStorageError = size_t{64} << 10;
+
+std::optional<ReadFailure> failure_in(const std::string& element, CircuitId id,
+                                      const SectorChallenge& sector, Paths paths) {
+  const std::optional<Error> error =
+      failure_of([&] { check_vanilla_proof(element, id, sector, paths); });
+  if (!error) return std::nullopt;
+  return ReadFailure{verdict_on_contents(*error), error->what()};
 }
-
-class Reading {
- public:
-  Reading(const MinerClient& miner, const PostCall& call, Milliseconds time_limit,
-          std::stop_token stop, Paths paths)
-      : miner_(miner),
-        call_(call),
-        time_limit_(time_limit),
-        stop_(std::move(stop)),
-        paths_(paths),
-        places_(call.sectors.size()),
-        proofs_{std::vector<std::string>(call.sectors.size())} {}
-
-  SectorProofs run() {
-    const size_t count = call_.sectors.size();
-    ThreadPool(std::min(count, kReaders)).for_each(count, [this](size_t index) { find(index); });
-    std::vector<Group*> readers;
-    std::deque<Group> groups = make_groups();
-    for (Group& group : groups) {
-      const size_t share = std::max<size_t>(2, divide_up(kReaders * group.sectors.size(), count));
-      readers.insert(readers.end(), std::min(share, group.sectors.size()), &group);
-    }
-    since_start_.lap();
-    ThreadPool(readers.size()).for_each(readers.size(), [&](size_t reader) {
-      Group& group = *readers[reader];
-      for (size_t i = group.next++; i < group.sectors.size(); i = group.next++)
-        read(group.sectors[i]);
-    });
-    return std::move(proofs_);
-  }
-
- private:
-  // A group is the sectors of one storage path. It has readers of its own, so a path that hangs
-  // delays no other.
-  struct Group {
-    std::vector<size_t> sectors;
-    std::atomic<size_t> next = 0;
-  };
-  // A place is a storage path's id and one of its URLs.
-  using Place = std::pair<std::string, std::string>;
-  struct Record {
-    Milliseconds last_answer;  // Until the place answers, this is when it was first asked.
-    bool is_given_up = false;
-  };
-
-  void find(size_t index) {
-    const SectorChallenge& sector = call_.sectors[index];
-    for (const Storage& storage :
-         miner_.find_sector({call_.miner, sector.number}, sector.is_updated, stop_)) {
-      for (const std::string& url : storage.urls) places_[index].emplace_back(storage.id, url);
-    }
-  }
-
-  std::deque<Group> make_groups() const {
-    std::deque<Group> groups;
-    std::map<std::string, size_t> group_of;
-    for (size_t index = 0; index < places_.size(); ++index) {
-      const std::string id = places_[index].empty() ? "" : places_[index][0].first;
-      const size_t group = group_of.try_emplace(id, group_of.size() % kMostGroups).first->second;
-      if (group == groups.size()) groups.emplace_back();
-      groups[group].sectors.push_back(index);
-    }
-    return groups;
-  }
-
-  void read(size_t index) {
-    std::string causes;
-    for (const Place& place : places_[index]) {
-      try {
-        proofs_.elements[index] = read_from(place, call_.sectors[index]);
-        return;
-      } catch (const Error& error) {
-        throw_if_stopped(stop_);
-        if (error.code() == ErrorCode::kOutOfMemory) throw;
-        causes += concat(causes.empty() ? "" : "; ", "storage ", place.first, ": ", error.what());
-      }
-    }
-    const std::lock_guard lock(mutex_);
-    proofs_.faults[call_.sectors[index].number] =
-        causes.empty() ? "the miner knows of no storage that has it" : causes;
-  }
-
-  // A connection that breaks says nothing about the sector, so it gets a second try.
-  std::string read_from(const Place& place, const SectorChallenge& sector) {
-    for (bool is_first_try = true;; is_first_try = false) {
-      const Milliseconds limit = time_for(place);
-      try {
-        std::string element = miner_.read_vanilla_proof(place.second, call_, sector, limit, stop_);
-        note(place, /*has_timed_out=*/false);
-        check_vanilla_proof(element, call_.type.circuit, sector, paths_);
-        return element;
-      } catch (const Error& error) {
-        note(place, error.code() == ErrorCode::kBusy);
-        if (error.code() != ErrorCode::kIo || !is_first_try) throw;
-      }
-    }
-  }
-
-  // Fails if the place is not to be asked any more.
-  Milliseconds time_for(const Place& place) {
-    const Milliseconds now = since_start_.elapsed();
-    const Milliseconds left = 10 * time_limit_ - now;
-    require(left.count() > 0, ErrorCode::kBusy, "the partition's time ran out before it was read");
-    const std::lock_guard lock(mutex_);
-    require(!records_.try_emplace(place, Record{now}).first->second.is_given_up, ErrorCode::kBusy,
-            "it was not asked, since it has stopped answering");
-    return std::min(time_limit_, left);
-  }
-
-  void note(const Place& place, bool has_timed_out) {
-    const std::lock_guard lock(mutex_);
-    const Milliseconds now = since_start_.elapsed();
-    Record& record = records_.at(place);
-    if (!has_timed_out) record.last_answer = now;
-    record.is_given_up = now - record.last_answer >= 2 * time_limit_;
-  }
-
-  const MinerClient& miner_;
-  const PostCall& call_;
-  const Milliseconds time_limit_;
-  const std::stop_token stop_;
-  const Paths paths_;
-  Stopwatch since_start_;
-  std::vector<std::vector<Place>> places_;  // Each sector has one list.
-  std::mutex mutex_;
-  std::map<Place, Record> records_;
-  SectorProofs proofs_;
-};
 
 }  // namespace
 
-SectorProofs read_sector_proofs(const MinerClient& miner, const PostCall& call,
-                                Milliseconds time_limit, const std::stop_token& stop, Paths paths) {
-  return Reading(miner, call, time_limit, stop, paths).run();
+SectorReader::SectorReader(ReadingRoom& room, const MinerClient& miner, const PostCall& call,
+                           const ReadLimits& limits, Paths paths, Reply<SectorProofs> reply)
+    : LoopBound(room.loop),
+      room_(room),
+      miner_(miner),
+      call_(call),
+      paths_(paths),
+      ping_interval_(std::min<Milliseconds>(1s, limits.per_sector / 8)),
+      reply_(std::move(reply)),
+      reading_(call.sectors.size(), {}, limits, room.loop.now()),
+      copies_(call.sectors.size()),
+      elements_(call.sectors.size()),
+      timer_(room.loop, [this] { advance(); }),
+      ping_timer_(room.loop, [this] { ping_miner(); }) {
+  timer_.set();
+  ping_timer_.set(ping_interval_);
 }
 
-void check_vanilla_proof(std::string_view element, CircuitId id, const SectorChallenge& sector,
-                         Paths hashing) {
-  const Request holder{.vanilla_proofs = {std::string(element)}};
-  BincodeReader reader(holder, 0);
-  reader.enter("sector_id");
-  if (const uint64_t number = reader.integer(); number != sector.number) {
-    reader.refuse("is ", number, ", not ", sector.number);
+SectorReader::~SectorReader() {
+  while (!open_.empty()) close(open_.begin()->first)->stop.request_stop();
+}
+
+// If the miner cannot be reached either, then a network error is no fault of a storage host.
+void SectorReader::ping_miner() {
+  miner_.ping(4 * ping_interval_, lifetime(), on_loop([this](bool answers) {
+                miner_away_at_ =
+                    answers ? std::min(miner_away_at_, room_.loop.now()) : Milliseconds::max();
+                ping_timer_.set(ping_interval_);
+              }));
+}
+
+void SectorReader::advance() {
+  if (!reply_) return;
+  const Milliseconds now = room_.loop.now();
+  const PartitionReading::Step step = reading_.advance(now);
+  for (const size_t id : step.dropped) {
+    std::optional<Open> open = close(id);
+    if (!open) continue;
+    open->stop.request_stop();
+    if (open->ask.copy) room_.silent_urls.insert(copy_of(open->ask).url);
   }
-  reader.enter("comm_r");
-  const Fr comm_r = reader.scalar();
-  if (to_bytes(comm_r) != sector.comm_r) reader.refuse("is not the one that the miner asked for");
-  reader.enter("inclusion_proofs");
-  reader.expect_count(1, "sectors");
-  reader.expect_count(sector.leaves.size(), "paths");
-  const TreeShape tree = TreeShape::of_replica(id);
-  std::vector<MerklePath> paths(sector.leaves.size());
-  for (MerklePath& path : paths) path = reader.path(tree);
-  reader.enter("comm_r_last");
-  const Fr comm_c = reader.scalar();
-  const Fr comm_r_last = reader.scalar();
-  reader.expect_end();
-  // A storage host only repeats the comm_r that it was given.
-  if (comm_r_of(comm_c, comm_r_last) != comm_r) {
-    reader.refuse("does not lead to the sector's comm_r, so the files are another sector's");
+  if (!reading_.is_done()) {
+    timer_.set(step.wake_at - now);
+    for (const Ask& ask : step.asks) start(ask);
+    return;
   }
-  for (size_t i = 0; i < paths.size(); ++i) {
-    reader.enter("inclusion_proofs", i);
-    if (paths[i].index != sector.leaves[i]) reader.refuse("does not open the challenged leaf");
-    if (paths[i].root != comm_r_last ||
-        (hashing == Paths::kHashed && root_of(paths[i], shape_of(id).arities) != comm_r_last)) {
-      reader.refuse("does not lead to comm_r_last, so the sector's files are damaged");
+  SectorProofs proofs{std::move(elements_)};
+  const std::optional<Error> error = failure_of([&] {
+    for (const auto& entry : reading_.failures()) {
+      proofs.faults[call_.sectors[entry.first].number] = entry.second.cause;
+    }
+  });
+  std::exchange(reply_, nullptr)(error ? Outcome<SectorProofs>(*error) : std::move(proofs));
+}
+
+void SectorReader::start(const Ask& ask) {
+  // Hosts that hang must leave descriptors for the rest of the daemon.
+  if (room_.open_requests >= most_connections(4, 4096)) {
+    return report(ask, verdict_on_network(EMFILE, true), "too many connections are open");
+  }
+  ++room_.open_requests;
+  const std::stop_token stop =
+      open_.emplace(ask.id, Open{ask, room_.loop.now()}).first->second.stop.get_token();
+  const SectorChallenge& sector = call_.sectors[ask.sector];
+  if (!ask.copy) {
+    return miner_.find_sector({call_.miner, sector.number}, sector.is_updated, ask.time_limit, stop,
+                              on_loop([this, ask](Outcome<std::vector<Storage>> outcome) {
+                                if (close(ask.id)) found(ask, std::move(outcome));
+                              }));
+  }
+  const size_t most_bytes = std::max(element_bytes(call_.type.circuit), kLongestStorageError);
+  miner_.ask_storage(copy_of(ask).url, vanilla_request_json(call_, sector),
+                     {ask.time_limit, most_bytes}, stop,
+                     on_loop([this, id = ask.id](HttpResult result) {
+                       if (const std::optional<Open> open = close(id)) {
+                         answered(*open, std::move(result));
+                       }
+                     }));
+}
+
+std::optional<SectorReader::Open> SectorReader::close(size_t id) {
+  auto entry = open_.extract(id);
+  if (!entry) return std::nullopt;
+  --room_.open_requests;
+  return std::move(entry.mapped());
+}
+
+void SectorReader::found(const Ask& ask, Outcome<std::vector<Storage>> outcome) {
+  if (const Error* error = outcome.error()) {
+    return report(ask, verdict_on_lookup(/*has_answered=*/false), error->what());
+  }
+  std::vector<Copy>& copies = copies_[ask.sector];
+  for (const Storage& storage : outcome.value()) {
+    for (const std::string& url : storage.urls) {
+      if (copies.size() < kMostCopies) copies.push_back({storage.id, url});
     }
   }
+  if (copies.empty()) {
+    return report(ask, verdict_on_lookup(/*has_answered=*/true),
+                  "the miner knows of no storage that has it");
+  }
+  std::stable_partition(copies.begin(), copies.end(),
+                        [&](const Copy& copy) { return !room_.silent_urls.contains(copy.url); });
+  std::vector<std::string> places;
+  places.reserve(copies.size());
+  for (const Copy& copy : copies) places.push_back(copy.storage + ' ' + copy.url);
+  reading_.located(ask.id, places, room_.loop.now());
+  timer_.set();
+}
+
+void SectorReader::answered(const Open& open, HttpResult result) {
+  Copy& copy = copy_of(open.ask);
+  if (const auto* failure = std::get_if<HttpFailure>(&result)) {
+    const int number = failure->cause == HttpFailure::Cause::kOurs ? ENOBUFS : failure->number;
+    const Verdict verdict = verdict_on_network(number, miner_away_at_ < open.since);
+    if (verdict != Verdict::kOurs) room_.silent_urls.insert(copy.url);
+    return report(open.ask, verdict, failure->message + advice_on_storage_url(copy.url));
+  }
+  auto& response = std::get<HttpResponse>(result);
+  const bool is_200 = response.status == 200;
+  if (is_200 && response.body.size() == element_bytes(call_.type.circuit)) {
+    room_.silent_urls.erase(copy.url);
+    return check(open.ask, std::move(response.body));
+  }
+  const Verdict verdict = verdict_on_status(response.status, copy.has_said_500);
+  copy.has_said_500 |= response.status == 500;
+  report(open.ask, verdict,
+         is_200 ? concat("its answer of ", response.body.size(), " bytes is no vanilla proof")
+                : concat("HTTP status ", response.status, ": ", miner_.cleaned(response.body)));
+}
+
+void SectorReader::check(const Ask& ask, std::string element) {
+  reading_.arrived(ask.id, room_.loop.now());
+  const auto checked = on_loop([this, ask](std::string sound, std::optional<ReadFailure> failure) {
+    if (failure) return report(ask, failure->verdict, failure->cause);
+    if (reading_.passed(ask.id)) elements_[ask.sector] = std::move(sound);
+    timer_.set();
+  });
+  room_.hashers.post(
+      [checked, element = std::move(element), id = call_.type.circuit,
+       sector = call_.sectors[ask.sector], paths = paths_]() mutable {
+        std::optional<ReadFailure> failure = failure_in(element, id, sector, paths);
+        checked(std::move(element), std::move(failure));
+      },
+      {class_of(call_.type.circuit.kind).priority});
+}
+
+void SectorReader::report(const Ask& ask, Verdict verdict, const std::string& cause) {
+  const std::string where =
+      ask.copy
+          ? miner_.cleaned(concat("storage ", copy_of(ask).storage, ": ", copy_of(ask).url)) + ": "
+          : "";
+  reading_.failed(ask.id, {verdict, where + cause}, room_.loop.now());
+  timer_.set();
 }
 
 }  // namespace cuzk::lotus

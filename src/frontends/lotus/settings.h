@@ -5,8 +5,10 @@
 #include <optional>
 #include <vector>
 
+#include "base/secret.h"
+#include "base/timer.h"
 #include "net/address.h"
-#include "net/http_client.h"
+#include "net/url.h"
 
 namespace cuzk::lotus {
 
@@ -20,15 +22,15 @@ std::string_view role_name(Role role);
 Role parse_role(std::string_view name);
 
 struct MinerAddress {
-  // Reads "TOKEN:ADDRESS", where the address is a multiaddr or a URL. It may be the whole line that
-  // `lotus-miner auth api-info` prints, or that line as a shell script has it. Fails with
-  // kInvalidInput and a message that repeats none of the text.
-  static MinerAddress parse(std::string_view text);
+  // Reads "TOKEN:ADDRESS", where the address is a multiaddr or a URL, or several of those joined by
+  // commas. The text may also be an environment file or a shell script that sets MINER_API_INFO.
+  // Fails with kInvalidInput and a message that repeats none of the text.
+  static std::vector<MinerAddress> parse(std::string_view text);
   // Also takes "file:PATH" for a file that holds the text, or "$MINER_API_INFO" for that variable.
-  static MinerAddress load(std::string_view text);
+  static std::vector<MinerAddress> load(std::string_view text);
 
   Url url;
-  std::string token;
+  Secret token;
 };
 
 // Tests shorten these.
@@ -38,6 +40,8 @@ struct Timing {
   Milliseconds farewell = std::chrono::seconds(12);  // A miner asks at least every 10 s.
   // A return, a proof or a write that has failed is tried again after this time.
   Milliseconds retry = std::chrono::seconds(5);
+  // A miner has asked about a worker that is gone, and has dropped it, within this time.
+  Milliseconds forgetting = std::chrono::seconds(15);
 };
 
 struct Settings {
@@ -45,7 +49,7 @@ struct Settings {
   Address listen{.host = "0.0.0.0", .port = 3456};
   std::vector<Role> roles = {kRoles.begin(), kRoles.end()};
   std::optional<Address> advertise;
-  // One storage host may take this long over one sector.
+  // One storage host may be silent or in trouble for this long over one sector.
   Milliseconds read_timeout = std::chrono::minutes(1);
   Timing timing;
 };

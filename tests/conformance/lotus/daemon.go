@@ -69,7 +69,7 @@ func (d *daemon) kill() {
 	}
 }
 
-// storedCrashes gives the number of crashes in the record of each stored call. The daemon must not
+// storedCrashes gives the number of crashes of each stored call. The daemon must not
 // be running.
 func (d *daemon) storedCrashes() map[uuid.UUID]int {
 	crashes := map[uuid.UUID]int{}
@@ -77,6 +77,10 @@ func (d *daemon) storedCrashes() map[uuid.UUID]int {
 		var record struct{ Crashes int }
 		must(json.Unmarshal(value(os.ReadFile(path)), &record))
 		stem := strings.TrimSuffix(path, ".json")
+		// The file STEM.running-N counts the call's Nth crash.
+		for _, mark := range value(filepath.Glob(stem + ".running-?")) {
+			record.Crashes = max(record.Crashes, int(mark[len(mark)-1]-'0'))
+		}
 		crashes[uuid.MustParse(stem[len(stem)-len(uuid.Nil.String()):])] = record.Crashes
 	}
 	return crashes
