@@ -88,10 +88,11 @@ class CpuBackend : public Backend {
     return {bytes};
   }
 
-  std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
-                                  KeyUse use) override {
-    require(key_bytes_ + forecast(*file, use).bytes * 3 / 2 <= host_memory(), ErrorCode::kBusy,
-            "other keys fill the host's memory");
+  KeyOrNoRoom try_load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
+                       KeyUse use) override {
+    if (key_bytes_ + forecast(*file, use).bytes * 3 / 2 > host_memory()) {
+      return NoRoom{"other keys fill the host's memory"};
+    }
     auto key = std::make_unique<CpuKey>(std::move(file), key_bytes_);
     key->h = read<Fp>(*key->file, KeyVector::kH, stop);
     key->l = read<Fp>(*key->file, KeyVector::kL, stop);

@@ -1,11 +1,11 @@
-// Runs tasks in a card's two lanes.
+// Runs tasks in a card's three lanes.
 #include "cuda/cuda_backend.h"
 
-#include "cuda/prover/card_memory.h"
-#include "cuda/prover/profiler.h"
+#include "cuda/memory/card_memory.h"
 #include "cuda/prover/tasks.h"
 #include "cuda/setup/key_making.h"
 #include "cuda/setup/measure_card.h"
+#include "cuda/setup/profiler.h"
 
 namespace cuzk {
 namespace gpu {
@@ -24,10 +24,8 @@ class CudaBackend : public Backend {
 
   void start() override {
     if (parts_) return;
-    busy_if_full([&] {
-      card_.start();
-      parts_ = std::make_unique<Parts>(card_, options_, *pinned_);
-    });
+    card_.start();
+    parts_ = std::make_unique<Parts>(card_, options_);
   }
 
   std::optional<Milliseconds> idle_release() const override {
@@ -36,10 +34,8 @@ class CudaBackend : public Backend {
 
   void rest(const KeyFile* keeps_room_for) override {
     card_.select();
-    parts_->memory.rest(keeps_room_for == nullptr
-                            ? 0
-                            : needs_of(*keeps_room_for).least +
-                                  DeviceCircuit::bytes_for(keeps_room_for->circuit()));
+    const KeyDemand kept = keeps_room_for == nullptr ? KeyDemand() : demand(*keeps_room_for, {});
+    parts_->memory.rest(kept.tables + kept.tasks.arena().least);
   }
 
   void tune() override {
@@ -63,32 +59,44 @@ class CudaBackend : public Backend {
   }
 
   Residence forecast(const KeyFile& file, KeyUse use) const override {
-    return parts_->memory.forecast(file, use, needs_of(file, use));
+    return parts_->memory.forecast(demand(file, use), use.is_urgent);
   }
 
-  std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
-                                  KeyUse use) override {
+  KeyOrNoRoom try_load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
+                       KeyUse use) override {
     card_.select();
-    const ArenaNeeds needs = needs_of(*file, use);
-    return parts_->memory.load(std::move(file), use, needs, parts_->loader, stop);
+    const auto make_key = [&] { return std::make_unique<DeviceKey>(card_, file, use, *pinned_); };
+    return parts_->memory.try_load(demand(*file, use), use.is_urgent, make_key, parts_->loader,
+                                   stop);
   }
 
-  G1 quotient(const LoadedKey& key, const Witness& witness, TaskContext& context) override {
-    return run(key, {0, 1}, context, [&](Worker& worker, Workspace arena, const DeviceKey& points) {
-      return run_quotient(worker, arena, points, witness, context);
+  G1 quotient(const LoadedKey& loaded, const Witness& witness, TaskContext& context) override {
+    return run(loaded, Task::kQuotient, context, [&](Worker& worker, const Loan& loan) {
+      return run_quotient(worker, loan.room.arena, key_of(loaded), witness, context,
+                          /*is_alone=*/loan.place != Loan::Place::kMainPart);
     });
   }
 
-  std::vector<Sums> sums(const LoadedKey& key, std::span<const Witness* const> witnesses,
+  std::vector<Sums> sums(const LoadedKey& loaded, std::span<const Witness* const> witnesses,
                          Range variables, TaskContext& context) override {
-    const Range vectors = {context.do_a_quotient ? 0U : 1U, 4};
-    return run(key, vectors, context,
-               [&](Worker& worker, Workspace arena, const DeviceKey& points) {
-                 auto sums = run_sums_beside_quotients(worker, parts_->side, arena, points,
-                                                       witnesses, variables, context);
-                 return sums ? *std::move(sums)
-                             : run_sums(worker, arena, points, witnesses, variables, context);
-               });
+    const DeviceKey& key = key_of(loaded);
+    // The plan's route is for whole witnesses, and for no more of them than a job has.
+    const bool is_planned = witnesses.size() <= key.partitions &&
+                            std::ranges::all_of(witnesses, [](const Witness* witness) {
+                              return witness->form == WitnessForm::kWhole;
+                            });
+    const Task task = is_planned && context.is_in_side_lane ? Task::kSideSums : Task::kSums;
+    return run(loaded, task, context, [&](Worker& worker, const Loan& loan) {
+      const Workspace& arena = loan.room.arena;
+      if (!is_planned || loan.route == SumsRoute::kOnePass) {
+        return sums_in_one_pass(worker, arena, key, witnesses, variables, context);
+      }
+      if (loan.route == SumsRoute::kFirstPassesBeside) {
+        return sums_with_first_passes_beside(worker, arena, parts_->main, parts_->memory, key,
+                                             witnesses, variables, context);
+      }
+      return sums_in_two_passes(worker, arena, key, witnesses, variables, context);
+    });
   }
 
   GeneratorMultiplier<Fp> g1_multiplier(size_t count) override {
@@ -100,27 +108,34 @@ class CudaBackend : public Backend {
   std::unique_ptr<PointWorker> point_worker() override { return make_point_worker(card_); }
 
  private:
+  using Task = CardMemory::Task;
+  using Loan = CardMemory::Loan;
+
   struct Parts {
-    Parts(const Card& card, const CudaOptions& options, PinnedCache& pinned)
+    Parts(const Card& card, const CudaOptions& options)
         : link(options.link_limit),
           main(card, Worker::Role::kMain, way, link),
           side(card, Worker::Role::kSide, way, link),
           urgent(card, Worker::Role::kUrgent, way, link),
           loader(card, &way, link, Transfer::Room::kForDecoding, Transfer::kLoaderThreads),
-          memory(card, options, pinned) {}
+          memory(card, options) {}
 
     RightOfWay way;
     LinkLimit link;
     CardGauge gauge;
     Worker main;
-    Worker side;  // Only a task in the main lane uses it.
+    Worker side;
     Worker urgent;
     Transfer loader;
     CardMemory memory;
   };
 
-  ArenaNeeds needs_of(const KeyFile& file, KeyUse use = {}) const {
-    return arena_needs(parts_->main.stream, file, use, profiler_.profile());
+  static const DeviceKey& key_of(const LoadedKey& loaded) {
+    return dynamic_cast<const DeviceKey&>(CardMemory::key_of(loaded));
+  }
+
+  KeyDemand demand(const KeyFile& file, KeyUse use) const {
+    return demand_of(parts_->main.stream, file, use, profiler_.profile());
   }
 
   CardProfile within_link_limit(CardProfile profile) const {
@@ -139,35 +154,31 @@ class CudaBackend : public Backend {
     }
   }
 
-  // `vectors` are those of DeviceKey::vectors that the task reads.
+  // Gets the task its memory and its worker, and reads back the points that have room again.
   template <class Body>
-  std::invoke_result_t<Body, Worker&, Workspace, const DeviceKey&> run(const LoadedKey& loaded,
-                                                                       Range vectors,
-                                                                       TaskContext& context,
-                                                                       const Body& body) {
+  std::invoke_result_t<Body, Worker&, const Loan&> run(const LoadedKey& loaded, Task task,
+                                                       TaskContext& context, const Body& body) {
+    using enum Loan::Place;
     card_.select();
-    const CardMemory::Loan loan = parts_->memory.lend(loaded, context.stop);
-    Worker& worker = loan.is_urgent ? parts_->urgent : parts_->main;
+    const Loan loan = parts_->memory.lend(loaded, task, context.stop);
+    Worker& worker = loan.place == kUrgent     ? parts_->urgent
+                     : loan.place == kSidePart ? parts_->side
+                                               : parts_->main;
     std::optional<RightOfWay::Hold> hold;
-    if (loan.is_urgent) hold.emplace(parts_->way);
-    if (!loan.is_urgent && is_tuning_ && profiler_.is_due() &&
-        loan.arena.left() >= kLeastMeasuringBytes) {
-      measure_in(loan.arena);
+    if (loan.place == kUrgent) hold.emplace(parts_->way);
+    if (loan.place == kWhole && is_tuning_ && profiler_.is_due() &&
+        loan.room.arena.left() >= kLeastMeasuringBytes) {
+      measure_in(loan.room.arena);
     }
-    const uint64_t moved_before = worker.transfer.link().moved();
-    const Stopwatch filling;
-    for (size_t v = vectors.begin; v < vectors.end; ++v) {
-      loan.key.vectors.at(v)->fill(worker.transfer, context.stop);
-    }
-    context.times[Stage::kUpload] += filling.elapsed();
-    try {
-      auto result = body(worker, loan.arena, loan.key);
-      context.times.link_bytes += worker.transfer.link().moved() - moved_before;
-      return result;
-    } catch (...) {
-      worker.wait();
-      throw;
-    }
+    return worker.run(context, [&] {
+      const Stopwatch filling;
+      for (HotPoints* vector : loan.key.vectors()) {
+        const bool is_read = (vector->name() == KeyVector::kH) == (task == Task::kQuotient);
+        if (is_read) vector->fill(worker.transfer, context.stop);
+      }
+      context.times[Stage::kUpload] += filling.elapsed();
+      return body(worker, loan);
+    });
   }
 
   const Card card_;

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "cuda/prover/options.h"
+#include "cuda/memory/options.h"
 #include "cuda/runtime/cards.h"
 #include "groth16/backend.h"
 

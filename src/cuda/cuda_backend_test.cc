@@ -1,7 +1,9 @@
 // The CUDA backend must give what the CPU backend gives.
-#include "cuda/prover/gathered_sums.h"
+#include <future>
+
 #include "cuda/runtime/emulated_cards.h"
 #include "groth16/prepare/prepare.h"
+#include "support/gate.h"
 #include "support/gpu_prover_fixture.h"
 
 namespace cuzk::gpu {
@@ -34,7 +36,7 @@ TEST_F(CudaProver, ProvesWithRoomForOnlyOneVector) {
   ToyKey toy(kEmulated ? ToyShape{2, 60} : kShape);
   for (const bool prepared : {false, true}) {
     const auto cuda = start_cuda_backend({.memory_limit = limit_for(*toy.open(prepared))});
-    const ArenaNeeds needs = arena_needs(stream(), *toy.open(prepared));
+    const ArenaSizes needs = arena_for(*toy.open(prepared));
     ASSERT_LT(needs.least, needs.roomy);
     const auto key = cuda->load(toy.open(prepared), {});
     for (const WitnessForm form : {WitnessForm::kWhole, WitnessForm::kOutline}) {
@@ -45,100 +47,93 @@ TEST_F(CudaProver, ProvesWithRoomForOnlyOneVector) {
   }
 }
 
-// Sums whose context offers two quotients.
-class SumsBesideQuotients : public ProverTest {
+class SideLane : public ProverTest {
  protected:
   static constexpr KeyUse kUse{.partitions = 3};
 
   std::vector<Sums> sums_on(Backend& backend, const LoadedKey& key, Range variables,
-                            const std::stop_token& stop = {}) {
-    quotients_.clear();
-    TaskContext context{stop};
-    context.do_a_quotient = [&](const QuotientOf& quotient_of) {
-      if (quotients_.size() == 2) return false;
-      quotients_.push_back(quotient_of(witnesses_.at(quotients_.size())));
-      after_a_quotient_();
-      return true;
-    };
+                            const std::stop_token& stop = {}) const {
+    TaskContext context{.stop = stop, .is_in_side_lane = true};
     const std::array<const Witness*, 3> all = {&witnesses_.at(0), &witnesses_.at(1),
                                                &witnesses_.at(2)};
-    std::vector<Sums> sums = backend.sums(key, all, variables, context);
-    // The side worker's stages are not timed.
-    main_worker_summed_ = context.times[Stage::kWideG1] > Milliseconds::zero();
-    return sums;
+    return backend.sums(key, all, variables, context);
+  }
+  G1 quotient_on(Backend& backend, const LoadedKey& key) const {
+    TaskContext context;
+    return backend.quotient(key, witnesses_[0], context);
   }
 
   // The card holds H, and an arena in which only the first passes fit beside a quotient.
   std::unique_ptr<Backend> start_small_card(const KeyFile& file) {
     constexpr size_t kRounding = 4096;
-    const ArenaNeeds needs = arena_needs(stream(), file, kUse);
-    const size_t both_passes = first_pass_bytes(file.circuit(), kUse.partitions) +
-                               least_second_pass_bytes(stream(), file.circuit(), kUse.partitions);
-    const size_t arena = std::max(needs.roomy, both_passes) + kRounding;
+    const KeyDemand demand = demand_of(stream(), file, kUse);
+    const ArenaSizes sizes = demand.tasks.arena();
+    const size_t arena =
+        std::max(sizes.roomy, demand.tasks.first_pass + demand.tasks.least_second_pass) + kRounding;
     return start_cuda_backend(
-        {.memory_limit = limit_for(file, arena - needs.least + KeyShape(file).whole_bytes()[0])});
+        {.memory_limit = limit_for(file, arena - sizes.least + demand.whole.h)});
   }
 
   // The key is made before a test can be skipped, so it is a small one if there is no card.
   ToyKey toy_{find_cuda_cards().names.empty() ? ToyShape{3, 5} : kShape};
   const Range all_ = {0, toy_.circuit->variables()};
   const std::array<Witness, 3> witnesses_ = {toy_.witness(1), toy_.witness(2), toy_.witness(3)};
-  std::vector<G1> quotients_;
-  bool main_worker_summed_ = false;
-  std::function<void()> after_a_quotient_ = [] {};
 };
 
-TEST_F(SumsBesideQuotients, MakeOnlyTheirFirstPassesBesideThemOnASmallCard) {
-  for (const bool prepared : {false, true}) {
-    const auto cuda = start_small_card(*toy_.open(prepared));
-    const auto ours = cuda->load(toy_.open(prepared), {}, kUse);
-    const auto theirs = toy_.cpu->load(toy_.open(prepared), {});
-    const Range variables = prepared ? all_ : Range{2, all_.end / 2};
-    const std::vector<Sums> expected = sums_on(*toy_.cpu, *theirs, variables);
-    EXPECT_TRUE(sums_on(*cuda, *ours, variables) == expected);
-    EXPECT_TRUE(main_worker_summed_);
-    ASSERT_EQ(quotients_.size(), 2);
-    TaskContext context;
-    EXPECT_EQ(quotients_[1], toy_.cpu->quotient(*theirs, witnesses_[1], context));
+// On an emulated card the sums stand still in their first pass until a quotient has ended.
+TEST_F(SideLane, RunsSumsBesideQuotientsOnASmallCardAndOnALargeOne) {
+  for (const bool is_small : {true, false}) {
+    Gate sums_have_begun;
+    Gate quotient_has_ended;
+    [[maybe_unused]] static thread_local bool holds_its_lane = false;
+#ifdef CUZK_EMULATED
+    const EmulatedCards cards([&](int /*ordinal*/) {
+      if (!std::exchange(holds_its_lane, false)) return;
+      sums_have_begun.open();
+      quotient_has_ended.wait();
+    });
+#else
+    sums_have_begun.open();
+#endif
+    const auto file = toy_.open(/*prepared=*/is_small);
+    const auto cuda = is_small ? start_small_card(*file) : start_cuda_backend();
+    const auto ours = cuda->load(file, {}, kUse);
+    const auto theirs = toy_.cpu->load(file, {});
+    ASSERT_TRUE(ours->has_side_lane());
+    ASSERT_EQ(ours->residence().tier == Tier::kHot, !is_small);
+    const Range variables = is_small ? all_ : Range{2, all_.end / 2};
+    const G1 expected = quotient_on(*toy_.cpu, *theirs);
+    auto sums = std::async(std::launch::async, [&] {
+      holds_its_lane = true;
+      return sums_on(*cuda, *ours, variables);
+    });
+    sums_have_begun.wait();
+    EXPECT_EQ(quotient_on(*cuda, *ours), expected);
+    quotient_has_ended.open();
+    for (int i = 0; i < 2; ++i) EXPECT_EQ(quotient_on(*cuda, *ours), expected);
+    EXPECT_TRUE(sums.get() == sums_on(*toy_.cpu, *theirs, variables));
   }
 }
 
-TEST_F(SumsBesideQuotients, RunWhollyBesideThemOnALargeCard) {
-  const auto cuda = start_cuda_backend();
-  const auto ours = cuda->load(toy_.open(), {}, kUse);
+// The engine's knowledge of the side lane may be out of date, so the backend must cope with any
+// mix.
+TEST_F(SideLane, TakesTurnsWithOtherKeysAndLoadsAndWhenThereIsNoRoomForIt) {
   const auto theirs = toy_.cpu->load(toy_.open(), {});
-  ASSERT_EQ(ours->residence().tier, Tier::kHot);
-  const std::vector<Sums> expected = sums_on(*toy_.cpu, *theirs, all_);
-  EXPECT_TRUE(sums_on(*cuda, *ours, all_) == expected);
-  EXPECT_FALSE(main_worker_summed_);
-  ASSERT_FALSE(quotients_.empty());
-  TaskContext context;
-  EXPECT_EQ(quotients_[0], toy_.cpu->quotient(*theirs, witnesses_[0], context));
-}
-
-TEST_F(SumsBesideQuotients, RunAloneOnTheSmallestCard) {
-  const auto cuda = start_cuda_backend({.memory_limit = limit_for(*toy_.open())});
-  const auto expected = sums_on(*toy_.cpu, *toy_.cpu->load(toy_.open(), {}), all_);
-  EXPECT_TRUE(sums_on(*cuda, *cuda->load(toy_.open(), {}, kUse), all_) == expected);
-  EXPECT_TRUE(quotients_.empty());
-}
-
-// On a small card a second pass follows the quotient, so the stop is seen however fast the side
-// worker is. On a large one the sums may be complete by then.
-TEST_F(SumsBesideQuotients, StopTogetherAndLeaveTheCardUsable) {
-  const auto cuda = start_small_card(*toy_.open());
-  const auto key = cuda->load(toy_.open(), {}, kUse);
-  std::stop_source source;
-  after_a_quotient_ = [&] { source.request_stop(); };
-  EXPECT_THAT([&] { sums_on(*cuda, *key, all_, source.get_token()); },
-              FailsWith(ErrorCode::kCancelled, "cancelled"));
-  EXPECT_TRUE(verify_proof(toy_.vk, toy_.prove(*cuda, *key, witnesses_[0]),
-                           witnesses_[0].public_inputs(), pool));
+  for (const bool is_smallest : {true, false}) {
+    const auto cuda =
+        start_cuda_backend({.memory_limit = is_smallest ? limit_for(*toy_.open()) : 0});
+    const auto key = cuda->load(toy_.open(), {}, kUse);
+    EXPECT_EQ(key->has_side_lane(), !is_smallest);
+    auto sums = std::async(std::launch::async, [&] { return sums_on(*cuda, *key, all_); });
+    const auto other = is_smallest ? nullptr : cuda->load(toy_.open(), {}, kUse);
+    EXPECT_EQ(quotient_on(*cuda, other ? *other : *key), quotient_on(*toy_.cpu, *theirs));
+    EXPECT_TRUE(sums.get() == sums_on(*toy_.cpu, *theirs, all_));
+  }
 }
 
 #ifdef CUZK_EMULATED
 // A PoSt can interrupt the task anywhere. It then takes the same arena, and the task is run again.
-TEST_F(SumsBesideQuotients, LeaveNoWorkOnTheCardWhereverTheyAreStopped) {
+TEST_F(SideLane, LeavesNoWorkOnTheCardWhereverItIsStopped) {
   std::stop_source source;
   std::atomic<int> waits_left = 0;
   const EmulatedCards cards([&](int /*ordinal*/) {

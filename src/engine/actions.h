@@ -35,11 +35,11 @@ struct CloseKey {
   CircuitId circuit;
 };
 
-struct LoadKey {  // loaded, refused or retire
+struct LoadKey {  // loaded, lacks_room, refused or retire
   size_t device;
   CircuitId circuit;
-  // The device holds an idle key that could be freed. If the backend is short of room, the load
-  // should then fail with kBusy, so that the idle key goes first.
+  // The device holds an idle key that could be freed. If the backend is short of room, the
+  // answer should then be that it lacks room, so that the idle key goes first.
   bool could_make_room;
 };
 

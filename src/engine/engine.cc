@@ -156,7 +156,8 @@ class Engine::Parts {
     if (state.phase == DeviceState::Phase::kRetired) return;
     if (const auto stall = device.find_stall()) return hub.scheduler.retire(index, *stall);
     if (refreshes && state.is_in_service()) device.refresh();
-    if (!state.in(Lane::kMain) && device.is_due_to_rest()) keys.rest(index);
+    hub.scheduler.set_side_lane_keys(index, device.side_lane_keys());
+    if (!state.is_busy() && device.is_due_to_rest()) keys.rest(index);
     for (const Lane lane : kLanes) {
       if (!state.in(lane)) continue;
       // A slow task moves only if a longer stall limit is set. Otherwise nothing would ever retire
@@ -258,8 +259,10 @@ EngineStatus Engine::status() {
                         parts_->health()};
     for (size_t index = 0; index < hub.devices.size(); ++index) {
       if (!hub.scheduler.devices()[index].is_in_service()) continue;
-      const QueuedTask* task = hub.scheduler.task_on(index, Lane::kMain);
-      if (task == nullptr) task = hub.scheduler.task_on(index, Lane::kUrgent);
+      const QueuedTask* task = nullptr;
+      for (const Lane lane : kLanes) {
+        if (task == nullptr) task = hub.scheduler.task_on(index, lane);
+      }
       status.devices.push_back(
           {hub.devices[index]->report(), hub.devices[index]->name(),
            task != nullptr ? parts_->jobs.ticket_of(task->rank.job) : std::nullopt, index});

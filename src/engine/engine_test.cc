@@ -51,24 +51,34 @@ TEST_F(Proving, PartitionsHaveAQuotientEachAndShareOneSum) {
   EXPECT_EQ(result.times.backend.by_stage[static_cast<size_t>(Stage::kNtt)].count(), 4);
 }
 
-TEST_F(Proving, AQuotientThatTheSumsComputedIsComputedAgainOnlyIfItWasWrong) {
-  behaviour_.quotients_in_sums = 2;
-  int quotients = 0;
-  behaviour_.on_quotient = [&](const std::stop_token&) {
-    // The first holds the device until the sums are ready to follow it.
-    if (++quotients > 1) return;
-    eventually([&] { return finished(JobStage::kWitness) == 4; });
+TEST_F(Proving, QuotientsGoOnWhileTheSideLaneHasTheSums) {
+  behaviour_.has_side_lane = true;
+  Gate sums_have_begun;
+  behaviour_.on_quotient = [&](const std::stop_token&) { sums_have_begun.wait(); };
+  behaviour_.on_side_sums = [&](const std::stop_token&) {
+    sums_have_begun.open();
+    eventually([&] { return finished(JobStage::kQuotient) == 4; });
   };
-  behaviour_.quotient_error = [&](size_t) { return quotients == 3 ? 1 : 0; };
   const Submission job = job_for(kFourPartitions);
-  const JobResult result = make_engine().prove(job);
-  expect_proof_of(job, result);
-  EXPECT_EQ(quotients, 5);
-  EXPECT_THAT(told(&PartitionRedone::partition), ElementsAre(2));
-  // The fake backend books a millisecond for each quotient, in the task that computed it.
-  const auto finished = told<StageFinished>();
-  StageTimes sums = std::ranges::find(finished, JobStage::kSums, &StageFinished::stage)->backend;
-  EXPECT_EQ(sums[Stage::kNtt].count(), 2);
+  expect_proof_of(job, make_engine().prove(job));
+}
+
+TEST_F(Proving, TwoJobsOnTwoDevicesRunEachTaskOnce) {
+  behaviour_.has_side_lane = true;
+  std::atomic<int> quotients = 0;
+  std::atomic<int> side_sums = 0;
+  behaviour_.on_quotient = [&](const std::stop_token&) {
+    ++quotients;
+    eventually([&] { return finished(JobStage::kWitness) == 8; });
+  };
+  behaviour_.on_side_sums = [&](const std::stop_token&) { ++side_sums; };
+  const Submission job = job_for(kFourPartitions);
+  TestEngine engine = make_engine(2);
+  engine.load_on(2, kFourPartitions);
+  const std::array tickets = {engine.submit(job), engine.submit(job)};
+  for (const Ticket& ticket : tickets) expect_proof_of(job, engine.result_of(ticket));
+  EXPECT_EQ(quotients, 8);
+  EXPECT_EQ(side_sums, 2);
 }
 
 TEST_F(Proving, AWindowPostAloneSplitsItsSumsAmongTheDevices) {
@@ -136,37 +146,28 @@ TEST_F(Proving, TheFirstWitnessGoesToTheDeviceAloneAndVerifyingOverlapsTheLastTa
   EXPECT_THAT(first_stages, ElementsAre(kRead, kKey, kWitness, kQueue));
 }
 
-TEST_F(Proving, AWindowPoStInterruptsASealingTaskOnceAndItsQuotientsAreKept) {
+TEST_F(Proving, AWindowPoStInterruptsBothLanesButEachTaskOnlyOnce) {
   const Submission sealing = job_for(kFourPartitions);
   const Submission window = job_for(kWindow);
-  Gate is_in_the_sums;
-  Gate is_in_them_again;
+  Gate never;
   Gate may_end;
   std::atomic<int> sealing_sums = 0;
   std::atomic<int> quotients = 0;
-  behaviour_.quotients_in_sums = 2;
-  behaviour_.on_sums = [&](size_t witnesses) {
-    if (witnesses == 1 || ++sealing_sums == 1) return;
-    is_in_them_again.open();
-    may_end.wait();
+  behaviour_.has_side_lane = true;
+  behaviour_.on_side_sums = [&](const std::stop_token& stop) {
+    (++sealing_sums == 1 ? never : may_end).wait(stop);
   };
   behaviour_.on_quotient = [&](const std::stop_token& stop) {
-    ++quotients;
-    // The first is the job's own task, and the next two are in its sums.
-    if (quotients == 1) eventually([&] { return finished(JobStage::kWitness) == 4; });
-    if (quotients != 3) return;
-    is_in_the_sums.open();
-    eventually([&] { return stop.stop_requested(); });
-    throw_if_stopped(stop);
+    if (++quotients == 3) never.wait(stop);
   };
   TestEngine engine = make_engine();
   engine.load(kWindow);
   const Ticket first = engine.submit(sealing);
-  is_in_the_sums.wait();
+  eventually([&] { return sealing_sums == 1 && quotients == 3; });
   expect_proof_of(window, engine.prove(window));
-  EXPECT_THAT(told<TaskReturned>(), testing::SizeIs(1));
+  EXPECT_THAT(told<TaskReturned>(), testing::SizeIs(2));
 
-  is_in_them_again.wait();
+  eventually([&] { return sealing_sums == 2 && finished(JobStage::kQuotient) == 4 + 1; });
   const Ticket last = engine.submit(window);
   eventually([&] { return finished(JobStage::kWitness) == 6; });
   may_end.open();
@@ -174,12 +175,6 @@ TEST_F(Proving, AWindowPoStInterruptsASealingTaskOnceAndItsQuotientsAreKept) {
   expect_proof_of(window, engine.result_of(last));
   EXPECT_EQ(sealing_sums, 2);
   EXPECT_EQ(quotients, 4 + 2 + 1) << "only the one that was stopped is computed twice";
-  // The fake backend books a millisecond for each quotient, in the task that computed it.
-  Milliseconds in_sums{};
-  for (StageFinished& stage : told<StageFinished>()) {
-    if (stage.stage == JobStage::kSums) in_sums += stage.backend[Stage::kNtt];
-  }
-  EXPECT_EQ(in_sums.count(), 2) << "the repeated sums also take up the quotient that was stopped";
 }
 
 TEST_F(Proving, AnInterruptedTaskIsReportedAsReturnedEvenIfItReachesItsEnd) {

@@ -62,10 +62,10 @@ void Scheduler::job_read(JobId id, CircuitId circuit, uint64_t statement_bytes) 
 
 void Scheduler::read_ended(ProofKind kind) { line_of(class_of(kind)).is_reading = false; }
 
-void Scheduler::add_task(JobId id, TaskNumber number, std::optional<size_t> avoid) {
+void Scheduler::add_task(JobId id, TaskNumber number, TaskKind kind, std::optional<size_t> avoid) {
   Entry& job = jobs_.at(id);
   if (job.state() != JobState::kProving) move(job, JobState::kProving);
-  queues_.at(*job.circuit).tasks.insert({job.rank, number, avoid});
+  queues_.at(*job.circuit).tasks.insert({job.rank, number, kind, avoid});
 }
 
 void Scheduler::job_is_verifying(JobId id) {

@@ -47,7 +47,7 @@ class Scheduler {
   void job_read(JobId id, CircuitId circuit, uint64_t statement_bytes);
   // Reports that the reading thread of this kind's line is free. Call it even if the job has ended.
   void read_ended(ProofKind kind);
-  void add_task(JobId id, TaskNumber number, std::optional<size_t> avoid = {});
+  void add_task(JobId id, TaskNumber number, TaskKind kind, std::optional<size_t> avoid = {});
   void job_is_verifying(JobId id);
   // The job gives up its tasks, and waits to start again with witnesses of this size.
   void restart_job(JobId id, uint64_t witness_bytes);
@@ -74,6 +74,10 @@ class Scheduler {
   // has every device tuned at once.
   void hold_tuning();
   void release_tuning();
+  // Names the keys whose sums the device can run beside their quotients, from now on.
+  void set_side_lane_keys(size_t device, std::set<CircuitId> keys) {
+    devices_.at(device).side_lane_keys = std::move(keys);
+  }
   void task_ended(size_t device, Lane lane);
   // Reports that another program holds the card memory which the task needs. The task is queued
   // again.
@@ -155,11 +159,13 @@ class Scheduler {
   // Starts or fails the next job of that line. Returns false if none can be started.
   bool start_a_job(JobLine line);
   void plan_tasks();
-  void plan_tasks(size_t device, Lane lane);
+  std::optional<DeviceState::Running> next_task(size_t device, bool is_urgent) const;
+  // Returns false if no task waits for the device, or the next one must go on waiting.
+  bool start_a_task(size_t device, bool is_urgent);
   // Returns whether it has interrupted any task.
   bool plan_interruptions();
-  DeviceState::Running* task_to_make_way(CircuitId circuit, const QueuedTask& waiting,
-                                         const std::set<const DeviceState::Running*>& taken);
+  std::optional<size_t> device_to_make_way(CircuitId circuit, const QueuedTask& waiting,
+                                           const std::set<size_t>& taken) const;
 
   const Limits limits_;
   std::vector<Action> actions_;

@@ -1,10 +1,20 @@
 // The Scheduler's decisions. Each looks only at the heads of the queues, of which there is one for
 // each circuit, so none depends on how many jobs wait.
+#include <tuple>
 #include <utility>
 
 #include "engine/scheduler.h"
 
 namespace cuzk {
+namespace {
+
+// A task is interrupted only once, or a steady stream of PoSts could keep it from ever ending.
+bool must_make_way(const std::optional<DeviceState::Running>& running, const QueuedTask& waiting) {
+  return running && !running->is_given_up && !class_of(running->circuit.kind).has_deadline &&
+         !running->task.was_interrupted && waiting < running->task;
+}
+
+}  // namespace
 
 std::vector<Action> Scheduler::take_actions() {
   plan_reads();
@@ -85,8 +95,8 @@ void Scheduler::plan_devices() {
       state.phase = DeviceState::Phase::kStarting;
       actions_.emplace_back(action::StartDevice{device});
     }
-    if (state.is_in_service() && state.tuning == DeviceState::Tuning::kNotYet &&
-        !state.in(Lane::kMain) && (tune_from_ ? *tune_from_ <= ticks_ : keys_.waits_for_tuning())) {
+    if (state.is_in_service() && state.tuning == DeviceState::Tuning::kNotYet && !state.is_busy() &&
+        (tune_from_ ? *tune_from_ <= ticks_ : keys_.waits_for_tuning())) {
       state.tuning = DeviceState::Tuning::kRunning;
       actions_.emplace_back(action::TuneDevice{device});
     }
@@ -147,67 +157,109 @@ bool Scheduler::may_run_on(size_t device, CircuitId circuit, const QueuedTask& t
   return task.avoid != device || !could_run_elsewhere(device, circuit, task);
 }
 
+// Every idle device gets a task before any device gets a second one.
 void Scheduler::plan_tasks() {
   for (size_t device = 0; device < devices_.size(); ++device) {
-    for (const Lane lane : kLanes) plan_tasks(device, lane);
+    start_a_task(device, /*is_urgent=*/true);
+    if (!devices_[device].is_busy()) start_a_task(device, /*is_urgent=*/false);
+  }
+  // A task that starts on one device may uncover a task that another device can start.
+  for (bool has_started = true; has_started;) {
+    has_started = false;
+    for (size_t device = 0; device < devices_.size(); ++device) {
+      has_started |= start_a_task(device, /*is_urgent=*/false);
+    }
   }
 }
 
-void Scheduler::plan_tasks(size_t device, Lane lane) {
-  DeviceState& state = devices_[device];
-  const bool is_tuning = lane == Lane::kMain && state.tuning == DeviceState::Tuning::kRunning;
-  if (!state.is_in_service() || state.in(lane) || is_tuning) return;
+// Returns the best task that waits for the device's urgent lane, or for its other two. While the
+// side lane has sums, the same circuit's later sums wait for it and its quotients pass them.
+std::optional<DeviceState::Running> Scheduler::next_task(size_t device, bool is_urgent) const {
+  const DeviceState& state = devices_[device];
+  const std::optional<DeviceState::Running>& side = state.in(Lane::kSide);
   std::optional<DeviceState::Running> best;
   for (const auto& item : queues_) {
     const CircuitId circuit = item.first;
     const std::set<QueuedTask>& tasks = item.second.tasks;
-    if (tasks.empty() || state.lane_for(circuit.kind) != lane) continue;
+    if (tasks.empty() || state.is_urgent(circuit.kind) != is_urgent) continue;
     if (!keys_.can_run_on(device, circuit)) continue;
-    const auto first = std::ranges::find_if(
-        tasks, [&](const QueuedTask& task) { return may_run_on(device, circuit, task); });
+    const bool passes_sums = side && side->circuit == circuit;
+    const auto first = std::ranges::find_if(tasks, [&](const QueuedTask& task) {
+      return !(passes_sums && task.kind == TaskKind::kSums) && may_run_on(device, circuit, task);
+    });
     if (first != tasks.end() && (!best || *first < best->task)) best = {*first, circuit};
   }
-  if (!best) return;
-  queues_.at(best->circuit).tasks.erase(best->task);
-  state.in(lane) = best;
-  actions_.emplace_back(action::RunTask{device, lane, best->task.rank.job, best->task.number});
+  return best;
 }
 
-// A sealing job's task of sums can last nearly as long as the job. So each task with a deadline
-// that is left waiting has one such task stopped for it. That happens to a task only once, or a
-// steady stream of PoSts could keep it from ever ending.
+// If the next task is of another circuit than a running one, it waits until both lanes are free.
+// Nothing passes it meanwhile.
+bool Scheduler::start_a_task(size_t device, bool is_urgent) {
+  DeviceState& state = devices_[device];
+  if (!state.is_in_service()) return false;
+  if (!is_urgent && state.tuning == DeviceState::Tuning::kRunning) return false;
+  const std::optional<DeviceState::Running> next = next_task(device, is_urgent);
+  if (!next) return false;
+  const Lane lane = state.lane_for(next->circuit, next->task.kind);
+  const auto has_another_circuit = [&](Lane shared) {
+    return state.in(shared) && state.in(shared)->circuit != next->circuit;
+  };
+  if (state.in(lane) || (!is_urgent && std::ranges::any_of(kSharedLanes, has_another_circuit))) {
+    return false;
+  }
+  queues_.at(next->circuit).tasks.erase(next->task);
+  state.in(lane) = next;
+  actions_.emplace_back(action::RunTask{device, lane, next->task.rank.job, next->task.number});
+  return true;
+}
+
+// A sealing job's task can last for seconds. So each task with a deadline that is left waiting has
+// one device stop its sealing tasks.
 bool Scheduler::plan_interruptions() {
   bool has_interrupted = false;
-  std::set<const DeviceState::Running*> taken;
+  std::set<size_t> taken;
   for (const auto& [circuit, queue] : queues_) {
     if (!class_of(circuit.kind).has_deadline) continue;
     for (const QueuedTask& waiting : queue.tasks) {
-      DeviceState::Running* running = task_to_make_way(circuit, waiting, taken);
-      if (running == nullptr) break;
-      taken.insert(running);
-      if (running->is_given_up) continue;
-      has_interrupted = running->task.was_interrupted = true;
-      requeue(*running);
-      actions_.emplace_back(action::InterruptTask{running->task.rank.job, running->task.number});
+      const std::optional<size_t> device = device_to_make_way(circuit, waiting, taken);
+      if (!device) break;
+      taken.insert(*device);
+      for (const Lane lane : kSharedLanes) {
+        std::optional<DeviceState::Running>& running = devices_[*device].in(lane);
+        if (!must_make_way(running, waiting)) continue;
+        has_interrupted = running->task.was_interrupted = true;
+        requeue(*running);
+        actions_.emplace_back(action::InterruptTask{running->task.rank.job, running->task.number});
+      }
     }
   }
   return has_interrupted;
 }
 
-// Returns a task that is on its way out already, or else the one with the worst rank, or null.
-DeviceState::Running* Scheduler::task_to_make_way(
-    CircuitId circuit, const QueuedTask& waiting,
-    const std::set<const DeviceState::Running*>& taken) {
-  DeviceState::Running* worst = nullptr;
+// The best device is one whose tasks are all on their way out already. Next comes one that can stop
+// all its tasks, and last one that can stop only one of two. Among equals, the worse task stops.
+std::optional<size_t> Scheduler::device_to_make_way(CircuitId circuit, const QueuedTask& waiting,
+                                                    const std::set<size_t>& taken) const {
+  std::optional<std::tuple<bool, QueuedTask, size_t>> best;
   for (size_t device = 0; device < devices_.size(); ++device) {
-    auto& running = devices_[device].in(devices_[device].lane_for(circuit.kind));
-    if (!running || taken.contains(&*running)) continue;
+    const DeviceState& state = devices_[device];
+    if (!state.is_busy() || state.is_urgent(circuit.kind) || taken.contains(device)) continue;
     if (!keys_.can_run_on(device, circuit) || !may_run_on(device, circuit, waiting)) continue;
-    if (running->is_given_up) return &*running;
-    if (class_of(running->circuit.kind).has_deadline || running->task.was_interrupted) continue;
-    if ((worst != nullptr ? worst->task : waiting) < running->task) worst = &*running;
+    const QueuedTask* stops = nullptr;
+    bool becomes_free = true;
+    for (const Lane lane : kSharedLanes) {
+      if (must_make_way(state.in(lane), waiting)) {
+        stops = &state.in(lane)->task;
+      } else if (task_on(device, lane) != nullptr) {
+        becomes_free = false;
+      }
+    }
+    if (stops == nullptr && becomes_free) return device;
+    if (stops == nullptr) continue;
+    const std::tuple candidate(becomes_free, *stops, device);
+    if (!best || *best < candidate) best = candidate;
   }
-  return worst;
+  return best ? std::optional(std::get<size_t>(*best)) : std::nullopt;
 }
 
 }  // namespace cuzk

@@ -25,6 +25,8 @@ enum class Plant : uint8_t {
   kLargerBudget,
   kNoPriority,
   kEarlyFree,
+  kSecondRun,
+  kLostSideTask,
 };
 
 constexpr std::array<CircuitId, 5> kCircuits = {{{ProofKind::kPorep, SectorSize::k32GiB},
@@ -164,13 +166,22 @@ class History {
     if (plant_ == Plant::kLostStart) lose(static_cast<action::StartJob*>(nullptr));
     if (plant_ == Plant::kLostLoad) lose(static_cast<action::LoadKey*>(nullptr));
     if (plant_ == Plant::kLostInterruption) lose(static_cast<action::InterruptTask*>(nullptr));
+    if (plant_ == Plant::kLostSideTask) {
+      std::erase_if(actions, [](const Action& one) {
+        const auto* run = std::get_if<action::RunTask>(&one);
+        return run != nullptr && run->lane == Lane::kSide;
+      });
+    }
     if (actions.empty()) return;
     const Action last = actions.back();
     if (plant_ == Plant::kSecondAnswer && std::holds_alternative<action::EndJob>(last))
       actions.push_back(last);
-    if (const auto* run = std::get_if<action::RunTask>(&last);
-        run != nullptr && plant_ == Plant::kEarlyFree) {
+    const auto* run = std::get_if<action::RunTask>(&last);
+    if (run != nullptr && plant_ == Plant::kEarlyFree) {
       actions.emplace_back(action::FreeKey{run->device, seen_.jobs.at(run->job).circuit});
+    }
+    if (run != nullptr && plant_ == Plant::kSecondRun) {
+      actions.emplace_back(action::RunTask{run->device, Lane::kSide, run->job, run->task});
     }
   }
 
@@ -236,7 +247,7 @@ class History {
       const Card& card = cards_[device];
       if (seen.is_retired) continue;
       // Only the watchdog frees a task from a hung card.
-      if (card.hangs && (seen.lanes[0] || seen.lanes[1])) return false;
+      if (card.hangs && seen.has_a_task()) return false;
       has_a_sound_card |= !card.hangs && !card.is_taken && seen.kinds.empty() &&
                           card.room >= kLargestKey && !too_small.contains(device);
     }
@@ -259,6 +270,7 @@ class History {
   void disturb() {
     const size_t device = below(cards_.size());
     const uint64_t what = below(100);
+    if (chance(10)) plan_side_lane(device, any_circuit());
     if (what < 48) return arrive();
     if (what < 58)
       return scheduler_->end_job(1 + below(seen_.jobs.size() + 1), Error(kCancelled, "cancelled"));
@@ -281,14 +293,22 @@ class History {
       seen_.is_closed = true;
       scheduler_->close(Error(kCancelled, "closed"));
     }
-    if (what > 92) lose_patience(device, kLanes.at(below(2)));
+    if (what > 92) lose_patience(device, kLanes.at(below(kLanes.size())));
+  }
+
+  // The card's memory is divided anew, which may give the key a side lane or take it away.
+  void plan_side_lane(size_t device, CircuitId id) {
+    std::set<CircuitId>& keys = seen_.cards[device].side_lane_keys;
+    keys.erase(id);
+    if (chance(70)) keys.insert(id);
+    scheduler_->set_side_lane_keys(device, keys);
   }
 
   void lose_patience(size_t device, Lane lane) {
     if (scheduler_->task_on(device, lane) == nullptr) return;
     scheduler_->task_is_slow(device, lane);
     if (scheduler_->task_on(device, lane) != nullptr) return;
-    seen_.requeue(*seen_.cards[device].lanes.at(static_cast<size_t>(lane)));
+    seen_.requeue(*seen_.cards[device].in(lane));
   }
 
   void arrive() {
@@ -356,11 +376,12 @@ class History {
       seen_.cards[device].busy.erase(id);
       if (file.size > card.room) return keys.refused(device, id, Error(kOutOfMemory, "too small"));
       if (card.is_taken || card.used + file.size > card.room)
-        return keys.refused(device, id, Error(kBusy, "it is full"));
+        return keys.lacks_room(device, id, "it is full");
       if (file.is_damaged) return keys.refused(device, id, Error(kKey, "it is damaged"));
       card.used += file.size;
       seen_.cards[device].keys.insert(id);
       keys.loaded(device, id);
+      plan_side_lane(device, id);
     });
   }
 
@@ -395,7 +416,7 @@ class History {
   }
   void add_task(JobId id, TaskNumber number, std::optional<size_t> avoid) {
     seen_.jobs.at(id).queued[number] = avoid;
-    scheduler_->add_task(id, number, avoid);
+    scheduler_->add_task(id, number, SchedulerChecker::kind_of(number), avoid);
   }
 
   void begin(const action::StartJob& action) {
@@ -407,7 +428,7 @@ class History {
 
   void begin(const action::RunTask& action) {
     on_card(action.device, [this, action] {
-      auto& lane = seen_.cards[action.device].lanes.at(static_cast<size_t>(action.lane));
+      auto& lane = seen_.cards[action.device].in(action.lane);
       SchedulerChecker::Running running = *std::exchange(lane, std::nullopt);
       SchedulerChecker::expect(
           running.is_wanted == (scheduler_->task_on(action.device, action.lane) != nullptr),
@@ -451,7 +472,7 @@ class History {
       if (mishap(10)) {
         has_redone_ = true;
         proving_[id].steps_left = 1;
-        add_task(id, 0, device);
+        add_task(id, below(2), device);
         return scheduler_->count_wrong_result(device);
       }
       seen_.jobs.at(id).phase = Phase::kProved;
@@ -505,6 +526,8 @@ TEST(Histories, CatchPlantedFaults) {
       {Plant::kNoPriority, "a job was read before a better one"},
       {Plant::kNoPriority, "a job started before a better one"},
       {Plant::kNoPriority, "a task passed a better one"},
+      {Plant::kSecondRun, "a task ran twice, though it was not interrupted"},
+      {Plant::kLostSideTask, "a task that could run was left waiting"},
       {Plant::kEarlyFree, "a key was freed under a task"}};
   for (const auto& [plant, complaint] : plants) {
     bool is_caught = false;

@@ -1,7 +1,7 @@
 // The engine over the real CUDA backend, on two emulated cards, with a real circuit and test key.
 #include "cpu/cpu_backend.h"
 #include "cuda/cuda_backend.h"
-#include "cuda/prover/card_memory.h"
+#include "cuda/memory/card_memory.h"
 #include "cuda/prover/tasks.h"
 #include "cuda/runtime/emulated_cards.h"
 #include "groth16/prepare/setup.h"
@@ -23,8 +23,8 @@ class TwoCards : public EngineTest {
     generate_test_key(*circuit, folder_ / key_stem(kWindow), *make_cpu_backend(pool_), pool_);
     const OpenedKey key = open_key({folder_.path(), true}, kWindow, [&] { return circuit; });
     keys_[kWindow] = key.vk;
-    const size_t least = arena_needs(Stream(Card::find(kSmall)), *key.plain).least +
-                         DeviceCircuit::bytes_for(*circuit);
+    const KeyDemand demand = demand_of(Stream(Card::find(kSmall)), *key.plain);
+    const size_t least = demand.tasks.arena().least + demand.tables;
     const size_t room = (least + KeyLayout(*circuit).params_bytes / 4) * 10 / 9;
     return {.ordinals = {kLarge, kSmall},
             .limits_of_card = {{kSmall, {.memory_limit = kContextBytes + room}}}};

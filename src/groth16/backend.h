@@ -7,8 +7,10 @@
 #include <span>
 #include <stop_token>
 #include <string>
+#include <variant>
 #include <vector>
 
+#include "base/error.h"
 #include "base/range.h"
 #include "base/timer.h"
 #include "math/point.h"
@@ -34,7 +36,16 @@ class LoadedKey {
   virtual ~LoadedKey() = default;
   // Where the points are now, which may change as other keys come and go. Any thread may ask.
   virtual Residence residence() const = 0;
+  // Whether the device has the memory to run this key's sums beside its quotients, which may change
+  // too. Any thread may ask, and the call never waits.
+  virtual bool has_side_lane() const { return false; }
 };
+
+// Other keys or programs hold the memory that a key needs. It may fit later.
+struct NoRoom {
+  std::string why;
+};
+using KeyOrNoRoom = std::variant<std::unique_ptr<LoadedKey>, NoRoom>;
 
 struct KeyUse {
   bool is_urgent = false;  // Its tasks come in the urgent lane, if the backend has one.
@@ -88,14 +99,11 @@ struct StageTimes {
   Milliseconds& operator[](Stage stage) { return by_stage[static_cast<size_t>(stage)]; }
 };
 
-using QuotientOf = std::function<G1(const Witness&)>;
-
 struct TaskContext {
   std::stop_token stop;  // Checked between stages and slices; a stopped task fails with kCancelled.
   StageTimes times;      // Each task adds its own.
-  // If it is set, a task of sums may compute the job's quotients while it waits for its points.
-  // Each call has one of them computed, or returns false because all have been started.
-  std::function<bool(const QuotientOf&)> do_a_quotient{};
+  // It is set for sums that come in the side lane. Quotients of the same key may run meanwhile.
+  bool is_in_side_lane = false;
 };
 
 // Writes the key-file encoding of scalars[i] times the group's generator to encoded[i].
@@ -112,8 +120,9 @@ class PointWorker {
   virtual void sparse_sums(const SparseSums& sums, std::span<G1Affine> out) = 0;
 };
 
-// A backend runs one task at a time in each of its lanes. Its other functions may be called, and a
-// key may be destroyed, from other threads meanwhile.
+// A backend runs one task at a time in each of its lanes: the main one, the urgent one, and the
+// side one for sums. Its other functions may be called, and a key may be destroyed, from other
+// threads meanwhile.
 class Backend {
  public:
   static constexpr size_t kMaxWitnesses = 16;
@@ -123,7 +132,8 @@ class Backend {
   // Such as "NVIDIA H100 80GB HBM3" or "CPU, 16 threads".
   virtual std::string name() const = 0;
   // Takes the card into use. It must be called before any function below, except has_urgent_lane.
-  // It fails with kBusy while other programs fill the device, and may be called again.
+  // It fails with kOutOfMemory or kBusy while other programs fill the device, and may be called
+  // again.
   virtual void start() {}
   // Measures what the card can do, in at most a second. The engine calls it once, on the main
   // lane's thread, after the WinningPoSt warm-up and before it loads any key that is not urgent.
@@ -139,14 +149,21 @@ class Backend {
   virtual bool has_urgent_lane() const { return false; }
 
   // Where the key's points would be if it were the only key, and no other program were in the way.
-  // Fails as `load` does if there can never be enough memory.
+  // Fails as `try_load` does if there can never be enough memory.
   virtual Residence forecast(const KeyFile& file, KeyUse use) const = 0;
   // Returns false if idle keys should be destroyed before this circuit's key is loaded.
   virtual bool has_room_for(const Circuit& /*circuit*/) const { return true; }
-  // Fails with kKey if a point is damaged, with kBusy while other keys or programs have the memory
-  // that it needs, and with kOutOfMemory if there can never be enough.
-  virtual std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file,
-                                          const std::stop_token& stop, KeyUse use = {}) = 0;
+  // Fails with kKey if a point is damaged, and with kOutOfMemory if there can never be enough
+  // memory.
+  virtual KeyOrNoRoom try_load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
+                               KeyUse use) = 0;
+  // The same for a caller that will not try again. It fails with kBusy if there is no room.
+  std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
+                                  KeyUse use = {}) {
+    KeyOrNoRoom answer = try_load(std::move(file), stop, use);
+    if (const auto* no_room = std::get_if<NoRoom>(&answer)) fail(ErrorCode::kBusy, no_room->why);
+    return std::get<std::unique_ptr<LoadedKey>>(std::move(answer));
+  }
 
   // Whether its tasks should get outlines in place of whole witnesses. The host then checks no
   // Poseidon path, so a task whose outline breaks a row fails at once, with kInvalidInput.

@@ -64,9 +64,7 @@ ProofRun::ProofRun(std::shared_ptr<const Statement> statement,
       key_(std::move(key)),
       form_(form),
       partitions_(statement_->public_inputs.size()),
-      ranges_(ranges_for(key_->file->circuit().variables(), partitions_.size(), devices)),
-      early_(std::make_shared<EarlyQuotients>(partitions_.size())),
-      sums_may_do_quotients_(partitions_.size() > 1 && devices < 2) {
+      ranges_(ranges_for(key_->file->circuit().variables(), partitions_.size(), devices)) {
   for (Partition& partition : partitions_) partition.shares.resize(1 + ranges_.size());
   add_witness(0);
 }
@@ -92,13 +90,10 @@ void ProofRun::add_witness(size_t index) {
 
 void ProofRun::add_quotient(size_t index) {
   const Partition& partition = partitions_[index];
-  const auto work = [index, witness = partition.witness,
-                     early = early_](const StepTools& tools) -> Commit {
-    std::optional<TaskShare> share = early->take(index);
-    if (!share) {
-      share = {{.l = tools.backend->quotient(*tools.key, *witness, tools.context)}, tools.device};
-    }
-    return [index, share = *share](ProofRun& run) {
+  const auto work = [index, witness = partition.witness](const StepTools& tools) -> Commit {
+    const TaskShare share{{.l = tools.backend->quotient(*tools.key, *witness, tools.context)},
+                          tools.device};
+    return [index, share](ProofRun& run) {
       run.partitions_[index].shares[0] = share;
       run.finish_task({index});
     };
@@ -122,25 +117,10 @@ void ProofRun::add_sums_of_range(const Indices& batch, size_t range) {
   std::vector<std::shared_ptr<const Witness>> owners;
   for (const size_t index : batch) owners.push_back(partitions_[index].witness);
   const size_t share = 1 + range;
-  const auto work = [batch, owners, share, early = sums_may_do_quotients_ ? early_ : nullptr,
+  const auto work = [batch, owners, share,
                      variables = ranges_[range]](const StepTools& tools) -> Commit {
     std::vector<const Witness*> witnesses(owners.size());
     for (size_t i = 0; i < owners.size(); ++i) witnesses[i] = owners[i].get();
-    if (early) {
-      tools.context.do_a_quotient = [=, device = tools.device](const QuotientOf& quotient_of) {
-        for (size_t i = 0; i < batch.size(); ++i) {
-          if (!early->claim(batch[i])) continue;
-          try {
-            early->keep(batch[i], {{.l = quotient_of(*witnesses[i])}, device});
-          } catch (...) {
-            early->release(batch[i]);
-            throw;
-          }
-          return true;
-        }
-        return false;
-      };
-    }
     return [batch, share, device = tools.device,
             sums = tools.backend->sums(*tools.key, witnesses, variables, tools.context)](
                ProofRun& run) {

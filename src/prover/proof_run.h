@@ -14,7 +14,6 @@
 #include "filecoin/statement.h"
 #include "groth16/proof.h"
 #include "prover/blame.h"
-#include "prover/early_quotients.h"
 #include "r1cs/witness.h"
 
 namespace cuzk {
@@ -105,9 +104,6 @@ class ProofRun {
   const WitnessForm form_;
   std::vector<Partition> partitions_;
   const std::vector<Range> ranges_;  // Each range of the variables has its own tasks of sums.
-  const std::shared_ptr<EarlyQuotients> early_;
-  // On several devices the sums and the quotients run side by side as it is.
-  const bool sums_may_do_quotients_;
   size_t witnesses_made_ = 0;
   size_t tasks_ = 0;     // The tasks that are handed out and not yet committed.
   size_t verified_ = 0;  // Partitions whose first try has been checked, with either result.

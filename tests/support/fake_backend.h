@@ -35,13 +35,14 @@ inline VerifyingKey write_fake_key(const std::filesystem::path& folder, CircuitI
   return vk;
 }
 
-// Each hook runs at the start of its call, and may block or throw.
+// Each hook runs at the start of its call, and may block or throw. A kBusy that it throws in a load
+// becomes the answer that there is no room.
 struct FakeBehaviour {
   size_t room = 100;        // For this many keys.
   bool needs_room = false;  // Whether loading fails without it.
   bool has_urgent_lane = false;
   bool prefers_outline = false;
-  size_t quotients_in_sums = 0;  // The most that a task of sums computes, if it is offered them.
+  bool has_side_lane = false;  // It applies to the keys whose jobs have several partitions.
   std::optional<Milliseconds> idle_release;
   std::function<void(const KeyFile* keeps_room_for)> on_rest;
   std::function<void(size_t device)> on_start;
@@ -54,7 +55,8 @@ struct FakeBehaviour {
   std::function<void(const std::stop_token&)> on_load;
   std::function<void(const std::stop_token&)> on_quotient;
   std::function<void(size_t witnesses)> on_sums;
-  std::function<uint64_t(size_t device)> quotient_error;  // In multiples of the generator.
+  std::function<void(const std::stop_token&)> on_side_sums;  // After on_sums, in the side lane.
+  std::function<uint64_t(size_t device)> quotient_error;     // In multiples of the generator.
   std::function<uint64_t(size_t device)> sums_error;
 };
 
@@ -91,14 +93,21 @@ class FakeBackend : public Backend {
     return static_cast<size_t>(token_.use_count()) <= behaviour_.room;
   }
 
-  std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
-                                  KeyUse /*use*/) override {
-    if (behaviour_.on_device) behaviour_.on_device(device_);
-    if (behaviour_.on_load) behaviour_.on_load(stop);
-    if (behaviour_.on_file) behaviour_.on_file(device_, *file);
-    require(!behaviour_.needs_room || has_room_for(file->circuit()),
-            behaviour_.room == 0 ? ErrorCode::kOutOfMemory : ErrorCode::kBusy, "no room");
-    return std::make_unique<FakeKey>(*this, file->circuit().variables());
+  KeyOrNoRoom try_load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
+                       KeyUse use) override {
+    try {
+      if (behaviour_.on_device) behaviour_.on_device(device_);
+      if (behaviour_.on_load) behaviour_.on_load(stop);
+      if (behaviour_.on_file) behaviour_.on_file(device_, *file);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kBusy) throw;
+      return NoRoom{error.what()};
+    }
+    if (behaviour_.needs_room && !has_room_for(file->circuit())) {
+      require(behaviour_.room > 0, ErrorCode::kOutOfMemory, "no room");
+      return NoRoom{"no room"};
+    }
+    return std::make_unique<FakeKey>(*this, file->circuit().variables(), use);
   }
 
   G1 quotient(const LoadedKey& key, const Witness& witness, TaskContext& context) override {
@@ -114,10 +123,7 @@ class FakeBackend : public Backend {
     if (behaviour_.on_device) behaviour_.on_device(device_);
     if (behaviour_.on_task) behaviour_.on_task(device_);
     if (behaviour_.on_sums) behaviour_.on_sums(witnesses.size());
-    for (size_t i = 0; i < behaviour_.quotients_in_sums && context.do_a_quotient; ++i) {
-      context.do_a_quotient(
-          [&](const Witness& witness) { return quotient(key, witness, context); });
-    }
+    if (behaviour_.on_side_sums && context.is_in_side_lane) behaviour_.on_side_sums(context.stop);
     const Fr whole = Fr::from(dynamic_cast<const FakeKey&>(key).variables);
     const Fr share = Fr::from(variables.size()) * whole.inverse();
     std::vector<Sums> all;
@@ -133,16 +139,19 @@ class FakeBackend : public Backend {
 
  private:
   struct FakeKey : LoadedKey {
-    FakeKey(const FakeBackend& its_owner, size_t its_variables)
-        : owner(its_owner), variables(its_variables) {}
+    FakeKey(const FakeBackend& its_owner, size_t its_variables, KeyUse its_use)
+        : owner(its_owner), variables(its_variables), use(its_use) {}
     FakeKey(const FakeKey&) = delete;
     FakeKey& operator=(const FakeKey&) = delete;
     ~FakeKey() override {
       if (owner.behaviour_.on_free) owner.behaviour_.on_free(owner.device_);
     }
     Residence residence() const override { return {kKeyBytes}; }
+    bool has_side_lane() const override { return use.partitions > 1 && may_have_side_lane; }
     const FakeBackend& owner;
     const size_t variables;
+    const KeyUse use;
+    const bool may_have_side_lane = owner.behaviour_.has_side_lane;
     std::shared_ptr<int> token = owner.token_;
   };
 

@@ -1,7 +1,6 @@
 // The base of tests that prove toy circuits on a card.
 #pragma once
 
-#include "cuda/prover/card_memory.h"
 #include "cuda/prover/tasks.h"
 #include "support/gpu_fixture.h"
 #include "support/toy_key.h"
@@ -13,7 +12,7 @@ constexpr ToyShape kShape = kEmulated ? ToyShape{4, 17} : ToyShape{40, 300};
 class ProverTest : public GpuTest {
  protected:
   void expect_the_cpus_results(Backend& cuda, ToyKey& toy, bool prepared, size_t witness_count) {
-    const auto ours = cuda.load(toy.open(prepared), {});
+    const auto ours = cuda.load(toy.open(prepared), {}, {.partitions = witness_count});
     const auto theirs = toy.cpu->load(toy.open(prepared), {});
     std::vector<Witness> witnesses(witness_count);
     std::vector<const Witness*> pointers(witness_count);
@@ -31,11 +30,14 @@ class ProverTest : public GpuTest {
               toy.cpu->quotient(*theirs, witnesses[0], context));
   }
 
+  ArenaSizes arena_for(const KeyFile& file) const {
+    return demand_of(stream(), file).tasks.arena();
+  }
+
   // The least memory limit for the key, or one that leaves about `room` for its points. A tenth
   // of that is kept for an urgent key.
   size_t limit_for(const KeyFile& file, size_t room = 0) const {
-    const size_t least =
-        arena_needs(stream(), file).least + DeviceCircuit::bytes_for(file.circuit());
+    const size_t least = arena_for(file).least + DeviceCircuit::bytes_for(file.circuit());
     return kContextBytes + (room == 0 ? least : (least + room) * 10 / 9);
   }
 };

@@ -38,19 +38,34 @@ class SchedulerChecker {
     std::set<CircuitId> keys;    // Loaded, and not being freed.
     std::set<CircuitId> busy;    // Being loaded or freed.
     std::set<CircuitId> paused;  // A task of theirs has found the card full since the last tick.
+    std::set<CircuitId> side_lane_keys;
     std::array<std::optional<Running>, kLanes.size()> lanes;
+
+    std::optional<Running>& in(Lane lane) { return lanes.at(static_cast<size_t>(lane)); }
+    const std::optional<Running>& in(Lane lane) const {
+      return lanes.at(static_cast<size_t>(lane));
+    }
+    bool has_a_task() const {
+      return std::ranges::any_of(lanes, [](const auto& lane) { return lane.has_value(); });
+    }
   };
   using Phase = Job::Phase;
 
+  // As in a real job, the sums come after the first quotient.
+  static TaskKind kind_of(TaskNumber task) {
+    return task == 1 ? TaskKind::kSums : TaskKind::kQuotient;
+  }
+
   // Takes note of the actions of one step, and checks them and the state that they leave.
   void check(const Scheduler& scheduler, const std::vector<Action>& actions) {
+    interrupted_cards_.clear();
     for (const Action& action : actions) std::visit([this](auto& one) { note(one); }, action);
     for (const Job* job : unanswered()) {
       expect(scheduler.find(job->rank.job) != nullptr, "a job was forgotten without an answer");
     }
     for (const Action& action : actions) {
       if (const auto* run = std::get_if<action::RunTask>(&action)) {
-        const Job* best = best_task(scheduler, run->device, run->lane);
+        const Job* best = best_task(scheduler, run->device, run->lane == Lane::kUrgent).job;
         expect(best == nullptr || !(best->rank < jobs.at(run->job).rank),
                "a task passed a better one");
       }
@@ -107,6 +122,11 @@ class SchedulerChecker {
   std::array<bool, kJobLines> is_reading{};
 
  private:
+  struct WaitingTask {
+    const Job* job = nullptr;
+    TaskNumber number = 0;
+  };
+
   static JobLine line_of(const Job& job) { return class_of(job.circuit.kind).line; }
 
   Card& working_card(size_t device) {
@@ -162,23 +182,27 @@ class SchedulerChecker {
   void note(const action::RunTask& action) {
     Card& card = working_card(action.device);
     Job& job = jobs.at(action.job);
-    std::optional<Running>& lane = card.lanes.at(static_cast<size_t>(action.lane));
-    expect(!lane && action.lane == lane_for(card, job),
-           "a task went to the wrong lane, or a busy one");
+    // A task is queued when it is added or redone, and again only if its run was given up.
+    expect(job.queued.contains(action.task), "a task ran twice, though it was not interrupted");
+    expect(action.lane == lane_for(card, job, action.task), "a task went to the wrong lane");
+    expect(has_room(card, action.lane, job),
+           "a task went to a busy lane, or beside another circuit");
     expect(card.keys.contains(job.circuit), "a task ran without its key");
-    expect(job.queued.contains(action.task), "a task ran that was not queued");
     expect(!job.too_large.contains({action.task, action.device}),
            "a task went back to a card that is too small for it");
-    lane = {action.job, action.task, job.queued.extract(action.task).mapped()};
+    card.in(action.lane) = {action.job, action.task, job.queued.extract(action.task).mapped()};
   }
   void note(const action::InterruptTask& action) {
     Job& job = jobs.at(action.job);
     expect(!class_of(job.circuit.kind).has_deadline, "a PoSt was interrupted");
     expect(job.interrupted.insert(action.task).second, "a task was interrupted twice");
     for (Card& card : cards) {
-      std::optional<Running>& lane = card.lanes[0];
-      if (lane && lane->is_wanted && lane->job == action.job && lane->task == action.task) {
-        return requeue(*lane);
+      for (const Lane shared : kSharedLanes) {
+        std::optional<Running>& lane = card.in(shared);
+        if (lane && lane->is_wanted && lane->job == action.job && lane->task == action.task) {
+          interrupted_cards_.insert(&card);
+          return requeue(*lane);
+        }
       }
     }
     expect(false, "a task was interrupted that was not running");
@@ -214,8 +238,20 @@ class SchedulerChecker {
     return is_first || bytes <= class_of(job.circuit.kind).host_limit(budget);
   }
 
-  static Lane lane_for(const Card& card, const Job& job) {
-    return card.has_urgent_lane ? class_of(job.circuit.kind).lane : Lane::kMain;
+  static Lane lane_for(const Card& card, const Job& job, TaskNumber task) {
+    if (card.has_urgent_lane && class_of(job.circuit.kind).lane == Lane::kUrgent) {
+      return Lane::kUrgent;
+    }
+    const bool is_beside =
+        kind_of(task) == TaskKind::kSums && card.side_lane_keys.contains(job.circuit);
+    return is_beside ? Lane::kSide : Lane::kMain;
+  }
+
+  bool has_room(const Card& card, Lane lane, const Job& job) const {
+    if (card.in(lane)) return false;
+    if (lane == Lane::kUrgent) return true;
+    const std::optional<Running>& other = card.in(lane == Lane::kMain ? Lane::kSide : Lane::kMain);
+    return !card.is_tuning && (!other || jobs.at(other->job).circuit == job.circuit);
   }
 
   // The best waiting job that has its key, and is not behind enough others to keep the cards busy.
@@ -236,13 +272,17 @@ class SchedulerChecker {
     return best;
   }
 
-  // The best job with a queued task that this lane could run.
-  const Job* best_task(const Scheduler& scheduler, size_t device, Lane lane) const {
-    const Job* best = nullptr;
+  // The best queued task for the card's urgent lane, or for its other two. Sums that wait for the
+  // side lane behind others of their circuit do not count.
+  WaitingTask best_task(const Scheduler& scheduler, size_t device, bool is_urgent) const {
+    const std::optional<Running>& side = cards[device].in(Lane::kSide);
+    WaitingTask best;
     for (const auto& [id, job] : jobs) {
-      if (job.queued.empty() || lane_for(cards[device], job) != lane) continue;
-      if (!scheduler.keys().can_run_on(device, job.circuit)) continue;
+      if (job.queued.empty() || !scheduler.keys().can_run_on(device, job.circuit)) continue;
       for (const auto& [number, avoid] : job.queued) {
+        if ((lane_for(cards[device], job, number) == Lane::kUrgent) != is_urgent) continue;
+        if (kind_of(number) == TaskKind::kSums && side && jobs.at(side->job).circuit == job.circuit)
+          continue;
         bool has_other_card = false;
         for (size_t other = 0; other < cards.size(); ++other) {
           has_other_card |= other != device && !job.too_large.contains({number, other}) &&
@@ -250,7 +290,7 @@ class SchedulerChecker {
         }
         if (job.too_large.contains({number, device}) || (avoid == device && has_other_card))
           continue;
-        if (best == nullptr || job.rank < best->rank) best = &job;
+        if (best.job == nullptr || job.rank < best.job->rank) best = {&job, number};
       }
     }
     return best;
@@ -269,8 +309,8 @@ class SchedulerChecker {
     }
   }
 
-  // Each interruption is for a better PoSt's task of its own. A PoSt that could use any card does
-  // not wait for a sealing task, unless some lane is being freed already.
+  // Each card that is interrupted is so for a better PoSt's task of its own. A PoSt that could use
+  // any card does not wait for a sealing task, unless some lane is being freed already.
   void check_interruptions(const Scheduler& scheduler, const std::vector<Action>& actions) const {
     const auto tasks_before = [&](Rank rank) {
       size_t tasks = 0;
@@ -279,28 +319,30 @@ class SchedulerChecker {
       }
       return tasks;
     };
-    size_t interruptions = 0;
     Rank worst{Priority::kCritical, 0};
     for (const Action& action : actions) {
       const auto* stop = std::get_if<action::InterruptTask>(&action);
       if (stop == nullptr) continue;
-      ++interruptions;
       worst = std::max(worst, jobs.at(stop->job).rank);
     }
-    expect(interruptions <= tasks_before(worst), "a task was interrupted for nothing");
+    expect(interrupted_cards_.size() <= tasks_before(worst), "a task was interrupted for nothing");
 
     const auto is_being_freed = [](const Card& card) {
-      return card.lanes[0] && !card.lanes[0]->is_wanted;
+      return std::ranges::any_of(
+          kSharedLanes, [&](Lane lane) { return card.in(lane) && !card.in(lane)->is_wanted; });
     };
     if (std::ranges::any_of(cards, is_being_freed)) return;
     for (size_t device = 0; device < cards.size(); ++device) {
-      const std::optional<Running>& lane = cards[device].lanes[0];
-      const Job* best = best_task(scheduler, device, Lane::kMain);
-      if (!lane || best == nullptr || !class_of(best->circuit.kind).has_deadline) continue;
-      const Job& job = jobs.at(lane->job);
-      expect(class_of(job.circuit.kind).has_deadline || job.rank < best->rank ||
-                 job.interrupted.contains(lane->task) || !is_plain(best->circuit),
-             "a PoSt waited for a sealing task");
+      const Job* best = best_task(scheduler, device, /*is_urgent=*/false).job;
+      if (best == nullptr || !class_of(best->circuit.kind).has_deadline) continue;
+      for (const Lane shared : kSharedLanes) {
+        const std::optional<Running>& lane = cards[device].in(shared);
+        if (!lane) continue;
+        const Job& job = jobs.at(lane->job);
+        expect(class_of(job.circuit.kind).has_deadline || job.rank < best->rank ||
+                   job.interrupted.contains(lane->task) || !is_plain(best->circuit),
+               "a PoSt waited for a sealing task");
+      }
     }
   }
 
@@ -326,15 +368,16 @@ class SchedulerChecker {
       expect(best == nullptr || !may_take_memory(*best), "a job that could start was left waiting");
     }
     for (size_t device = 0; device < cards.size(); ++device) {
-      for (const Lane lane : kLanes) {
+      for (const bool is_urgent : {false, true}) {
         const Card& card = cards[device];
-        if (card.lanes.at(static_cast<size_t>(lane)) || (card.is_tuning && lane == Lane::kMain))
-          continue;
-        expect(best_task(scheduler, device, lane) == nullptr,
+        const auto [job, number] = best_task(scheduler, device, is_urgent);
+        expect(job == nullptr || !has_room(card, lane_for(card, *job, number), *job),
                "a task that could run was left waiting");
       }
     }
   }
+
+  std::set<const Card*> interrupted_cards_;  // In the step that is being checked.
 };
 
 }  // namespace cuzk

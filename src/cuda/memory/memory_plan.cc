@@ -1,62 +1,101 @@
 #include "cuda/memory/memory_plan.h"
 
 #include <algorithm>
-#include <numeric>
-
-#include "r1cs/key_layout.h"
 
 namespace cuzk::gpu {
+namespace {
+
+KeyPlan with_best_route(const KeyDemand& key, const VectorBytes& hot, size_t arena) {
+  const TaskNeeds& needs = key.tasks;
+  if (needs.first_pass == 0 || arena < needs.first_pass + needs.least_second_pass) return {hot};
+  const size_t both_passes = needs.first_pass + needs.best_second_pass;
+  if (arena >= both_passes + needs.quotient.best) {
+    return {hot, SumsRoute::kBothPassesBeside, both_passes};
+  }
+  // A first pass whose points are all hot waits for nothing, so a quotient could not fill its time.
+  if (hot.for_sums() < key.whole.for_sums() && arena >= needs.first_pass + needs.quotient.enough) {
+    return {hot, SumsRoute::kFirstPassesBeside, needs.first_pass};
+  }
+  return {hot, SumsRoute::kTwoPasses};
+}
+
+// Gives out bytes until none are left.
+struct Purse {
+  // A share that falls short ends at a whole point of either group.
+  void raise(size_t& share, size_t wanted) {
+    const size_t more = wanted - std::min(wanted, share);
+    share += more <= left ? more : left - left % KeyLayout::kG2Bytes;
+    left -= std::min(left, more);
+  }
+
+  size_t left;
+};
+
+void give_out(Purse purse, std::span<const KeyDemand> keys, const ArenaSizes& wanted,
+              MemoryPlan& plan) {
+  const auto for_keys = [&](KeyDemand::State state, const auto& body) {
+    for (size_t i = 0; i < keys.size(); ++i) {
+      if (keys[i].state == state) body(keys[i], plan.keys[i].hot);
+    }
+  };
+  // A value that waits on the host crosses the link twice, so avoiding that saves most.
+  purse.raise(plan.arena, wanted.enough);
+  for_keys(KeyDemand::State::kActive, [&](const KeyDemand& key, VectorBytes& hot) {
+    const size_t dear = key.whole.h - std::min(key.whole.h, key.tasks.cheap_to_stream);
+    if (key.rereads_h) purse.raise(hot.h, dear - dear % KeyLayout::kG2Bytes);
+  });
+  purse.raise(plan.arena, wanted.roomy);
+  for_keys(KeyDemand::State::kActive, [&](const KeyDemand& key, VectorBytes& hot) {
+    if (key.rereads_h) purse.raise(hot.h, key.whole.h);
+  });
+  // The last quarter of the way to the best arena gains less than keeping a key whole does.
+  purse.raise(plan.arena, wanted.best - (wanted.best - wanted.roomy) / 4);
+  for_keys(KeyDemand::State::kActive, [&](const KeyDemand& key, VectorBytes& hot) {
+    for (const KeyVector vector : kProofVectors) purse.raise(hot[vector], key.whole[vector]);
+  });
+  purse.raise(plan.arena, wanted.best);
+  // A vector that shrinks must be read again, so an idle key keeps all of its hot part or none.
+  for_keys(KeyDemand::State::kIdle, [&](const KeyDemand& key, VectorBytes& hot) {
+    for (const KeyVector vector : kProofVectors) {
+      if (key.hot[vector] <= purse.left) purse.raise(hot[vector], key.hot[vector]);
+    }
+  });
+}
+
+}  // namespace
+
+ArenaSizes TaskNeeds::arena() const {
+  return {quotient.least, quotient.enough + first_pass, quotient.roomy + first_pass,
+          std::max(quotient.best + first_pass + best_second_pass, best_one_pass)};
+}
 
 std::optional<MemoryPlan> plan_memory(size_t budget, size_t spare,
                                       std::span<const KeyDemand> keys) {
-  using enum KeyDemand::State;
-  MemoryPlan plan{.hot = std::vector<VectorBytes>(keys.size())};
+  MemoryPlan plan;
   size_t fixed = 0;
-  ArenaNeeds wanted;
-  for (size_t i = 0; i < keys.size(); ++i) {
-    if (keys[i].state == kFixed) plan.hot[i] = keys[i].hot;
-    if (keys[i].state != kIdle) {
-      wanted.enough = std::max(wanted.enough, keys[i].arena.enough);
-      wanted.roomy = std::max(wanted.roomy, keys[i].arena.roomy);
-      wanted.best = std::max(wanted.best, keys[i].arena.best);
-    }
-    fixed += std::reduce(plan.hot[i].begin(), plan.hot[i].end(), keys[i].tables);
-    plan.arena = std::max(plan.arena, keys[i].arena.least);
+  ArenaSizes wanted;
+  for (const KeyDemand& key : keys) {
+    plan.keys.push_back({key.state == KeyDemand::State::kFixed ? key.hot : VectorBytes()});
+    fixed += key.tables + plan.keys.back().hot.total();
+    const ArenaSizes sizes = key.tasks.arena();
+    plan.arena = std::max(plan.arena, sizes.least);
+    if (key.state == KeyDemand::State::kIdle) continue;
+    wanted.enough = std::max(wanted.enough, sizes.enough);
+    wanted.roomy = std::max(wanted.roomy, sizes.roomy);
+    wanted.best = std::max(wanted.best, sizes.best);
   }
   if (fixed + plan.arena > budget) return std::nullopt;
+  const size_t left = budget - fixed - plan.arena;
+  give_out({left - std::min(left, spare)}, keys, wanted, plan);
+  for (size_t i = 0; i < keys.size(); ++i) {
+    plan.keys[i] = with_best_route(keys[i], plan.keys[i].hot, plan.arena);
+  }
+  return plan;
+}
 
-  size_t left = budget - fixed - plan.arena;
-  left -= std::min(left, spare);
-  // What is left after a share that fell short would be worth nothing to the next.
-  const auto grow = [&](size_t& bytes, size_t until) {
-    const size_t more = until - std::min(until, bytes);
-    bytes += more <= left ? more : left - left % KeyLayout::kG2Bytes;
-    left -= std::min(left, more);
-  };
-  const auto for_vectors = [&](KeyDemand::State state, const auto& body) {
-    for (size_t i = 0; i < keys.size(); ++i) {
-      for (size_t v = 0; v < plan.hot[i].size() && keys[i].state == state; ++v) {
-        body(keys[i], v, plan.hot[i][v]);
-      }
-    }
-  };
-  grow(plan.arena, wanted.enough);
-  for_vectors(kActive, [&](const KeyDemand& key, size_t v, size_t& hot) {
-    const size_t dear = key.whole[v] - std::min(key.whole[v], key.arena.cheap_to_stream);
-    if (v == 0 && key.rereads_h) grow(hot, dear - dear % KeyLayout::kG2Bytes);
-  });
-  grow(plan.arena, wanted.roomy);
-  for_vectors(kActive, [&](const KeyDemand& key, size_t v, size_t& hot) {
-    if (v == 0 && key.rereads_h) grow(hot, key.whole[v]);
-  });
-  // The arena's last quarter gains less than keeping a key whole does.
-  grow(plan.arena, wanted.best - (wanted.best - wanted.roomy) / 4);
-  for_vectors(kActive,
-              [&](const KeyDemand& key, size_t v, size_t& hot) { grow(hot, key.whole[v]); });
-  grow(plan.arena, wanted.best);
-  for_vectors(kIdle, [&](const KeyDemand& key, size_t v, size_t& hot) {
-    if (key.hot[v] <= left) grow(hot, key.hot[v]);
-  });
+MemoryPlan plan_as_held(size_t arena, std::span<const KeyDemand> keys) {
+  MemoryPlan plan{arena};
+  for (const KeyDemand& key : keys) plan.keys.push_back(with_best_route(key, key.hot, arena));
   return plan;
 }
 

@@ -1,6 +1,5 @@
 #include "cuda/memory/memory_plan.h"
 
-#include <numeric>
 #include <random>
 
 #include "support/testing.h"
@@ -13,7 +12,8 @@ constexpr size_t kUnit = 192;
 // In units, roughly the gibibytes of a PoRep.
 KeyDemand sealing() {
   return {.tables = kUnit,
-          .arena = {5 * kUnit, 6 * kUnit, 8 * kUnit, 16 * kUnit, 4 * kUnit},
+          .tasks = {.quotient = {5 * kUnit, 6 * kUnit, 8 * kUnit, 16 * kUnit},
+                    .cheap_to_stream = 4 * kUnit},
           .rereads_h = true,
           .whole = {12 * kUnit, 12 * kUnit, 12 * kUnit, 6 * kUnit}};
 }
@@ -22,8 +22,8 @@ KeyDemand sealing() {
 std::vector<size_t> units(size_t budget, const std::vector<KeyDemand>& keys) {
   const MemoryPlan plan = plan_memory(budget * kUnit, 0, keys).value_or(MemoryPlan{});
   std::vector<size_t> all = {plan.arena / kUnit};
-  for (const VectorBytes& hot : plan.hot) {
-    for (const size_t bytes : hot) all.push_back(bytes / kUnit);
+  for (const KeyPlan& key : plan.keys) {
+    for (const KeyVector vector : kProofVectors) all.push_back(key.hot[vector] / kUnit);
   }
   return all;
 }
@@ -41,18 +41,40 @@ TEST(MemoryPlans, GiveHThenTheArenaThenTheRest) {
   EXPECT_THAT(units(45, {sealing(), sealing()}), ElementsAre(14, 12, 5, 0, 0, 12, 0, 0, 0));
 }
 
+TEST(MemoryPlans, OverlapMoreOfTheSumsOnALargerCard) {
+  KeyDemand key = sealing();
+  key.tasks.first_pass = kUnit;
+  key.tasks.least_second_pass = 5 * kUnit;
+  key.tasks.best_second_pass = 6 * kUnit;
+  const auto route_in = [&](size_t budget) {
+    const KeyPlan plan = plan_memory(budget * kUnit, 0, {&key, 1}).value().keys[0];
+    return std::pair(plan.route, plan.side / kUnit);
+  };
+  using testing::Pair;
+  EXPECT_THAT(route_in(6), Pair(SumsRoute::kOnePass, 0));
+  EXPECT_THAT(route_in(7), Pair(SumsRoute::kTwoPasses, 0));
+  EXPECT_THAT(route_in(8), Pair(SumsRoute::kFirstPassesBeside, 1));
+  EXPECT_THAT(route_in(64), Pair(SumsRoute::kTwoPasses, 0)) << "no pass waits for the link";
+  EXPECT_THAT(route_in(66), Pair(SumsRoute::kBothPassesBeside, 7));
+  key.tasks.first_pass = 0;
+  EXPECT_THAT(route_in(80), Pair(SumsRoute::kOnePass, 0));
+}
+
 // A larger arena has no slower plan (msm_plan_test.cc), and a hot point never crosses the link.
 TEST(MemoryPlans, GiveNothingLessOnALargerCard) {
   constexpr size_t kLarge = kUnit << 23;
   for (const size_t cheap_to_stream : {0, 1, 4, 20}) {
     KeyDemand key = sealing();
-    key.arena = {5 * kLarge, 6 * kLarge, 8 * kLarge, 16 * kLarge, cheap_to_stream * kLarge};
+    key.tasks = {.quotient = {5 * kLarge, 6 * kLarge, 8 * kLarge, 16 * kLarge},
+                 .cheap_to_stream = cheap_to_stream * kLarge};
     key.whole = {12 * kLarge, 12 * kLarge, 12 * kLarge, 6 * kLarge};
-    MemoryPlan before{.hot = {{}}};
+    MemoryPlan before{.keys = {KeyPlan()}};
     for (size_t budget = 6 * kLarge; budget <= 80 * kLarge; budget += kLarge / 61) {
       const MemoryPlan plan = plan_memory(budget, budget / 50, {&key, 1}).value_or(MemoryPlan{});
-      ASSERT_GE(plan.arena, std::max(before.arena, key.arena.least)) << budget;
-      for (size_t v = 0; v < 4; ++v) ASSERT_GE(plan.hot[0][v], before.hot[0][v]) << budget;
+      ASSERT_GE(plan.arena, std::max(before.arena, key.tasks.arena().least)) << budget;
+      for (const KeyVector v : kProofVectors) {
+        ASSERT_GE(plan.keys[0].hot[v], before.keys[0].hot[v]) << budget;
+      }
       before = plan;
     }
   }
@@ -65,7 +87,7 @@ TEST(MemoryPlans, StayWithinTheBudgetAndAreSteady) {
     for (KeyDemand& key : keys) {
       key.state = static_cast<KeyDemand::State>(random() % 3);
       key.rereads_h = random() % 2 == 0;
-      for (size_t v = 0; v < 4; ++v) key.hot[v] = random() % 2 * (random() % 7) * kUnit;
+      for (const KeyVector v : kProofVectors) key.hot[v] = random() % 2 * (random() % 7) * kUnit;
     }
     const size_t budget = random() % (120 * kUnit);
     const size_t spare = random() % (2 * kUnit);
@@ -73,14 +95,16 @@ TEST(MemoryPlans, StayWithinTheBudgetAndAreSteady) {
     if (!plan) continue;
     size_t total = plan->arena;
     for (size_t i = 0; i < keys.size(); ++i) {
-      total += std::reduce(plan->hot[i].begin(), plan->hot[i].end(), keys[i].tables);
-      ASSERT_TRUE(keys[i].state != KeyDemand::State::kFixed || plan->hot[i] == keys[i].hot);
-      for (const size_t bytes : plan->hot[i]) ASSERT_EQ(bytes % kUnit, 0);
-      keys[i].hot = plan->hot[i];
+      const VectorBytes& hot = plan->keys[i].hot;
+      total += keys[i].tables + hot.total();
+      ASSERT_TRUE(keys[i].state != KeyDemand::State::kFixed || hot == keys[i].hot);
+      for (const KeyVector v : kProofVectors) ASSERT_EQ(hot[v] % kUnit, 0);
+      keys[i].hot = hot;
     }
     ASSERT_LE(total, budget);
-    ASSERT_GE(plan->arena, sealing().arena.least);
-    ASSERT_EQ(plan_memory(budget, spare, keys).value_or(MemoryPlan{}).hot, plan->hot) << round;
+    ASSERT_GE(plan->arena, sealing().tasks.arena().least);
+    const MemoryPlan next = plan_memory(budget, spare, keys).value();
+    for (size_t i = 0; i < keys.size(); ++i) ASSERT_EQ(next.keys[i].hot, keys[i].hot) << round;
   }
 }
 

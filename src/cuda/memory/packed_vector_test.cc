@@ -53,7 +53,7 @@ TEST_F(PackedVectors, SendOnlyWhatIsNotZeroAndDoesNotFitToTheHost) {
 
 TEST_F(PackedVectors, TakePinnedMemoryFromPointsBeforeTheyPassTheLimit) {
   PinnedCache cache(PinnedCache::kSlabBytes, std::chrono::hours(1));
-  const auto points = cache.shelf_of(this, 100);
+  const auto points = cache.shelf_of({this, KeyVector::kH}, 100);
   points->block(0, [](size_t /*offset*/, std::span<uint8_t> /*block*/) {});
   PinnedCache::Shelf waiting(cache, 2 * PinnedCache::kSlabBytes);
   const auto first = waiting.scratch(0);

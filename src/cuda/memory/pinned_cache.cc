@@ -6,6 +6,14 @@
 
 namespace cuzk::gpu {
 
+std::shared_ptr<void> pin(size_t bytes) {
+  try {
+    return allocate_pinned(bytes);
+  } catch (const std::exception& error) {
+    fail(ErrorCode::kOutOfMemory, error.what());
+  }
+}
+
 PinnedCache::Shelf::Shelf(PinnedCache& cache, size_t bytes, Claim claim)
     : cache_(cache),
       bytes_(bytes),
@@ -78,12 +86,12 @@ std::shared_ptr<void> PinnedCache::Shelf::provide(size_t slab_number, bool is_sc
   return slab;
 }
 
-std::shared_ptr<PinnedCache::Shelf> PinnedCache::shelf_of(const void* owner, size_t bytes,
+std::shared_ptr<PinnedCache::Shelf> PinnedCache::shelf_of(ShelfName name, size_t bytes,
                                                           Claim claim) {
-  const std::lock_guard lock(owners_mutex_);
-  std::erase_if(by_owner_, [](const auto& entry) { return entry.second.expired(); });
-  std::shared_ptr<Shelf> shelf = by_owner_[{owner, claim}].lock();
-  if (!shelf) by_owner_[{owner, claim}] = shelf = std::make_shared<Shelf>(*this, bytes, claim);
+  const std::lock_guard lock(names_mutex_);
+  std::erase_if(by_name_, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<Shelf> shelf = by_name_[name].lock();
+  if (!shelf) by_name_[name] = shelf = std::make_shared<Shelf>(*this, bytes, claim);
   return shelf;
 }
 
@@ -91,7 +99,7 @@ std::shared_ptr<void> PinnedCache::pin_slab(std::unique_lock<std::mutex>& lock) 
   used_ += kSlabBytes;  // It counts at once, so threads that pin together keep to the limit.
   lock.unlock();
   try {
-    std::shared_ptr<void> slab = allocate_pinned(kSlabBytes);
+    std::shared_ptr<void> slab = pin(kSlabBytes);
     lock.lock();
     return slab;
   } catch (...) {
@@ -103,11 +111,11 @@ std::shared_ptr<void> PinnedCache::pin_slab(std::unique_lock<std::mutex>& lock) 
 
 std::shared_ptr<void> PinnedCache::pin_slab_within_limit(std::unique_lock<std::mutex>& lock) {
   if (used_ + kSlabBytes > limit_) return nullptr;
+  if (since_failure_ && since_failure_->elapsed() < pause_) return nullptr;
   try {
     return pin_slab(lock);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kOutOfMemory) throw;
-    limit_ = std::min(limit_.load(), used_.load());
+  } catch (const Error&) {
+    since_failure_.emplace();
     return nullptr;
   }
 }

@@ -7,11 +7,16 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 
 #include "cuda/runtime/device.h"
 #include "groth16/keys/prepared_file.h"
 
 namespace cuzk::gpu {
+
+// Pins host memory. A failure is a kOutOfMemory whatever the driver calls it, since it says nothing
+// about the card. A card that has failed shows that in its next call.
+std::shared_ptr<void> pin(size_t bytes);
 
 // All cards share one cache. Any number of threads may use it.
 class PinnedCache {
@@ -24,8 +29,11 @@ class PinnedCache {
   // Pinning a slab takes longer than filling it, so a load pins up to this many slabs at once.
   static constexpr size_t kSlabsAhead = 4;
 
-  // A shelf of spare memory gives its slabs to a needed one at once, and never takes any from one.
+  // A spare shelf gives its slabs to a needed one at once, and never takes any from one.
   enum class Claim : uint8_t { kNeeded, kSpare };
+
+  // A shelf is named by KeyFile::identity and the vector.
+  using ShelfName = std::pair<const void*, KeyVector>;
 
   // The blocks of one vector, in the form that a card adds. It must not outlive the cache.
   class Shelf {
@@ -66,12 +74,13 @@ class PinnedCache {
     Stopwatch since_used_;
   };
 
-  // When it is full, a shelf takes memory from those that have not been used for `min_idle`.
-  PinnedCache(size_t limit, Milliseconds min_idle) : limit_(limit), min_idle_(min_idle) {}
+  // When it is full, a shelf takes memory from those that have not been used for `min_idle`. After
+  // the host has failed to pin a slab, no more are pinned for points until `pause` has passed.
+  PinnedCache(size_t limit, Milliseconds min_idle, Milliseconds pause = std::chrono::seconds(10))
+      : limit_(limit), min_idle_(min_idle), pause_(pause) {}
 
-  // Every card that asks with the same owner and claim gets the same shelf, while any of them holds
-  // it.
-  std::shared_ptr<Shelf> shelf_of(const void* owner, size_t bytes, Claim claim = Claim::kNeeded);
+  // Every card that asks for the same name gets the same shelf, while any of them holds it.
+  std::shared_ptr<Shelf> shelf_of(ShelfName name, size_t bytes, Claim claim = Claim::kNeeded);
   size_t used() const { return used_; }
   size_t limit() const { return limit_; }
 
@@ -83,12 +92,14 @@ class PinnedCache {
   // Needs the lock. Returns null if every other shelf was used within `min_idle`.
   std::shared_ptr<void> take_slab_from_others(const Shelf& for_shelf, Milliseconds min_idle);
 
-  std::atomic<size_t> limit_;
+  const size_t limit_;
   const Milliseconds min_idle_;
+  const Milliseconds pause_;
   std::atomic<size_t> used_ = 0;
-  std::mutex owners_mutex_;
-  std::map<std::pair<const void*, Claim>, std::weak_ptr<Shelf>> by_owner_;
-  mutable std::mutex mutex_;  // Guards this, and every shelf.
+  std::mutex names_mutex_;
+  std::map<ShelfName, std::weak_ptr<Shelf>> by_name_;
+  mutable std::mutex mutex_;  // Guards what follows, and every shelf.
+  std::optional<Stopwatch> since_failure_;
   std::vector<Shelf*> shelves_;
 };
 

@@ -17,15 +17,15 @@ class Shelves : public GpuTest {
 
   static void ones(size_t /*offset*/, std::span<uint8_t> block) { std::ranges::fill(block, 1); }
 
-  const int one_key = 0;
-  const int another_key = 0;
+  const PinnedCache::ShelfName one_key{this, KeyVector::kH};
+  const PinnedCache::ShelfName another_key{nullptr, KeyVector::kH};
 };
 
 TEST_F(Shelves, PinnedMemoryMovesOnlyFromAShelfThatIsIdle) {
   for (const bool is_idle : {false, true}) {
     PinnedCache cache(20 * PinnedCache::kBlockBytes, std::chrono::hours(is_idle ? 0 : 1));
-    const auto first = cache.shelf_of(&one_key, 100);
-    const auto second = cache.shelf_of(&another_key, 100);
+    const auto first = cache.shelf_of(one_key, 100);
+    const auto second = cache.shelf_of(another_key, 100);
     auto in_use = first->block(0, ones);
     EXPECT_EQ(in_use.get()[99], 1);
     EXPECT_FALSE(second->block(0, ones));
@@ -37,7 +37,7 @@ TEST_F(Shelves, PinnedMemoryMovesOnlyFromAShelfThatIsIdle) {
 
 TEST_F(Shelves, APinnedBlockWhoseReadFailedIsReadAgain) {
   PinnedCache cache(kSlabBytes, {});
-  const auto shelf = cache.shelf_of(&one_key, 100);
+  const auto shelf = cache.shelf_of(one_key, 100);
   const auto fails = [](size_t, std::span<uint8_t>) { fail(ErrorCode::kIo, "a bad disk"); };
   EXPECT_THAT([&] { shelf->block(0, fails); }, FailsWith(ErrorCode::kIo, "a bad disk"));
   EXPECT_FALSE(shelf->block(0, nullptr));
@@ -49,8 +49,8 @@ TEST_F(Shelves, APinnedBlockWhoseReadFailedIsReadAgain) {
 TEST_F(Shelves, ASpareShelfYieldsAtOnceAndTakesNothingFromANeededOne) {
   for (const bool is_idle : {false, true}) {
     PinnedCache cache(kSlabBytes, std::chrono::hours(is_idle ? 0 : 1));
-    const auto needed = cache.shelf_of(&one_key, 100);
-    const auto spare = cache.shelf_of(&one_key, 100, PinnedCache::Claim::kSpare);
+    const auto needed = cache.shelf_of(one_key, 100);
+    const auto spare = cache.shelf_of({this, KeyVector::kB2}, 100, PinnedCache::Claim::kSpare);
     EXPECT_FALSE(spare->block(0, nullptr));
     EXPECT_TRUE(spare->block(0, ones));
     EXPECT_TRUE(spare->block(0, nullptr));
@@ -97,18 +97,21 @@ TEST_F(Shelves, AThreadThatPinsHoldsUpOnlyItsSlabWhichCountsAgainstTheLimit) {
   EXPECT_EQ(pins, 2);
 }
 
-TEST_F(Shelves, AHostThatCannotPinLowersTheLimitAndAFailedCardDoesNot) {
-  PinnedCache cache(3 * kSlabBytes, std::chrono::hours(1));
-  PinnedCache::Shelf shelf(cache, 3 * kSlabBytes);
-  EXPECT_TRUE(shelf.block(0, ones));
-  const EmulatedCards cards(nullptr);
-  EmulatedCards::before_pinning([](int /*ordinal*/) { fail(ErrorCode::kDevice, "a bad card"); });
-  EXPECT_THAT([&] { shelf.block(kSlabBlocks, ones); }, FailsWith(ErrorCode::kDevice, "a bad card"));
-  EXPECT_EQ(cache.limit(), 3 * kSlabBytes);
-  EmulatedCards::before_pinning([](int /*ordinal*/) { fail(ErrorCode::kOutOfMemory, "no pages"); });
-  EXPECT_FALSE(shelf.block(kSlabBlocks, ones));
-  EXPECT_EQ(cache.limit(), kSlabBytes);
-  EXPECT_EQ(cache.used(), kSlabBytes);
+TEST_F(Shelves, AFailureToPinOnlyPausesPinningAndNeverBlamesTheCard) {
+  for (const ErrorCode code : {ErrorCode::kDevice, ErrorCode::kOutOfMemory}) {
+    for (const bool pause_is_over : {false, true}) {
+      PinnedCache cache(kSlabBytes, std::chrono::hours(1),
+                        std::chrono::hours(pause_is_over ? 0 : 1));
+      PinnedCache::Shelf shelf(cache, kSlabBytes);
+      const EmulatedCards cards(nullptr);
+      EmulatedCards::before_pinning([&](int /*ordinal*/) { fail(code, "no pages"); });
+      EXPECT_FALSE(shelf.block(0, ones));
+      EXPECT_THAT([&] { shelf.scratch(0); }, FailsWith(ErrorCode::kOutOfMemory, "no pages"));
+      EXPECT_EQ(cache.used(), 0);
+      EmulatedCards::before_pinning(nullptr);
+      EXPECT_EQ(shelf.block(0, ones) != nullptr, pause_is_over);
+    }
+  }
 }
 #endif
 

@@ -28,7 +28,7 @@ Range piece_of(Range range, size_t step, size_t index) {
 Transfer::Channel::Channel(const Card& card, const RightOfWay* yields_to, Room room)
     : stream(card, yields_to == nullptr ? StreamPriority::kHigh : StreamPriority::kMiddle,
              yields_to),
-      pinned(allocate_pinned(kChannelBytes)),
+      pinned(pin(kChannelBytes)),
       first_bad(2) {
   if (room == Room::kForDecoding) on_card = Array<uint8_t>(kChannelBytes);
 }

@@ -37,9 +37,8 @@ class Transfer {
 
   // One thread copies about 5 GB a second, so this many keep PCIe and a fast disk busy.
   static constexpr size_t kThreads = 8;
-  // Loading a key also checks its digests and pins memory for it, which takes more threads. With
-  // sixteen, a load was up to 12% shorter, but the slowest WinningPoSt meanwhile took half as long
-  // again.
+  // Loading a key also checks its digests and pins memory for it, which takes more threads. More
+  // than this would load a key sooner, but would delay a WinningPoSt that runs meanwhile.
   static constexpr size_t kLoaderThreads = 12;
 
   // Its streams have priority over the main lane's, whose next kernels are waiting for its data.

@@ -1,7 +1,7 @@
 // What the planners would do on the cards that operators own.
 #include "cuda/msm/msm.h"
 #include "cuda/msm/tuner.h"
-#include "cuda/prover/profiler.h"
+#include "cuda/setup/profiler.h"
 #include "support/gpu_fixture.h"
 #include "support/known_cards.h"
 

@@ -1,28 +1,34 @@
 // A proving key on the card.
 #pragma once
 
+#include "cuda/memory/key_shape.h"
 #include "cuda/prover/device_circuit.h"
 #include "cuda/prover/outline.h"
 #include "cuda/prover/point_vector.h"
 
 namespace cuzk::gpu {
 
-// It starts with no hot points.
-struct DeviceKey {
-  DeviceKey(const Card& card, std::shared_ptr<const KeyFile> key_file, PinnedCache& pinned,
-            std::shared_ptr<PinnedCache::Shelf> shelf_for_h,
-            std::shared_ptr<PinnedCache::Shelf> shelf_for_b)
+struct DeviceKey : KeyOnCard {
+  // If a job has several partitions, the points of H and B that are not hot are kept in pinned
+  // memory. H comes first there, since every partition reads it. B is read once a job, but pinning
+  // it still saves the host a fifth of its copying.
+  DeviceKey(const Card& card, std::shared_ptr<const KeyFile> key_file, KeyUse use,
+            PinnedCache& pinned)
       : file(std::move(key_file)),
+        partitions(use.partitions),
         circuit(Stream(card), file->circuit(), file->shifts()),
         filler(Stream(card), file->circuit()),
-        h(*file, KeyVector::kH, std::move(shelf_for_h)),
+        h(*file, KeyVector::kH, shelf_for(pinned, KeyVector::kH, PinnedCache::Claim::kNeeded)),
         l(*file, KeyVector::kL),
         a(*file, KeyVector::kA),
-        b(*file, KeyVector::kB2, std::move(shelf_for_b)),
+        b(*file, KeyVector::kB2, shelf_for(pinned, KeyVector::kB2, PinnedCache::Claim::kSpare)),
         waiting_room(
             std::make_unique<PinnedCache::Shelf>(pinned, file->circuit().domain() * sizeof(Fr))) {}
 
+  std::array<HotPoints*, kProofVectors.size()> vectors() override { return {&h, &l, &a, &b}; }
+
   std::shared_ptr<const KeyFile> file;
+  size_t partitions;  // Its memory is planned for sums of up to this many witnesses.
   DeviceCircuit circuit;
   OutlineFiller filler;
   PointVector<Fp> h;
@@ -31,7 +37,14 @@ struct DeviceKey {
   PointVector<Fp2> b;
   // The host memory for the values that a PackedVector cannot keep on the card.
   std::unique_ptr<PinnedCache::Shelf> waiting_room;
-  const std::array<HotPoints*, 4> vectors = {&h, &l, &a, &b};
+
+ private:
+  std::shared_ptr<PinnedCache::Shelf> shelf_for(PinnedCache& pinned, KeyVector vector,
+                                                PinnedCache::Claim claim) const {
+    if (partitions < 2) return nullptr;
+    return pinned.shelf_of({file->identity(), vector}, KeyShape(*file).whole_bytes()[vector],
+                           claim);
+  }
 };
 
 }  // namespace cuzk::gpu

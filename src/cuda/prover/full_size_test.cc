@@ -1,6 +1,5 @@
 // What the planners decide for the real circuits, whose keys are too large to load in a test.
 #include "circuits/circuits.h"
-#include "cuda/prover/card_memory.h"
 #include "cuda/prover/tasks.h"
 #include "support/gpu_fixture.h"
 #include "support/known_cards.h"
@@ -15,34 +14,30 @@ class FullSize : public GpuTest, public testing::WithParamInterface<CircuitId> {
   // What a device has for this circuit's key, if that much of its card is free when it starts.
   size_t budget_in(size_t card_bytes) const {
     const size_t cap = card_bytes - kContextBytes;
-    const KeyDemand urgent = demand_of({winning_, false}, {}, urgent_needs_);
-    return cap - kGrowthBytes - urgent_arena_for(urgent.arena, cap) -
-           std::reduce(urgent.whole.begin(), urgent.whole.end(), urgent.tables);
+    return cap - kGrowthBytes - urgent_arena_for(urgent_.tasks, cap) - urgent_.tables -
+           urgent_.whole.total();
   }
 
   KeyDemand demand_on(const CardProfile& card, KeyShape key) const {
-    return demand_of(key, use_, arena_needs(stream(), key, use_, card));
+    return demand_of(stream(), key, use_, card);
   }
 
   // The model's time for the parts of a proof that depend on the memory plan.
   double seconds_with(const MemoryPlan& plan, KeyShape key, const CardProfile& card) const {
     const VectorBytes whole = key.whole_bytes();
-    const VectorBytes& hot = plan.hot[0];
-    const size_t hot_others = hot[1] + hot[2] + hot[3];
-    const bool overlaps =
-        is_worth_overlapping(stream(), key, use_.partitions, plan.arena, hot_others);
-    const size_t room = plan.arena - (overlaps ? first_pass_bytes(circuit, use_.partitions) : 0) -
-                        circuit.domain() * sizeof(Fr);
-    const MsmProblem problem = quotient_problem(key, (whole[0] - hot[0]) / sizeof(G1Affine));
+    const auto& [hot, route, side] = plan.keys[0];
+    const bool overlaps = side != 0;
+    const size_t room = plan.arena - side - circuit.domain() * sizeof(Fr);
+    const MsmProblem problem = quotient_problem(key, (whole.h - hot.h) / sizeof(G1Affine));
     const MsmPlan best = rank_plans(problem, card, room, [&](const MsmPlan& candidate) {
       return staged_msm_bytes<Fp>(stream(), problem, candidate);
     })[0];
     const auto link_seconds = [&](size_t bytes) {
       return static_cast<double>(bytes) / card.link_bytes;
     };
-    const double h_link = use_.partitions * link_seconds(whole[0] - hot[0]);
+    const double h_link = use_.partitions * link_seconds(whole.h - hot.h);
     const double quotients = std::max(use_.partitions * seconds_for(problem, best, card), h_link);
-    const double sums = link_seconds(whole[1] + whole[2] + whole[3] - hot_others);
+    const double sums = link_seconds(whole.for_sums() - hot.for_sums());
     return overlaps ? std::max(quotients, h_link + sums) : quotients + sums;
   }
 
@@ -53,7 +48,7 @@ class FullSize : public GpuTest, public testing::WithParamInterface<CircuitId> {
 
   void SetUp() override {
     GpuTest::SetUp();
-    urgent_needs_ = arena_needs(stream(), {winning_, false});
+    urgent_ = demand_of(stream(), {winning_, false});
   }
 
   const Circuit circuit = record_circuit(GetParam());
@@ -61,7 +56,7 @@ class FullSize : public GpuTest, public testing::WithParamInterface<CircuitId> {
  private:
   const KeyUse use_{.partitions = shape_of(GetParam()).partitions};
   const Circuit winning_ = record_circuit({ProofKind::kWinning, GetParam().size});
-  ArenaNeeds urgent_needs_;
+  KeyDemand urgent_;
 };
 
 // One test asks all three questions, since recording a circuit takes most of its time.
@@ -81,10 +76,16 @@ TEST_P(FullSize, FitsTheLeastCardAndIsNeverSlowerOnALargerOne) {
         const double seconds = seconds_with(*plan, key, card);
         EXPECT_LE(seconds, before);
         before = seconds;
+        if (!key.is_prepared) continue;
+        // These are the two cards whose times docs/performance.md gives.
+        const SumsRoute route = plan->keys[0].route;
+        EXPECT_TRUE(bytes != 16 * kGiB || route == SumsRoute::kFirstPassesBeside);
+        EXPECT_TRUE(bytes != 80 * kGiB || GetParam().size != SectorSize::k32GiB ||
+                    route == SumsRoute::kBothPassesBeside);
       }
     }
-    EXPECT_LT(demand_on(slow_link, key).arena.cheap_to_stream,
-              demand_on(h100, key).arena.cheap_to_stream / 3);
+    EXPECT_LT(demand_on(slow_link, key).tasks.cheap_to_stream,
+              demand_on(h100, key).tasks.cheap_to_stream / 3);
   }
 }
 

@@ -1,7 +1,10 @@
-#include "cuda/prover/gathered_sums.h"
-
+// The sums of A, B and L for a circuit that has few wide variables, in two passes for each vector.
+//
+// The first pass reads the vector, adds the points of the bits, and gathers those of the wide
+// variables. It needs little memory. The second sums the gathered points for each witness.
 #include "cuda/msm/bit_sums.h"
 #include "cuda/msm/equal_values.h"
+#include "cuda/prover/sums_task.h"
 
 namespace cuzk::gpu {
 namespace {
@@ -22,6 +25,14 @@ size_t merger_bytes(const Stream& stream, const Circuit& circuit) {
     EqualValueMerger<Fp2>({stream, stream}, workspace, circuit.wide.size());
   });
 }
+
+// The points that the first pass has gathered, and each witness's sum so far.
+template <class F>
+struct Halfway {
+  const StoredPoint<F>* points;
+  double density;  // The share of the wide variables that have one.
+  std::vector<Point<F>> sums;
+};
 
 class FirstPass : TaskRun {
  public:
@@ -63,7 +74,7 @@ class SecondPass : TaskRun {
       : TaskRun(worker, key, context) {}
 
   template <class F>
-  std::vector<Point<F>> run(Workspace workspace, GatheredSums::Halfway<F> halfway,
+  std::vector<Point<F>> run(Workspace workspace, Halfway<F> halfway,
                             std::span<const Witness* const> witnesses) {
     const EqualValueMerger<F> merger(streams_, workspace, circuit_.wide.size());
     const Tuner::Trial trial =
@@ -85,8 +96,7 @@ class SecondPass : TaskRun {
   }
 };
 
-}  // namespace
-
+// It is zero if the circuit has too many wide variables for two passes.
 size_t first_pass_bytes(const Circuit& circuit, size_t witnesses) {
   // A circuit's wide variables are few if their points in G2 take a fraction of a quotient's room.
   const size_t gathered = circuit.wide.size() * sizeof(G2Affine);
@@ -99,62 +109,65 @@ size_t first_pass_bytes(const Circuit& circuit, size_t witnesses) {
   return divide_up(gathered + bits + buckets + slices, 4096) * 4096;
 }
 
-size_t least_second_pass_bytes(const Stream& stream, const Circuit& circuit, size_t witnesses) {
-  const MsmProblem problem = merged_problem(circuit, witnesses);
-  const MsmPlan plan{EisensteinBase::kMostDigits, 1, divide_up(problem.scalars, 16), witnesses, 0,
-                     problem.bit_buckets};
-  return merger_bytes(stream, circuit) + Msm<Fp2>::bytes_of(stream, plan);
-}
-
-size_t best_second_pass_bytes(const Stream& stream, const Circuit& circuit, size_t witnesses) {
-  return merger_bytes(stream, circuit) +
-         best_msm_bytes<Fp2>(stream, merged_problem(circuit, witnesses));
-}
-
-GatheredSums::GatheredSums(Worker& worker, Workspace& workspace, const DeviceKey& key,
-                           std::span<const Witness* const> witnesses, Range variables,
-                           TaskContext& context)
-    : key_(key),
-      witnesses_(witnesses),
-      variables_(variables),
-      gathered_(workspace.take<G2Affine>(key.file->circuit().wide.size())) {
+// Makes the first passes on `worker`. second_pass(halfway) completes a vector's sums, and must have
+// done so before the next first pass overwrites the gathered points.
+template <class Second>
+std::vector<Sums> gather_and_sum(Worker& worker, Workspace& workspace, const DeviceKey& key,
+                                 std::span<const Witness* const> witnesses, Range variables,
+                                 TaskContext& context, const Second& second_pass) {
+  const Circuit& circuit = key.file->circuit();
+  void* room_to_gather = workspace.take<G2Affine>(circuit.wide.size());
   const Stopwatch uploading;
+  std::vector<WitnessView> views;
   for (const Witness* witness : witnesses) {
     auto* bits = workspace.take<uint64_t>(witness->bits.size());
     worker.transfer.upload<uint64_t>(bits, witness->bits);
-    bits_.push_back({bits, nullptr, key.circuit.wide()});
+    views.push_back({bits, nullptr, key.circuit.wide()});
   }
   context.times[Stage::kUpload] += uploading.elapsed();
+  const auto sum = [&]<class F>(const PointVector<F>& vector, const HostPointIndex& index) {
+    auto* gathered = static_cast<StoredPoint<F>*>(room_to_gather);
+    std::vector<Point<F>> sums =
+        FirstPass(worker, key, context)
+            .run(workspace, vector, index, views, index.points_of(variables), gathered);
+    return second_pass(Halfway<F>{gathered, wide_density(circuit, index), std::move(sums)});
+  };
+  return sum_each_vector(key, sum);
 }
 
-template <class F>
-GatheredSums::Halfway<F> GatheredSums::first_pass(Worker& worker, Workspace workspace,
-                                                  const PointVector<F>& vector,
-                                                  const HostPointIndex& index,
-                                                  TaskContext& context) const {
-  auto* gathered = static_cast<StoredPoint<F>*>(gathered_);
-  return {gathered, wide_density(key_.file->circuit(), index),
-          FirstPass(worker, key_, context)
-              .run(workspace, vector, index, bits_, index.points_of(variables_), gathered)};
+}  // namespace
+
+TaskNeeds sums_needs(const Stream& stream, const Circuit& circuit, size_t witnesses) {
+  TaskNeeds needs{.best_one_pass = best_one_pass_bytes(stream, circuit),
+                  .first_pass = first_pass_bytes(circuit, witnesses)};
+  if (needs.first_pass == 0) return needs;
+  const MsmProblem problem = merged_problem(circuit, witnesses);
+  const MsmPlan least{EisensteinBase::kMostDigits, 1, divide_up(problem.scalars, 16), witnesses, 0,
+                      problem.bit_buckets};
+  const size_t merger = merger_bytes(stream, circuit);
+  needs.least_second_pass = merger + Msm<Fp2>::bytes_of(stream, least);
+  needs.best_second_pass = divide_up(merger + best_msm_bytes<Fp2>(stream, problem), 4096) * 4096;
+  return needs;
 }
 
-template <class F>
-std::vector<Point<F>> GatheredSums::second_pass(Worker& worker, Workspace workspace,
-                                                Halfway<F> halfway, TaskContext& context) const {
-  return SecondPass(worker, key_, context).run<F>(workspace, std::move(halfway), witnesses_);
+std::vector<Sums> sums_in_two_passes(Worker& worker, Workspace workspace, const DeviceKey& key,
+                                     std::span<const Witness* const> witnesses, Range variables,
+                                     TaskContext& context) {
+  return gather_and_sum(worker, workspace, key, witnesses, variables, context, [&](auto halfway) {
+    return SecondPass(worker, key, context).run(workspace, std::move(halfway), witnesses);
+  });
 }
 
-template GatheredSums::Halfway<Fp> GatheredSums::first_pass(Worker&, Workspace,
-                                                            const PointVector<Fp>&,
-                                                            const HostPointIndex&,
-                                                            TaskContext&) const;
-template GatheredSums::Halfway<Fp2> GatheredSums::first_pass(Worker&, Workspace,
-                                                             const PointVector<Fp2>&,
-                                                             const HostPointIndex&,
-                                                             TaskContext&) const;
-template std::vector<G1> GatheredSums::second_pass(Worker&, Workspace, Halfway<Fp>,
-                                                   TaskContext&) const;
-template std::vector<G2> GatheredSums::second_pass(Worker&, Workspace, Halfway<Fp2>,
-                                                   TaskContext&) const;
+std::vector<Sums> sums_with_first_passes_beside(Worker& side, Workspace side_part, Worker& main,
+                                                CardMemory& memory, const DeviceKey& key,
+                                                std::span<const Witness* const> witnesses,
+                                                Range variables, TaskContext& context) {
+  return gather_and_sum(side, side_part, key, witnesses, variables, context, [&](auto halfway) {
+    const CardMemory::Room room = memory.borrow_main_part(context.stop);
+    return main.run(context, [&] {
+      return SecondPass(main, key, context).run(room.arena, std::move(halfway), witnesses);
+    });
+  });
+}
 
 }  // namespace cuzk::gpu

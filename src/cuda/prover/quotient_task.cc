@@ -176,7 +176,7 @@ MsmProblem quotient_problem(KeyShape key, size_t cold) {
   return problem;
 }
 
-ArenaNeeds quotient_arena(KeyShape key) {
+ArenaSizes quotient_arena(const Stream& stream, KeyShape key) {
   const Circuit& circuit = key.circuit;
   const size_t length = circuit.domain();
   const size_t vector = length * sizeof(Fr);
@@ -193,20 +193,8 @@ ArenaNeeds quotient_arena(KeyShape key) {
   // In the sealing circuits b is zero in about half of the rows.
   const size_t enough =
       std::clamp(with_waiting(key.is_prepared ? circuit.rows / 2 : length), least, roomy);
-  return {least, enough, roomy};
-}
-
-size_t best_quotient_arena(const Stream& stream, KeyShape key) {
-  const size_t vector = key.circuit.domain() * sizeof(Fr);
-  return std::max(roomy_bytes(key.circuit),
-                  vector + best_msm_bytes<Fp>(stream, quotient_problem(key)) + kArenaSlack);
-}
-
-ArenaNeeds quotient_arena(const Stream& stream, KeyShape key, const CardProfile& card) {
-  ArenaNeeds needs = quotient_arena(key);
-  needs.best = best_quotient_arena(stream, key);
-  needs.cheap_to_stream = cheap_to_stream(quotient_problem(key), card);
-  return needs;
+  const size_t quickest = vector + best_msm_bytes<Fp>(stream, quotient_problem(key)) + kArenaSlack;
+  return {least, enough, roomy, std::max(roomy, quickest)};
 }
 
 G1 run_quotient(Worker& worker, Workspace workspace, const DeviceKey& key, const Witness& witness,

@@ -1,9 +1,8 @@
-// The sums of A, B and L for a job's witnesses on the card. They take two passes over each vector
-// if the circuit has few wide variables (gathered_sums.h), and otherwise the one pass that is here.
+// The sums of A, B and L for a job's witnesses on the card, in one pass over each vector.
+// gathered_sums.cc has a quicker way for a circuit with few wide variables.
 #include "cuda/prover/sums_task.h"
 
 #include "cuda/msm/bit_sums.h"
-#include "cuda/prover/gathered_sums.h"
 
 namespace cuzk::gpu {
 namespace {
@@ -84,7 +83,7 @@ size_t witnesses_at_once(const Stream& stream, const Circuit& circuit, size_t ar
 
 }  // namespace
 
-size_t best_sums_arena(const Stream& stream, const Circuit& circuit) {
+size_t best_one_pass_bytes(const Stream& stream, const Circuit& circuit) {
   const size_t witness = Witness::bytes_for(circuit);
   // Circuits with large witnesses have one a job.
   const size_t batch = std::clamp<size_t>((size_t{2} << 30) / witness, 1, Backend::kMaxWitnesses);
@@ -103,20 +102,10 @@ double wide_density(const Circuit& circuit, const HostPointIndex& index) {
   return static_cast<double>(members) / static_cast<double>(samples + 1);
 }
 
-std::vector<Sums> run_sums(Worker& worker, Workspace workspace, const DeviceKey& key,
-                           std::span<const Witness* const> witnesses, Range variables,
-                           TaskContext& context) {
+std::vector<Sums> sums_in_one_pass(Worker& worker, Workspace workspace, const DeviceKey& key,
+                                   std::span<const Witness* const> witnesses, Range variables,
+                                   TaskContext& context) {
   const Circuit& circuit = key.file->circuit();
-  const size_t first_pass = first_pass_bytes(circuit, witnesses.size());
-  if (first_pass != 0 && are_whole(witnesses) &&
-      workspace.left() >=
-          first_pass + least_second_pass_bytes(worker.stream, circuit, witnesses.size())) {
-    const GatheredSums sums(worker, workspace, key, witnesses, variables, context);
-    return sum_each_vector(key, [&](const auto& vector, const HostPointIndex& index) {
-      return sums.second_pass(worker, workspace,
-                              sums.first_pass(worker, workspace, vector, index, context), context);
-    });
-  }
   const size_t batch = witnesses_at_once(worker.stream, circuit, workspace.left());
   std::vector<Sums> sums;
   for (const Range group : split({0, witnesses.size()}, batch)) {

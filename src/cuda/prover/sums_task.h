@@ -8,10 +8,8 @@ namespace cuzk::gpu {
 template <class F>
 constexpr Stage kWideStage = std::is_same_v<F, Fp> ? Stage::kWideG1 : Stage::kWideG2;
 
-inline bool are_whole(std::span<const Witness* const> witnesses) {
-  return std::ranges::all_of(witnesses,
-                             [](const Witness* one) { return one->form == WitnessForm::kWhole; });
-}
+// The arena beyond which sums in one pass gain nothing.
+size_t best_one_pass_bytes(const Stream& stream, const Circuit& circuit);
 
 // The share of the wide variables that have a point in the vector with that index. It is judged
 // from a sample.

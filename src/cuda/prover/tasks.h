@@ -1,11 +1,11 @@
 // The two kinds of task, on one card.
 #pragma once
 
-#include "cuda/memory/memory_plan.h"
+#include "cuda/memory/card_memory.h"
+#include "cuda/memory/key_shape.h"
 #include "cuda/msm/tuner.h"
 #include "cuda/ntt/ntt.h"
 #include "cuda/prover/device_key.h"
-#include "cuda/prover/key_shape.h"
 #include "groth16/backend.h"
 
 namespace cuzk::gpu {
@@ -14,7 +14,7 @@ namespace cuzk::gpu {
 struct Worker {
   enum class Role : uint8_t {
     kMain,
-    kSide,  // It streams points beside the main worker's quotients, in short kernels that go first.
+    kSide,  // It makes sums beside the main worker's quotients, in short kernels that go first.
     kUrgent,
   };
 
@@ -32,10 +32,20 @@ struct Worker {
     return role == Role::kUrgent ? StreamPriority::kHigh : StreamPriority::kMiddle;
   }
 
-  // A task that fails calls this, since its kernels still use the arena and the key.
-  void wait() const {
-    sorting.wait();
-    stream.wait();
+  // Runs a body that uses this worker, and counts the bytes that it moves over the link.
+  template <class Body>
+  std::invoke_result_t<Body> run(TaskContext& context, const Body& body) {
+    const uint64_t moved_before = transfer.link().moved();
+    try {
+      auto result = body();
+      context.times.link_bytes += transfer.link().moved() - moved_before;
+      return result;
+    } catch (...) {
+      // Its kernels still use the arena and the key.
+      sorting.wait();
+      stream.wait();
+      throw;
+    }
   }
 
   const Role role;
@@ -63,47 +73,41 @@ size_t staged_msm_bytes(const Stream& stream, const MsmProblem& problem, const M
   return Msm<F>::bytes_of(stream, plan) + Workspace::measure(stage);
 }
 
-// The first three sizes of ArenaNeeds, for a quotient alone. The least also serves for the sums.
-ArenaNeeds quotient_arena(KeyShape key);
-// All the sizes. Those of arenas rest on the maker's figures for the card, so they never change.
-ArenaNeeds quotient_arena(const Stream& stream, KeyShape key, const CardProfile& card);
-size_t best_quotient_arena(const Stream& stream, KeyShape key);
-size_t best_sums_arena(const Stream& stream, const Circuit& circuit);
-// The part of the arena in which the first pass of that many witnesses' sums runs beside a quotient
-// (gathered_sums.h). It is zero if the circuit has too many wide variables for two passes.
-size_t first_pass_bytes(const Circuit& circuit, size_t witnesses);
-// The part in which both passes run there.
-size_t best_side_arena(const Stream& stream, const Circuit& circuit, size_t witnesses);
-// Whether running the first passes there is possible and gains time, given the bytes of A, B and L
-// that are hot.
-bool is_worth_overlapping(const Stream& stream, KeyShape key, size_t witnesses, size_t arena,
-                          size_t hot);
+// The sizes of arenas rest on the maker's figures for the card, so they never change. A quotient's
+// least arena also serves for the sums.
+ArenaSizes quotient_arena(const Stream& stream, KeyShape key);
+// The needs of the sums of up to that many witnesses. Those of the quotient are left empty.
+TaskNeeds sums_needs(const Stream& stream, const Circuit& circuit, size_t witnesses);
 
-inline ArenaNeeds arena_needs(const Stream& stream, KeyShape key, KeyUse use = {},
-                              const std::optional<CardProfile>& measured = {}) {
-  ArenaNeeds needs =
-      quotient_arena(stream, key, measured.value_or(CardProfile::nominal(stream.card())));
-  const size_t witnesses = std::min(use.partitions, Backend::kMaxWitnesses);
-  const size_t side = first_pass_bytes(key.circuit, witnesses);
-  needs.enough += side;
-  needs.roomy += side;
-  needs.best = std::max(needs.best + best_side_arena(stream, key.circuit, witnesses),
-                        best_sums_arena(stream, key.circuit));
-  return needs;
+// What a key that is used in this way asks of the card's memory.
+inline KeyDemand demand_of(const Stream& stream, KeyShape key, KeyUse use = {},
+                           const std::optional<CardProfile>& measured = {}) {
+  TaskNeeds tasks =
+      sums_needs(stream, key.circuit, std::min(use.partitions, Backend::kMaxWitnesses));
+  tasks.quotient = quotient_arena(stream, key);
+  tasks.cheap_to_stream = cheap_to_stream(quotient_problem(key),
+                                          measured.value_or(CardProfile::nominal(stream.card())));
+  return {.tables = DeviceCircuit::bytes_for(key.circuit),
+          .tasks = tasks,
+          .rereads_h = use.partitions > 1,
+          .whole = key.whole_bytes()};
 }
 
 // The time of a quotient that is not alone on the card says nothing about its plan.
 G1 run_quotient(Worker& worker, Workspace workspace, const DeviceKey& key, const Witness& witness,
                 TaskContext& context, bool is_alone = true);
 
-std::vector<Sums> run_sums(Worker& worker, Workspace workspace, const DeviceKey& key,
-                           std::span<const Witness* const> witnesses, Range variables,
-                           TaskContext& context);
-
-// Gives the results of run_sums. The side worker streams the points, while the main one computes
-// quotients for context.do_a_quotient. Returns nothing, at once, if that would gain nothing.
-std::optional<std::vector<Sums>> run_sums_beside_quotients(
-    Worker& main, Worker& side, Workspace workspace, const DeviceKey& key,
-    std::span<const Witness* const> witnesses, Range variables, TaskContext& context);
+// These two compute the same sums. The second needs whole witnesses.
+std::vector<Sums> sums_in_one_pass(Worker& worker, Workspace workspace, const DeviceKey& key,
+                                   std::span<const Witness* const> witnesses, Range variables,
+                                   TaskContext& context);
+std::vector<Sums> sums_in_two_passes(Worker& worker, Workspace workspace, const DeviceKey& key,
+                                     std::span<const Witness* const> witnesses, Range variables,
+                                     TaskContext& context);
+// As sums_in_two_passes, but each second pass runs on the main worker, in memory that it borrows.
+std::vector<Sums> sums_with_first_passes_beside(Worker& side, Workspace side_part, Worker& main,
+                                                CardMemory& memory, const DeviceKey& key,
+                                                std::span<const Witness* const> witnesses,
+                                                Range variables, TaskContext& context);
 
 }  // namespace cuzk::gpu

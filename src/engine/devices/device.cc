@@ -28,7 +28,7 @@ void Device::call(Crew& crew, const char* what, std::optional<Lane> lane,
     body = nullptr;
     lock.lock();
     calls_.erase(entry);
-    if (lane == Lane::kMain) last_work_ = clock_.now();
+    if (lane && lane != Lane::kUrgent) last_work_ = clock_.now();
     lock.unlock();
     done(failure);
   });
@@ -50,19 +50,27 @@ void Device::tune(Done done) {
       main_, "tuning", std::nullopt, [this] { backend_->tune(); }, std::move(done));
 }
 
-void Device::load(CircuitId id, const KeyFile& file, bool could_make_room, Done done) {
+void Device::load(CircuitId id, const KeyFile& file, bool could_make_room, LoadDone done) {
+  const auto no_room = std::make_shared<std::optional<NoRoom>>();
   const auto body = [=, this, view = file.counted_in(reads_)] {
     const ThreadPool::Urgency urgency(class_of(id.kind).has_deadline);
-    require(!could_make_room || backend_->has_room_for(view->circuit()), ErrorCode::kBusy,
-            "idle keys are in its way");
-    std::unique_ptr<LoadedKey> key = backend_->load(view, stop_.get_token(), use_of(id));
+    KeyOrNoRoom answer = could_make_room && !backend_->has_room_for(view->circuit())
+                             ? NoRoom{"idle keys are in its way"}
+                             : backend_->try_load(view, stop_.get_token(), use_of(id));
+    if (const auto* refusal = std::get_if<NoRoom>(&answer)) {
+      *no_room = *refusal;
+      return;
+    }
     std::unique_lock lock(mutex_);
-    keys_[id] = std::move(key);
+    keys_[id] = std::get<std::unique_ptr<LoadedKey>>(std::move(answer));
     last_work_ = clock_.now();
     lock.unlock();
     ask_the_card();
   };
-  call(chores_, "loading a key", std::nullopt, body, std::move(done));
+  call(chores_, "loading a key", std::nullopt, body,
+       [no_room, done = std::move(done)](const std::optional<Error>& failure) {
+         done(failure, *no_room);
+       });
 }
 
 void Device::free(CircuitId id, Done done) {
@@ -82,9 +90,10 @@ void Device::run(Lane lane, CircuitId id, TaskBody task, Done done) {
   std::unique_lock lock(mutex_);
   const LoadedKey* key = keys_.at(id).get();
   lock.unlock();
+  Crew& crew = lane == Lane::kUrgent ? *urgent_ : lane == Lane::kSide ? side_ : main_;
   call(
-      lane == Lane::kUrgent ? *urgent_ : main_, "a task", lane,
-      [this, key, task = std::move(task)] { task(*backend_, *key); }, std::move(done));
+      crew, "a task", lane, [this, key, task = std::move(task)] { task(*backend_, *key); },
+      std::move(done));
 }
 
 bool Device::is_due_to_rest() {
@@ -136,6 +145,15 @@ Milliseconds Device::task_time(Lane lane) const {
   return found == calls_.end() ? Milliseconds() : clock_.now() - found->start;
 }
 
+std::set<CircuitId> Device::side_lane_keys() const {
+  const std::lock_guard lock(mutex_);
+  std::set<CircuitId> ids;
+  for (const auto& [id, key] : keys_) {
+    if (key->has_side_lane()) ids.insert(id);
+  }
+  return ids;
+}
+
 DeviceReport Device::report() const {
   const std::lock_guard lock(mutex_);
   return report_;
@@ -176,6 +194,7 @@ void Device::ask_the_card() {
 void Device::close() {
   abandon();
   main_.close();
+  side_.close();
   if (urgent_) urgent_->close();
   chores_.close();
 }

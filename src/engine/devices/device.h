@@ -3,6 +3,7 @@
 #pragma once
 
 #include <list>
+#include <set>
 
 #include "base/clock.h"
 #include "engine/crew.h"
@@ -18,6 +19,9 @@ class Device {
 
   // It is called on one of the device's threads when a call into the card has returned.
   using Done = std::function<void(const std::optional<Error>& failure)>;
+  // If neither is set, the key is loaded.
+  using LoadDone = std::function<void(const std::optional<Error>& failure,
+                                      const std::optional<NoRoom>& no_room)>;
   using TaskBody = std::function<void(Backend& backend, const LoadedKey& key)>;
 
   // A `stall_limit` of zero means no limit.
@@ -29,13 +33,13 @@ class Device {
 
   void start(Done done);
   void tune(Done done);
-  // With `could_make_room`, it fails with kBusy if the backend would rather have an idle key freed.
-  void load(CircuitId id, const KeyFile& file, bool could_make_room, Done done);
+  // With `could_make_room`, there is no room if the backend would rather have an idle key freed.
+  void load(CircuitId id, const KeyFile& file, bool could_make_room, LoadDone done);
   void free(CircuitId id, Done done);
   // The key must be loaded, and the lane free.
   void run(Lane lane, CircuitId id, TaskBody task, Done done);
 
-  // Returns true when the main lane has run no task, and no key has been loaded, for the backend's
+  // Returns true when only urgent tasks have run, and no key has been loaded, for the backend's
   // `idle_release`. After that it returns false until there has been more work.
   bool is_due_to_rest();
   // As Backend::rest, but it does nothing if work has come since `is_due_to_rest`.
@@ -46,6 +50,8 @@ class Device {
   // Returns how long the lane's task has been running, or zero.
   Milliseconds task_time(Lane lane) const;
 
+  // Returns the loaded keys for which the device has a side lane. It does not call the card.
+  std::set<CircuitId> side_lane_keys() const;
   // Asking a hung card would block, so these two return the figures from the last refresh.
   DeviceReport report() const;
   Residence residence(CircuitId id) const;
@@ -92,6 +98,7 @@ class Device {
   std::optional<Milliseconds> last_work_;
 
   Crew main_;
+  Crew side_;
   std::optional<Crew> urgent_;
   Crew chores_;  // It runs loads, frees and refreshes, each on a thread of its own.
 };

@@ -13,9 +13,12 @@ struct DeviceSpec {
   std::set<ProofKind> kinds;  // It proves these kinds, or all if the set is empty.
 };
 
+enum class TaskKind : uint8_t { kQuotient, kSums };
+
 struct QueuedTask {
   Rank rank;
   TaskNumber number = 0;
+  TaskKind kind = TaskKind::kQuotient;
   std::optional<size_t> avoid;  // This device gets the task only if no other could run it.
   bool has_moved = false;  // It has outlasted JobClass::patience once, and will not move again.
   bool was_interrupted = false;  // It has made way for a PoSt once, and will not do so again.
@@ -47,9 +50,15 @@ struct DeviceState : DeviceSpec {
   bool takes(ProofKind kind) const {
     return phase != Phase::kRetired && (kinds.empty() || kinds.contains(kind));
   }
-  Lane lane_for(ProofKind kind) const {
-    return has_urgent_lane ? class_of(kind).lane : Lane::kMain;
+  bool is_urgent(ProofKind kind) const {
+    return has_urgent_lane && class_of(kind).lane == Lane::kUrgent;
   }
+  Lane lane_for(CircuitId circuit, TaskKind task) const {
+    if (is_urgent(circuit.kind)) return Lane::kUrgent;
+    return task == TaskKind::kSums && side_lane_keys.contains(circuit) ? Lane::kSide : Lane::kMain;
+  }
+  // Whether a task runs in the main lane or the side lane.
+  bool is_busy() const { return in(Lane::kMain) || in(Lane::kSide); }
   std::optional<Running>& in(Lane lane) { return lanes.at(static_cast<size_t>(lane)); }
   const std::optional<Running>& in(Lane lane) const { return lanes.at(static_cast<size_t>(lane)); }
   bool is_using(CircuitId circuit) const {
@@ -60,6 +69,7 @@ struct DeviceState : DeviceSpec {
   Tuning tuning = Tuning::kNotYet;
   uint64_t next_start = 0;  // It is started, or tried again, at this tick.
   int wrong_results = 0;
+  std::set<CircuitId> side_lane_keys;  // It has the memory for a side lane with these keys.
   std::array<std::optional<Running>, kLanes.size()> lanes;
 };
 

@@ -145,7 +145,7 @@ TEST_F(Hanging, IsNotWhatASlowDiskIsTakenFor) {
   Device device(std::make_unique<FakeBackend>(behaviour_, 0), clock_, kLimit);
   const OpenedKey key = open_key({folder_.path(), true}, kWindow,
                                  [] { return std::make_shared<Circuit>(record_circuit(kWindow)); });
-  device.load(kWindow, *key.plain, false, [](const auto&) {});
+  device.load(kWindow, *key.plain, false, [](const auto&, const auto&) {});
   hung_.wait();
   for (size_t i = 0; i < may_read.size(); ++i) {
     clock_.advance(2 * kLimit);

@@ -12,10 +12,13 @@ namespace cuzk {
 enum class Priority : uint8_t { kLow, kNormal, kHigh, kCritical };
 inline constexpr std::array kPriorityNames = {"low", "normal", "high", "critical"};
 
-// A device runs one task at a time in each of its lanes. If it has no urgent lane, all tasks
-// share its main lane. Urgent jobs also have host threads of their own.
-enum class Lane : uint8_t { kMain, kUrgent };
-inline constexpr std::array kLanes = {Lane::kMain, Lane::kUrgent};
+// A device runs one task at a time in each of its lanes. If it has no urgent lane, urgent tasks use
+// its main lane. Urgent jobs also have host threads of their own. No class names the side lane: a
+// task of sums goes there in place of the main lane if the device has one for its key.
+enum class Lane : uint8_t { kMain, kUrgent, kSide };
+inline constexpr std::array kLanes = {Lane::kMain, Lane::kUrgent, Lane::kSide};
+// These two lanes share one arena, so they never run tasks of different circuits.
+inline constexpr std::array kSharedLanes = {Lane::kMain, Lane::kSide};
 
 // Jobs wait for host threads and for their witnesses' memory in one of these lines. One job of each
 // line may always go ahead, even past the budget, so a full line never blocks another.
@@ -42,6 +45,8 @@ struct JobClass {
   uint64_t reserved_bytes;
   // A task that has run for this long moves once to another device. Zero means that it never does.
   Milliseconds patience;
+  // After trouble of our own that may pass, a job is tried again for this long. Zero means never.
+  std::chrono::seconds retries_for;
   KeyStanding key;
   bool gains_from_prepared_key;
 
@@ -56,11 +61,11 @@ struct JobClass {
 
 // clang-format off
 inline constexpr std::array<JobClass, kProofKinds.size()> kJobClasses = {{
-  // kind               priority             lane           line                  deadline reserved  patience            key                      prepared
-  {ProofKind::kPorep,   Priority::kNormal,   Lane::kMain,   JobLine::kSealing, false,   0,        {},                 KeyStanding::kYields,    true},
-  {ProofKind::kSnap,    Priority::kNormal,   Lane::kMain,   JobLine::kSealing, false,   0,        {},                 KeyStanding::kYields,    true},
-  {ProofKind::kWindow,  Priority::kHigh,     Lane::kMain,   JobLine::kWindow,  true,    0,        {},                 KeyStanding::kDisplaces, false},
-  {ProofKind::kWinning, Priority::kCritical, Lane::kUrgent, JobLine::kWinning, true,    16 << 20, Milliseconds(2000), KeyStanding::kResident,  false},
+  // kind               priority             lane           line                  deadline reserved  patience            retries_for                 key                      prepared
+  {ProofKind::kPorep,   Priority::kNormal,   Lane::kMain,   JobLine::kSealing, false,   0,        {},                 {},                         KeyStanding::kYields,    true},
+  {ProofKind::kSnap,    Priority::kNormal,   Lane::kMain,   JobLine::kSealing, false,   0,        {},                 {},                         KeyStanding::kYields,    true},
+  {ProofKind::kWindow,  Priority::kHigh,     Lane::kMain,   JobLine::kWindow,  true,    0,        {},                 std::chrono::minutes(5),    KeyStanding::kDisplaces, false},
+  {ProofKind::kWinning, Priority::kCritical, Lane::kUrgent, JobLine::kWinning, true,    16 << 20, Milliseconds(2000), std::chrono::seconds(20),   KeyStanding::kResident,  false},
 }};
 // clang-format on
 

@@ -10,6 +10,10 @@ JobStage stage_of(ProofRun::StepKind kind) {
   return kStages.at(static_cast<size_t>(kind));
 }
 
+TaskKind kind_of_task(const ProofRun::Step& step) {
+  return step.kind == ProofRun::StepKind::kSums ? TaskKind::kSums : TaskKind::kQuotient;
+}
+
 }  // namespace
 
 void JobRunner::perform(const action::StartJob& action) {
@@ -34,7 +38,7 @@ void JobRunner::advance(JobData& job) {
     if (step.first_device && step.partition) tell(id, PartitionRedone{id, *step.partition});
     if (!job.first_task_queued_at) job.first_task_queued_at = hub_.since_start.elapsed();
     const TaskNumber number = step.order;
-    hub_.scheduler.add_task(id, number, step.first_device);
+    hub_.scheduler.add_task(id, number, kind_of_task(step), step.first_device);
     job.tasks[number] = {std::move(step)};
   }
   if (job.run->ending()) return conclude(job, *job.run->ending());
@@ -80,6 +84,7 @@ void JobRunner::perform(const action::RunTask& action) {
   const std::stop_source& stop = job.tasks.at(action.task).stop = {};
   const StageOfJob stage{action.job, stage_of(step.kind), step.partition, action.device};
   const auto result = std::make_shared<StepResult>(StepResult{.context = {stop.get_token()}});
+  result->context.is_in_side_lane = action.lane == Lane::kSide;
   auto task = [this, stage, result, stop, job_stop = job.stop.get_token(), work = step.work](
                   Backend& backend, const LoadedKey& key) {
     const std::stop_callback with_the_job(job_stop, [&] { stop.request_stop(); });
@@ -146,7 +151,7 @@ void JobRunner::handle_task_failure(JobData& job, TaskNumber number, size_t devi
   }
   job.suspects.insert(device);
   if (!std::exchange(job.tasks.at(number).has_failed, true)) {
-    return scheduler.add_task(id, number, device);
+    return scheduler.add_task(id, number, kind_of_task(job.tasks.at(number).step), device);
   }
   if (lack) {
     const std::string what = concat(error.what(), ". To name the faulty sectors, ", lack->what());

@@ -191,13 +191,18 @@ void KeyLoader::perform(const action::LoadKey& action) {
   if (!record.loading && hub_.scheduler.keys().ready_copies(action.circuit) == 0) {
     record.loading.emplace();
   }
-  const auto done = [this, action](const std::optional<Error>& failure) {
-    KeyStore& store = hub_.scheduler.keys();
-    if (failure) return store.refused(action.device, action.circuit, *failure);
-    store.loaded(action.device, action.circuit);
+  Device& device = *hub_.devices[action.device];
+  const auto done = [this, action, &device](const std::optional<Error>& failure,
+                                            const std::optional<NoRoom>& no_room) {
+    hub_.device_news(action.device, [&](const std::optional<Error>& /*failure*/) {
+      KeyStore& store = hub_.scheduler.keys();
+      if (failure) return store.refused(action.device, action.circuit, *failure);
+      if (no_room) return store.lacks_room(action.device, action.circuit, no_room->why);
+      store.loaded(action.device, action.circuit);
+      hub_.scheduler.set_side_lane_keys(action.device, device.side_lane_keys());
+    })(failure);
   };
-  hub_.devices[action.device]->load(action.circuit, *record.open.key->file, action.could_make_room,
-                                    hub_.device_news(action.device, done));
+  device.load(action.circuit, *record.open.key->file, action.could_make_room, done);
 }
 
 void KeyLoader::perform(const action::FreeKey& action) {

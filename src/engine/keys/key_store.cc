@@ -79,19 +79,19 @@ void KeyStore::refused(size_t device, CircuitId id, const Error& error) {
   Key& key = keys_.at(id);
   Copy& copy = key.copies[device];
   if (std::exchange(copy.state, CopyState::kAbsent) != CopyState::kLoading) return;
-  if (error.code() == ErrorCode::kBusy) return make_room(device, id, error);
-  copy.has_refused = true;
-  copy.lacks_room = false;
+  copy.setback = Setback::kRefused;
   if (!key.is_damaged) key.failure = error;
   if (error.code() != ErrorCode::kOutOfMemory && ready_copies(id) == 0) key.is_damaged = true;
   if (!is_hopeless(id, key))
     actions_.emplace_back(action::Tell{KeyRefused{id, device, error.what()}});
 }
 
-void KeyStore::make_room(size_t device, CircuitId id, const Error& error) {
+void KeyStore::lacks_room(size_t device, CircuitId id, const std::string& why) {
   Key& key = keys_.at(id);
   Copy& copy = key.copies[device];
-  copy.lacks_room = copy.is_paused = true;
+  if (std::exchange(copy.state, CopyState::kAbsent) != CopyState::kLoading) return;
+  copy.setback = Setback::kNoRoomToLoad;
+  copy.is_paused = true;
   if (is_freeing_on(device)) return;
   // A key whose tasks can run on another device, now or soon, takes the room of idle keys only.
   const bool is_elsewhere = has_working_copy(key) || expects_a_copy(key);
@@ -108,9 +108,9 @@ void KeyStore::make_room(size_t device, CircuitId id, const Error& error) {
   }
   if (is_elsewhere) {
     if (std::exchange(copy.has_told, true)) return;
-    actions_.emplace_back(action::Tell{DeviceWaiting{device, error.what()}});
+    actions_.emplace_back(action::Tell{DeviceWaiting{device, why}});
   } else if (!std::exchange(key.has_told, true)) {
-    actions_.emplace_back(action::Tell{KeyWaitsForRoom{id, error.what()}});
+    actions_.emplace_back(action::Tell{KeyWaitsForRoom{id, why}});
   }
 }
 
@@ -121,14 +121,16 @@ void KeyStore::freed(size_t device, CircuitId id) {
 
 void KeyStore::pause(size_t device, CircuitId id, const std::string& why) {
   Copy& copy = keys_.at(id).copies[device];
-  copy.is_paused = copy.is_starved = true;
+  copy.setback = Setback::kNoRoomToRun;
+  copy.is_paused = true;
   if (!std::exchange(copy.has_told, true))
     actions_.emplace_back(action::Tell{DeviceWaiting{device, why}});
 }
 
 void KeyStore::task_ended(size_t device, CircuitId id) {
   Copy& copy = keys_.at(id).copies[device];
-  copy.has_told = copy.is_starved = false;
+  copy.setback = Setback::kNone;
+  copy.has_told = false;
 }
 
 void KeyStore::set_outgrown(CircuitId id, const std::set<size_t>& devices) {
@@ -149,7 +151,7 @@ void KeyStore::tick() {
     for (Copy& copy : key.copies) {
       copy.is_paused = false;
       // Without a job, no task would ever show that the other program has gone.
-      if (key.leases == 0) copy.is_starved = false;
+      if (key.leases == 0 && copy.setback == Setback::kNoRoomToRun) copy.setback = Setback::kNone;
     }
   }
 }
@@ -246,7 +248,7 @@ void KeyStore::plan_copies(size_t device) {
       copy.state = CopyState::kFreeing;
       actions_.emplace_back(action::FreeKey{device, id});
     }
-    if (copy.lacks_room && !has_working_copy(key)) {
+    if (copy.setback == Setback::kNoRoomToLoad && !has_working_copy(key)) {
       claim = std::max(claim, demand_of(id, key));
     }
   }
@@ -256,8 +258,8 @@ void KeyStore::plan_copies(size_t device) {
     Copy& copy = key.copies[device];
     const bool is_open = key.file == FileState::kOpen ||
                          (key.file == FileState::kDiscarded && !has_working_copy(key));
-    if (!is_open || copy.state != CopyState::kAbsent || copy.is_paused || copy.has_refused ||
-        key.is_damaged || !devices_[device].takes(id.kind)) {
+    if (!is_open || copy.state != CopyState::kAbsent || copy.is_paused ||
+        copy.setback == Setback::kRefused || key.is_damaged || !devices_[device].takes(id.kind)) {
       continue;
     }
     const Demand demand = demand_of(id, key);
@@ -289,15 +291,15 @@ size_t KeyStore::count(const Key& key, CopyState state) {
 // Whether some device has the key, and also the memory for its tasks.
 bool KeyStore::has_working_copy(const Key& key) {
   return std::ranges::any_of(key.copies, [](const Copy& copy) {
-    return copy.state == CopyState::kReady && !copy.is_starved && !copy.is_outgrown;
+    return copy.state == CopyState::kReady && copy.setback == Setback::kNone && !copy.is_outgrown;
   });
 }
 
 // Whether some device is loading the key, and has shown no sign that it will fail to.
 bool KeyStore::expects_a_copy(const Key& key) const {
   return std::ranges::any_of(key.copies, [this](const Copy& copy) {
-    return copy.state == CopyState::kLoading && !copy.lacks_room && !copy.is_outgrown &&
-           ticks_ - copy.load_began < kTicksToCountOnALoad;
+    return copy.state == CopyState::kLoading && copy.setback != Setback::kNoRoomToLoad &&
+           !copy.is_outgrown && ticks_ - copy.load_began < kTicksToCountOnALoad;
   });
 }
 
@@ -327,7 +329,8 @@ bool KeyStore::can_run_on(size_t device, CircuitId id) const {
 }
 
 bool KeyStore::could_ever_run_on(size_t device, CircuitId id) const {
-  return devices_[device].takes(id.kind) && !keys_.at(id).copies[device].has_refused;
+  return devices_[device].takes(id.kind) &&
+         keys_.at(id).copies[device].setback != Setback::kRefused;
 }
 
 size_t KeyStore::ready_copies(CircuitId id) const {

@@ -69,8 +69,9 @@ class KeyStore {
   void is_downloading(CircuitId id);
   void cannot_open(CircuitId id, const Error& error);
   void loaded(size_t device, CircuitId id);
-  // A load has failed. kBusy means that the device has no room for now, and kOutOfMemory that it is
-  // too small.
+  // The device has no room for the key now. Another key may be freed, and it is asked again.
+  void lacks_room(size_t device, CircuitId id, const std::string& why);
+  // A load has failed. kOutOfMemory means that the device is too small.
   void refused(size_t device, CircuitId id, const Error& error);
   void freed(size_t device, CircuitId id);
   // A task found that another program has its memory. The copy gets no task until the next tick.
@@ -115,14 +116,20 @@ class KeyStore {
     kFreeing,
   };
 
+  // How a copy's last load or task went wrong.
+  enum class Setback : uint8_t {
+    kNone,
+    kNoRoomToLoad,  // The load found the device full.
+    kNoRoomToRun,   // The task found that another program has its memory.
+    kRefused,       // The load failed. The device is not asked again until the key is opened again.
+  };
+
   struct Copy {
     CopyState state = CopyState::kAbsent;
+    Setback setback = Setback::kNone;
     bool is_owed = false;      // Every device gets a newly opened key, even if it is idle by then.
-    bool lacks_room = false;   // The last load found the device full.
     bool is_paused = false;    // It gets no load or task until the next tick.
-    bool has_refused = false;  // The device is not asked again until the key is opened again.
     bool has_told = false;     // An event has said that it waits for room.
-    bool is_starved = false;   // Its last task found that another program has its memory.
     bool is_outgrown = false;  // A queued task needs more memory than the device has.
     uint64_t load_began = 0;   // Its last load began at this tick.
   };
@@ -150,7 +157,6 @@ class KeyStore {
   bool expects_a_copy(const Key& key) const;
   bool is_freeing_on(size_t device) const;
   std::optional<CircuitId> victim_on(size_t device, Demand needed) const;
-  void make_room(size_t device, CircuitId id, const Error& error);
   bool is_hopeless(CircuitId id, const Key& key) const;
   std::optional<action::KeyFailed> find_failure(CircuitId id, Key& key,
                                                 const std::string& last_loss);

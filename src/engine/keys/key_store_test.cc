@@ -38,7 +38,7 @@ class Displacing : public testing::Test {
 
   // Device 1 finds no room for the key, and tries again after a tick.
   bool displaces() {
-    store_.refused(1, kPost, Error(ErrorCode::kBusy, "it is full"));
+    store_.lacks_room(1, kPost, "it is full");
     store_.tick();
     store_.plan("");
     return store_.ready_copies(kSealing) == 0;

@@ -15,6 +15,8 @@ struct KeyOptions {
   bool allow_test_keys = false;
   std::filesystem::path prepared_folder;  // If it is empty, `folder` is used.
   std::vector<CircuitId> required{};      // The engine is unhealthy without any one of these.
+  // Whether the required keys and the PoSts' keys are read in the background, to find damage early.
+  bool checks_contents = false;
 };
 
 // The prepared file lies in `prepared_folder`, or if that is empty, beside the key.

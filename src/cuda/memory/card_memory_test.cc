@@ -25,7 +25,9 @@ class Sharing : public ProverTest {
 
   void SetUp() override {
     ProverTest::SetUp();
-    if (!IsSkipped()) card = Card::find(0);
+    if (IsSkipped()) return;
+    card = Card::find(0);
+    side = demand_of(stream(), *toy.open(), kSealing).tasks.first_pass;
   }
 
   ToyKey toy{{3, 9}};
@@ -33,7 +35,7 @@ class Sharing : public ProverTest {
   const size_t h_bytes = toy.open()->count(KeyVector::kH) * sizeof(G1Affine);
   const size_t tables = DeviceCircuit::bytes_for(*toy.circuit);
   // A sealing key's arena gets this much more before any of its points is hot.
-  const size_t side = first_pass_bytes(*toy.circuit, kSealing.partitions);
+  size_t side = 0;
   Card card;
 };
 
@@ -120,7 +122,8 @@ TEST_F(Sharing, TheReserveIsNotTakenAndAPlanSaysSoAtOnce) {
 TEST_F(Sharing, ACardThatAnotherProgramFillsIsBusyUntilItIsFreed) {
   const auto cuda = start_cuda_backend({.reserve = 0});
   Array<uint8_t> taken = fill_the_card(kGiB / 8);
-  EXPECT_THAT([&] { cuda->load(toy.open(), {}); }, FailsWith(ErrorCode::kBusy, "is free"));
+  EXPECT_THAT(std::get<NoRoom>(cuda->try_load(toy.open(), {}, {})).why,
+              testing::HasSubstr("is free"));
   taken = {};
   const auto key = cuda->load(toy.open(), {});
   taken = fill_the_card(kGiB / 8);
@@ -174,7 +177,7 @@ TEST_F(Sharing, UnloadingTheKeysFreesTheArenas) {
     }
     free.push_back(card.memory().free);
   }
-  EXPECT_GE(free[3], free[2] + 2 * arena_needs(stream(), *toy.open()).least);
+  EXPECT_GE(free[3], free[2] + 2 * arena_for(*toy.open()).least);
 }
 
 TEST_F(Sharing, ARestingDeviceKeepsOnlyTheUrgentKeyAndTheRoomThatItIsAskedFor) {
@@ -195,7 +198,7 @@ TEST_F(Sharing, ARestingDeviceKeepsOnlyTheUrgentKeyAndTheRoomThatItIsAskedFor) {
     expect_a_proof(*cuda, *urgent);
   }
   cuda->rest(nullptr);
-  EXPECT_GE(card.memory().free, free_with_room + arena_needs(stream(), *toy.open()).least);
+  EXPECT_GE(card.memory().free, free_with_room + arena_for(*toy.open()).least);
   {
     const Array<uint8_t> taken = fill_the_card(kEmulated ? 0 : kGiB / 8);
     EXPECT_THAT([&] { expect_a_proof(*cuda, *usual); }, FailsWith(ErrorCode::kBusy, "is free"));
