@@ -59,6 +59,7 @@ struct KeyFailed {
   CircuitId circuit;
   Error error;
   bool has_fallback;
+  bool may_pass = false;  // Nothing is known against the key or the devices, so a PoSt tries again.
 };
 
 struct ReadJob {  // read_ended, after job_read or end_job
@@ -83,6 +84,13 @@ struct InterruptTask {
   TaskNumber task;
 };
 
+// Drop the job's work. It has met trouble that may pass, and gets another StartJob after a pause.
+struct PauseJob {
+  JobId job;
+  Error error;
+  bool is_first;  // The job has not paused before.
+};
+
 // Answer the job: with its proof, unless there is an error. This comes exactly once for each job.
 struct EndJob {
   JobId job;
@@ -99,6 +107,6 @@ using Action =
     std::variant<action::StartDevice, action::TuneDevice, action::RetireDevice, action::OpenKey,
                  action::CloseKey, action::LoadKey, action::FreeKey, action::KeyIsReady,
                  action::KeyFailed, action::ReadJob, action::StartJob, action::RunTask,
-                 action::InterruptTask, action::EndJob, action::Tell>;
+                 action::InterruptTask, action::PauseJob, action::EndJob, action::Tell>;
 
 }  // namespace cuzk

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/thread_pool.h"
+#include "groth16/keys/key_errors.h"
 
 namespace cuzk {
 
@@ -53,6 +54,8 @@ std::optional<Error> failure_of(const std::function<void()>& body) {
   try {
     body();
     return std::nullopt;
+  } catch (const UnreadableKey& error) {
+    return Error(ErrorCode::kIo, error.what());
   } catch (const Error& error) {
     return error;
   } catch (const std::bad_alloc&) {

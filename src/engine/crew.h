@@ -40,7 +40,7 @@ class Crew {
   std::vector<std::thread> threads_;
 };
 
-// Runs `body`, and returns whatever it throws as an Error.
+// Runs `body`, and returns whatever it throws as an Error. trouble.h explains one of its codes.
 std::optional<Error> failure_of(const std::function<void()>& body);
 
 }  // namespace cuzk

@@ -1,5 +1,7 @@
 #include "engine/engine.h"
 
+#include <sys/resource.h>
+
 #include "engine/keys/preloader.h"
 #include "filecoin/published_keys.h"
 
@@ -25,6 +27,12 @@ class Engine::Parts {
     threads_.emplace_back([this, start = clock.now()] { watch(start); });
     threads_.emplace_back([this] {
       while (pause(kLookPeriod, closing_.get_token())) keys.scan_folder();
+    });
+    if (!folder.options().checks_contents) return;
+    threads_.emplace_back([this] {
+      // On Linux this lowers the priority of the calling thread alone. It may fail without harm.
+      setpriority(PRIO_PROCESS, 0, PRIO_MAX);
+      while (pause(kLookPeriod, closing_.get_token())) keys.check_contents(closing_.get_token());
     });
   }
 

@@ -2,6 +2,7 @@
 #include <barrier>
 
 #include "engine/scheduler.h"
+#include "groth16/keys/key_errors.h"
 #include "support/engine_fixture.h"
 
 namespace cuzk {
@@ -13,6 +14,12 @@ using testing::IsEmpty;
 class Faults : public EngineTest {
  protected:
   std::vector<size_t> lost() { return told(&DeviceLost::device); }
+
+  JobResult prove_as_time_passes(TestEngine& engine, const Submission& job) {
+    const Ticket ticket = engine.submit(job);
+    run_clock_until([&] { return engine.is_idle(); });
+    return engine.result_of(ticket);
+  }
 
   // The first device to take a task calls `fault`, and no other does.
   void on_first_task(const std::function<void()>& fault) {
@@ -95,52 +102,104 @@ TEST_F(Faults, ADeviceThatKeepsErringLeavesAndNoWrongProofDoes) {
   expect_failure(engine.prove(job_), ErrorCode::kDevice, "the last device has left service");
 }
 
-TEST_F(Faults, TheSameWrongSumsBlameTheKeyWhichIsLoadedAgain) {
+TEST_F(Faults, TheSameWrongSumsBlameTheKeyOnceItHasBeenReadAfresh) {
   int loads = 0;
-  constexpr int kBadLoads = Scheduler::kMostWrongResults + 1;
+  constexpr int kRounds = Scheduler::kMostWrongResults + 1;
   behaviour_.on_load = [&](const std::stop_token&) { ++loads; };
-  behaviour_.quotient_error = [&](size_t) { return loads <= kBadLoads ? 1 : 0; };
+  behaviour_.quotient_error = [&](size_t) { return loads <= 2 * kRounds ? 1 : 0; };
   TestEngine engine = make_engine();
-  for (int round = 0; round < kBadLoads; ++round) {
+  for (int round = 0; round < kRounds; ++round) {
     expect_failure(engine.prove(job_), ErrorCode::kKey, key_stem(kWindow) + ".params is damaged");
+    EXPECT_EQ(loads, 2 * (round + 1));
   }
   expect_proof_of(job_, engine.prove(job_));
   EXPECT_THAT(lost(), IsEmpty());
 }
 
-TEST_F(Faults, AKeyThatChangesWhileInUseFailsOnlyItsJob) {
+TEST_F(Faults, AFlippedBitOnTheCardCostsNoProofAndCountsAgainstTheCardUnlessTheFileChanged) {
+  for (const bool is_replaced : {true, false}) {
+    std::atomic<bool> is_flipped = false;
+    behaviour_.on_load = [&](const std::stop_token&) { is_flipped = false; };
+    behaviour_.quotient_error = [&](size_t) {
+      if (is_flipped && is_replaced) {
+        const std::filesystem::path vk = path_of(kWindow, ".vk");
+        last_write_time(vk, last_write_time(vk) + std::chrono::seconds(1));
+      }
+      return is_flipped ? 1 : 0;
+    };
+    TestEngine engine = make_engine();
+    engine.load(kWindow);
+    for (int round = 0; round < Scheduler::kMostWrongResults; ++round) {
+      EXPECT_THAT(lost(), IsEmpty());
+      is_flipped = true;
+      expect_proof_of(job_, engine.prove(job_));
+      EXPECT_TRUE(engine.health().circuits.at(kWindow).has_usable_key());
+    }
+    EXPECT_EQ(lost().size(), is_replaced ? 0 : 1);
+  }
+}
+
+TEST_F(Faults, AKeyThatLooksBadInATaskFailsItsJobOnlyIfItStillDoesWhenReadAfresh) {
   TestEngine engine = make_engine();
   on_first_task([] { fail(ErrorCode::kKey, "it is cut short"); });
+  expect_proof_of(job_, engine.prove(job_));
+  behaviour_.on_task = [](size_t) { fail(ErrorCode::kKey, "it is cut short"); };
   expect_failure(engine.prove(job_), ErrorCode::kKey, "it is cut short");
+  behaviour_.on_task = nullptr;
   EXPECT_FALSE(engine.load(kWindow));
   expect_proof_of(job_, engine.prove(job_));
   EXPECT_THAT(lost(), IsEmpty());
 }
 
-TEST_F(Faults, ALackOfMemoryFailsOneJob) {
+TEST_F(Faults, APostOutlastsAShortageOfMemoryOrADiskThatIsAway) {
+  const std::vector<std::function<void()>> troubles = {
+      [] { throw std::bad_alloc(); },
+      [] { as_key_error([] { throw SystemFailure("no descriptor", EMFILE, {}); }); }};
+  for (auto* hook : {&behaviour_.on_device, &behaviour_.on_task}) {
+    for (const std::function<void()>& trouble : troubles) {
+      behaviour_ = {};
+      std::atomic<int> tries = 0;
+      *hook = [&](size_t) {
+        if (++tries <= 4) trouble();
+      };
+      TestEngine engine = make_engine();
+      expect_proof_of(job_, prove_as_time_passes(engine, job_));
+      EXPECT_TRUE(engine.health().can_prove(kWindow));
+    }
+  }
+  EXPECT_THAT(lost(), IsEmpty());
+}
+
+TEST_F(Faults, TroubleThatStaysEndsAPostInTimeAndASealingJobAtOnce) {
+  behaviour_.on_task = [](size_t) { throw UnreadableKey("a bad disk"); };
   TestEngine engine = make_engine();
-  behaviour_.on_sums = [](size_t) { throw std::bad_alloc(); };
-  expect_failure(engine.prove(job_), ErrorCode::kOutOfMemory, "host memory");
-  behaviour_.on_sums = nullptr;
-  expect_proof_of(job_, engine.prove(job_));
+  expect_failure(engine.prove(job_for({ProofKind::kSnap, SectorSize::k2KiB})), ErrorCode::kKey,
+                 "a bad disk");
+  const Milliseconds start = clock_.now();
+  expect_failure(prove_as_time_passes(engine, job_for(kWinning)), ErrorCode::kKey, "a bad disk");
+  EXPECT_GE(clock_.now() - start, std::chrono::seconds(20));
+  EXPECT_THAT(told(&JobNoted::note), testing::Contains("a bad disk; trying again for up to 20 s"));
 }
 
 TEST_F(Faults, ATaskThatRunsOutOfMemoryFailsOnlyOnceEveryDeviceHasTriedIt) {
+  constexpr CircuitId kSealing{ProofKind::kSnap, SectorSize::k2KiB};
+  const Submission job = job_for(kSealing);
   TestEngine engine = make_engine(3);
-  engine.load_on(3, kWindow);
+  engine.load_on(3, kSealing);
   for (const int refusals : {2, 3}) {
     std::atomic<int> tries = 0;
     behaviour_.on_quotient = [&](const std::stop_token&) {
       require(++tries > refusals, ErrorCode::kOutOfMemory, "it is too small");
     };
-    const JobResult result = engine.prove(job_);
-    refusals < 3 ? expect_proof_of(job_, result)
+    const JobResult result = engine.prove(job);
+    refusals < 3 ? expect_proof_of(job, result)
                  : expect_failure(result, ErrorCode::kOutOfMemory, "it is too small");
     EXPECT_EQ(tries, 3);
   }
 }
 
 TEST_F(Faults, ATaskThatRunsOutOfMemoryWaitsForADeviceThatIsStillLoading) {
+  const Submission job = job_for({ProofKind::kSnap, SectorSize::k2KiB});
   for (const bool load_fails : {false, true}) {
     forget_events();
     Gate may_load;
@@ -153,12 +212,12 @@ TEST_F(Faults, ATaskThatRunsOutOfMemoryWaitsForADeviceThatIsStillLoading) {
       require(device == 1, ErrorCode::kOutOfMemory, "it is too small");
     };
     TestEngine engine = make_engine(2);
-    const Ticket ticket = engine.submit(job_);
+    const Ticket ticket = engine.submit(job);
     await_events<TaskReturned>();
     may_load.open();
     const JobResult result = engine.result_of(ticket);
     load_fails ? expect_failure(result, ErrorCode::kOutOfMemory, "it is too small")
-               : expect_proof_of(job_, result);
+               : expect_proof_of(job, result);
   }
 }
 

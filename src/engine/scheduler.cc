@@ -7,6 +7,7 @@ namespace cuzk {
 namespace {
 
 constexpr uint64_t kTicksInASecond = std::chrono::seconds(1) / Scheduler::kTick;
+constexpr uint64_t kLongestPause = 8 * kTicksInASecond;
 
 }  // namespace
 
@@ -24,6 +25,9 @@ void Scheduler::tick() {
     if (last_tick <= ticks_) overdue.push_back(id);
   }
   for (const JobId id : overdue) finish(id, std::nullopt);
+  for (const auto& [id, last_tick] : std::map(pausing_)) {
+    if (last_tick <= ticks_) move(jobs_.at(id), JobState::kWaiting);
+  }
 }
 
 std::optional<Error> Scheduler::refusal(ProofKind kind, bool ignores_queue_limit) const {
@@ -73,11 +77,29 @@ void Scheduler::job_is_verifying(JobId id) {
   if (job.state() != JobState::kVerifying) move(job, JobState::kVerifying);
 }
 
-void Scheduler::restart_job(JobId id, uint64_t witness_bytes) {
+void Scheduler::restart_job(JobId id, std::optional<uint64_t> witness_bytes) {
   Entry& job = jobs_.at(id);
   release(job);
-  job.own_witness_bytes = witness_bytes;
+  if (witness_bytes) job.own_witness_bytes = witness_bytes;
   move(job, JobState::kWaiting);
+}
+
+// A job that is not counted is a warm-up, whose owner has its own way of trying again.
+void Scheduler::job_met_trouble(JobId id, const Error& error) {
+  Entry& job = jobs_.at(id);
+  const bool is_first = !job.first_trouble;
+  if (is_first) job.first_trouble = ticks_;
+  const uint64_t last_try = *job.first_trouble + job.of.retries_for / kTick;
+  if (ticks_ >= last_try || !job.is_counted) return finish(id, error);
+  release(job);
+  move(job, JobState::kPausing);
+  job.pause = std::clamp<uint64_t>(2 * job.pause, 1, kLongestPause);
+  pausing_[id] = std::min(ticks_ + job.pause, last_try);
+  actions_.emplace_back(action::PauseJob{id, error, is_first});
+}
+
+void Scheduler::give_up(JobId id, const Error& error, bool may_pass) {
+  may_pass ? job_met_trouble(id, error) : finish(id, error);
 }
 
 void Scheduler::job_is_proved(JobId id) {
@@ -103,6 +125,7 @@ void Scheduler::move(Entry& job, JobState next) {
   const bool had_started = job.has_started();
   job.move_to(next);
   if (old == JobState::kArriving) line_of(job.of).arriving.erase(job.rank);
+  if (old == JobState::kPausing) pausing_.erase(job.rank.job);
   if (old == JobState::kWaiting || next == JobState::kWaiting) {
     std::set<Rank>& waiting = queues_.at(*job.circuit).waiting;
     if (old == JobState::kWaiting) waiting.erase(job.rank);

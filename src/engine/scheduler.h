@@ -49,8 +49,13 @@ class Scheduler {
   void read_ended(ProofKind kind);
   void add_task(JobId id, TaskNumber number, TaskKind kind, std::optional<size_t> avoid = {});
   void job_is_verifying(JobId id);
-  // The job gives up its tasks, and waits to start again with witnesses of this size.
-  void restart_job(JobId id, uint64_t witness_bytes);
+  // The job gives up its tasks and its key, and waits to start again. If a size is given, its
+  // witnesses have that from now on.
+  void restart_job(JobId id, std::optional<uint64_t> witness_bytes);
+  // Reports trouble of our own that may pass, in a job that has been read. The job starts again
+  // after a pause, which doubles each time. It ends with the error once JobClass::retries_for has
+  // passed since its first such trouble.
+  void job_met_trouble(JobId id, const Error& error);
   // Equal jobs, which are those of one circuit and priority, are answered in order. So a proved job
   // waits for the older ones. It waits for at most a second, since an older job that is later than
   // that has met some trouble.
@@ -82,8 +87,8 @@ class Scheduler {
   // Reports that another program holds the card memory which the task needs. The task is queued
   // again.
   void task_lacks_room(size_t device, Lane lane, const std::string& why);
-  // Reports that the task ran out of memory. It is queued again for the other devices, and its job
-  // fails with the error once no device is left that could run it.
+  // Reports that the task ran out of memory. It is queued again for the other devices. Once no
+  // device is left that could run it, that is trouble for its job.
   void task_is_too_large(size_t device, Lane lane, const Error& error);
   // The task has outlasted its class's patience. It moves, once, if another device could run it.
   void task_is_slow(size_t device, Lane lane);
@@ -122,6 +127,8 @@ class Scheduler {
     // It is set if the job has started again with whole witnesses.
     std::optional<uint64_t> own_witness_bytes;
     uint64_t held_bytes = 0;
+    std::optional<uint64_t> first_trouble;  // It met its first at this tick.
+    uint64_t pause = 0;                     // Its last pause had this many ticks.
     KeyStore::Lease lease;  // A job has a lease exactly while it holds its witnesses' memory.
   };
 
@@ -144,6 +151,7 @@ class Scheduler {
   LineState& line_of(const JobClass& of) { return lines_.at(static_cast<size_t>(of.line)); }
   void move(Entry& job, JobState next);
   void release(Entry& job);
+  void give_up(JobId id, const Error& error, bool may_pass);
   void finish(JobId id, const std::optional<Error>& error);
   bool has_older_equal(const Entry& job) const;
   void requeue(DeviceState::Running& running);
@@ -174,7 +182,8 @@ class Scheduler {
   std::unordered_map<JobId, Entry> jobs_;
   std::map<CircuitId, Queue> queues_;
   std::array<LineState, kJobLines> lines_;
-  std::map<JobId, uint64_t> proved_;  // Each of these jobs waits for older equals until that tick.
+  std::map<JobId, uint64_t> proved_;   // Each of these jobs waits for older equals until that tick.
+  std::map<JobId, uint64_t> pausing_;  // Each of these jobs pauses until that tick.
   JobCounts counts_;
   std::array<size_t, kPriorityNames.size()> by_priority_{};
   Intake intake_ = Intake::kAll;

@@ -52,7 +52,8 @@ void Scheduler::plan_keys() {
       const std::optional<Error> error = keys_.why_stranded(circuit, last_loss_);
       if (!error) continue;
       for (const Rank rank : std::set(queue.started)) {
-        if (jobs_.at(rank.job).state() == JobState::kProving) finish(rank.job, error);
+        if (jobs_.at(rank.job).state() != JobState::kProving) continue;
+        give_up(rank.job, *error, /*may_pass=*/error->code() == ErrorCode::kIo);
       }
     }
     const std::vector<action::KeyFailed> failures = keys_.plan(last_loss_);
@@ -60,12 +61,14 @@ void Scheduler::plan_keys() {
     for (const action::KeyFailed& failure : failures) {
       actions_.emplace_back(failure);
       const std::set<Rank>& waiting = queues_[failure.circuit].waiting;
-      while (!failure.has_fallback && !waiting.empty()) finish(waiting.begin()->job, failure.error);
+      while (!failure.has_fallback && !waiting.empty()) {
+        give_up(waiting.begin()->job, failure.error, failure.may_pass);
+      }
     }
   }
 }
 
-// Fails each job that has a task which no device is left to try. For the other such tasks, it tells
+// A task that no device is left to try is trouble for its job. For the other such tasks, it tells
 // the KeyStore which copies of the key are of no use.
 void Scheduler::plan_large_tasks(CircuitId circuit, Queue& queue) {
   std::set<size_t> outgrown;
@@ -83,7 +86,7 @@ void Scheduler::plan_large_tasks(CircuitId circuit, Queue& queue) {
       }
       is_stranded |= !has_a_device;
     }
-    is_stranded ? finish(rank.job, error) : outgrown.merge(of_this_job);
+    is_stranded ? job_met_trouble(rank.job, error) : outgrown.merge(of_this_job);
   }
   keys_.set_outgrown(circuit, outgrown);
 }

@@ -69,7 +69,7 @@ class History {
     expect_deadlines_to_be_met();
     // The troubles pass, except that hung cards stay hung.
     for (Card& card : cards_) card.is_taken = false;
-    for (auto& [id, file] : files_) file.is_downloading = false;
+    for (auto& [id, file] : files_) file.is_downloading = file.is_unreadable = false;
     run_until_quiet();
     SchedulerChecker::expect(seen_.unanswered().empty() || !one_card_could_prove_all(),
                              "a hung card held up a job that another could prove");
@@ -96,6 +96,7 @@ class History {
     uint64_t size = 0;
     uint64_t witness_bytes = 0;
     bool is_downloading = false;
+    bool is_unreadable = false;  // Its disk is away.
     bool is_damaged = false;
     bool was_ever_damaged = false;
     bool skips_prepared = false;
@@ -125,6 +126,10 @@ class History {
       const auto* end = std::get_if<action::EndJob>(&action);
       if (end != nullptr && end->error && end->error->what() == kTaskIsTooLarge) {
         expect_no_card_is_left_for(seen_.jobs.at(end->job));
+      }
+      const auto* pause = std::get_if<action::PauseJob>(&action);
+      if (pause != nullptr && pause->error.what() == kTaskIsTooLarge) {
+        expect_no_card_is_left_for(seen_.jobs.at(pause->job));
       }
     }
     seen_.check(*scheduler_, actions);
@@ -238,7 +243,7 @@ class History {
     std::set<size_t> too_small;
     for (const SchedulerChecker::Job* job : seen_.unanswered()) {
       const KeyOnDisk& file = files_[job->circuit];
-      if (file.was_ever_damaged || file.is_downloading) return false;
+      if (file.was_ever_damaged || file.is_downloading || file.is_unreadable) return false;
       for (const auto& [task, device] : job->too_large) too_small.insert(device);
     }
     bool has_a_sound_card = false;
@@ -271,6 +276,7 @@ class History {
     const size_t device = below(cards_.size());
     const uint64_t what = below(100);
     if (chance(10)) plan_side_lane(device, any_circuit());
+    if (chance(5)) files_[any_circuit()].is_unreadable = chance(40);
     if (what < 48) return arrive();
     if (what < 58)
       return scheduler_->end_job(1 + below(seen_.jobs.size() + 1), Error(kCancelled, "cancelled"));
@@ -351,6 +357,7 @@ class History {
       KeyOnDisk& file = files_[id];
       KeyStore& keys = scheduler_->keys();
       if (file.is_downloading) return keys.is_downloading(id);
+      if (file.is_unreadable) return keys.cannot_open(id, Error(kIo, "its disk is away"));
       if (file.is_damaged && chance(50)) return keys.cannot_open(id, Error(kKey, "it is damaged"));
       keys.opened(id, file.witness_bytes, !std::exchange(file.skips_prepared, false) && chance(50));
     });
@@ -359,6 +366,7 @@ class History {
   void begin(const action::KeyFailed& action) {
     KeyOnDisk& file = files_[action.circuit];
     file.skips_prepared = action.has_fallback;
+    if (action.error.code() == kIo) return;
     if (action.error.code() == kKey)
       return SchedulerChecker::expect(file.was_ever_damaged, "a sound key was blamed");
     for (size_t device = 0; device < cards_.size(); ++device) {
@@ -460,6 +468,7 @@ class History {
       scheduler_->keys().discard(job.circuit);
       return scheduler_->end_job(id, Error(kKey, "it was cut short"));
     }
+    if (mishap(2)) return scheduler_->job_met_trouble(id, Error(kIo, "a read failed"));
     if (mishap(3)) {
       ++proving_[id].round;
       job.phase = Phase::kWaiting;
@@ -480,6 +489,8 @@ class History {
       scheduler_->job_is_proved(id);
     });
   }
+
+  void begin(const action::PauseJob& action) { ++proving_[action.job].round; }
 
   void begin(const action::EndJob& action) {
     ++advances_;

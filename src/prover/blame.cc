@@ -29,6 +29,9 @@ Blame assign_blame(const TaskShares& first, const TaskShares& second,
     const TaskShares& wrong = (right >> k & 1) != 0 ? second : first;
     blame.suspects.insert(wrong[differing[k]].device);
   }
+  for (size_t i = 0; i < first.size() && differing.empty(); ++i) {
+    if (first[i].device == second[i].device) blame.holders.insert(first[i].device);
+  }
   return blame;
 }
 

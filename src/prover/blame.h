@@ -26,6 +26,9 @@ struct Blame {
   // The devices that gave a wrong result. If there is no proof and no suspect, both tries gave the
   // same sums, and so the fault is in the key.
   std::set<size_t> suspects;
+  // If the fault is in the key, it may be in the copy on one of these devices. Each of them
+  // computed some share in both tries, so no other copy has confirmed that share.
+  std::set<size_t> holders;
 };
 
 // `first` is known not to verify. A bad device may have had some tasks in each try, so `verifies`

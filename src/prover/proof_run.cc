@@ -31,7 +31,7 @@ std::optional<Proof> verified_proof(const ProvingKey& key, const Sums& total,
 
 // Decides about a run in which some partitions were redone. `unproved` still do not verify.
 ProofRun::Ending verdict(const ProvingKey& key, const std::vector<size_t>& unproved,
-                         std::set<size_t> suspects) {
+                         std::set<size_t> suspects, std::set<size_t> holders) {
   ProofRun::Ending ending;
   if (const std::optional<std::filesystem::path> changed = key.file->altered_file()) {
     ending.key_is_suspect = true;
@@ -43,6 +43,7 @@ ProofRun::Ending verdict(const ProvingKey& key, const std::vector<size_t>& unpro
   if (unproved.empty()) return ending;
   const std::string start = concat("the proof of partition ", unproved[0], " does not verify");
   ending.key_is_suspect = ending.suspects.empty();
+  ending.holders = std::move(holders);
   ending.error =
       ending.key_is_suspect
           ? Error(ErrorCode::kKey,
@@ -211,6 +212,7 @@ void ProofRun::add_judge() {
     std::vector<std::optional<Proof>> proofs(before.size());
     Indices unproved;
     std::set<size_t> suspects;
+    std::set<size_t> holders;
     for (const size_t index : indices) {
       Blame blame = assign_blame(*before[index].first_try, before[index].shares, [&](auto& mix) {
         proofs[index] = verified_proof(*key, mix, before[index].sum_of_inputs);
@@ -218,8 +220,9 @@ void ProofRun::add_judge() {
       });
       if (!blame.is_proved) unproved.push_back(index);
       suspects.merge(blame.suspects);
+      holders.merge(blame.holders);
     }
-    return [indices, proofs, ending = verdict(*key, unproved, suspects)](ProofRun& run) {
+    return [indices, proofs, ending = verdict(*key, unproved, suspects, holders)](ProofRun& run) {
       for (const size_t index : indices) run.partitions_[index].proof = proofs[index];
       run.end(ending);
     };

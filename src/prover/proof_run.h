@@ -62,6 +62,9 @@ class ProofRun {
     std::optional<Error> error;  // Why there is no proof.
     std::set<size_t> suspects;   // The devices that gave a wrong result.
     bool key_is_suspect = false;
+    // If the key is suspect, these devices gave the same share in both tries. Should the key's file
+    // turn out to be sound, their copy of it was not.
+    std::set<size_t> holders;
   };
 
   // `devices` is how many the proof may expect to have to itself. A proof of one partition then

@@ -12,7 +12,15 @@ namespace cuzk {
 class SchedulerChecker {
  public:
   struct Job {
-    enum class Phase : uint8_t { kArriving, kReading, kWaiting, kStarted, kProved, kAnswered };
+    enum class Phase : uint8_t {
+      kArriving,
+      kReading,
+      kWaiting,
+      kPausing,
+      kStarted,
+      kProved,
+      kAnswered
+    };
 
     Rank rank;
     CircuitId circuit;
@@ -24,6 +32,8 @@ class SchedulerChecker {
     // Each task ran out of memory on that card.
     std::set<std::pair<TaskNumber, size_t>> too_large{};
     std::set<TaskNumber> interrupted{};
+    std::optional<uint64_t> first_paused_at{};  // A tick.
+    uint64_t paused_at = 0;
   };
   struct Running {
     JobId job;
@@ -59,6 +69,7 @@ class SchedulerChecker {
   // Takes note of the actions of one step, and checks them and the state that they leave.
   void check(const Scheduler& scheduler, const std::vector<Action>& actions) {
     interrupted_cards_.clear();
+    end_pauses(scheduler);
     for (const Action& action : actions) std::visit([this](auto& one) { note(one); }, action);
     for (const Job* job : unanswered()) {
       expect(scheduler.find(job->rank.job) != nullptr, "a job was forgotten without an answer");
@@ -207,6 +218,17 @@ class SchedulerChecker {
     }
     expect(false, "a task was interrupted that was not running");
   }
+  void note(const action::PauseJob& action) {
+    Job& job = jobs.at(action.job);
+    expect(action.is_first == !job.first_paused_at, "a first pause was not called so");
+    if (action.is_first) job.first_paused_at = ticks;
+    expect(
+        Scheduler::kTick * (ticks - *job.first_paused_at) < class_of(job.circuit.kind).retries_for,
+        "a job was tried again for too long");
+    job.phase = Phase::kPausing;
+    job.paused_at = ticks;
+    drop_tasks(job);
+  }
   void note(const action::EndJob& action) {
     Job& job = jobs.at(action.job);
     expect(job.phase != Phase::kAnswered, "a job was answered twice");
@@ -214,8 +236,23 @@ class SchedulerChecker {
     if (!action.error && !is_closed && ticks < job.proved_at + 4) {
       expect(!has_older_equal(job), "a job was answered before an older equal one");
     }
+    const JobClass& of = class_of(job.circuit.kind);
+    expect(!action.error || action.error->code() != ErrorCode::kIo ||
+               Scheduler::kTick * (ticks - job.first_paused_at.value_or(ticks)) >= of.retries_for,
+           "a PoSt was given up for trouble that could still pass");
     job.phase = Phase::kAnswered;
     drop_tasks(job);
+  }
+
+  // A pause ends at a tick, and has no action of its own.
+  void end_pauses(const Scheduler& scheduler) {
+    for (auto& [id, job] : jobs) {
+      if (job.phase != Phase::kPausing) continue;
+      const cuzk::Job* known = scheduler.find(id);
+      if (known == nullptr || known->state() != JobState::kPausing) job.phase = Phase::kWaiting;
+      expect(Scheduler::kTick * (ticks - job.paused_at) <= std::chrono::seconds(8),
+             "a job paused for too long");
+    }
   }
 
   bool has_older_equal(const Job& job) const {

@@ -54,9 +54,14 @@ void Device::load(CircuitId id, const KeyFile& file, bool could_make_room, LoadD
   const auto no_room = std::make_shared<std::optional<NoRoom>>();
   const auto body = [=, this, view = file.counted_in(reads_)] {
     const ThreadPool::Urgency urgency(class_of(id.kind).has_deadline);
-    KeyOrNoRoom answer = could_make_room && !backend_->has_room_for(view->circuit())
-                             ? NoRoom{"idle keys are in its way"}
-                             : backend_->try_load(view, stop_.get_token(), use_of(id));
+    KeyOrNoRoom answer = NoRoom{"idle keys are in its way"};
+    try {
+      if (!could_make_room || backend_->has_room_for(view->circuit())) {
+        answer = backend_->try_load(view, stop_.get_token(), use_of(id));
+      }
+    } catch (const std::bad_alloc&) {
+      answer = NoRoom{"the host is out of memory"};
+    }
     if (const auto* refusal = std::get_if<NoRoom>(&answer)) {
       *no_room = *refusal;
       return;

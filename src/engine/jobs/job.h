@@ -11,10 +11,11 @@ enum class JobState : uint8_t {
   kWaiting,    // It waits for its key, for memory or for a device.
   kProving,    // Its witnesses are being made, and its tasks are queued or running.
   kVerifying,  // It needs no device any more.
+  kPausing,    // It has met trouble that may pass, and will wait again in a moment.
   kEnded,
 };
-inline constexpr std::array kJobStateNames = {"arriving", "reading",   "waiting",
-                                              "proving",  "verifying", "ended"};
+inline constexpr std::array kJobStateNames = {"arriving",  "reading", "waiting", "proving",
+                                              "verifying", "pausing", "ended"};
 
 // A job that has its key waits for a device while enough others have started to keep the devices
 // busy, and otherwise for the host memory of its witnesses.
@@ -68,12 +69,14 @@ class Job {
         return false;
       case kReading:
         return from == kArriving;
-      case kWaiting:  // A job whose outline a device refused starts again, with a whole witness.
-        return from == kReading || from == kProving;
+      case kWaiting:  // A job starts again if a device refused its outline, or its key is in doubt.
+        return from == kReading || from == kProving || from == kVerifying || from == kPausing;
       case kProving:  // A partition that does not verify is redone.
         return from == kWaiting || from == kVerifying;
       case kVerifying:
         return from == kProving;
+      case kPausing:
+        return from == kWaiting || from == kProving || from == kVerifying;
       case kEnded:
         return from != kEnded;
     }

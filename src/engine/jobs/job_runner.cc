@@ -1,6 +1,7 @@
 // A job's arrival, its reading and its end. job_steps.cc has what lies between.
 #include "engine/jobs/job_runner.h"
 
+#include "engine/trouble.h"
 #include "filecoin/faulty_sectors.h"
 #include "filecoin/named_sectors.h"
 #include "prover/statement_bytes.h"
@@ -106,12 +107,21 @@ void JobRunner::perform(const action::ReadJob& action) {
   threads_of(job).reader.post(std::move(read));
 }
 
+void JobRunner::perform(const action::PauseJob& action) {
+  JobData& job = jobs_.at(action.job);
+  drop_run(job);
+  if (!action.is_first) return;
+  tell(action.job,
+       JobNoted{action.job, concat(action.error.what(), "; trying again for up to ",
+                                   class_of(job.ticket.kind).retries_for.count(), " s")});
+}
+
 void JobRunner::perform(const action::EndJob& action) {
   JobData& job = jobs_.at(action.job);
   if (job.statement) end_wait_for_key(job);
   end_wait_in_queue(job);
   drop_run(job);
-  job.result.error = action.error;
+  if (action.error) job.result.error = as_callers_see_it(*action.error);
   if (action.error) job.result.proof.clear();
   job.result.times.total = hub_.since_start.elapsed() - job.arrived_at;
   const auto result = std::make_shared<const JobResult>(std::move(job.result));
@@ -161,9 +171,27 @@ void JobRunner::drop_run(JobData& job) {
 
 void JobRunner::fail_job(JobData& job, const Error& error, SectorFaults faulty_sectors) {
   job.result.faulty_sectors = std::move(faulty_sectors);
+  const JobId id = job.ticket.id;
+  if (!job.run) return hub_.scheduler.end_job(id, error);
+  if (is_about_the_key(error) && !job.doubt) return doubt_the_key(job, error, {});
   // The key is unloaded, so that a file which is put right needs no restart.
-  if (error.code() == ErrorCode::kKey && job.key) keys_.discard(job.statement->id, error.what());
-  hub_.scheduler.end_job(job.ticket.id, error);
+  if (is_about_the_key(error)) keys_.discard(job.statement->id, error.what());
+  const bool may_pass = error.code() == ErrorCode::kIo || error.code() == ErrorCode::kOutOfMemory;
+  may_pass ? hub_.scheduler.job_met_trouble(id, error) : hub_.scheduler.end_job(id, error);
+}
+
+// Card memory need not have error correction, so a key is read afresh before it is blamed.
+void JobRunner::doubt_the_key(JobData& job, const Error& error, std::set<size_t> holders) {
+  const JobId id = job.ticket.id;
+  const CircuitId circuit = job.statement->id;
+  // Several jobs may meet one bad copy. It counts against its device only for the first of them.
+  if (!hub_.scheduler.keys().is_usable(circuit)) holders.clear();
+  job.doubt = {keys_.version_of(circuit), std::move(holders)};
+  tell(id,
+       JobNoted{id, concat("its key is read afresh, to see whether this holds: ", error.what())});
+  keys_.discard(circuit, std::nullopt);
+  drop_run(job);
+  hub_.scheduler.restart_job(id, std::nullopt);
 }
 
 JobRunner::JobData* JobRunner::find(JobId id, const std::stop_token& stop) {

@@ -26,6 +26,7 @@ class JobRunner {
   void perform(const action::StartJob& action);
   void perform(const action::RunTask& action);
   void perform(const action::InterruptTask& action);
+  void perform(const action::PauseJob& action);
   void perform(const action::EndJob& action);
   // Returns nothing for a job that has ended, or is a warm-up.
   std::optional<Ticket> ticket_of(JobId id) const;
@@ -35,6 +36,12 @@ class JobRunner {
     ProofRun::Step step;
     bool has_failed = false;  // A device called its input bad, and it was queued again.
     std::stop_source stop{};  // It stops the task's latest run.
+  };
+
+  // The key looked bad, and is being read afresh.
+  struct Doubt {
+    KeyLoader::Version version;
+    std::set<size_t> holders;  // They are to blame if the same files then give a proof.
   };
 
   // This holds a job's data, while the Scheduler keeps its state.
@@ -57,6 +64,7 @@ class JobRunner {
     bool uses_outline = false;
     std::optional<size_t> outline_refused_by;
     std::set<size_t> suspects;  // These other devices have said that the input is bad.
+    std::optional<Doubt> doubt;
     JobResult result;
     // These three are times since the engine started.
     Milliseconds arrived_at{};
@@ -102,6 +110,7 @@ class JobRunner {
   // Records the waits that a job has had so far, unless they are recorded already.
   void end_wait_for_key(JobData& job);
   void end_wait_in_queue(JobData& job);
+  void doubt_the_key(JobData& job, const Error& error, std::set<size_t> holders);
   void drop_run(JobData& job);
   void record(JobData& job, StageOfJob stage, Milliseconds start, Milliseconds time,
               const StageTimes& backend = {});

@@ -173,8 +173,14 @@ void JobRunner::conclude(JobData& job, const ProofRun::Ending& ending) {
     // The proof shows that the devices which called its input bad were wrong.
     suspects.merge(job.suspects);
     if (job.outline_refused_by) suspects.insert(*job.outline_refused_by);
+    if (job.doubt && job.doubt->version == keys_.version_of(job.statement->id)) {
+      suspects.merge(job.doubt->holders);
+    }
   }
   for (const size_t device : suspects) hub_.scheduler.count_wrong_result(device);
+  if (ending.error && ending.key_is_suspect && !job.doubt) {
+    return doubt_the_key(job, *ending.error, ending.holders);
+  }
   if (ending.error) return fail_job(job, *ending.error);
   if (ending.key_is_suspect) keys_.discard(job.statement->id, std::nullopt);
   job.result.proof = ending.proof;

@@ -1,6 +1,7 @@
 #include "engine/keys/key_loader.h"
 
 #include "circuits/circuits.h"
+#include "engine/trouble.h"
 #include "filecoin/published_keys.h"
 
 namespace cuzk {
@@ -235,11 +236,11 @@ void KeyLoader::perform(const action::KeyFailed& action) {
     record.skips_prepared = true;
     return hub_.events.push(PreparedKeyUnused{id, action.error.what(), false});
   }
-  if (action.error.code() == ErrorCode::kKey) {
+  if (is_about_the_key(action.error)) {
     folder_.note_fault(id, record.open.files.stamp, action.error.what());
   }
-  record.fits_no_device = action.error.code() == ErrorCode::kOutOfMemory;
-  if (!action.has_fallback) end_preloads(id, action.error);
+  record.fits_no_device = action.error.code() == ErrorCode::kOutOfMemory && !action.may_pass;
+  if (!action.has_fallback) end_preloads(id, as_callers_see_it(action.error));
 }
 
 void KeyLoader::discard(CircuitId id, const std::optional<std::string>& fault) {
@@ -276,6 +277,31 @@ void KeyLoader::scan_folder() {
   }
 }
 
+void KeyLoader::check_contents(const std::stop_token& stop) {
+  const auto a_key_is_loading = [this] {
+    return std::ranges::any_of(records_, [this](const auto& item) {
+      return hub_.scheduler.keys().is_loading(item.first);
+    });
+  };
+  const auto before_reading = [&] {
+    while (hub_.peek(a_key_is_loading) && sleep_for(Milliseconds(100), stop)) {
+    }
+    throw_if_stopped(stop);
+  };
+  for (const PublishedKey& published : published_keys()) {
+    if (stop.stop_requested()) return;
+    if (const auto fault = checker_.check_if_due(published.id, before_reading)) {
+      hub_.events.push(KeyNoted{published.id, *fault});
+    }
+  }
+}
+
+KeyLoader::Version KeyLoader::version_of(CircuitId id) const {
+  const Opened& opened = records_.at(id).open;
+  return {opened.files.stamp,
+          opened.key->file->is_prepared() ? std::optional(opened.files.prepared) : std::nullopt};
+}
+
 Residence KeyLoader::residence_of(CircuitId id) const {
   Residence sum;
   for (size_t device = 0; device < hub_.devices.size(); ++device) {
@@ -305,6 +331,9 @@ CircuitHealth KeyLoader::health_of(CircuitId id) const {
   CircuitHealth health{files.state, files.reason, store.ready_copies(id) > 0};
   // A loaded key goes on working whatever becomes of its files' names.
   if (store.is_usable(id)) health = {KeyState::kReady, "", true};
+  if (const std::optional<std::string> fault = checker_.fault_of(id, files.stamp)) {
+    health = {KeyState::kDamaged, *fault, health.is_loaded};
+  }
   if (health.state == KeyState::kReady && store.is_loading(id)) health.state = KeyState::kLoading;
   health.is_required = std::ranges::count(folder_.options().required, id) > 0;
   health.has_stalled = health.state == KeyState::kDownloading && files.has_stalled;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engine/hub.h"
-#include "engine/keys/key_folder.h"
+#include "engine/keys/key_checker.h"
 #include "engine/status.h"
 #include "prover/proof_run.h"
 
@@ -11,16 +11,27 @@ namespace cuzk {
 
 class KeyLoader {
  public:
+  // Two openings of a key read the same bytes if these are equal.
+  struct Version {
+    KeyStamp files;
+    std::optional<FileStamp> prepared;  // It is set if a prepared file is in use.
+
+    friend bool operator==(const Version&, const Version&) = default;
+  };
+
   KeyLoader(Hub& hub, KeyFolder& folder) : hub_(hub), folder_(folder) {}
 
   // These two implement Engine's functions of the same names. Unless it `waits_for_download`, a
-  // preload of a key that is downloading fails with kBusy. Do not call these first four during an
+  // preload of a key that is downloading fails with kBusy. Do not call these first five during an
   // update.
   void preload(CircuitId id, const std::stop_token& stop, Reply<bool> reply,
                bool waits_for_download);
   void evict(CircuitId id, const std::stop_token& stop, Reply<std::optional<uint64_t>> reply);
   // Looks at the files of every key, reports new faults, and takes up prepared keys that have come.
   void scan_folder();
+  // Reads the keys that are due for a check of their contents, which can take minutes. It waits
+  // while any key is being loaded, to leave the disk to that. One thread at a time may call it.
+  void check_contents(const std::stop_token& stop);
   // Answers all who wait with kStopping, and waits for the keys that are being opened.
   void close();
 
@@ -45,9 +56,10 @@ class KeyLoader {
   void note_use(CircuitId id) { records_[id].last_use = hub_.clock.now(); }
   void set_preload_failed(CircuitId id, bool is_so) { records_[id].preload_failed = is_so; }
 
-  // These three need the key to be open. The time is since the engine started.
+  // These four need the key to be open. The time is since the engine started.
   std::shared_ptr<const ProvingKey> key_of(CircuitId id) const { return records_.at(id).open.key; }
   bool prefers_outline(CircuitId id) const { return records_.at(id).open.prefers_outline; }
+  Version version_of(CircuitId id) const;
   Milliseconds ready_at(CircuitId id) const { return records_.at(id).ready_at; }
 
   std::vector<KeyStatus> status() const;
@@ -91,6 +103,7 @@ class KeyLoader {
 
   Hub& hub_;
   KeyFolder& folder_;
+  KeyChecker checker_{folder_, hub_.clock};
   const std::stop_source closing_;
   std::map<CircuitId, Record> records_;
   std::set<CircuitId> awaited_;  // These circuits may have preloads or evictions waiting.

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "engine/trouble.h"
+
 namespace cuzk {
 namespace {
 
@@ -183,9 +185,12 @@ std::optional<action::KeyFailed> KeyStore::find_failure(CircuitId id, Key& key,
                                                         const std::string& last_loss) {
   if (key.file == FileState::kOpen && is_hopeless(id, key)) {
     key.file = FileState::kDiscarded;
-    const bool has_fallback = key.has_fallback && key.failure->code() == ErrorCode::kKey;
+    const bool has_fallback = key.has_fallback && is_about_the_key(*key.failure);
     if (!has_fallback) key.is_pinned = false;
-    return action::KeyFailed{id, *key.failure, has_fallback};
+    // Memory that ran out while the files were opened was the host's, and not a device's.
+    const bool may_pass = key.failure->code() == ErrorCode::kIo ||
+                          (key.failure->code() == ErrorCode::kOutOfMemory && key.is_damaged);
+    return action::KeyFailed{id, *key.failure, has_fallback, may_pass};
   }
   if (!key.has_waiting_jobs && !key.is_pinned) return std::nullopt;
   if (std::ranges::any_of(devices_, [&](auto& device) { return device.takes(id.kind); })) {
