@@ -17,26 +17,79 @@ namespace {
 constexpr size_t kPointsAtATime = size_t{1} << 16;
 
 // The bytes of the key's vectors that a proof reads.
-uint64_t resident_bytes(const Circuit& circuit) {
+uint64_t point_bytes(const Circuit& circuit) {
   const KeyLayout layout(circuit);
   return layout.params_bytes - layout[KeyVector::kB1].count * KeyLayout::kG1Bytes;
 }
 
-struct CpuKey : LoadedKey {
-  CpuKey(std::shared_ptr<const KeyFile> key_file, std::atomic<uint64_t>& total)
-      : file(std::move(key_file)), bytes(resident_bytes(file->circuit())), bytes_in_use(total) {
-    bytes_in_use += bytes;
+// A quotient works in four vectors of the domain's size. The slices of a sum take less.
+uint64_t work_bytes(const Circuit& circuit) { return 4 * circuit.domain() * sizeof(Fr); }
+
+// One of a key's vectors. Its points are either all held, or read from the file whenever they are
+// needed.
+template <class F>
+class CpuVector {
+ public:
+  CpuVector(const KeyFile& file, KeyVector vector) : file_(file), vector_(vector) {}
+
+  size_t size() const { return file_.count(vector_); }
+  void hold(ThreadPool& pool, const std::stop_token& stop) {
+    held_ = read({0, size()}, pool, stop);
   }
-  ~CpuKey() override { bytes_in_use -= bytes; }
-  Residence residence() const override { return {bytes}; }
+
+  // Returns body(points), for the points with these numbers.
+  template <class Body>
+  auto with_points(Range numbers, ThreadPool& pool, const std::stop_token& stop,
+                   const Body& body) const {
+    const bool is_held = held_.size() > 0;
+    const Buffer<Affine<F>> streamed = read(is_held ? Range{} : numbers, pool, stop);
+    return body(
+        std::span(is_held ? held_.data() + numbers.begin : streamed.data(), numbers.size()));
+  }
+
+ private:
+  Buffer<Affine<F>> read(Range numbers, ThreadPool& pool, const std::stop_token& stop) const {
+    Buffer<Affine<F>> points(numbers.size());
+    pool.for_ranges(points.size(), kPointsAtATime, [&](Range range) {
+      throw_if_stopped(stop);
+      file_.read_points(vector_, numbers.begin + range.begin,
+                        std::span(&points[range.begin], range.size()));
+    });
+    return points;
+  }
+
+  const KeyFile& file_;
+  KeyVector vector_;
+  Buffer<Affine<F>> held_;
+};
+
+// Says which variables have a point in a vector, and which point.
+struct PointNumbers {
+  bool has(size_t j) const { return members != nullptr ? members->contains(j) : j >= first; }
+  // The number of points that belong to earlier variables.
+  size_t before(size_t j) const {
+    return members != nullptr ? members->rank(j) : j - std::min(j, first);
+  }
+
+  const RankedSet* members;  // If it is null, every variable from `first` on has one.
+  size_t first = 0;
+};
+
+struct CpuKey : LoadedKey {
+  CpuKey(std::shared_ptr<const KeyFile> key_file, Residence its_place, std::atomic<uint64_t>& total)
+      : file(std::move(key_file)), place(its_place), bytes_in_use(total) {
+    bytes_in_use += place.bytes;
+  }
+  ~CpuKey() override { bytes_in_use -= place.bytes; }
+  Residence residence() const override { return place; }
 
   std::shared_ptr<const KeyFile> file;
-  uint64_t bytes;
+  Residence place;
   std::atomic<uint64_t>& bytes_in_use;
-  Buffer<G1Affine> h;
-  Buffer<G1Affine> l;
-  Buffer<G1Affine> a;
-  Buffer<G2Affine> b;
+  CpuVector<Fp> h{*file, KeyVector::kH};
+  CpuVector<Fp> l{*file, KeyVector::kL};
+  CpuVector<Fp> a{*file, KeyVector::kA};
+  CpuVector<Fp2> b{*file, KeyVector::kB2};
 };
 
 class CpuPointWorker : public PointWorker {
@@ -69,35 +122,43 @@ class CpuPointWorker : public PointWorker {
 
 class CpuBackend : public Backend {
  public:
-  explicit CpuBackend(ThreadPool& pool) : pool_(pool) {}
+  CpuBackend(ThreadPool& pool, const CpuOptions& options) : pool_(pool), options_(options) {}
 
   std::string name() const override { return concat("CPU, ", pool_.size(), " threads"); }
   bool has_urgent_lane() const override { return true; }
 
-  // Keys may take half of the host's memory. A proof needs about half its key's size in addition,
-  // and the page cache needs room too.
+  // Keys may take half of the host's memory, since proofs and the page cache need room too.
   bool has_room_for(const Circuit& circuit) const override {
-    return key_bytes_ + resident_bytes(circuit) <= host_memory() / 2;
+    return key_bytes_ + place_of(circuit).bytes <= host_memory() / 2;
   }
 
   Residence forecast(const KeyFile& file, KeyUse /*use*/) const override {
-    const uint64_t bytes = resident_bytes(file.circuit());
-    require(bytes * 3 / 2 <= host_memory(), ErrorCode::kOutOfMemory, "the CPU backend needs ",
-            format_bytes(bytes * 3 / 2), " for this key, but it may use only ",
+    const Residence place = place_of(file.circuit());
+    const uint64_t needed = place.bytes + work_bytes(file.circuit());
+    require(needed <= host_memory(), ErrorCode::kOutOfMemory, "the CPU backend needs ",
+            format_bytes(needed), " for this key, but it may use only ",
             format_bytes(host_memory()));
-    return {bytes};
+    return place;
   }
 
   KeyOrNoRoom try_load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
                        KeyUse use) override {
-    if (key_bytes_ + forecast(*file, use).bytes * 3 / 2 > host_memory()) {
+    const Residence place = forecast(*file, use);
+    if (key_bytes_ + place.bytes + work_bytes(file->circuit()) > host_memory()) {
       return NoRoom{"other keys fill the host's memory"};
     }
-    auto key = std::make_unique<CpuKey>(std::move(file), key_bytes_);
-    key->h = read<Fp>(*key->file, KeyVector::kH, stop);
-    key->l = read<Fp>(*key->file, KeyVector::kL, stop);
-    key->a = read<Fp>(*key->file, KeyVector::kA, stop);
-    key->b = read<Fp2>(*key->file, KeyVector::kB2, stop);
+    auto key = std::make_unique<CpuKey>(std::move(file), place, key_bytes_);
+    if (place.tier == Tier::kHot) {
+      for (CpuVector<Fp>* vector : {&key->h, &key->l, &key->a}) vector->hold(pool_, stop);
+      key->b.hold(pool_, stop);
+    } else if (key->file->is_prepared()) {
+      // Damage in a prepared file must show now, so that the published key can take its place.
+      for (const CpuVector<Fp>* vector : {&key->h, &key->l}) {
+        for (const Range slice : slices_of({0, vector->size()})) {
+          vector->with_points(slice, pool_, stop, [](auto /*points*/) {});
+        }
+      }
+    }
     return key;
   }
 
@@ -108,7 +169,12 @@ class CpuBackend : public Backend {
         file.is_prepared() ? quotient_by_row(file.circuit(), file.shifts(), witness, pool_, context)
                            : quotient_coefficients(file.circuit(), witness, pool_, context);
     const Stopwatch clock;
-    const G1 sum = msm<Fp>(key.h, std::span(scalars).first(key.h.size()), pool_, context.stop);
+    G1 sum;
+    for (const Range slice : slices_of({0, key.h.size()})) {
+      sum += key.h.with_points(slice, pool_, context.stop, [&](std::span<const G1Affine> points) {
+        return msm<Fp>(points, {&scalars[slice.begin], slice.size()}, pool_, context.stop);
+      });
+    }
     context.times[Stage::kMsmH] += clock.elapsed();
     return sum;
   }
@@ -117,20 +183,15 @@ class CpuBackend : public Backend {
                          Range variables, TaskContext& context) override {
     const auto& key = dynamic_cast<const CpuKey&>(loaded);
     const Circuit& circuit = key.file->circuit();
-    const auto by_rank = [](const RankedSet& set, const auto& points) {
-      return [&](size_t j) { return set.contains(j) ? &points[set.rank(j)] : nullptr; };
-    };
-    const auto in_l = [&, first = key.file->first_in_l()](size_t j) {
-      return j >= first ? &key.l[j - first] : nullptr;
-    };
-    std::vector<Sums> result;
-    for (const Witness* witness : witnesses) {
-      const WitnessView values = witness->view(circuit);
-      result.push_back({sum<Fp>(values, variables, by_rank(circuit.in_a, key.a), context),
-                        sum<Fp2>(values, variables, by_rank(circuit.in_b, key.b), context),
-                        sum<Fp>(values, variables, in_l, context)});
+    std::vector<WitnessView> values;
+    for (const Witness* witness : witnesses) values.push_back(witness->view(circuit));
+    std::vector<Sums> sums(values.size());
+    for (const Range slice : slices_of(variables)) {
+      add_slice(key.a, {&circuit.in_a}, values, slice, sums, &Sums::a, context);
+      add_slice(key.b, {&circuit.in_b}, values, slice, sums, &Sums::b, context);
+      add_slice(key.l, {nullptr, key.file->first_in_l()}, values, slice, sums, &Sums::l, context);
     }
-    return result;
+    return sums;
   }
 
   GeneratorMultiplier<Fp> g1_multiplier(size_t count) override { return multiplier<Fp>(count); }
@@ -140,35 +201,51 @@ class CpuBackend : public Backend {
   }
 
  private:
-  template <class F>
-  Buffer<Affine<F>> read(const KeyFile& file, KeyVector vector, const std::stop_token& stop) {
-    Buffer<Affine<F>> points(file.count(vector));
-    pool_.for_ranges(points.size(), kPointsAtATime, [&](Range range) {
-      throw_if_stopped(stop);
-      file.read_points(vector, range.begin, std::span(&points[range.begin], range.size()));
-    });
-    return points;
+  Residence place_of(const Circuit& circuit) const {
+    const uint64_t bytes = point_bytes(circuit);
+    if (bytes <= std::min(options_.largest_held_key, host_memory() / 2)) return {bytes};
+    return {0, Tier::kCold};
   }
 
-  // point_of(j) is the address of variable j's point, or null if it has none.
-  template <class F, class PointOf>
-  Point<F> sum(const WitnessView& values, Range variables, const PointOf& point_of,
-               TaskContext& context) {
+  std::vector<Range> slices_of(Range range) const {
+    return split(range, options_.slice_for_a_thread * pool_.size());
+  }
+
+  // Adds to that part of each witness's sums. The variables' points are read once for all of them.
+  template <class F>
+  void add_slice(const CpuVector<F>& vector, PointNumbers numbers,
+                 std::span<const WitnessView> witnesses, Range variables, std::span<Sums> sums,
+                 Point<F> Sums::*part, TaskContext& context) {
+    const Range own = {numbers.before(variables.begin), numbers.before(variables.end)};
     Stopwatch clock;
-    Point<F> total = bit_sum<F>(values, variables, point_of, context.stop);
-    context.times[Stage::kBitSums] += clock.lap();
-    for (const Range range : split(variables, size_t{1} << 23)) {
-      std::vector<Affine<F>> points;
-      std::vector<Fr> scalars;
-      for (size_t j = range.begin; j < range.end; ++j) {
-        if (!values.wide.contains(j) || point_of(j) == nullptr) continue;
-        points.push_back(*point_of(j));
-        scalars.push_back(values[j]);
+    vector.with_points(own, pool_, context.stop, [&](std::span<const Affine<F>> points) {
+      const auto point_of = [&](size_t j) {
+        return numbers.has(j) ? &points[numbers.before(j) - own.begin] : nullptr;
+      };
+      for (size_t i = 0; i < witnesses.size(); ++i) {
+        sums[i].*part += bit_sum<F>(witnesses[i], variables, point_of, context.stop);
+        context.times[Stage::kBitSums] += clock.lap();
+        sums[i].*part += wide_sum<F>(witnesses[i], variables, point_of, context.stop);
+        context.times[std::is_same_v<F, Fp> ? Stage::kWideG1 : Stage::kWideG2] += clock.lap();
       }
-      total += msm<F>(points, scalars, pool_, context.stop);
+    });
+  }
+
+  // In these two, point_of(j) is the address of variable j's point, or null if it has none.
+  template <class F, class PointOf>
+  Point<F> wide_sum(const WitnessView& values, Range variables, const PointOf& point_of,
+                    const std::stop_token& stop) {
+    std::vector<size_t> chosen;
+    for (size_t j = variables.begin; j < variables.end; ++j) {
+      if (values.wide.contains(j) && point_of(j) != nullptr) chosen.push_back(j);
     }
-    context.times[std::is_same_v<F, Fp> ? Stage::kWideG1 : Stage::kWideG2] += clock.lap();
-    return total;
+    Buffer<Affine<F>> points(chosen.size());
+    Buffer<Fr> scalars(chosen.size());
+    pool_.for_each_index(chosen.size(), [&](size_t i) {
+      points[i] = *point_of(chosen[i]);
+      scalars[i] = values[chosen[i]];
+    });
+    return msm<F>(points, scalars, pool_, stop);
   }
 
   template <class F, class PointOf>
@@ -204,13 +281,14 @@ class CpuBackend : public Backend {
   }
 
   ThreadPool& pool_;
+  const CpuOptions options_;
   std::atomic<uint64_t> key_bytes_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_cpu_backend(ThreadPool& pool) {
-  return std::make_unique<CpuBackend>(pool);
+std::unique_ptr<Backend> make_cpu_backend(ThreadPool& pool, const CpuOptions& options) {
+  return std::make_unique<CpuBackend>(pool, options);
 }
 
 }  // namespace cuzk

@@ -38,6 +38,23 @@ TEST_P(CpuProver, SumsOverRangesAddUp) {
   EXPECT_EQ(parts, over(0, count));
 }
 
+TEST_P(CpuProver, AKeyThatIsStreamedInSlicesGivesTheSameSums) {
+  const auto streaming =
+      make_cpu_backend(toy.pool, {.largest_held_key = 0, .slice_for_a_thread = 37});
+  const auto streamed = streaming->load(toy.open(GetParam()), {});
+  EXPECT_EQ(streamed->residence().tier, Tier::kCold);
+  const Witness other = toy.witness(2);
+  const std::array both = {&std::as_const(witness), &other};
+  TaskContext context;
+  const size_t count = toy.circuit->variables();
+  for (const Range range : {Range{0, count}, Range{2, count / 3}, Range{7, 7}}) {
+    EXPECT_EQ(streaming->sums(*streamed, both, range, context),
+              toy.cpu->sums(*key, both, range, context));
+  }
+  EXPECT_EQ(streaming->quotient(*streamed, witness, context),
+            toy.cpu->quotient(*key, witness, context));
+}
+
 TEST_P(CpuProver, StoppedTasksFail) {
   std::stop_source source;
   source.request_stop();

@@ -75,7 +75,11 @@ class Engine::Parts {
   Health health() const {
     Health health;
     health.devices_in_service =
-        std::ranges::count_if(hub.scheduler.devices(), &DeviceState::is_in_service);
+        std::ranges::count_if(hub.scheduler.devices(), &DeviceState::is_a_working_card);
+    if (std::ranges::any_of(kProofKinds,
+                            [this](ProofKind kind) { return hub.scheduler.falls_back(kind); })) {
+      health.fallback_cause = hub.scheduler.last_loss();
+    }
     for (const PublishedKey& key : published_keys()) {
       health.circuits[key.id] = keys.health_of(key.id);
     }
@@ -266,7 +270,7 @@ EngineStatus Engine::status() {
                         hub.events.dropped(),
                         parts_->health()};
     for (size_t index = 0; index < hub.devices.size(); ++index) {
-      if (!hub.scheduler.devices()[index].is_in_service()) continue;
+      if (!hub.scheduler.devices()[index].is_a_working_card()) continue;
       const QueuedTask* task = nullptr;
       for (const Lane lane : kLanes) {
         if (task == nullptr) task = hub.scheduler.task_on(index, lane);

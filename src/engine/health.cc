@@ -8,6 +8,9 @@ std::optional<std::string> Health::why_unready() const {
   const auto any = [this](const auto& test) {
     return std::ranges::any_of(circuits, [&](const auto& item) { return test(item.second); });
   };
+  if (devices_in_service == 0 && fallback_cause) {
+    return "no device is in service, so only PoSts are proved, on the CPU: " + *fallback_cause;
+  }
   if (devices_in_service == 0) return "no device is in service";
   for (const auto& [id, circuit] : circuits) {
     if (!circuit.is_required || can_prove(id)) continue;

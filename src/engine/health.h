@@ -49,6 +49,8 @@ struct Health {
   std::optional<std::string> why_unready() const;
 
   size_t devices_in_service = 0;
+  // If the CPU proves PoSts in place of the cards, this says why the last card left service.
+  std::optional<std::string> fallback_cause{};
   std::map<CircuitId, CircuitHealth> circuits;  // It has every circuit of the catalog.
 };
 

@@ -6,9 +6,12 @@ namespace cuzk {
 namespace {
 
 std::vector<std::unique_ptr<Device>> devices_of(std::vector<std::unique_ptr<Backend>> backends,
-                                                const Clock& clock, Milliseconds stall_limit) {
+                                                const Clock& clock, const EngineLimits& limits) {
   std::vector<std::unique_ptr<Device>> devices(backends.size());
   for (size_t i = 0; i < devices.size(); ++i) {
+    // A task on the CPU may rightly take many minutes.
+    const bool is_fallback = limits.last_is_fallback && i + 1 == devices.size();
+    const Milliseconds stall_limit = is_fallback ? Milliseconds() : limits.stall;
     devices[i] = std::make_unique<Device>(std::move(backends[i]), clock, stall_limit);
   }
   return devices;
@@ -21,6 +24,7 @@ std::vector<DeviceSpec> specs_of(const std::vector<std::unique_ptr<Device>>& dev
     specs[i].has_urgent_lane = devices[i]->has_urgent_lane();
     if (i < limits.kinds_of_device.size()) specs[i].kinds = limits.kinds_of_device[i];
   }
+  if (limits.last_is_fallback) specs.back().is_fallback = true;
   return specs;
 }
 
@@ -33,7 +37,7 @@ Hub::Hub(std::vector<std::unique_ptr<Backend>> backends, ThreadPool& its_pool,
       clock(its_clock),
       events(std::move(subscriber)),
       admission(limits.host_bytes),
-      devices(devices_of(std::move(backends), clock, limits.stall)),
+      devices(devices_of(std::move(backends), clock, limits)),
       scheduler(specs_of(devices, limits), {limits.host_bytes, limits.board.jobs_of_a_kind}),
       dispatch_(std::move(dispatch)) {}
 

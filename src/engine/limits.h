@@ -28,6 +28,10 @@ struct EngineLimits {
   // If this is set, each job holds its request until it ends, within `host_bytes`, so that it can
   // be saved if the job fails. Otherwise a request is freed as soon as it has been read.
   bool holds_requests = false;
+  // If this is set, the last backend is a CPU that stands by. It proves a kind of PoSt once every
+  // device that took that kind has left service. It never counts as a device in the engine's
+  // health.
+  bool last_is_fallback = false;
 };
 
 }  // namespace cuzk

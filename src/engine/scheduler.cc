@@ -260,9 +260,30 @@ void Scheduler::retire(size_t device, const std::string& why) {
   }
   keys_.forget_device(device);
   last_loss_ = why;
-  const size_t left = devices_.size() - std::ranges::count(devices_, kRetired, &DeviceState::phase);
+  const size_t left = std::ranges::count_if(devices_, &DeviceState::is_a_card_that_is_left);
   actions_.emplace_back(action::RetireDevice{device});
   actions_.emplace_back(action::Tell{DeviceLost{device, why, left}});
+  if (!devices_.back().is_fallback || devices_.back().phase == kRetired) return;
+  for (const JobClass& of : kJobClasses) {
+    const bool took_it = state.kinds.empty() || state.kinds.contains(of.kind);
+    const auto takes_it = [&](const DeviceState& other) { return other.takes(of.kind); };
+    if (of.cpu_limit.count() > 0 && took_it && std::ranges::none_of(devices_, takes_it)) {
+      fall_back(of.kind);
+    }
+  }
+}
+
+// The CPU needs whole witnesses where the cards took outlines. So the keys are opened again, and
+// the jobs that have started begin anew.
+void Scheduler::fall_back(ProofKind kind) {
+  devices_.back().kinds.insert(kind);
+  for (const SectorSize size : kSectorSizes) {
+    keys_.discard({kind, size});
+    for (const Rank rank : std::set(queues_[{kind, size}].started)) {
+      job_met_trouble(rank.job,
+                      Error(ErrorCode::kDevice, "its last card has left service: " + last_loss_));
+    }
+  }
 }
 
 const QueuedTask* Scheduler::task_on(size_t device, Lane lane) const {

@@ -93,7 +93,8 @@ class Scheduler {
   // The task has outlasted its class's patience. It moves, once, if another device could run it.
   void task_is_slow(size_t device, Lane lane);
   void count_wrong_result(size_t device);
-  // Takes the device out of service for good, and queues its running tasks again.
+  // Takes the device out of service for good, and queues its running tasks again. PoSts that no
+  // other device takes start again on the fallback, if there is one.
   void retire(size_t device, const std::string& why);
 
   KeyStore& keys() { return keys_; }
@@ -102,6 +103,11 @@ class Scheduler {
   // Questions.
 
   const std::vector<DeviceState>& devices() const { return devices_; }
+  bool falls_back(ProofKind kind) const {
+    return devices_.back().is_fallback && devices_.back().takes(kind);
+  }
+  // Says why a device was last retired.
+  const std::string& last_loss() const { return last_loss_; }
   // Returns the task in that lane. It is null if there is none, or if its result is no longer
   // wanted.
   const QueuedTask* task_on(size_t device, Lane lane) const;
@@ -160,7 +166,9 @@ class Scheduler {
   bool has_a_place(const Entry& job) const;
   Wait wait_of(JobId id) const;
 
+  void fall_back(ProofKind kind);
   void plan_keys();
+  void refuse_late_jobs(CircuitId circuit, const Queue& queue);
   void plan_large_tasks(CircuitId circuit, Queue& queue);
   void plan_devices();
   void plan_reads();

@@ -48,6 +48,7 @@ void Scheduler::plan_keys() {
   for (;;) {
     for (auto& [circuit, queue] : queues_) {
       plan_large_tasks(circuit, queue);
+      if (falls_back(circuit.kind)) refuse_late_jobs(circuit, queue);
       if (queue.started.empty()) continue;
       const std::optional<Error> error = keys_.why_stranded(circuit, last_loss_);
       if (!error) continue;
@@ -65,6 +66,24 @@ void Scheduler::plan_keys() {
         give_up(waiting.begin()->job, failure.error, failure.may_pass);
       }
     }
+  }
+}
+
+// The CPU proves a circuit's jobs one after another. Those that would end too late are refused as
+// soon as the key is open, so that their callers can go elsewhere.
+void Scheduler::refuse_late_jobs(CircuitId circuit, const Queue& queue) {
+  const std::chrono::seconds limit = class_of(circuit.kind).cpu_limit;
+  while (!queue.waiting.empty()) {
+    const Milliseconds time =
+        keys_.cpu_time(circuit) * (queue.started.size() + queue.waiting.size());
+    if (time <= limit) return;
+    finish(queue.waiting.rbegin()->job,
+           Error(ErrorCode::kDevice,
+                 concat("the last device has left service: ", last_loss_,
+                        ". The CPU would need about ",
+                        std::chrono::ceil<std::chrono::seconds>(time).count(),
+                        " s for this proof and those ahead of it, and may take only ",
+                        limit.count(), " s")));
   }
 }
 
@@ -94,6 +113,7 @@ void Scheduler::plan_large_tasks(CircuitId circuit, Queue& queue) {
 void Scheduler::plan_devices() {
   for (size_t device = 0; device < devices_.size(); ++device) {
     DeviceState& state = devices_[device];
+    if (state.is_fallback && state.kinds.empty()) continue;
     if (state.phase == DeviceState::Phase::kUnstarted && state.next_start <= ticks_) {
       state.phase = DeviceState::Phase::kStarting;
       actions_.emplace_back(action::StartDevice{device});

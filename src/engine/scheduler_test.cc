@@ -45,6 +45,9 @@ class History {
     for (DeviceSpec& spec : specs) {
       spec.has_urgent_lane = chance(80);
       if (chance(10)) spec.kinds = {kProofKinds.at(below(4)), kProofKinds.at(below(4))};
+      if (&spec != specs.data() && &spec == &specs.back() && chance(25)) {
+        spec = {.has_urgent_lane = true, .is_fallback = true};
+      }
       seen_.cards.push_back({spec});
       cards_.push_back({.room = 3 + below(14)});
     }
@@ -254,7 +257,8 @@ class History {
       // Only the watchdog frees a task from a hung card.
       if (card.hangs && seen.has_a_task()) return false;
       has_a_sound_card |= !card.hangs && !card.is_taken && seen.kinds.empty() &&
-                          card.room >= kLargestKey && !too_small.contains(device);
+                          !seen.is_fallback && card.room >= kLargestKey &&
+                          !too_small.contains(device);
     }
     return has_a_sound_card;
   }

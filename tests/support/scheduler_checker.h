@@ -164,6 +164,14 @@ class SchedulerChecker {
     Card& card = working_card(action.device);
     expect(card.kinds.empty() || card.kinds.contains(action.circuit.kind),
            "a card got a kind that it does not take");
+    const ProofKind kind = action.circuit.kind;
+    const auto could_prove = [&](const Card& other) {
+      return !other.is_fallback && !other.is_retired &&
+             (other.kinds.empty() || other.kinds.contains(kind));
+    };
+    expect(!card.is_fallback ||
+               (class_of(kind).has_deadline && std::ranges::none_of(cards, could_prove)),
+           "the fallback got sealing, or a PoSt that a card could prove");
     expect(!card.keys.contains(action.circuit) && card.busy.insert(action.circuit).second,
            "a card got a key twice");
   }

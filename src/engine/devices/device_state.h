@@ -11,6 +11,9 @@ namespace cuzk {
 struct DeviceSpec {
   bool has_urgent_lane = false;
   std::set<ProofKind> kinds;  // It proves these kinds, or all if the set is empty.
+  // It starts with no kind, and gets each kind of PoSt when the last other device for it is
+  // retired.
+  bool is_fallback = false;
 };
 
 enum class TaskKind : uint8_t { kQuotient, kSums };
@@ -46,9 +49,11 @@ struct DeviceState : DeviceSpec {
   };
 
   bool is_in_service() const { return phase == Phase::kInService; }
+  bool is_a_working_card() const { return is_in_service() && !is_fallback; }
+  bool is_a_card_that_is_left() const { return phase != Phase::kRetired && !is_fallback; }
   // Whether it proves this kind, now or once it has started.
   bool takes(ProofKind kind) const {
-    return phase != Phase::kRetired && (kinds.empty() || kinds.contains(kind));
+    return phase != Phase::kRetired && ((kinds.empty() && !is_fallback) || kinds.contains(kind));
   }
   bool is_urgent(ProofKind kind) const {
     return has_urgent_lane && class_of(kind).lane == Lane::kUrgent;

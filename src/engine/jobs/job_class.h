@@ -47,6 +47,9 @@ struct JobClass {
   Milliseconds patience;
   // After trouble of our own that may pass, a job is tried again for this long. Zero means never.
   std::chrono::seconds retries_for;
+  // If no card is left, the CPU takes a job that it expects to finish in this time. Zero means
+  // never.
+  std::chrono::seconds cpu_limit;
   KeyStanding key;
   bool gains_from_prepared_key;
 
@@ -59,13 +62,15 @@ struct JobClass {
   constexpr uint64_t request_limit(uint64_t total) const { return total / (has_deadline ? 2 : 4); }
 };
 
+using namespace std::chrono_literals;
+
 // clang-format off
 inline constexpr std::array<JobClass, kProofKinds.size()> kJobClasses = {{
-  // kind               priority             lane           line                  deadline reserved  patience            retries_for                 key                      prepared
-  {ProofKind::kPorep,   Priority::kNormal,   Lane::kMain,   JobLine::kSealing, false,   0,        {},                 {},                         KeyStanding::kYields,    true},
-  {ProofKind::kSnap,    Priority::kNormal,   Lane::kMain,   JobLine::kSealing, false,   0,        {},                 {},                         KeyStanding::kYields,    true},
-  {ProofKind::kWindow,  Priority::kHigh,     Lane::kMain,   JobLine::kWindow,  true,    0,        {},                 std::chrono::minutes(5),    KeyStanding::kDisplaces, false},
-  {ProofKind::kWinning, Priority::kCritical, Lane::kUrgent, JobLine::kWinning, true,    16 << 20, Milliseconds(2000), std::chrono::seconds(20),   KeyStanding::kResident,  false},
+  // kind               priority             lane           line                  deadline reserved  patience            retries_for  cpu_limit  key                      prepared
+  {ProofKind::kPorep,   Priority::kNormal,   Lane::kMain,   JobLine::kSealing, false,   0,        {},                 {},          {},        KeyStanding::kYields,    true},
+  {ProofKind::kSnap,    Priority::kNormal,   Lane::kMain,   JobLine::kSealing, false,   0,        {},                 {},          {},        KeyStanding::kYields,    true},
+  {ProofKind::kWindow,  Priority::kHigh,     Lane::kMain,   JobLine::kWindow,  true,    0,        {},                 5min,        20min,     KeyStanding::kDisplaces, false},
+  {ProofKind::kWinning, Priority::kCritical, Lane::kUrgent, JobLine::kWinning, true,    16 << 20, Milliseconds(2000), 20s,         20s,       KeyStanding::kResident,  false},
 }};
 // clang-format on
 

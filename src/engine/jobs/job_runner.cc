@@ -121,8 +121,10 @@ void JobRunner::perform(const action::EndJob& action) {
   if (job.statement) end_wait_for_key(job);
   end_wait_in_queue(job);
   drop_run(job);
-  if (action.error) job.result.error = as_callers_see_it(*action.error);
-  if (action.error) job.result.proof.clear();
+  if (action.error) {
+    job.result.error = as_callers_see_it(*action.error);
+    job.result.proof.clear();
+  }
   job.result.times.total = hub_.since_start.elapsed() - job.arrived_at;
   const auto result = std::make_shared<const JobResult>(std::move(job.result));
   JobFinished event{*result, std::move(job.origin)};

@@ -168,23 +168,27 @@ void JobRunner::handle_task_failure(JobData& job, TaskNumber number, size_t devi
 }
 
 void JobRunner::conclude(JobData& job, const ProofRun::Ending& ending) {
+  Scheduler& scheduler = hub_.scheduler;
+  const JobId id = job.ticket.id;
+  if (ending.error) {
+    for (const size_t device : ending.suspects) scheduler.count_wrong_result(device);
+    // That may have retired the last card, and then the job starts again on the CPU.
+    if (scheduler.find(id) == nullptr || !scheduler.find(id)->has_started()) return;
+    if (ending.key_is_suspect && !job.doubt)
+      return doubt_the_key(job, *ending.error, ending.holders);
+    return fail_job(job, *ending.error);
+  }
+  // The proof shows that the devices which called its input or its key bad were wrong.
   std::set<size_t> suspects = ending.suspects;
-  if (!ending.error) {
-    // The proof shows that the devices which called its input bad were wrong.
-    suspects.merge(job.suspects);
-    if (job.outline_refused_by) suspects.insert(*job.outline_refused_by);
-    if (job.doubt && job.doubt->version == keys_.version_of(job.statement->id)) {
-      suspects.merge(job.doubt->holders);
-    }
+  suspects.merge(job.suspects);
+  if (job.outline_refused_by) suspects.insert(*job.outline_refused_by);
+  if (job.doubt && job.doubt->version == keys_.version_of(job.statement->id)) {
+    suspects.merge(job.doubt->holders);
   }
-  for (const size_t device : suspects) hub_.scheduler.count_wrong_result(device);
-  if (ending.error && ending.key_is_suspect && !job.doubt) {
-    return doubt_the_key(job, *ending.error, ending.holders);
-  }
-  if (ending.error) return fail_job(job, *ending.error);
   if (ending.key_is_suspect) keys_.discard(job.statement->id, std::nullopt);
   job.result.proof = ending.proof;
-  hub_.scheduler.job_is_proved(job.ticket.id);
+  scheduler.job_is_proved(id);
+  for (const size_t device : suspects) scheduler.count_wrong_result(device);
 }
 
 }  // namespace cuzk

@@ -5,6 +5,12 @@
 #include "filecoin/published_keys.h"
 
 namespace cuzk {
+namespace {
+
+// One core takes about this long for each row of a PoSt's circuit, with all that belongs to it.
+constexpr Milliseconds kCpuTimeOfARow{0.06};
+
+}  // namespace
 
 void KeyLoader::preload(CircuitId id, const std::stop_token& stop, Reply<bool> reply,
                         bool waits_for_download) {
@@ -109,10 +115,7 @@ void KeyLoader::perform(const action::OpenKey& action) {
       KeyStore& store = hub_.scheduler.keys();
       records_[id].open = opened;
       const bool is_suspect = opened.files.has_old_marker;
-      if (opened.key) {
-        return store.opened(id, opened.witness_bytes,
-                            is_suspect || opened.key->file->is_prepared());
-      }
+      if (opened.key) return report_opened(id);
       if (failure && !(is_suspect && failure->code() == ErrorCode::kKey)) {
         return store.cannot_open(id, *failure);
       }
@@ -145,11 +148,22 @@ void KeyLoader::open(CircuitId id, bool skips_prepared, Opened& opened) {
     key.prepared_path = prepared_key_path(options.folder, options.prepared_folder, id);
   }
   opened.is_published = files.is_published;
-  opened.prefers_outline = std::ranges::all_of(
-      hub_.devices, [&](const auto& device) { return device->prefers_outline(*files.circuit); });
-  const WitnessForm form = opened.prefers_outline ? WitnessForm::kOutline : WitnessForm::kWhole;
-  opened.witness_bytes = shape_of(id).partitions * Witness::bytes_for(*files.circuit, form);
   opened.key = std::make_shared<const ProvingKey>(std::move(key));
+}
+
+void KeyLoader::report_opened(CircuitId id) {
+  Opened& opened = records_.at(id).open;
+  const KeyFile& file = *opened.key->file;
+  opened.prefers_outline = true;
+  for (size_t device = 0; device < hub_.devices.size(); ++device) {
+    if (!hub_.scheduler.devices()[device].takes(id.kind)) continue;
+    opened.prefers_outline &= hub_.devices[device]->prefers_outline(file.circuit());
+  }
+  const WitnessForm form = opened.prefers_outline ? WitnessForm::kOutline : WitnessForm::kWhole;
+  KeyStore& store = hub_.scheduler.keys();
+  store.opened(id, shape_of(id).partitions * Witness::bytes_for(file.circuit(), form),
+               opened.files.has_old_marker || file.is_prepared());
+  store.set_cpu_time(id, kCpuTimeOfARow * file.circuit().rows / hub_.pool.size());
 }
 
 std::shared_ptr<const Circuit> KeyLoader::circuit_of(CircuitId id) {
@@ -342,7 +356,7 @@ CircuitHealth KeyLoader::health_of(CircuitId id) const {
   health.preload_failed = found != records_.end() && found->second.preload_failed;
   health.has_device = (found == records_.end() || !found->second.fits_no_device) &&
                       std::ranges::any_of(hub_.scheduler.devices(), [&](const DeviceState& device) {
-                        return device.is_in_service() && device.takes(id.kind);
+                        return device.is_a_working_card() && device.takes(id.kind);
                       });
   return health;
 }

@@ -74,7 +74,6 @@ class KeyLoader {
     std::shared_ptr<const ProvingKey> key;  // It is null while the key is downloading.
     bool is_published = false;
     bool prefers_outline = false;
-    uint64_t witness_bytes = 0;
   };
 
   struct Record {
@@ -97,6 +96,7 @@ class KeyLoader {
   // These two run on an opener's thread.
   void open(CircuitId id, bool skips_prepared, Opened& opened);
   std::shared_ptr<const Circuit> circuit_of(CircuitId id);
+  void report_opened(CircuitId id);
   void end_preload(CircuitId id, const void* waiter, Outcome<bool> outcome);
   void end_preloads(CircuitId id, const Outcome<bool>& outcome);
   Residence residence_of(CircuitId id) const;

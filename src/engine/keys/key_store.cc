@@ -201,9 +201,8 @@ std::optional<action::KeyFailed> KeyStore::find_failure(CircuitId id, Key& key,
 }
 
 Error KeyStore::no_device_error(CircuitId id, const std::string& last_loss) const {
-  const auto is_retired = [](auto& device) { return device.phase == DeviceState::Phase::kRetired; };
   return {ErrorCode::kDevice,
-          std::ranges::all_of(devices_, is_retired)
+          std::ranges::none_of(devices_, &DeviceState::is_a_card_that_is_left)
               ? "the last device has left service: " + last_loss
               : concat("no device in service takes ", name_of(id.kind), " jobs")};
 }

@@ -66,6 +66,9 @@ class KeyStore {
   // These report the outcomes of actions. `witness_bytes` is what one job needs. With
   // `has_fallback`, a key that turns out to be damaged is opened again and fails no waiting job.
   void opened(CircuitId id, uint64_t witness_bytes, bool has_fallback);
+  // The CPU is expected to take this long for one of the key's jobs. It is zero until it is set.
+  void set_cpu_time(CircuitId id, Milliseconds time) { key_of(id).cpu_time = time; }
+  Milliseconds cpu_time(CircuitId id) const { return keys_.at(id).cpu_time; }
   void is_downloading(CircuitId id);
   void cannot_open(CircuitId id, const Error& error);
   void loaded(size_t device, CircuitId id);
@@ -141,6 +144,7 @@ class KeyStore {
     size_t leases = 0;
     uint64_t last_use = 0;
     uint64_t witness_bytes = 0;
+    Milliseconds cpu_time{};
     bool has_fallback = false;
     bool is_paused = false;  // It is downloading, and is looked at again after the next tick.
     bool has_told = false;   // An event has said that it is downloading, or waits for room.
