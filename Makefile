@@ -74,7 +74,7 @@ sanitize:
 	  -DCUZK_SANITIZE=thread
 	cmake --build $(BUILD)/threads --target engine_test emulated_cuda_test
 	$(BUILD)/threads/tests/engine_test --gtest_brief=1 & \
-	  $(BUILD)/threads/tests/emulated_cuda_test --gtest_brief=1 --gtest_filter='Sharing.*'; \
+	  $(BUILD)/threads/tests/emulated_cuda_test --gtest_brief=1 --gtest_filter='Sharing.*:SideLane.Runs*:SideLane.Takes*'; \
 	  status=$$?; wait $$! && exit $$status
 
 conformance: programs conformance-tools

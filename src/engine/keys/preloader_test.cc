@@ -86,8 +86,9 @@ TEST_F(Preloading, AKeyComesBackAfterAFaultButNotAfterAnEviction) {
   // The preloader looks at this key after the evicted one.
   constexpr CircuitId kLater{ProofKind::kWinning, SectorSize::k8MiB};
   write_fake_key(folder_.path(), kLater);
-  run_clock_until([&] { return loaded().size() == 3; });
-  EXPECT_THAT(loaded(), ElementsAre(kWinning, kWinning, kLater));
+  run_clock_until([&] { return loaded().size() == 4; });
+  // The job had the key read afresh before it failed.
+  EXPECT_THAT(loaded(), ElementsAre(kWinning, kWinning, kWinning, kLater));
 }
 
 }  // namespace
