@@ -74,8 +74,13 @@ class SchedulerChecker {
     for (const Job* job : unanswered()) {
       expect(scheduler.find(job->rank.job) != nullptr, "a job was forgotten without an answer");
     }
+    // A task that started before an interruption did not pass the task which that queued again.
+    size_t interruptions_to_come = std::ranges::count_if(
+        actions, [](auto& one) { return std::holds_alternative<action::InterruptTask>(one); });
     for (const Action& action : actions) {
-      if (const auto* run = std::get_if<action::RunTask>(&action)) {
+      interruptions_to_come -= std::holds_alternative<action::InterruptTask>(action);
+      const auto* run = std::get_if<action::RunTask>(&action);
+      if (run != nullptr && interruptions_to_come == 0) {
         const Job* best = best_task(scheduler, run->device, run->lane == Lane::kUrgent).job;
         expect(best == nullptr || !(best->rank < jobs.at(run->job).rank),
                "a task passed a better one");
