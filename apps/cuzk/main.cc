@@ -19,7 +19,7 @@ void add_daemon_flags(CLI::App& app, const std::shared_ptr<DaemonFlags>& flags) 
   app.add_option("-l,--listen", flags->listen, "unix:///path or host:port; beats daemon.listen");
   app.add_option("--log-level", flags->log_level, "Beats logging.level");
   app.callback([flags, &app] {
-    if (app.get_subcommands().empty()) run_daemon(*flags, build_facts(), make_backends);
+    if (app.get_subcommands().empty()) run_daemon(*flags, build_facts(), make_daemon_backends);
   });
 
   const auto proves = std::make_shared<bool>();

@@ -5,6 +5,34 @@
 #include "cuzk/version.h"
 
 namespace cuzk {
+namespace {
+
+// Takes the place of a card that the driver no longer finds. The engine retires it at its start.
+class MissingCard : public Backend {
+ public:
+  explicit MissingCard(std::string why) : why_(std::move(why)) {}
+
+  std::string name() const override { return "a missing card"; }
+  void start() override { refuse(); }
+  Residence forecast(const KeyFile&, KeyUse) const override { refuse(); }
+  KeyOrNoRoom try_load(std::shared_ptr<const KeyFile>, const std::stop_token&, KeyUse) override {
+    refuse();
+  }
+  G1 quotient(const LoadedKey&, const Witness&, TaskContext&) override { refuse(); }
+  std::vector<Sums> sums(const LoadedKey&, std::span<const Witness* const>, Range,
+                         TaskContext&) override {
+    refuse();
+  }
+  GeneratorMultiplier<Fp> g1_multiplier(size_t) override { refuse(); }
+  GeneratorMultiplier<Fp2> g2_multiplier(size_t) override { refuse(); }
+
+ private:
+  [[noreturn]] void refuse() const { fail(ErrorCode::kDevice, why_); }
+
+  std::string why_;
+};
+
+}  // namespace
 
 Facts build_facts() {
   Facts facts;
@@ -46,6 +74,20 @@ Backends make_backends(const Config& config, ThreadPool& pool) {
     backends.uuids.push_back(cards.uuids.at(ordinal));
   }
   backends.all = make_cuda_backends(options);
+  return backends;
+}
+
+Backends make_daemon_backends(const Config& config, ThreadPool& pool) {
+  if (config.backend == BackendKind::kCpu || !config.cpu_fallback)
+    return make_backends(config, pool);
+  Backends backends;
+  if (const CudaCards cards = find_cuda_cards(); cards.names.empty() && cards.has_driver()) {
+    backends.all.push_back(std::make_unique<MissingCard>(cards.why_none));
+    backends.kinds.emplace_back();
+  } else {
+    backends = make_backends(config, pool);
+  }
+  backends.fallback = make_cpu_backend(pool);
   return backends;
 }
 

@@ -164,6 +164,8 @@ constexpr auto kSettings = std::to_array<Setting>({
      [](const Config& c) { return show_list(c.cards, show_card); }},
     {"gpus.stall_limit", [](Config& c, const Node& n) { c.stall_limit = time_of(n); },
      [](const Config& c) { return show_time(stall_limit_of(c)); }},
+    {"gpus.cpu_fallback", [](Config& c, const Node& n) { c.cpu_fallback = flag_of(n); },
+     [](const Config& c) { return concat(std::boolalpha, c.cpu_fallback); }},
     {"synthesis.threads", [](Config& c, const Node& n) { c.threads = count_of(n); },
      [](const Config& c) { return concat(c.threads); }},
     {"logging.level", [](Config& c, const Node& n) { c.log_level = parse_log_level(text_of(n)); },

@@ -63,6 +63,7 @@ struct Config {
   // The default depends on the card. Milliseconds::max() means never.
   std::optional<Milliseconds> idle_release;
   bool tunes = true;
+  bool cpu_fallback = true;
   uint64_t link_limit = 0;  // It is in bytes a second, and 0 means no limit.
   std::vector<CardConfig> cards;
   size_t threads = 0;  // 0 means one for each core.

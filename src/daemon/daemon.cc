@@ -111,8 +111,12 @@ class Daemon {
     limits.kinds_of_device = backends.kinds;
     limits.holds_requests = folder_.has_value();
     state_.cards.start(std::move(backends.uuids));
+    has_fallback_ = limits.last_is_fallback = backends.fallback != nullptr;
+    if (has_fallback_) backends.all.push_back(std::move(backends.fallback));
+    KeyOptions keys = key_options_of(config_);
+    keys.checks_contents = true;
     Engine& engine = engine_.emplace(
-        key_options_of(config_), std::move(backends.all), pool_,
+        std::move(keys), std::move(backends.all), pool_,
         [this](const Event& event) { on_event(event); }, limits);
     state_.attach(engine);
     if (lotus) lotus->start(engine, devices, access.allowed, state_);
@@ -123,8 +127,10 @@ class Daemon {
     });
     while (sleep_for(kPause, stop_.get_token())) {
       if (take_hangup()) reload(server, access.allowed);
+      if (!engine.counts().unfinished.empty()) continue;
       // Without this, each of the allocator's arenas would keep its peak memory for ever.
-      if (engine.counts().unfinished.empty() && has_garbage_.exchange(false)) malloc_trim(0);
+      if (has_garbage_.exchange(false)) malloc_trim(0);
+      if (no_device_left_ && uptime_.elapsed() >= kLeastUptime) request_stop();
     }
 
     state_.enter(DaemonState::Phase::kStopping);
@@ -149,6 +155,9 @@ class Daemon {
   static constexpr std::chrono::seconds kCancelTime{8};
   static constexpr std::chrono::seconds kHistoryTime{2};
   static constexpr std::chrono::seconds kPause{1};
+  // Only a restart tries the cards again. While the CPU stands in for them, the daemon exits for
+  // that between two jobs, and no more often than this.
+  static constexpr std::chrono::minutes kLeastUptime{5};
 
   // Every file is read before anything changes. A missing file is an error even at the default
   // path.
@@ -187,7 +196,8 @@ class Daemon {
     has_lost_a_device_ = true;
     if (lost->devices_left > 0) return;
     no_device_left_ = true;
-    request_stop();
+    if (!has_fallback_) return request_stop();
+    log_at(LogLevel::kError, "no card is left, so PoSts are proved on the CPU and sealing fails");
   }
 
   const DaemonFlags flags_;
@@ -195,6 +205,8 @@ class Daemon {
   // The signals' thread reads this copy.
   std::atomic<Milliseconds> grace_ = config_.shutdown_grace;
   const std::stop_source stop_;
+  const Stopwatch uptime_{};
+  bool has_fallback_ = false;  // It is set before the engine starts.
   std::atomic<bool> has_lost_a_device_ = false;
   std::atomic<bool> no_device_left_ = false;
   std::atomic<bool> has_garbage_ = false;

@@ -22,6 +22,8 @@ struct Backends {
   std::vector<std::set<ProofKind>> kinds;
   // This is the UUID of the device's card. The list is empty for the CPU backend.
   std::vector<std::string> uuids;
+  // If this is set, it proves PoSts once no device is left for them. It is in none of the lists.
+  std::unique_ptr<Backend> fallback;
 };
 
 using BackendMaker = Backends (*)(const Config&, ThreadPool&);

@@ -11,8 +11,8 @@ test_takes_the_rust_daemons_settings() {
   expect 1 '^0$' grep -cvE '^\{.*"message":"([^"\\]|\\["\\])*"\}$' daemon.log
 }
 
-test_never_falls_back_to_the_cpu() {
-  sed -i /gpus.backend/d cuzk.toml
+test_needs_a_card_without_the_fallback() {
+  sed -i 's/^gpus.backend.*/gpus.cpu_fallback = false/' cuzk.toml
   expect 1 'no card can be used' cuzk --config cuzk.toml
   expect 1 'no card can be used' cuzk keys generate window 2KiB --keys new --backend cuda
 }

@@ -7,6 +7,8 @@
 namespace cuzk {
 
 struct CudaCards {
+  bool has_driver() const { return !driver.empty() && driver != "0.0"; }
+
   std::vector<std::string> names;  // By ordinal.
   std::string driver;              // The latest CUDA that it runs, such as "13.0".
   std::string why_none;            // If there are none: no CUDA in this build, no driver, no card.

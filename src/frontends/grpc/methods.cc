@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "frontends/grpc/standard_methods.h"
+#include "observe/history/job_record.h"
 
 namespace cuzk {
 namespace {
@@ -55,6 +56,17 @@ void add_facts(google::protobuf::RepeatedPtrField<v1::Fact>& list, const Facts& 
   }
 }
 
+// A device's sums and quotients overlap, and that time counts once.
+Milliseconds device_time(const std::vector<JobSpan>& spans) {
+  std::map<size_t, std::vector<JobSpan>> by_device;
+  for (const JobSpan& span : spans) {
+    if (span.device) by_device[*span.device].push_back(span);
+  }
+  Milliseconds sum{};
+  for (const auto& [device, tasks] : by_device) sum += work_time(tasks);
+  return sum;
+}
+
 v1::AwaitProofResponse to_response(const JobResult& result, const std::string& job_id) {
   using Response = v1::AwaitProofResponse;
   Response response;
@@ -76,7 +88,7 @@ v1::AwaitProofResponse to_response(const JobResult& result, const std::string& j
   response.set_queue_wait_ms(whole_ms(times[JobStage::kQueue]));
   response.set_srs_load_ms(whole_ms(times[JobStage::kKey]));
   response.set_synthesis_ms(whole_ms(times[JobStage::kRead] + times[JobStage::kWitness]));
-  response.set_gpu_compute_ms(whole_ms(times[JobStage::kQuotient] + times[JobStage::kSums]));
+  response.set_gpu_compute_ms(whole_ms(device_time(result.spans)));
   response.set_total_ms(whole_ms(times.total));
   if (result.circuit) response.set_circuit_id(name_of(*result.circuit));
   add_times(*response.mutable_stages(), kJobStageNames, times.by_stage);
