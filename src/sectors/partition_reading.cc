@@ -234,7 +234,8 @@ void PartitionReading::count_reads(Milliseconds now) {
   }
 }
 
-// A place may always have its share, even while others that hang hold more than theirs.
+// A place may have its share even while others that hang hold more than theirs. That has a limit,
+// since every sector may lie in a folder of its own.
 void PartitionReading::start_reads(Milliseconds now) {
   size_t open = 0;
   size_t held = 0;
@@ -245,10 +246,13 @@ void PartitionReading::start_reads(Milliseconds now) {
     busy_places += place.held > 0 || !place.queue.empty() ? 1 : 0;
   }
   const size_t share = std::max<size_t>(1, limits_.at_once / std::max<size_t>(1, busy_places));
+  const auto has_room = [&](size_t in_all, size_t on_place) {
+    return in_all < (on_place < share ? 4 : 1) * limits_.at_once;
+  };
   for (const size_t id : active_) {
     const Source& source = sources_[id];
     if (source.state != State::kPausing || now < source.due_at) continue;
-    if (open >= limits_.at_once && places_[source.place].open >= share) continue;
+    if (!has_room(open, places_[source.place].open)) continue;
     ask(id, now);
     ++open;
   }
@@ -259,7 +263,7 @@ void PartitionReading::start_reads(Milliseconds now) {
       while (!queue.empty() && sources_[queue.front()].state == State::kEnded) queue.pop_front();
       if (!queue.empty() && (next == nullptr || place.held < next->held)) next = &place;
     }
-    if (next == nullptr || (held >= limits_.at_once && next->held >= share)) return;
+    if (next == nullptr || !has_room(held, next->held)) return;
     const size_t id = next->queue.front();
     next->queue.pop_front();
     ++next->held;

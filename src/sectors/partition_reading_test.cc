@@ -193,6 +193,14 @@ TEST(ReadingAPartition, AddsNoReadsToAHostThatIsMerelySlow) {
   EXPECT_LE(history.most_open, world.limits.at_once * 3 / 2);
 }
 
+TEST(ReadingAPartition, BoundsItsReadsEvenIfEachSectorHasAPlaceOfItsOwn) {
+  World world = spread(300, 300);
+  for (Host& host : world.hosts) host.answer_time = 1s;
+  const History history(world);
+  EXPECT_EQ(history.read.size(), 300U);
+  EXPECT_LE(history.most_open, 4 * world.limits.at_once);
+}
+
 TEST(ReadingAPartition, ChargesOurOwnTroubleToNoSector) {
   World world = spread(40, 2);
   world.short_from = 2ms;

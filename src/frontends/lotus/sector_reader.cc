@@ -79,8 +79,9 @@ void SectorReader::advance() {
 }
 
 void SectorReader::start(const Ask& ask) {
-  // Hosts that hang must leave descriptors for the rest of the daemon.
-  if (room_.open_requests >= most_connections(4, 4096)) {
+  // Hosts that hang must leave descriptors for the rest of the daemon, and for a WinningPoSt.
+  if (call_.type.circuit.kind == ProofKind::kWindow &&
+      room_.open_requests >= most_connections(4, 4096)) {
     return report(ask, verdict_on_network(EMFILE, true), "too many connections are open");
   }
   ++room_.open_requests;
