@@ -23,7 +23,8 @@ cuzk_layer(commands
   SOURCES cuzk/benchmark.cc cuzk/benchmark_report.cc cuzk/curl.cc cuzk/device_start.cc
           cuzk/doctor.cc cuzk/key_check.cc cuzk/key_commands.cc cuzk/key_fetch.cc cuzk/key_folder.cc
           cuzk/key_sources.cc cuzk/processor.cc cuzk/program.cc
-  USES cuzk_build_description cuzk_daemon cuzk_damocles cuzk_cpu cuzk_cuda)
+          cuzk/check_report.cc cuzk/sector_commands.cc cuzk/sector_lists.cc
+  USES cuzk_build_description cuzk_daemon cuzk_damocles cuzk_cpu cuzk_cuda cuzk_trees)
 add_executable(cuzk cuzk/main.cc)
 target_link_libraries(cuzk PRIVATE cuzk_commands)
 
@@ -37,7 +38,7 @@ target_link_libraries(cuzk-bench PRIVATE cuzk_bench_commands)
 
 cuzk_test(apps SOURCES cuzk/benchmark_report_test.cc cuzk/benchmark_test.cc
           cuzk/key_check_test.cc cuzk/key_fetch_test.cc cuzk/key_folder_test.cc
-          cuzk/processor_test.cc
+          cuzk/processor_test.cc cuzk/sector_lists_test.cc
           cuzk-bench/commands_test.cc cuzk-bench/record_test.cc cuzk-bench/request_flags_test.cc
           USES cuzk_commands cuzk_bench_commands)
 

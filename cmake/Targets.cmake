@@ -12,7 +12,7 @@ endif()
 # Optimising a test or instrumented code takes longer than the rest of compiling it, and pays only
 # for targets that do arithmetic.
 function(cuzk_optimise_only_arithmetic target)
-  if(target MATCHES "api|apps|commands|cuzk_prover|engine|two_cards|observe|net|grpc|lotus|daemon|base_test|filecoin_test|sectors_test|damocles")
+  if(target MATCHES "api|apps|commands|cuzk_prover|engine|two_cards|observe|net|grpc|lotus|daemon|base_test|filecoin_test|sectors_test|trees_test|damocles")
     target_compile_options(${target} PRIVATE -O0)
   endif()
 endfunction()

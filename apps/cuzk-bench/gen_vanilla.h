@@ -9,10 +9,11 @@
 namespace cuzk {
 
 struct PostVanillaFlags {
-  uint64_t registered_proof = 0;
+  std::optional<uint64_t> registered_proof;
   uint64_t sector_number = 1;
   std::string miner = "1000";
-  std::string randomness = std::string(64, '0');
+  // Without it the proof is for zeros, and fresh challenges are checked as well.
+  std::optional<std::string> randomness;
   std::string comm_r;  // It is the commitment itself, or the path of a commdr file.
   std::string sealed;
   std::string cache;
@@ -22,7 +23,7 @@ struct PostVanillaFlags {
 void generate_post_vanilla(ProofKind kind, const PostVanillaFlags& flags);
 
 struct SnapVanillaFlags {
-  uint64_t registered_proof = 3;
+  std::optional<uint64_t> registered_proof;
   std::string old_commdr;
   std::string new_commdr;
   std::string old_sealed;

@@ -136,12 +136,11 @@ CLI::App& add_kind_subcommand(CLI::App& parent, ProofKind kind, const std::strin
 void add_post_vanilla_command(CLI::App& parent, ProofKind kind) {
   const bool is_window = kind == ProofKind::kWindow;
   const auto flags = std::make_shared<PostVanillaFlags>();
-  flags->registered_proof = default_registered_proof({kind, SectorSize::k32GiB});
   flags->output = is_window ? "wpost-vanilla.json" : "winning-vanilla.json";
   CLI::App& command = add_kind_subcommand(parent, kind, is_window ? "window-post" : "winning-post",
                                           "Open the leaves that a PoSt challenges in one sector");
-  add_number(command, "--registered-proof", flags->registered_proof, "The proof type")
-      ->capture_default_str();
+  add_number(command, "--registered-proof", flags->registered_proof,
+             "By default that of the files' size");
   add_number(command, "--sector-number,--sector-num", flags->sector_number, "The sector's number")
       ->capture_default_str();
   command.add_option("--miner-id", flags->miner, "Such as f01000")->capture_default_str();
@@ -163,8 +162,8 @@ void add_gen_vanilla_command(CLI::App& app) {
   const auto flags = std::make_shared<SnapVanillaFlags>();
   CLI::App& command = add_kind_subcommand(parent, ProofKind::kSnap, "snap-prove",
                                           "Open the leaves that a SnapDeals update challenges");
-  add_number(command, "--registered-proof", flags->registered_proof, "The proof type")
-      ->capture_default_str();
+  add_number(command, "--registered-proof", flags->registered_proof,
+             "By default that of the files' size");
   for (CLI::Option* path : {
            command.add_option("--orig-commdr", flags->old_commdr, "The old sector's d:CID r:CID"),
            command.add_option("--update-commdr", flags->new_commdr, "The new sector's d:CID r:CID"),

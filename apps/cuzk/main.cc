@@ -1,4 +1,5 @@
-// The daemon, and the commands that work on circuits and keys.
+// The daemon, and the commands that work on circuits, keys and sectors.
+#include "base/error.h"
 #include "circuits/report.h"
 #include "command_line.h"
 #include "cuzk/benchmark.h"
@@ -8,6 +9,7 @@
 #include "cuzk/key_fetch.h"
 #include "cuzk/processor.h"
 #include "cuzk/program.h"
+#include "cuzk/sector_commands.h"
 #include "cuzk/version.h"
 #include "daemon/signals.h"
 
@@ -29,18 +31,64 @@ void add_daemon_flags(CLI::App& app, const std::shared_ptr<DaemonFlags>& flags) 
   doctor.callback([=] { run_doctor(flags->config, *proves, std::cout); });
 }
 
+void add_hasher_flags(CLI::App& command, TreeFlags& flags) {
+  command.add_option("--backend", flags.backend, "cpu or cuda; by default a card if there is one");
+  command.add_option("--card", flags.card, "The card's number or UUID; by default 0");
+}
+
+void add_tree_flags(CLI::App& command, TreeFlags& flags, const std::string& rows_help) {
+  add_hasher_flags(command, flags);
+  add_number(command, "--rows-to-discard", flags.rows_to_discard,
+             rows_help + "; by default FIL_PROOFS_ROWS_TO_DISCARD, or 2");
+}
+
+void add_sectors_command(CLI::App& app) {
+  const auto flags = std::make_shared<StorageFlags>();
+  CLI::App& sectors = *app.add_subcommand("sectors", "Build, check and repair sectors' trees")
+                           ->require_subcommand(1);
+  CLI::App& precommit2 =
+      *sectors.add_subcommand("precommit2", "The command for `lotus-worker run --external-pc2`");
+  add_tree_flags(precommit2, flags->trees, "How many rows tree R's files leave out");
+  precommit2.callback([flags] { run_precommit2_command(flags->trees); });
+
+  CLI::App& check = *sectors.add_subcommand("check", "Find the faulty sectors in storage folders");
+  check.add_option("FOLDER", flags->folders, "A folder that has sealed/ or cache/")->required();
+  check.add_option("--sectors", flags->sectors, "Only these, such as 3,9");
+  check.add_flag("--full", flags->is_full, "Hash each whole replica, and not just ten places");
+  check.add_flag("--json", flags->prints_json, "Print the result for every replica as JSON");
+  check.add_option("--commitments", flags->commitments,
+                   "A file with a sector's number and its sealed CID on each line");
+  check.add_option("--read-timeout", flags->read_timeout,
+                   "How long one sector's ten places may take to read; by default 2m");
+  add_hasher_flags(check, flags->trees);
+  check.callback([flags] { run_check_command(*flags); });
+
+  CLI::App& repair = *sectors.add_subcommand("repair", "Rebuild the files of tree R");
+  repair.add_option("FOLDER", flags->folders, "A folder that has sealed/ or cache/")->required();
+  repair.add_option("--sectors", flags->sectors, "Which to repair, such as 3,9")->required();
+  add_tree_flags(repair, flags->trees, "Counts only if none of the sector's files tells it");
+  repair.callback([flags] { run_repair_command(*flags); });
+}
+
 void add_processor_command(CLI::App& app) {
+  const auto trees = std::make_shared<TreeFlags>();
   const auto flags = std::make_shared<ProcessorFlags>();
   flags->address = kDefaultSocket;
-  CLI::App& command =
-      *app.add_subcommand("processor", "Take tasks from Venus's damocles, for a daemon to prove");
-  command.add_option("STAGE", flags->stage, "c2, snap_prove, window_post or winning_post")
+  CLI::App& command = *app.add_subcommand("processor", "Take tasks from Venus's damocles");
+  command.add_option("STAGE", flags->stage, "pc2, c2, snap_prove, window_post or winning_post")
       ->required();
   command.add_option("-a,--addr", flags->address, "The daemon: unix:///path or host:port")
       ->capture_default_str();
   command.add_option("--read-timeout", flags->read_timeout,
                      "How long one sector of a PoSt may take to read; by default 2m");
-  command.callback([flags] { run_processor_command(*flags); });
+  add_tree_flags(*command.add_option_group("For pc2, which needs no daemon"), *trees,
+                 "How many rows tree R's files leave out");
+  command.callback([=] {
+    if (flags->stage == "pc2") return run_pc2_processor(*trees);
+    require(!trees->backend && !trees->card && !trees->rows_to_discard, ErrorCode::kInvalidInput,
+            "--backend, --card and --rows-to-discard are for the stage pc2 alone");
+    run_processor_command(*flags);
+  });
 }
 
 // Holds the arguments SIZE and KIND..., for a command that works on several circuits of one size.
@@ -177,5 +225,6 @@ int main(int argc, char** argv) {
   cuzk::add_benchmark_command(app, flags);
   cuzk::add_circuit_command(app);
   cuzk::add_keys_command(app);
+  cuzk::add_sectors_command(app);
   return cuzk::run_command_line(app, argc, argv);
 }

@@ -53,16 +53,14 @@ struct SampleSectorOnDisk {
       write_nodes(sealed, leaf / run * run, tree, 0, leaf / run * run, run);
     }
 
-    const size_t levels = tree.shape().parts[0].size();
-    const uint64_t trees = nodes >> (3 * levels);
-    const uint64_t stored = ((uint64_t{1} << (3 * (levels - discarded_rows))) - 1) / 7;
-    for (uint64_t t = 0; t < trees; ++t) {
-      const std::string suffix = trees == 1 ? "" : concat('-', t);
-      const File file =
-          open_with_nodes(files.cache / concat("sc-02-data-tree-r-last", suffix, ".dat"), stored);
+    const SectorLayout layout = SectorLayout::of(id.size);
+    const size_t levels = layout.height;
+    for (uint64_t t = 0; t < layout.parts; ++t) {
+      const File file = open_with_nodes(layout.tree_file(files.cache, kTreeR, t),
+                                        layout.file_nodes(discarded_rows + 1));
       uint64_t start = 0;
       for (size_t height = discarded_rows + 1; height <= levels; ++height) {
-        const uint64_t width = uint64_t{1} << (3 * (levels - height));
+        const uint64_t width = layout.width(height);
         if (width <= 8) write_nodes(file, start, tree, height, t * width, width);
         for (const uint64_t leaf : leaves) {
           if (width <= 8 || leaf >> (3 * levels) != t) continue;

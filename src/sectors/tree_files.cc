@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "filecoin/challenges.h"
 #include "filecoin/node_hash.h"
-#include "filecoin/tree_shape.h"
 
 namespace cuzk {
 namespace {
@@ -13,9 +12,6 @@ namespace {
 constexpr size_t kBaseArity = 8;
 
 constexpr uint64_t power_of_eight(size_t exponent) { return uint64_t{1} << (3 * exponent); }
-
-// How many nodes a tree of arity 8 has in its top `rows` rows.
-constexpr uint64_t nodes_in_top_rows(size_t rows) { return (power_of_eight(rows) - 1) / 7; }
 
 // A WindowPoSt has ten leaves in each of many sectors, and those sectors are read side by side.
 // The other proofs have more leaves in a single sector, and would wait for one seek after another.
@@ -57,39 +53,33 @@ Descent descend(const Fr& root, std::span<const StoredNodes> groups, uint64_t in
   return descent;
 }
 
-// The number is chosen at sealing and stored only in t_aux, which may be absent.
-size_t discarded_rows_of(const std::filesystem::path& file, uint64_t bytes, size_t levels) {
-  const auto bytes_without = [levels](size_t rows) {
-    return nodes_in_top_rows(levels - rows) * sizeof(Bytes32);
-  };
-  for (size_t rows = 0; rows < levels && rows <= kMostDiscardedRows; ++rows) {
-    if (bytes == bytes_without(rows)) return rows;
-  }
+[[noreturn]] void fail_on_length(const std::filesystem::path& file, uint64_t bytes,
+                                 const SectorLayout& layout) {
   fail(ErrorCode::kIo, file.string(), " has the wrong length: ", bytes,
        " bytes, where this sector size usually has ",
-       bytes_without(std::min<size_t>(2, levels - 1)));
+       layout.file_nodes(layout.discarded_rows({}) + 1) * sizeof(Bytes32));
 }
 
 }  // namespace
 
 ReplicaOpenings::ReplicaOpenings(const SectorFiles& files, CircuitId id,
                                  const std::vector<uint64_t>& leaves, ReadWatch& watch)
-    : id_(id), base_levels_(TreeShape::of_replica(id).parts[0].size()), sealed_(files.sealed) {
-  const uint64_t nodes = uint64_t{1} << shape_of(id).log_nodes;
+    : id_(id), layout_(SectorLayout::of(id.size)), sealed_(files.sealed) {
   const NodeFile sealed(sealed_, watch);
-  sealed.require_nodes(nodes);
+  sealed.require_nodes(layout_.nodes());
   for (const uint64_t leaf : leaves) openings_.push_back({.leaf = leaf});
-  trees_.resize(nodes / power_of_eight(base_levels_));
+  trees_.resize(layout_.parts);
 
   ThreadPool readers(reading_threads(leaves.size()));
   readers.for_each(trees_.size(), [&](size_t tree) {
-    const std::string suffix = trees_.size() == 1 ? "" : concat('-', tree);
-    trees_[tree].file = files.cache / concat("sc-02-data-tree-r-last", suffix, ".dat");
+    trees_[tree].file = layout_.tree_file(files.cache, kTreeR, tree);
     read_base_tree(tree, watch);
   });
   readers.for_each(openings_.size(), [&](size_t i) {
     Opening& opening = openings_[i];
-    const uint64_t run = power_of_eight(trees_[tree_of(opening)].discarded_rows + 1);
+    const size_t rows = trees_[tree_of(opening)].discarded_rows;
+    if (rows > kMostDiscardedRows) return;
+    const uint64_t run = power_of_eight(rows + 1);
     opening.run = sealed.read(opening.leaf - opening.leaf % run, run);
   });
 }
@@ -97,7 +87,10 @@ ReplicaOpenings::ReplicaOpenings(const SectorFiles& files, CircuitId id,
 void ReplicaOpenings::read_base_tree(size_t tree, ReadWatch& watch) {
   BaseTree& base = trees_[tree];
   const NodeFile file(base.file, watch);
-  base.discarded_rows = discarded_rows_of(base.file, file.bytes(), base_levels_);
+  // The number is chosen at sealing and stored only in t_aux, which may be absent.
+  const std::optional<uint32_t> rows = layout_.discarded_rows_of_file(file.bytes());
+  if (!rows) fail_on_length(base.file, file.bytes(), layout_);
+  base.discarded_rows = *rows;
   const uint64_t root = file.bytes() / sizeof(Bytes32) - 1;
   base.root = file.read(root, 1);
   if (root > 0) base.below_root = file.read(root - kBaseArity, kBaseArity);
@@ -105,8 +98,8 @@ void ReplicaOpenings::read_base_tree(size_t tree, ReadWatch& watch) {
   for (Opening& opening : openings_) {
     if (tree_of(opening) != tree) continue;
     uint64_t row_start = 0;
-    for (size_t height = base.discarded_rows + 1; height < base_levels_; ++height) {
-      const uint64_t width = power_of_eight(base_levels_ - height);
+    for (size_t height = base.discarded_rows + 1; height < layout_.height; ++height) {
+      const uint64_t width = layout_.width(height);
       const uint64_t index = opening.leaf / power_of_eight(height) % width;
       opening.groups.push_back(file.read(row_start + index - index % kBaseArity, kBaseArity));
       row_start += width;
@@ -117,7 +110,7 @@ void ReplicaOpenings::read_base_tree(size_t tree, ReadWatch& watch) {
 std::vector<MerklePath> ReplicaOpenings::paths(const Fr& comm_c, const Bytes32& comm_r,
                                                ThreadPool& pool) const {
   // The rows above the base trees are in no file.
-  const auto arities = std::span(shape_of(id_).arities).subspan(base_levels_);
+  const auto arities = std::span(shape_of(id_).arities).subspan(layout_.height);
   std::vector<std::vector<Fr>> rows(1);
   for (const BaseTree& tree : trees_) rows[0].push_back(tree.root.scalars(tree.file)[0]);
   for (const uint32_t arity : arities) {
@@ -141,6 +134,9 @@ std::vector<MerklePath> ReplicaOpenings::paths(const Fr& comm_c, const Bytes32& 
 // Any of the roots could be the wrong one, unless a file disagrees with itself.
 void ReplicaOpenings::fail_on_roots() const {
   for (const BaseTree& tree : trees_) {
+    if (tree.discarded_rows > kMostDiscardedRows) {
+      fail_on_length(tree.file, (tree.root.first + 1) * sizeof(Bytes32), layout_);
+    }
     if (tree.below_root.nodes.empty()) continue;
     if (hash_replica_node(tree.below_root.scalars(tree.file)) != tree.root.scalars(tree.file)[0]) {
       tree.below_root.fail_to_match(tree.file, "the root that follows them");
@@ -154,6 +150,10 @@ void ReplicaOpenings::fail_on_roots() const {
 
 MerklePath ReplicaOpenings::open_base_tree(const Opening& opening) const {
   const BaseTree& tree = trees_[tree_of(opening)];
+  // The file ends in the right root and may be sound, so this error's code blames no sector.
+  require(tree.discarded_rows <= kMostDiscardedRows, ErrorCode::kInvalidInput, tree.file.string(),
+          " leaves out ", tree.discarded_rows, " rows, and cuzk opens only trees that leave out ",
+          "at most ", kMostDiscardedRows);
   const size_t run = opening.run.nodes.size();
   const Descent stored = descend(tree.root.scalars(tree.file)[0], opening.groups,
                                  opening.leaf / run, hash_replica_node, tree.file);
@@ -170,7 +170,7 @@ MerklePath ReplicaOpenings::open_base_tree(const Opening& opening) const {
 
 DataOpenings::DataOpenings(const std::filesystem::path& cache, CircuitId id, size_t partition,
                            const std::vector<uint64_t>& leaves, ReadWatch& watch)
-    : file_(cache / "sc-02-data-tree-d.dat"),
+    : file_(cache / store_file_name(kTreeD)),
       partition_(partition),
       partition_height_(shape_of(id).log_nodes - std::countr_zero(shape_of(id).partitions)),
       leaves_(leaves),

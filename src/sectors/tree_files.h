@@ -3,11 +3,12 @@
 //
 // In both classes the constructor does all the reading and none of the hashing. The paths are then
 // checked from the root down, so a mismatch always lies in the nodes that were looked at last, and
-// the error can name their file. Every failure is an Error with code kIo.
+// the error can name their file. Every fault of a file is an Error with code kIo.
 #pragma once
 
 #include "filecoin/statement.h"
 #include "sectors/node_file.h"
+#include "sectors/sector_layout.h"
 
 namespace cuzk {
 
@@ -18,7 +19,7 @@ struct SectorFiles {
 
 // A tree file leaves out some rows above the leaves, and a path needs them hashed again. Each
 // further row makes that eight times the work. The official library's default is 2.
-constexpr size_t kMostDiscardedRows = 4;
+constexpr size_t kMostDiscardedRows = 5;
 
 // Leaves of tree R, whose lowest row is the sealed file.
 class ReplicaOpenings {
@@ -43,13 +44,13 @@ class ReplicaOpenings {
     std::vector<StoredNodes> groups;  // Eight siblings from each stored row, the lowest first.
   };
 
-  size_t tree_of(const Opening& opening) const { return opening.leaf >> (3 * base_levels_); }
+  size_t tree_of(const Opening& opening) const { return opening.leaf / layout_.width(0); }
   void read_base_tree(size_t tree, ReadWatch& watch);
   [[noreturn]] void fail_on_roots() const;
   MerklePath open_base_tree(const Opening& opening) const;
 
   CircuitId id_;
-  size_t base_levels_;
+  SectorLayout layout_;
   std::filesystem::path sealed_;
   std::vector<BaseTree> trees_;
   std::vector<Opening> openings_;

@@ -112,7 +112,7 @@ test_a_sample_sector_gives_a_proof_and_overwrites_nothing() {
   read -r comm_r _ < <(cuzk-bench sample-sector window 2KiB sector)
   expect 1 'sector is not empty' cuzk-bench sample-sector window 2KiB sector
   expect 1 'must be window or winning' cuzk-bench sample-sector porep 2KiB other
-  cuzk-bench gen-vanilla window-post --registered-proof 10 --comm-r "$comm_r" \
+  cuzk-bench gen-vanilla window-post --comm-r "$comm_r" --randomness "$(printf %064d 0)" \
     --sealed sector/sealed --cache sector/cache
   start_daemon
   expect 0 COMPLETED bench single --type window --registered-proof 10 --vanilla wpost-vanilla.json

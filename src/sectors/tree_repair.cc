@@ -1,0 +1,138 @@
+#include "sectors/tree_repair.h"
+
+#include "sectors/node_io.h"
+#include "sectors/seal_records.h"
+#include "sectors/tree_builder.h"
+
+namespace cuzk {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Any of the files may be the damaged one, so each gives a vote for a number of discarded rows.
+class RowVotes {
+ public:
+  explicit RowVotes(const SectorLayout& layout) : layout_(layout) {}
+
+  void hear(const fs::path& cache) {
+    for (size_t part = 0; part < layout_.parts; ++part) {
+      hear_tree_file(layout_.tree_file(cache, kTreeR, part));
+    }
+    hear_t_aux(cache / kStoresFile);
+  }
+
+  std::optional<uint64_t> winner() const {
+    if (votes_.empty()) return std::nullopt;
+    return std::ranges::max_element(votes_, {}, [](const auto& vote) { return vote.second; })
+        ->first;
+  }
+
+ private:
+  // One vote of each kind outweighs all those of the kinds before it. A file may have been cut to a
+  // length that happens to fit, but then it does not end in a root.
+  static constexpr size_t kLength = 1;
+  static constexpr size_t kRecord = 100;
+  static constexpr size_t kLengthAndRoot = 10000;
+
+  void hear_tree_file(const fs::path& path) try {
+    const File file = File::open(path);
+    const std::optional<uint32_t> rows = layout_.discarded_rows_of_file(file.size());
+    if (!rows) return;
+    votes_[*rows] += kLength;
+    std::array<StoredNode, 9> top;
+    if (file.size() < sizeof(top)) return;
+    load_nodes(file, file.size() / kNodeBytes - top.size(), top);
+    if (hashes_to(std::span(top).first(8), top.back())) votes_[*rows] += kLengthAndRoot;
+  } catch (const Error&) {
+    // A file that cannot be read has no vote.
+  }
+
+  void hear_t_aux(const fs::path& path) try {
+    const std::optional<uint64_t> rows = discarded_rows_in_t_aux(read_file(path));
+    if (rows && *rows < layout_.height) votes_[*rows] += kRecord;
+  } catch (const Error&) {
+    // Lotus does not need t_aux once a sector is sealed, so it may be absent.
+  }
+
+  SectorLayout layout_;
+  std::map<uint64_t, size_t> votes_;
+};
+
+uint32_t find_discarded_rows(const RepairTask& task, const SectorLayout& layout,
+                             const Notes& note) {
+  RowVotes votes(layout);
+  votes.hear(task.files.cache);
+  for (const fs::path& cache : task.related_caches) votes.hear(cache);
+  if (const std::optional<uint64_t> rows = votes.winner()) return *rows;
+  const uint32_t rows = layout.discarded_rows(task.rows_to_discard);
+  note(concat("No file in ", task.files.cache.string(),
+              " says how many rows tree R leaves out, so it is taken to be ", rows, '.'));
+  return rows;
+}
+
+// A right root does not show that each node came back from the card unharmed. So the rows are
+// hashed once more, from the lowest that the files will hold.
+void check_rebuilt_rows(LaneCrew& crew, const SectorLayout& layout, uint32_t first_row,
+                        std::span<const Buffer<StoredNode>> parts, const StoredNode& root) {
+  if (first_row == layout.height) return;
+  const SectorLayout upper{layout.height - first_row, layout.parts};
+  const uint64_t width = upper.width(0);
+  const auto require_same = [](bool is_same) {
+    require(is_same, ErrorCode::kDevice,
+            "tree R came out differently the second time; the card or the memory is unreliable");
+  };
+  TreeBuilder tree(
+      crew, upper, 1, 1, [&](size_t part, uint64_t position, std::span<const StoredNode> nodes) {
+        require_same(std::equal(nodes.begin(), nodes.end(), &parts[part][width + position]));
+      });
+  const size_t leaves = crew.piece_leaves(upper);
+  crew.for_each(upper.nodes() / leaves, [&](LaneWorker& worker, uint64_t piece) {
+    const uint64_t first = piece * leaves;
+    std::copy_n(&parts[first / width][first % width], leaves, worker.lane->input().begin());
+    tree.add(worker, first, {});
+  });
+  require_same(tree.finish() == root);
+}
+
+bool holds(const fs::path& path, ByteView contents) try {
+  return File::open(path).size() == contents.size() && read_file(path) == as_text(contents);
+} catch (const Error&) {
+  return false;
+}
+
+}  // namespace
+
+std::vector<fs::path> repair_tree(const RepairTask& task, const TreeTools& tools) {
+  const ReplicaSurvey survey(task.files);
+  const fs::path& cache = task.files.cache;
+  require(!survey.is_sealing, ErrorCode::kInvalidInput, cache.string(),
+          " has no p_aux, since the sector is still sealing");
+  const StoredNode root = to_bytes(SectorRoots(cache).comm_r_last);
+  const SectorLayout layout = SectorLayout::of(survey.size);
+  const File replica = open_nodes(task.files.sealed, layout.nodes());
+  const uint32_t first_row = find_discarded_rows(task, layout, tools.note) + 1;
+
+  std::vector<Buffer<StoredNode>> parts;
+  while (parts.size() < layout.parts) parts.emplace_back(layout.file_nodes(first_row));
+  LaneCrew crew(tools, layout, 1);
+  const StoredNode rebuilt =
+      build_replica_tree(crew, "Hashing " + replica.path().string(), replica, layout, first_row,
+                         [&](size_t part, uint64_t position, std::span<const StoredNode> nodes) {
+                           std::ranges::copy(nodes, &parts[part][position]);
+                         });
+  require(rebuilt == root, ErrorCode::kIo, replica.path().string(),
+          " does not hash to the root in ", (cache / kRootsFile).string(),
+          ". One of the two is damaged, and no tree file can mend that");
+  check_rebuilt_rows(crew, layout, first_row, parts, root);
+
+  std::vector<fs::path> written;
+  for (size_t part = 0; part < parts.size(); ++part) {
+    const fs::path path = layout.tree_file(cache, kTreeR, part);
+    if (holds(path, bytes_in(parts[part]))) continue;
+    replace_file(path, bytes_in(parts[part]));
+    written.push_back(path);
+  }
+  return written;
+}
+
+}  // namespace cuzk
