@@ -11,6 +11,7 @@ mod request;
 mod scenario;
 mod sealed;
 mod sparse;
+mod trees;
 mod vary;
 mod wire;
 
@@ -45,6 +46,12 @@ enum Command {
         #[arg(long, default_value_t = 0)]
         partition: usize,
     },
+    /// Seal a sector up to PreCommit2, and keep its files from before and after that step
+    Precommit(trees::Options),
+    /// Make and verify C1 and a PoSt from the sector that `precommit` left for another program
+    Commit(trees::Options),
+    /// Check random paths through a sector's trees C and R, and the replica's nodes there
+    Paths(trees::Sampling),
     /// Generate insecure test keys under their official file names
     Keys {
         #[command(flatten)]
@@ -97,6 +104,9 @@ fn run(command: Command) -> Result<()> {
             let job = job::decode(&SubmitProofRequest::read(&request)?)?;
             inspect::witness::print(job.as_ref(), partition)
         }
+        Command::Precommit(options) => trees::precommit(&options),
+        Command::Commit(options) => trees::commit(&options),
+        Command::Paths(options) => trees::sample_paths(&options),
         Command::Keys { id, keys } => keys::generate(id, &keys),
         Command::Prove { request, keys, output } => prove(&request, &keys, &output),
         Command::Verify { request, proof, keys } => verify(&request, &proof, &keys),
