@@ -6,8 +6,10 @@
 #include "card_data.h"
 #include "cuda/msm/msm.h"
 #include "cuda/ntt/ntt.h"
+#include "cuda/poseidon/hash.h"
 #include "cuda/setup/measure_card.h"
 #include "math/blst_group.h"
+#include "math/poseidon.h"
 #include "sppark_peer.h"
 #include "support/known_cards.h"
 
@@ -16,7 +18,7 @@ namespace {
 
 struct Options {
   std::vector<uint32_t> sizes = {16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27};
-  std::vector<std::string> parts = {"ntt", "g1", "g2"};
+  std::vector<std::string> parts = {"ntt", "g1", "g2", "poseidon"};
   uint32_t repeats = 3;
   bool sweep = false;
   bool without_peer = false;
@@ -43,6 +45,7 @@ class Benchmark {
       if (part == "ntt") transforms();
       if (part == "g1") sums<Fp>();
       if (part == "g2") sums<Fp2>();
+      if (part == "poseidon") hashes();
     }
     return all_equal_;
   }
@@ -93,6 +96,33 @@ class Benchmark {
     }
   }
 
+  // The inputs of each hash are neighbouring scalars. A thousand digests are compared with the
+  // CPU's.
+  void hashes() {
+    std::printf("\nPoseidon    hashes        ms  M a second\n");
+    for (const uint32_t arity : {2, 8, 11}) {
+      const CardPoseidon poseidon(stream_, arity);
+      const size_t count = std::min(largest_ / arity, size_t{1} << 22);
+      const Array<Fr> digests(count);
+      const Array<uint32_t> first_invalid(1);
+      const double ms = median_ms([&] {
+        poseidon.hash(stream_, {scalars_.data(), arity, 1}, count, digests.data(),
+                      first_invalid.data());
+        stream_.wait();
+      });
+      bool equal = true;
+      for (size_t i = 0; i < count; i += count / 1000 + 1) {
+        std::vector<Fr> inputs(arity);
+        stream_.download(inputs.data(), scalars_.data() + i * arity, arity);
+        for (Fr& input : inputs) input = Fr::from_integer(input.montgomery);
+        equal &= Poseidon::get(arity).hash(inputs).to_integer() ==
+                 stream_.fetch(digests.data() + i).montgomery;
+      }
+      std::printf("arity %2u %9zu %9.2f %11.1f  %s\n", arity, count, ms,
+                  static_cast<double>(count) / ms / 1000, verdict(equal));
+    }
+  }
+
   // Prints the plan, its time and the model's time for this card, and leaves the line open.
   template <class F>
   std::pair<Point<F>, double> timed_sum(const StoredPoint<F>* points, const MsmProblem& problem,
@@ -107,26 +137,30 @@ class Benchmark {
       sum = msm.finish()[0];
     });
     const double model = 1000 * seconds_for(problem, plan, profile_);
-    std::printf("%8u %6zu %5zu %11.0f %9.2f %+6.0f%%", plan.windows,
-                divide_up(problem.scalars, plan.slice),
+    std::printf(" %-15s %7u %6zu %5zu %11.0f %9.2f %+6.0f%%", name_of(plan.arithmetic),
+                plan.windows, divide_up(problem.scalars, plan.slice),
                 divide_up(plan.windows, plan.windows_per_list), work_of(problem, plan).additions,
                 ms, 100 * (model / ms - 1));
     return {sum, ms};
   }
 
-  // G2 has no peer here. Its sum is compared with that of another of our plans.
+  // G2 has no peer here. Both groups' sums are compared with those in the other arithmetic.
   template <class F>
   void sums() {
     constexpr bool kIsG1 = std::is_same_v<F, Fp>;
     const Array<Affine<F>> points = make_points<F>(stream_, largest_);
     const Array<StoredPoint<F>> stored = make_stored(stream_, points);
-    const CardProfile planned = options_.planned_for ? options_.planned_for->profile() : profile_;
+    CardProfile planned = options_.planned_for ? options_.planned_for->profile() : profile_;
+    planned.g1_additions = profile_.g1_additions;
+    planned.g1_residue_additions = profile_.g1_residue_additions;
+    planned.g2_additions = profile_.g2_additions;
+    planned.g2_residue_additions = profile_.g2_residue_additions;
     const auto memory = static_cast<size_t>(options_.arena_gib * (1 << 30));
-    std::printf("\n%s   windows slices lists   additions   ours ms   model%s\n",
+    std::printf("\n%s   arithmetic      windows slices lists   additions   ours ms   model%s\n",
                 kIsG1 ? "G1" : "G2", kIsG1 ? "  sppark ms  ratio" : "");
     for (const uint32_t log_n : options_.sizes) {
       const MsmProblem problem{.scalars = size_t{1} << log_n, .in_g2 = !kIsG1};
-      const std::vector<MsmPlan> plans =
+      std::vector<MsmPlan> plans =
           Msm<F>::plans(stream_, problem, planned, memory != 0 ? memory : card_.memory().free / 2);
       std::printf("2^%u", log_n);
       const auto [ours, ms] = timed_sum<F>(stored.data(), problem, plans[0]);
@@ -134,7 +168,11 @@ class Benchmark {
         if (!options_.without_peer) beside_peer(points.data(), problem.scalars, ours, ms);
       }
       std::printf("\n");
-      const size_t others = options_.sweep ? 3 : kIsG1 || options_.without_peer ? 0 : 1;
+      // The best plan in the other arithmetic comes first among the others.
+      plans.insert(plans.begin() + 1, MsmPlan{plans[0]})->arithmetic =
+          plans[0].arithmetic == Arithmetic::kResidues ? Arithmetic::kMontgomery
+                                                       : Arithmetic::kResidues;
+      const size_t others = options_.sweep ? 4 : options_.without_peer ? 0 : 1;
       for (size_t i = 1; i <= others && i < plans.size(); ++i) {
         std::printf("  or");
         const Point<F> sum = timed_sum<F>(stored.data(), problem, plans[i]).first;

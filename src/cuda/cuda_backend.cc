@@ -150,7 +150,8 @@ class CudaBackend : public Backend {
   void measure_in(const Workspace& workspace) {
     Worker& worker = parts_->main;
     if (profiler_.record(within_link_limit(parts_->gauge.measure(worker.stream, workspace)))) {
-      worker.tuner.set_profile(profiler_.profile());
+      // The caller has the whole arena, so the side lane is idle.
+      for (Worker* each : {&worker, &parts_->side}) each->tuner.set_profile(profiler_.profile());
     }
   }
 

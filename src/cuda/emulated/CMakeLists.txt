@@ -2,7 +2,7 @@
 foreach(list kernels host_code tests)
   list(TRANSFORM ${list} PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/../")
 endforeach()
-set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
+set_source_files_properties(${kernels} ${tests} PROPERTIES LANGUAGE CXX)
 cuzk_layer(emulated_cuda SOURCES ../runtime/emulated_device.cc ${kernels} ${host_code} USES cuzk_groth16)
 target_compile_definitions(cuzk_emulated_cuda PUBLIC CUZK_EMULATED)
 cuzk_test(emulated_cuda SOURCES ${tests} ../memory/memory_plan_test.cc ../memory/slicing_test.cc

@@ -7,6 +7,7 @@
 
 #include "cuda/memory/point_forms.h"
 #include "cuda/msm/schedule.h"
+#include "cuda/runtime/profile.h"
 
 namespace cuzk::gpu {
 
@@ -36,24 +37,37 @@ struct ListPoints {
   }
 };
 
+struct ResidueTables;
+template <class F>
+struct Runs;
+
 template <class F>
 class BucketAdder {
  public:
   // Takes memory and launches nothing.
-  BucketAdder(const SumStreams& streams, Workspace& workspace, const ListLimits& limits);
+  BucketAdder(const SumStreams& streams, Workspace& workspace, const ListLimits& limits,
+              Arithmetic arithmetic);
 
   // The list is read on the sorting stream, and may be overwritten as soon as this returns. The
   // points and the buckets are used on the adding stream, which may still be at work then.
   void add(const UnsortedList& list, KeyForm form, const ListPoints<F>& points, Bucket<F>* buckets,
            uint32_t count);
 
+  // Only sets the sum of each shared piece of a schedule. Measuring a card times this.
+  void add_pieces(const Schedule& schedule, const ListPoints<F>& points, Bucket<F>* sums);
+
  private:
+  void add_runs(const Runs<F>& runs, uint32_t count);
   // Waits until at most one long kernel is unfinished. Were all the work queued at once, a task
   // could neither stop soon nor make way for an urgent one.
   void keep_pace();
 
   const Stream& stream_;
   const bool shares_card_;
+  const Arithmetic arithmetic_;
+  ResidueTables* tables_;
+  bool has_tables_ = false;
+  uint32_t* left_runs_;
   ScheduleMaker maker_;
   Bucket<F>* piece_sums_;
   size_t lists_ = 0;

@@ -2,15 +2,20 @@
 #pragma once
 
 #include "cuda/msm/adder.h"
-#include "cuda/msm/adder_kernels.h"
+#include "cuda/msm/residues/add.h"
+#include "cuda/msm/residues/tables.h"
 
 namespace cuzk::gpu {
 
 template <class F>
 BucketAdder<F>::BucketAdder(const SumStreams& streams, Workspace& workspace,
-                            const ListLimits& limits)
+                            const ListLimits& limits, Arithmetic arithmetic)
     : stream_(streams.adding),
       shares_card_(streams.shares_card),
+      arithmetic_(arithmetic),
+      tables_(workspace.take<ResidueTables>(1)),
+      left_runs_(workspace.take<uint32_t>(
+          divide_up(std::max(limits.keys, ScheduleMaker::most_pieces(limits)), kRunsAWarp<F>))),
       maker_(streams.sorting, workspace, limits),
       piece_sums_(workspace.take<Bucket<F>>(ScheduleMaker::most_pieces(limits))) {}
 
@@ -30,18 +35,34 @@ void BucketAdder<F>::add(const UnsortedList& list, KeyForm form, const ListPoint
   const Schedule schedule =
       maker_.make(slot, list, phases, count, is_beside ? SortPace::kBeside : SortPace::kAlone);
 
-  launch(stream_, schedule.shared_count, AddPieces<F>{schedule, points, piece_sums_});
+  add_pieces(schedule, points, piece_sums_);
   for (uint32_t round = 0; Schedule::sums_after(schedule.most_pieces, round) > Schedule::kFewSums;
        ++round) {
     launch(stream_, schedule.shared_count, AddPieceSums<F>{schedule, round, piece_sums_});
   }
   for (uint32_t phase = 0; phase < phases; ++phase) {
     keep_pace();
-    launch(stream_, count,
-           AddRuns<F>{schedule, phase * count, phases == 3, points, piece_sums_, buckets});
+    const Runs<F> runs{schedule, points, piece_sums_, buckets, phase * count, phases == 3};
+    add_runs(runs, count);
+    if (schedule.most_pieces > 0) launch(stream_, count, AddLastSums<F>{runs});
     if (list.size() >= kLongList) kernel_ends_.emplace_back(stream_);
   }
   list_ends_[slot].emplace(stream_);
+}
+
+template <class F>
+void BucketAdder<F>::add_pieces(const Schedule& schedule, const ListPoints<F>& points,
+                                Bucket<F>* sums) {
+  add_runs({schedule, points, sums}, schedule.shared_count);
+}
+
+template <class F>
+void BucketAdder<F>::add_runs(const Runs<F>& runs, uint32_t count) {
+  if (arithmetic_ == Arithmetic::kMontgomery) return launch(stream_, count, AddRuns<F>{runs});
+  if (!has_tables_) stream_.copy(tables_, &ResidueTables::get(), 1);
+  has_tables_ = true;
+  add_as_residues(stream_, runs, count, tables_, left_runs_);
+  launch(stream_, divide_up(count, kRunsAWarp<F>), AddLeftRuns<F>{runs, left_runs_, kRunsAWarp<F>});
 }
 
 template <class F>

@@ -43,6 +43,10 @@ CUZK_HD_CALL void add_run_carefully(Bucket<F>* home, RunPoints<F> points) {
   }
 }
 
+// Whether a sum that was made without branches must be made again with care.
+CUZK_HD bool may_have_failed(const Hessian& sum) { return sum.has_failed(); }
+CUZK_HD bool may_have_failed(const G2& sum) { return sum.is_identity(); }
+
 // Both add a run's points to *home. The loop has no branch. If it met the identity among the
 // points, or a point equal to the sum so far, the result shows that, and the run is added again
 // with care.
@@ -64,7 +68,7 @@ CUZK_HD void add_run(Hessian* home, const RunPoints<Fp>& points) {
     sum = Hessian::Law::add(sum, point);
   }
   const Hessian result = Hessian::from(sum);
-  if (result.has_failed()) {
+  if (may_have_failed(result)) {
     add_run_carefully(home, points);
   } else {
     *home = result;
@@ -83,28 +87,108 @@ CUZK_HD void add_run(G2* home, const RunPoints<Fp2>& points) {
     met_identity |= point.y.is_zero();
     sum.add_distinct(point);
   }
-  if (met_identity || sum.is_identity()) {
+  if (met_identity || may_have_failed(sum)) {
     add_run_carefully(home, points);
   } else {
     *home = sum;
   }
 }
 
-// Sets the sum of each piece that belongs to a shared run.
+// *home becomes the sum of some points and itself, or with `turns`, of them and lambda times
+// itself.
 template <class F>
-struct AddPieces {
-  static constexpr uint32_t kBlocks = kBucketBlocks<F>;
-  static constexpr size_t kLeavesSharedBytes = std::is_same_v<F, Fp> ? kSortSharedBytes : 0;
+struct RunTask {
+  Bucket<F>* home;
+  RunPoints<F> points;
+  bool turns;
 
+  CUZK_HD void turn() const {
+    if (turns && !home->is_identity()) home->x = times_lambda(*home).x;
+  }
+};
+
+// The runs that one launch adds. Without `buckets` they are the pieces of the shared runs, each of
+// which gets a sum of its own. With them they are the runs of one phase. Turned keys have three
+// phases, and each first multiplies the bucket by lambda. That is Horner's rule, and since
+// lambda^3 = 1 it leaves what the bucket held before unchanged.
+template <class F>
+struct Runs {
   Schedule schedule;
   ListPoints<F> points;
-  Bucket<F>* sums;
+  Bucket<F>* piece_sums;
+  Bucket<F>* buckets = nullptr;
+  uint32_t first_key = 0;
+  bool turns = false;
+
+  // Comes before task(i) is done.
+  CUZK_HD void begin(uint32_t i) const {
+    if (buckets == nullptr) piece_sums[schedule.shared[i].piece] = {};
+  }
+
+  CUZK_HD RunTask<F> task(uint32_t i) const {
+    if (buckets == nullptr) {
+      const uint32_t piece = schedule.shared[i].piece;
+      const Run run = {piece << schedule.piece_bits, 1U << schedule.piece_bits};
+      return {piece_sums + piece, {points, schedule.list.entries, run}, false};
+    }
+    const uint32_t key = schedule.order[first_key + i];
+    return {
+        buckets + (key - first_key), {points, schedule.list.entries, schedule.run_of(key)}, turns};
+  }
+};
+
+// Adds to each bucket of a phase what is left of the sums of its run's pieces.
+template <class F>
+struct AddLastSums {
+  static constexpr uint32_t kBlocks = kBucketBlocks<F>;
+
+  Runs<F> runs;
 
   CUZK_HD void operator()(uint32_t i) const {
-    const uint32_t piece = schedule.shared[i].piece;
-    sums[piece] = {};
-    const Run run = {piece << schedule.piece_bits, 1U << schedule.piece_bits};
-    add_run(sums + piece, RunPoints<F>{points, schedule.list.entries, run});
+    const RunTask<F> task = runs.task(i);
+    const uint32_t first = runs.schedule.first_piece(task.points.run);
+    const uint32_t sums = Schedule::sums_after(runs.schedule.piece_count(task.points.run), ~0U);
+    for (uint32_t k = 0; k < sums; ++k) add_into(task.home, runs.piece_sums + first + k);
+  }
+};
+
+// Adds with care the runs that another kernel has left. Bit k of left[i] stands for run
+// i * runs_a_word + k.
+template <class F>
+struct AddLeftRuns {
+  static constexpr uint32_t kBlocks = kBucketBlocks<F>;
+
+  Runs<F> runs;
+  const uint32_t* left;
+  uint32_t runs_a_word;
+
+  CUZK_HD void operator()(uint32_t i) const {
+    for (uint32_t bits = left[i], run = i * runs_a_word; bits != 0; bits >>= 1, ++run) {
+      if (bits % 2 == 0) continue;
+      const RunTask<F> task = runs.task(run);
+      task.turn();
+      add_run_carefully(task.home, task.points);
+    }
+  }
+};
+
+// Only in G1 does a sort run beside the additions.
+template <class F>
+constexpr size_t kBytesForSort = std::is_same_v<F, Fp> ? kSortSharedBytes : 0;
+
+// Adds each run on one thread, in Montgomery form.
+template <class F>
+struct AddRuns {
+  static constexpr uint32_t kBlocks = kBucketBlocks<F>;
+  static constexpr size_t kLeavesSharedBytes = kBytesForSort<F>;
+
+  Runs<F> runs;
+
+  CUZK_HD void operator()(uint32_t i) const {
+    runs.begin(i);
+    const RunTask<F> task = runs.task(i);
+    task.turn();
+    add_run(task.home, task.points);
   }
 };
 
@@ -128,32 +212,6 @@ struct AddPieceSums {
     for (uint32_t other = piece + after; other < first + before; other += after) {
       add_into(sums + piece, sums + other);
     }
-  }
-};
-
-// Adds the runs of one phase to their buckets. With turned keys there are three phases, and each
-// first multiplies the bucket by lambda. That is Horner's rule, and since lambda^3 = 1 it leaves
-// what the bucket held before unchanged.
-template <class F>
-struct AddRuns {
-  static constexpr uint32_t kBlocks = kBucketBlocks<F>;
-  static constexpr size_t kLeavesSharedBytes = AddPieces<F>::kLeavesSharedBytes;
-
-  Schedule schedule;
-  uint32_t first_key;
-  bool turns;
-  ListPoints<F> points;
-  const Bucket<F>* piece_sums;
-  Bucket<F>* buckets;
-
-  CUZK_HD void operator()(uint32_t i) const {
-    const uint32_t key = schedule.order[first_key + i];
-    Bucket<F>* home = buckets + (key - first_key);
-    if (turns && !home->is_identity()) home->x = times_lambda(*home).x;
-    const Run run = schedule.run_of(key);
-    const uint32_t sums = Schedule::sums_after(schedule.piece_count(run), ~0U);
-    for (uint32_t k = 0; k < sums; ++k) add_into(home, piece_sums + schedule.first_piece(run) + k);
-    add_run(home, RunPoints<F>{points, schedule.list.entries, run});
   }
 };
 

@@ -156,7 +156,7 @@ Msm<F>::Msm(const SumStreams& streams, Workspace& workspace, const MsmPlan& plan
       buckets_(workspace.take<Bucket<F>>(plan.batch * plan.windows * base_.kite().count())),
       after_fold_(workspace),
       folder_(streams.adding, after_fold_, plan.batch * plan.windows, base_.kite()),
-      adder_(streams, workspace, limits_of(plan, base_.kite())),
+      adder_(streams, workspace, limits_of(plan, base_.kite()), plan.arithmetic),
       room_{workspace.take<uint32_t>(std::max(plan.slice * plan.windows, plan.bit_entries)),
             workspace.take<uint32_t>(plan.slice)} {
   if (after_fold_.left() < workspace.left()) workspace = after_fold_;

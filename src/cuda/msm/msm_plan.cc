@@ -46,7 +46,8 @@ double slices_of(const MsmProblem& problem, const MsmPlan& plan) {
 }
 
 // Every way to cut the problem into slices and lists, for one number of windows.
-std::vector<MsmPlan> candidates(const MsmProblem& problem, uint32_t windows) {
+std::vector<MsmPlan> candidates(const MsmProblem& problem, uint32_t windows,
+                                Arithmetic arithmetic) {
   const size_t longest = std::clamp<size_t>(problem.scalars, 1, problem.longest_slice);
   std::vector<MsmPlan> plans;
   // Twice any number of cuts is tried too, so halving the longest slice never adds a candidate.
@@ -60,7 +61,8 @@ std::vector<MsmPlan> candidates(const MsmProblem& problem, uint32_t windows) {
         continue;
       }
       const size_t bit_entries = std::min(problem.bit_entries, kLongestSharedList / 2) / cuts;
-      plans.push_back({windows, together, slice, problem.batch, bit_entries, problem.bit_buckets});
+      plans.push_back(
+          {windows, together, slice, problem.batch, bit_entries, problem.bit_buckets, arithmetic});
     }
   }
   return plans;
@@ -77,9 +79,11 @@ MsmWork work_of(const MsmProblem& problem, const MsmPlan& plan) {
   // A bucket's first point is only copied, and an empty bucket costs no arithmetic.
   const double used = buckets * -std::expm1(-additions / buckets);
   const double keys = 3 * buckets * slices_of(problem, plan);
+  const double adding = (additions - used) * group.mixed_addition;
   return {
       .additions = additions,
-      .products = (additions - used) * group.mixed_addition + keys * group.visit +
+      .adding_products = adding,
+      .products = adding + keys * group.visit +
                   2 * std::min(buckets, 2 * used) * group.full_addition + digits * kRecodingADigit +
                   additions * kSortingAnEntry,
       .streamed_bytes = additions * kSortedEntryBytes + (digits - additions) * 12 +
@@ -97,7 +101,11 @@ double seconds_for(const MsmProblem& problem, const MsmPlan& plan, const CardPro
   const double waves =
       buckets_of(plan.windows) * plan.windows_per_list / (group.threads * card.multiprocessors);
   const double busy = std::min(waves / (waves + 0.25), 1.0);
-  const double multiplying = work.products / card.products / busy;
+  const double gain = plan.arithmetic == Arithmetic::kResidues
+                          ? std::max(card.residue_gain(problem.in_g2), 1.0)
+                          : 1;
+  const double products = work.products - work.adding_products * (1 - 1 / gain);
+  const double multiplying = products / card.products / busy;
   const double sorting = work.streamed_bytes / card.streamed_bytes * 2 + lists * kListSeconds;
   const double moving =
       work.streamed_bytes / card.streamed_bytes + work.scattered_bytes / card.scattered_bytes;
@@ -118,7 +126,7 @@ std::vector<MsmPlan> rank_plans(const MsmProblem& problem, const CardProfile& ca
   for (uint32_t windows = EisensteinBase::kFewestDigits; windows <= EisensteinBase::kMostDigits;
        ++windows) {
     std::optional<std::pair<double, MsmPlan>> best;
-    for (const MsmPlan& plan : candidates(problem, windows)) {
+    for (const MsmPlan& plan : candidates(problem, windows, card.arithmetic(problem.in_g2))) {
       const double seconds = seconds_for(problem, plan, card);
       if ((!best || seconds < best->first) && bytes_of(plan) <= memory) best = {seconds, plan};
     }

@@ -31,14 +31,16 @@ struct MsmPlan {
   size_t batch = 1;
   size_t bit_entries = 0;  // The longest list of the bit sums.
   size_t bit_buckets = 0;
+  Arithmetic arithmetic = Arithmetic::kMontgomery;
 
   friend bool operator==(const MsmPlan&, const MsmPlan&) = default;
 };
 
 // What a plan asks of a card.
 struct MsmWork {
-  double additions = 0;  // Of a key's point to a bucket.
-  double products = 0;   // In Fp, with the other arithmetic converted.
+  double additions = 0;        // Of a key's point to a bucket.
+  double adding_products = 0;  // The part of `products` that residues can make faster.
+  double products = 0;         // In Fp, with the other arithmetic converted.
   double streamed_bytes = 0;
   double scattered_bytes = 0;
 };

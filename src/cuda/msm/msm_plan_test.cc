@@ -40,6 +40,22 @@ TEST_F(Plans, FitTheirMemoryAndAreNeverSlowerWithMore) {
   }
 }
 
+TEST_F(Plans, UseResiduesOnlyInAGroupWhereTheyWereMeasuredToGain) {
+  CardProfile card = kKnownCards[0].profile();
+  const MsmPlan unmeasured = best(kWindowB, card, 8 * kGiB);
+  const double seconds = seconds_for(kWindowB, unmeasured, card);
+  EXPECT_EQ(unmeasured.arithmetic, Arithmetic::kMontgomery);
+  card.g1_additions = card.g2_additions = 1;
+  card.g1_residue_additions = 0.9;
+  card.g2_residue_additions = 1.4;
+  EXPECT_EQ(best(kPorepH, card, 8 * kGiB).arithmetic, Arithmetic::kMontgomery);
+  const MsmPlan measured = best(kWindowB, card, 8 * kGiB);
+  EXPECT_EQ(measured.arithmetic, Arithmetic::kResidues);
+  EXPECT_LT(seconds_for(kWindowB, measured, card), seconds);
+  EXPECT_THAT(describe(card),
+              testing::ContainsRegex("G1 adds in Montgomery form.*G2 adds in residues"));
+}
+
 TEST_F(Plans, LoseLittleInAQuarterOfACardsMemory) {
   for (const KnownCard& card : kKnownCards) {
     const MsmPlan plan = best(kPorepH, card.profile(), card.memory_gib * kGiB / 4);

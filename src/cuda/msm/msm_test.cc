@@ -20,6 +20,11 @@ class GpuMsm : public GpuTest {
                                 MsmPlan{kEmulated ? 22U : 13U, 1, n / 2 + 1}}) {
       EXPECT_EQ(sum(plan, points, scalars), expected) << plan.windows << " windows";
     }
+    // The second has several slices, so that buckets are also read back.
+    for (MsmPlan plan : {MsmPlan{32, 32, n}, MsmPlan{kEmulated ? 32U : 13U, 1, n / 2 + 1}}) {
+      plan.arithmetic = Arithmetic::kResidues;
+      EXPECT_EQ(sum(plan, points, scalars), expected) << plan.windows << " windows as residues";
+    }
   }
 
   Point<F> sum(const MsmPlan& plan, const std::vector<Affine<F>>& points,
@@ -43,9 +48,9 @@ class GpuMsm : public GpuTest {
 
   // Returns the sum, and how many scalars are not zero after the merging.
   std::pair<Point<F>, size_t> merged_sum(const std::vector<Affine<F>>& points,
-                                         const std::vector<Fr>& scalars) {
+                                         const std::vector<Fr>& scalars, Arithmetic arithmetic) {
     const size_t groups = EqualValueMerger<F>::most_groups(points.size());
-    const MsmPlan plan{27, 1, points.size() / 2, 1, 0, groups};
+    const MsmPlan plan{27, 1, points.size() / 2, 1, 0, groups, arithmetic};
     const Array<StoredPoint<F>> device_points = on_card(points);
     const Array<uint8_t> arena(Msm<F>::bytes_of(stream(), plan) + 256 * points.size() + 16384);
     Workspace workspace(arena);
@@ -113,7 +118,8 @@ TYPED_TEST(GpuMsm, MergingEqualValuesKeepsTheSumAndShortensIt) {
     std::vector<Fr> scalars(count);
     for (size_t i = 1; i < count; ++i) scalars[i] = few[this->random() % distinct];
     scalars[4] = scalars[5] = random_fr(this->random);
-    const auto [sum, left] = this->merged_sum(points, scalars);
+    const auto [sum, left] = this->merged_sum(points, scalars, Arithmetic::kMontgomery);
+    EXPECT_EQ(this->merged_sum(points, scalars, Arithmetic::kResidues).first, sum);
     EXPECT_EQ(sum, msm<TypeParam>(points, scalars, this->pool));
     EXPECT_LE(left, distinct == 2 ? 4 : count * 3 / 4);
   }

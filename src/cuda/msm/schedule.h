@@ -17,13 +17,16 @@ struct ListLimits {
 };
 
 // Some entries of a sorted list: `count` of them from `begin` on, not counting a gap.
-struct Run {
+struct alignas(16) Run {
   uint32_t begin;
   uint32_t count;
   uint32_t before_gap = 0;
   uint32_t gap = 0;
 
   CUZK_HD uint32_t operator[](uint32_t i) const { return begin + i + (i < before_gap ? 0 : gap); }
+  CUZK_HD Run without_first() const {
+    return {begin + 1, count - 1, before_gap - (before_gap > 0 ? 1 : 0), gap};
+  }
 };
 
 // A piece that lies in the gap of a key's run.

@@ -31,6 +31,7 @@ class Tuner {
   // It keeps to the model until `try_plans` is called.
   explicit Tuner(const CardProfile& card) : card_(card) {}
 
+  const CardProfile& card() const { return card_; }
   void try_plans() { tries_plans_ = true; }
   // Forgets all shortlists and times.
   void set_profile(const CardProfile& card);

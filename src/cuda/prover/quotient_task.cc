@@ -39,7 +39,8 @@ class QuotientRun : TaskRun {
     clock_.end(Stage::kMsmH);
     clock_.report(context_.times);
     context_.times.plan =
-        concat(is_roomy ? "two vectors and " : "one vector and ", trial.plan.windows, " windows");
+        concat(is_roomy ? "two vectors and " : "one vector and ", trial.plan.windows, " windows",
+               trial.plan.arithmetic == Arithmetic::kResidues ? " as residues" : "");
     return sum;
   }
 

@@ -55,11 +55,13 @@ class PerThread {
  public:
 #ifdef __CUDA_ARCH__
   CUZK_HD T& operator[](uint32_t /*thread*/) { return value_; }
+  CUZK_HD const T& operator[](uint32_t /*thread*/) const { return value_; }
 
  private:
   T value_;
 #else
   CUZK_HD T& operator[](uint32_t thread) { return values_[thread]; }
+  CUZK_HD const T& operator[](uint32_t thread) const { return values_[thread]; }
 
  private:
   std::array<T, Threads> values_;

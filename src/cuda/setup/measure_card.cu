@@ -1,4 +1,4 @@
-#include "cuda/memory/point_forms.h"
+#include "cuda/msm/adder.h"
 #include "cuda/runtime/launch.h"
 #include "cuda/setup/measure_card.h"
 
@@ -9,10 +9,14 @@ namespace {
 constexpr uint32_t kThreadsAMultiprocessor = 2048;
 constexpr uint32_t kEach = 256;  // The products or the reads of one thread.
 constexpr size_t kMostBytes = kMeasuringBytes;
+constexpr uint32_t kRunsAMultiprocessor = 3072;
+constexpr uint32_t kTrialPoints = 1 << 20;
 #else
 constexpr uint32_t kThreadsAMultiprocessor = 16;
 constexpr uint32_t kEach = 16;
 constexpr size_t kMostBytes = size_t{1} << 20;
+constexpr uint32_t kRunsAMultiprocessor = 2;
+constexpr uint32_t kTrialPoints = 32;
 #endif
 constexpr size_t kLinkBytes = size_t{16} << 20;
 
@@ -48,6 +52,27 @@ struct ReadScattered {
   }
 };
 
+// The laws of addition do the same work for any coordinates, so these need not be points.
+struct MakeUpCoordinates {
+  Fp* coordinates;
+
+  CUZK_HD void operator()(uint32_t i) const {
+    coordinates[i] = (beta() + Fp::from(i)).squared().squared();
+  }
+};
+
+// Makes every piece of a list a shared one. The entries of a piece name different points.
+struct MakeUpPieces {
+  Schedule schedule;
+  uint32_t points;
+  SharedPiece* pieces;
+
+  CUZK_HD void operator()(uint32_t i) const {
+    schedule.list.entries[i] = (i * 0x9e3779b1) & (points - 1);
+    if (i < schedule.shared_count) pieces[i] = {i, 0};
+  }
+};
+
 template <class Work>
 double rate_of(const Stream& stream, size_t amount, const Work& work) {
   Milliseconds best = Milliseconds::max();
@@ -61,12 +86,42 @@ double rate_of(const Stream& stream, size_t amount, const Work& work) {
   return static_cast<double>(amount) / std::max(best.count(), 1e-6) * 1000;
 }
 
+// Returns the rates in Montgomery form and as residues. The runs are about as long as those of a
+// large sum.
+template <class F>
+std::pair<double, double> rates_of_adding(const Stream& stream, Workspace workspace) {
+  constexpr uint32_t kPieceBits = 4;
+  constexpr uint32_t kParts = sizeof(F) / sizeof(Fp);
+  const uint32_t runs = stream.card().multiprocessors * kRunsAMultiprocessor / kParts;
+  const uint32_t points = kTrialPoints / kParts;
+  auto* coordinates = workspace.take<Fp>(2 * kTrialPoints);
+  auto* sums = workspace.take<Bucket<F>>(runs);
+  auto* pieces = workspace.take<SharedPiece>(runs);
+  const Schedule schedule{.list = {workspace.take<uint32_t>(runs << kPieceBits)},
+                          .shared = pieces,
+                          .piece_bits = kPieceBits,
+                          .shared_count = runs};
+  launch(stream, 2 * kTrialPoints, MakeUpCoordinates{coordinates});
+  launch(stream, runs << kPieceBits, MakeUpPieces{schedule, points, pieces});
+  const auto rate_in = [&](Arithmetic arithmetic) {
+    BucketAdder<F> adder({stream, stream}, workspace, {1, runs}, arithmetic);
+    return rate_of(stream, runs << kPieceBits, [&] {
+      adder.add_pieces(schedule, {reinterpret_cast<const StoredPoint<F>*>(coordinates)}, sums);
+    });
+  };
+  return {rate_in(Arithmetic::kMontgomery), rate_in(Arithmetic::kResidues)};
+}
+
 }  // namespace
 
 CardGauge::CardGauge() : pinned_(allocate_pinned(kLinkBytes)) {}
 
 CardProfile CardGauge::measure(const Stream& stream, Workspace workspace) const {
   CardProfile profile{.multiprocessors = stream.card().multiprocessors};
+  std::tie(profile.g1_additions, profile.g1_residue_additions) =
+      rates_of_adding<Fp>(stream, workspace);
+  std::tie(profile.g2_additions, profile.g2_residue_additions) =
+      rates_of_adding<Fp2>(stream, workspace);
   const size_t threads = size_t{profile.multiprocessors} * kThreadsAMultiprocessor;
   Fp* results = workspace.take<Fp>(threads);
   const size_t half = std::min(workspace.left(), kMostBytes) / 1024 * 512;

@@ -40,8 +40,7 @@ class Profiler {
     bool changes = !since_measured_;
     if (changes) best_ = measured;
     since_measured_.emplace();
-    for (const auto rate : {&CardProfile::products, &CardProfile::streamed_bytes,
-                            &CardProfile::scattered_bytes, &CardProfile::link_bytes}) {
+    for (const auto rate : kCardRates) {
       best_.*rate = std::max(best_.*rate, measured.*rate);
       changes = changes || best_.*rate > kClearlyFaster * profile_.*rate;
     }
