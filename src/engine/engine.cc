@@ -158,6 +158,7 @@ class Engine::Parts {
         if (refreshes) next_refresh = now + kLookPeriod;
         for (size_t index = 0; index < hub.devices.size(); ++index) watch_device(index, refreshes);
         board.expire();
+        keys.note_whether_disk_is_wanted();
       });
     }
   }

@@ -291,14 +291,18 @@ void KeyLoader::scan_folder() {
   }
 }
 
+void KeyLoader::note_whether_disk_is_wanted() {
+  const KeyStore& store = hub_.scheduler.keys();
+  disk_is_wanted_ = std::ranges::any_of(records_, [&](const auto& item) {
+    const CircuitId id = item.first;
+    return store.is_loading(id) || (class_of(id.kind).has_deadline && store.leases(id) > 0);
+  });
+}
+
+// Its thread has a low priority, so it must not take the Hub's lock, for which proofs wait.
 void KeyLoader::check_contents(const std::stop_token& stop) {
-  const auto a_key_is_loading = [this] {
-    return std::ranges::any_of(records_, [this](const auto& item) {
-      return hub_.scheduler.keys().is_loading(item.first);
-    });
-  };
   const auto before_reading = [&] {
-    while (hub_.peek(a_key_is_loading) && sleep_for(Milliseconds(100), stop)) {
+    while (disk_is_wanted_ && sleep_for(Milliseconds(100), stop)) {
     }
     throw_if_stopped(stop);
   };

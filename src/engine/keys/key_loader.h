@@ -29,8 +29,8 @@ class KeyLoader {
   void evict(CircuitId id, const std::stop_token& stop, Reply<std::optional<uint64_t>> reply);
   // Looks at the files of every key, reports new faults, and takes up prepared keys that have come.
   void scan_folder();
-  // Reads the keys that are due for a check of their contents, which can take minutes. It waits
-  // while any key is being loaded, to leave the disk to that. One thread at a time may call it.
+  // Reads the keys that are due for a check of their contents, which can take minutes. One thread
+  // at a time may call it.
   void check_contents(const std::stop_token& stop);
   // Answers all who wait with kStopping, and waits for the keys that are being opened.
   void close();
@@ -45,6 +45,9 @@ class KeyLoader {
   void perform(const action::KeyFailed& action);
   // Answers the preloads and evictions that are done. Returns whether there were any.
   bool answer_waiters();
+
+  // Checks of contents pause while a key is being loaded or a PoSt is being proved. Call it often.
+  void note_whether_disk_is_wanted();
 
   // Has an idle device give its memory back, except the room for a proof that has a deadline.
   void rest(size_t device);
@@ -104,6 +107,7 @@ class KeyLoader {
   Hub& hub_;
   KeyFolder& folder_;
   KeyChecker checker_{folder_, hub_.clock};
+  std::atomic<bool> disk_is_wanted_ = false;
   const std::stop_source closing_;
   std::map<CircuitId, Record> records_;
   std::set<CircuitId> awaited_;  // These circuits may have preloads or evictions waiting.
