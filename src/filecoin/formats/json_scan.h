@@ -18,13 +18,10 @@ namespace cuzk {
 template <class Scan>
 class JsonScan : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Scan> {
  public:
-  explicit JsonScan(std::string_view text) : stream_(text.data(), text.size()) {}
-
-  // It ends silently where the text stops being JSON.
+  // It ends silently where the text stops being JSON, or is nested more than kMaxJsonDepth deep.
   void run() {
-    constexpr unsigned kFlags =
-        rapidjson::kParseIterativeFlag | rapidjson::kParseNumbersAsStringsFlag;
-    rapidjson::Reader().Parse<kFlags>(stream_, static_cast<Scan&>(*this));
+    rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag>(stream_,
+                                                                     static_cast<Scan&>(*this));
   }
 
   bool StartObject() { return open(); }
@@ -38,7 +35,7 @@ class JsonScan : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Scan> {
 
  protected:
   // When an array or an object starts or ends, this is where its bracket is.
-  size_t offset() const { return stream_.Tell(); }
+  size_t offset() const { return stream_.Tell() - 1; }
   bool has_ended() const { return stream_.Tell() == stream_.size_; }
   // This many arrays and objects are open.
   size_t depth() const { return path_.size(); }
@@ -48,6 +45,9 @@ class JsonScan : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Scan> {
   }
 
  private:
+  friend Scan;
+  explicit JsonScan(std::string_view text) : stream_(text.data(), text.size()) {}
+
   bool open() {
     path_.emplace_back();
     return path_.size() <= kMaxJsonDepth;

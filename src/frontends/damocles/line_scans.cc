@@ -16,7 +16,7 @@ std::optional<Number> whole_number(const char* text, size_t length) {
 }
 
 struct IdScan : JsonScan<IdScan> {
-  using JsonScan::JsonScan;
+  explicit IdScan(std::string_view text) : JsonScan(text) {}
 
   bool RawNumber(const char* text, size_t length, bool /*copy*/) {
     if (!is_at({"id"})) return true;
@@ -29,7 +29,7 @@ struct IdScan : JsonScan<IdScan> {
 };
 
 struct ProofsScan : JsonScan<ProofsScan> {
-  using JsonScan::JsonScan;
+  explicit ProofsScan(std::string_view text) : JsonScan(text) {}
 
   bool is_inside() const { return first && !last; }
   [[noreturn]] void refuse_here() const {

@@ -9,7 +9,7 @@ namespace {
 constexpr std::string_view kNamespace = "Filecoin.";
 
 struct FirstParamScan : JsonScan<FirstParamScan> {
-  using JsonScan::JsonScan;
+  explicit FirstParamScan(std::string_view text) : JsonScan(text) {}
 
   bool EndObject(size_t members) {
     JsonScan::EndObject(members);
