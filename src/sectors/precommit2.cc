@@ -17,6 +17,7 @@ constexpr std::string_view kUnreliable =
 
 std::vector<File> open_layers(const PreCommit2Task& task) {
   std::vector<File> layers;
+  layers.reserve(task.sector.layers.size());
   for (const StoreRecord& layer : task.sector.layers) {
     layers.push_back(
         open_nodes(task.cache / store_file_name(layer.id), task.sector.layout.nodes()));
@@ -155,6 +156,7 @@ class PreCommit2 {
   void check_path(uint64_t leaf) const {
     const File& file = tree_c_[leaf / layout_.width(0)];
     std::vector<StoredNode> children;
+    children.reserve(layers_.size());
     for (const File& layer : layers_) children.push_back(load_node(layer, leaf));
     for (uint32_t row = 0; row <= layout_.height; ++row) {
       const uint64_t index = leaf % layout_.width(0) >> (3 * row);

@@ -170,6 +170,7 @@ void challenge_all(std::span<Candidate* const> replicas, const ReadLimits& limit
 void check_every_node(const Candidate& replica, LaneCrew& crew) {
   const SectorLayout layout = SectorLayout::of(*replica.size);
   std::vector<File> trees;
+  trees.reserve(layout.parts);
   for (size_t part = 0; part < layout.parts; ++part) {
     trees.push_back(File::open(layout.tree_file(replica.files.cache, kTreeR, part)));
   }

@@ -241,11 +241,16 @@ TEST_F(Storage, RepairChangesNothingIfTheReplicaOrAHashIsWrong) {
   const Stored sector = seal("s-t01000-1");
   flip_bit(sector.tree(), 5);
   auto before = files_below(folder_.path());
-  // The root stays right, since this node is altered after its parent was computed.
-  size_t piece = 0;
-  const TreeTools erring = tampering_tools([&](auto&, auto rows) { rows[0][0] ^= piece++ == 0; });
-  EXPECT_THAT([&] { repair_tree({sector}, erring); }, FailsWith(ErrorCode::kDevice, "differently"));
-  EXPECT_TRUE(files_below(folder_.path()) == before);
+  // Node 8 is the root. Node 0 is altered after its parent was computed, so the root stays right.
+  for (const size_t node : {0, 8}) {
+    size_t piece = 0;
+    const TreeTools erring = tampering_tools([&](auto&, auto rows) {
+      if (piece++ == 0) rows[node][0] ^= 1;
+    });
+    EXPECT_THAT([&] { repair_tree({sector}, erring); },
+                FailsWith(ErrorCode::kDevice, "differently"));
+    EXPECT_TRUE(files_below(folder_.path()) == before);
+  }
   flip_bit(sector.sealed, 1024);
   before = files_below(folder_.path());
   EXPECT_THAT([&] { repair_tree({sector}, cpu_tools()); },

@@ -70,6 +70,11 @@ uint32_t find_discarded_rows(const RepairTask& task, const SectorLayout& layout,
   return rows;
 }
 
+void require_same(bool is_same) {
+  require(is_same, ErrorCode::kDevice,
+          "tree R came out differently the second time; the card or the memory is unreliable");
+}
+
 // A right root does not show that each node came back from the card unharmed. So the rows are
 // hashed once more, from the lowest that the files will hold.
 void check_rebuilt_rows(LaneCrew& crew, const SectorLayout& layout, uint32_t first_row,
@@ -77,10 +82,6 @@ void check_rebuilt_rows(LaneCrew& crew, const SectorLayout& layout, uint32_t fir
   if (first_row == layout.height) return;
   const SectorLayout upper{layout.height - first_row, layout.parts};
   const uint64_t width = upper.width(0);
-  const auto require_same = [](bool is_same) {
-    require(is_same, ErrorCode::kDevice,
-            "tree R came out differently the second time; the card or the memory is unreliable");
-  };
   TreeBuilder tree(
       crew, upper, 1, 1, [&](size_t part, uint64_t position, std::span<const StoredNode> nodes) {
         require_same(std::equal(nodes.begin(), nodes.end(), &parts[part][width + position]));
@@ -115,14 +116,20 @@ std::vector<fs::path> repair_tree(const RepairTask& task, const TreeTools& tools
   std::vector<Buffer<StoredNode>> parts;
   while (parts.size() < layout.parts) parts.emplace_back(layout.file_nodes(first_row));
   LaneCrew crew(tools, layout, 1);
-  const StoredNode rebuilt =
-      build_replica_tree(crew, "Hashing " + replica.path().string(), replica, layout, first_row,
-                         [&](size_t part, uint64_t position, std::span<const StoredNode> nodes) {
-                           std::ranges::copy(nodes, &parts[part][position]);
-                         });
-  require(rebuilt == root, ErrorCode::kIo, replica.path().string(),
-          " does not hash to the root in ", (cache / kRootsFile).string(),
-          ". One of the two is damaged, and no tree file can mend that");
+  const auto rebuild = [&] {
+    return build_replica_tree(
+        crew, "Hashing " + replica.path().string(), replica, layout, first_row,
+        [&](size_t part, uint64_t position, std::span<const StoredNode> nodes) {
+          std::ranges::copy(nodes, &parts[part][position]);
+        });
+  };
+  if (const StoredNode rebuilt = rebuild(); rebuilt != root) {
+    // An operator may give the sector up for this, so one wrong hash must not be enough.
+    require_same(rebuild() == rebuilt);
+    fail(ErrorCode::kIo, replica.path().string(), " does not hash to the root in ",
+         (cache / kRootsFile).string(),
+         ". One of the two is damaged, and no tree file can mend that");
+  }
   check_rebuilt_rows(crew, layout, first_row, parts, root);
 
   std::vector<fs::path> written;

@@ -146,7 +146,7 @@ fn precommit_shaped<T: Shape>(options: &Options, config: &PoRepConfig) -> Result
     };
     let seconds = start.elapsed().as_secs_f64();
     fs::rename(&sector, official)?;
-    fs::rename(saved, &sector)?;
+    fs::rename(saved, sector)?;
     println!("{}", json!({ "comm_r": hex(&comm_r), "precommit2_seconds": seconds }));
     Ok(())
 }
