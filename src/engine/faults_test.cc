@@ -38,8 +38,8 @@ class Faults : public EngineTest {
 
 TEST_F(Faults, AWrongPartitionIsRedoneOnAnotherDevice) {
   TestEngine engine = make_engine(2);
-  engine.load_on(2, kWindow);
   for (int round = 0; round < 2; ++round) {
+    engine.load_on(2, kWindow);
     std::vector<size_t> devices;
     behaviour_.quotient_error = [&](size_t device) {
       devices.push_back(device);
@@ -53,14 +53,32 @@ TEST_F(Faults, AWrongPartitionIsRedoneOnAnotherDevice) {
 
 TEST_F(Faults, OneBadDeviceOfTwoCostsNoProofAndLeavesAlone) {
   TestEngine engine = make_engine(2);
-  engine.load_on(2, kWindow);
   std::barrier one_task_each(2);
-  behaviour_.on_device = [&](size_t) { one_task_each.arrive_and_wait(); };
+  behaviour_.on_task = [&](size_t) { one_task_each.arrive_and_wait(); };
   behaviour_.quotient_error = behaviour_.sums_error = [](size_t device) { return device; };
   for (int round = 0; round < Scheduler::kMostWrongResults; ++round) {
+    engine.load_on(2, kWindow);
     expect_proof_of(job_, engine.prove(job_));
   }
   EXPECT_THAT(lost(), ElementsAre(1));
+}
+
+TEST_F(Faults, AFlippedBitOnOneOfTwoCardsIsMendedBeforeItCostsTheCard) {
+  TestEngine engine = make_engine(2);
+  engine.load_on(2, kWindow);
+  std::atomic<bool> is_flipped = true;
+  behaviour_.on_file = [&](size_t device, const KeyFile&) {
+    is_flipped = is_flipped && device != 1;
+  };
+  std::barrier one_task_each(2);
+  behaviour_.on_task = [&](size_t) { one_task_each.arrive_and_wait(); };
+  behaviour_.sums_error = [&](size_t device) { return is_flipped ? device : 0; };
+  for (int round = 0; round < Scheduler::kMostWrongResults; ++round) {
+    engine.load_on(2, kWindow);
+    expect_proof_of(job_, engine.prove(job_));
+  }
+  EXPECT_THAT(told<PartitionRedone>(), testing::SizeIs(1));
+  EXPECT_THAT(lost(), IsEmpty());
 }
 
 TEST_F(Faults, AKeyFileThatIsWrittenToCountsAgainstNoDevice) {

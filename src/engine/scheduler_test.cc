@@ -486,6 +486,7 @@ class History {
         has_redone_ = true;
         proving_[id].steps_left = 1;
         add_task(id, below(2), device);
+        scheduler_->keys().renew(device, seen_.jobs.at(id).circuit);
         return scheduler_->count_wrong_result(device);
       }
       seen_.jobs.at(id).phase = Phase::kProved;

@@ -170,6 +170,8 @@ void JobRunner::handle_task_failure(JobData& job, TaskNumber number, size_t devi
 void JobRunner::conclude(JobData& job, const ProofRun::Ending& ending) {
   Scheduler& scheduler = hub_.scheduler;
   const JobId id = job.ticket.id;
+  // A flipped bit in a device's copy of the key would make it err again until it was retired.
+  for (const size_t device : ending.suspects) scheduler.keys().renew(device, job.statement->id);
   if (ending.error) {
     for (const size_t device : ending.suspects) scheduler.count_wrong_result(device);
     // That may have retired the last card, and then the job starts again on the CPU.

@@ -45,6 +45,12 @@ void KeyStore::discard(CircuitId id) {
   if (key.file == FileState::kOpen) key.file = FileState::kDiscarded;
 }
 
+void KeyStore::renew(size_t device, CircuitId id) {
+  Copy& copy = key_of(id).copies[device];
+  if (copy.state != CopyState::kReady || !is_usable(id) || ready_copies(id) < 2) return;
+  copy = {.state = CopyState::kUnwanted, .is_owed = true};
+}
+
 void KeyStore::opened(CircuitId id, uint64_t witness_bytes, bool has_fallback) {
   Key& key = keys_.at(id);
   key.file = FileState::kOpen;
