@@ -24,7 +24,7 @@ cuzk_layer(commands
           cuzk/doctor.cc cuzk/key_check.cc cuzk/key_commands.cc cuzk/key_fetch.cc cuzk/key_folder.cc
           cuzk/key_sources.cc cuzk/processor.cc cuzk/program.cc
           cuzk/check_report.cc cuzk/sector_commands.cc cuzk/sector_lists.cc
-  USES cuzk_build_description cuzk_daemon cuzk_damocles cuzk_cpu cuzk_cuda cuzk_trees)
+  USES cuzk_build_description cuzk_daemon cuzk_damocles cuzk_cpu cuzk_cuda cuzk_sectors)
 add_executable(cuzk cuzk/main.cc)
 target_link_libraries(cuzk PRIVATE cuzk_commands)
 

@@ -57,10 +57,12 @@ LaneCrew::LaneCrew(const TreeTools& tools, const SectorLayout& largest, uint32_t
   const size_t wanted = std::min(pool_.size(), kMostLanes);
   for (bool has_waited = false;; has_waited = true) {
     if (!hasher_) hasher_ = tools.make_hasher();
-    while (hasher_ && workers_.size() < wanted) {
-      std::unique_ptr<TreeHasher::Lane> lane = hasher_->open_lane(layers, lane_leaves_);
-      if (!lane) break;
-      workers_.push_back({std::move(lane), Buffer<StoredNode>(2 * lane_leaves_)});
+    // Most of a lane's start is the clearing of its pinned memory, which threads can share.
+    std::vector<std::unique_ptr<TreeHasher::Lane>> lanes(hasher_ ? wanted : 0);
+    pool_.for_each(lanes.size(),
+                   [&](size_t i) { lanes[i] = hasher_->open_lane(layers, lane_leaves_); });
+    for (std::unique_ptr<TreeHasher::Lane>& lane : lanes) {
+      if (lane) workers_.push_back({std::move(lane), Buffer<StoredNode>(2 * lane_leaves_)});
     }
     if (!workers_.empty()) break;
     if (!has_waited) note_("The card has no free memory. Waiting until it has.");
@@ -70,6 +72,10 @@ LaneCrew::LaneCrew(const TreeTools& tools, const SectorLayout& largest, uint32_t
     note_(concat("The card has room for only ", workers_.size(), " of ", wanted,
                  " lanes, so this will take longer."));
   }
+}
+
+LaneCrew::~LaneCrew() {
+  pool_.for_each(workers_.size(), [this](size_t i) { workers_[i].lane.reset(); });
 }
 
 size_t LaneCrew::piece_leaves(const SectorLayout& layout) const {

@@ -46,6 +46,7 @@ class LaneCrew {
   // Opens lanes for trees no larger than `largest`, whose leaves come from at most `layers` files.
   // It waits until the card has room for one lane, and takes as many more as there is room for.
   LaneCrew(const TreeTools& tools, const SectorLayout& largest, uint32_t layers);
+  ~LaneCrew();
 
   ThreadPool& pool() { return pool_; }
   // How many leaves a piece of this tree should have. It is a power of two.

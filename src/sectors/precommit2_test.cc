@@ -214,9 +214,9 @@ TEST_F(Sealing, AnyOneWrongHashIsFoundAndARepeatMendsIt) {
 TEST_F(Sealing, WaitsForRoomOnTheCardAndMakesDoWithOneLane) {
   struct CrowdedHasher : TreeHasher {
     std::unique_ptr<Lane> open_lane(uint32_t layers, size_t leaves) override {
-      return ++calls == 3 ? plain->open_lane(layers, leaves) : nullptr;
+      return ++calls == 7 ? plain->open_lane(layers, leaves) : nullptr;
     }
-    size_t calls = 0;
+    std::atomic<size_t> calls = 0;
     std::unique_ptr<TreeHasher> plain = make_cpu_tree_hasher();
   };
   label();

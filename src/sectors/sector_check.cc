@@ -1,5 +1,7 @@
 #include "sectors/sector_check.h"
 
+#include <future>
+
 #include "filecoin/challenges.h"
 #include "filecoin/cid.h"
 #include "sectors/node_io.h"
@@ -221,8 +223,13 @@ std::vector<CheckedReplica> check_sectors(const StorageListing& storage,
     if (listed != expected.comm_r.end()) comm_r = listed->second;
     std::ranges::move(survey_sector(stored, comm_r), std::back_inserter(replicas));
   }
+  // A card takes a while to start, and can do that during the challenges.
+  std::future<std::unique_ptr<TreeHasher>> hasher;
+  if (options.is_full) hasher = std::async(std::launch::async, tools.make_hasher);
   challenge_all(open_among(replicas), options.reading, tools);
-  if (options.is_full) check_all_nodes(open_among(replicas), tools);
+  TreeTools started = tools;
+  started.make_hasher = [&] { return hasher.valid() ? hasher.get() : tools.make_hasher(); };
+  if (options.is_full) check_all_nodes(open_among(replicas), started);
 
   std::vector<CheckedReplica> checked(replicas.begin(), replicas.end());
   for (const auto& [number, miner] : expected.absent) {

@@ -57,7 +57,7 @@ class TreeHasher {
   virtual ~TreeHasher() = default;
   // Opens a lane for pieces of at most so many layers and leaves. It must not outlive the hasher.
   // On a card it takes 32 (layers + 8/7) bytes a leaf, there and in pinned memory. It returns null
-  // if the card has no room for that now.
+  // if the card has no room for that now. Several threads may call it at once.
   virtual std::unique_ptr<Lane> open_lane(uint32_t layers, size_t leaves) = 0;
 };
 
