@@ -6,11 +6,6 @@
 namespace cuzk::lotus {
 namespace {
 
-// After this time the miner still has room to have the proof made elsewhere.
-Milliseconds time_to_retry_post(ProofKind kind) {
-  return std::chrono::seconds(kind == ProofKind::kWinning ? 20 : 300);
-}
-
 ReadLimits limits_for(ProofKind kind, Milliseconds read_timeout) {
   // A storage host shows no progress, so its silence alone does not mean that it is stuck.
   ReadLimits limits{.per_sector = read_timeout,
@@ -100,14 +95,14 @@ void PostRun::proved(JobResult result) {
   }
   log_at(LogLevel::kWarn, job_name_of(call_), " will be tried again: ", result.error->what());
   time_read_ = {};
-  retry_.set(std::min(settings_.timing.retry, time_to_retry_post(kind_) / 40));
+  retry_.set(std::min<Milliseconds>(settings_.timing.retry, class_of(kind_).retries_for / 40));
 }
 
 // The engine itself waits out a shortage, and reads a doubtful key afresh. If no device is left,
 // the miner had better use another worker at once.
 bool PostRun::is_worth_another_try(const Error& error) const {
   return error.code() == ErrorCode::kDevice &&
-         room_.loop.now() - *first_proved_at_ < time_to_retry_post(kind_) &&
+         room_.loop.now() - *first_proved_at_ < class_of(kind_).retries_for &&
          engine_.health().can_prove(call_.type.circuit);
 }
 
