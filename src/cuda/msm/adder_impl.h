@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/msm/adder.h"
+#include "cuda/msm/msm_plan.h"
 #include "cuda/msm/residues/add.h"
 #include "cuda/msm/residues/tables.h"
 
@@ -28,9 +29,8 @@ void BucketAdder<F>::add(const UnsortedList& list, KeyForm form, const ListPoint
   const size_t slot = lists_++ % ScheduleMaker::kSlots;
   if (list_ends_[slot]) list_ends_[slot]->wait();
   const std::optional<Event>& previous = list_ends_[1 - slot];
-  // A block of G2's additions takes half a multiprocessor, too much to give up for a slow sort.
-  const bool is_beside =
-      shares_card_ || (std::is_same_v<F, Fp> && previous && !previous->has_passed());
+  const bool is_beside = shares_card_ || (sorts_beside(std::is_same_v<F, Fp2>, arithmetic_) &&
+                                          previous && !previous->has_passed());
   const uint32_t phases = form == KeyForm::kTurned ? 3 : 1;
   const Schedule schedule =
       maker_.make(slot, list, phases, count, is_beside ? SortPace::kBeside : SortPace::kAlone);

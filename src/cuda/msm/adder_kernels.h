@@ -172,15 +172,11 @@ struct AddLeftRuns {
   }
 };
 
-// Only in G1 does a sort run beside the additions.
-template <class F>
-constexpr size_t kBytesForSort = std::is_same_v<F, Fp> ? kSortSharedBytes : 0;
-
 // Adds each run on one thread, in Montgomery form.
 template <class F>
 struct AddRuns {
   static constexpr uint32_t kBlocks = kBucketBlocks<F>;
-  static constexpr size_t kLeavesSharedBytes = kBytesForSort<F>;
+  static constexpr size_t kLeavesSharedBytes = std::is_same_v<F, Fp> ? kSortSharedBytes : 0;
 
   Runs<F> runs;
 

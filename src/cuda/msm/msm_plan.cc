@@ -109,8 +109,7 @@ double seconds_for(const MsmProblem& problem, const MsmPlan& plan, const CardPro
   const double sorting = work.streamed_bytes / card.streamed_bytes * 2 + lists * kListSeconds;
   const double moving =
       work.streamed_bytes / card.streamed_bytes + work.scattered_bytes / card.scattered_bytes;
-  // In G1 each sort but the first runs beside the additions of the list before it.
-  const double exposed = problem.in_g2 ? sorting : sorting / lists;
+  const double exposed = sorts_beside(problem.in_g2, plan.arithmetic) ? sorting / lists : sorting;
   return std::max({multiplying + exposed, moving, sorting}) + lists * 40e-6 + group.ending_seconds;
 }
 

@@ -36,6 +36,12 @@ struct MsmPlan {
   friend bool operator==(const MsmPlan&, const MsmPlan&) = default;
 };
 
+// Whether a list is sorted while the one before it is added. In Montgomery form, a block of G2's
+// additions takes half a multiprocessor, which is too much to give up for a slow sort.
+constexpr bool sorts_beside(bool in_g2, Arithmetic arithmetic) {
+  return !in_g2 || arithmetic == Arithmetic::kResidues;
+}
+
 // What a plan asks of a card.
 struct MsmWork {
   double additions = 0;        // Of a key's point to a bucket.

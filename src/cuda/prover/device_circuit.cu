@@ -34,6 +34,19 @@ struct WriteValue {
   }
 };
 
+// Nearly all rows of a sealing circuit have small values, which need no multiplier. For zero, the
+// other factor is not even read.
+CUZK_HD Fr times_row_value(const Fr* other, const Fr& value) {
+  if (value.is_zero()) return {};
+  const Fr x = *other;
+  const Fr two = Fr::one() + Fr::one();
+  if (value == Fr::one()) return x;
+  if (value == two) return x + x;
+  if (value == -Fr::one()) return -x;
+  if (value == -two) return -(x + x);
+  return x * value;
+}
+
 struct Cross {
   RowEvaluator evaluate;
   Fr* x;
@@ -42,7 +55,7 @@ struct Cross {
   CUZK_HD void operator()(const RowPiece& piece, const TemplateRow& row, uint32_t at) const {
     const Fr a = evaluate(piece, row, RowValue::kShiftedA);
     const Fr b = evaluate(piece, row, RowValue::kShiftedB);
-    x[at] = x[at] * b + y[at] * a;
+    x[at] = times_row_value(x + at, b) + times_row_value(y + at, a);
   }
 };
 
@@ -54,7 +67,7 @@ struct Scale {
   CUZK_HD void operator()(const RowPiece& piece, const TemplateRow& row, uint32_t at) const {
     const Fr factor = evaluate(piece, row, what);
     if (factor == Fr::one()) return;
-    x[at] = factor.is_zero() ? Fr{} : x[at] * factor;
+    x[at] = times_row_value(x + at, factor);
   }
 };
 

@@ -1,9 +1,9 @@
 // Adds runs of points as residues. It takes the place of the plain kernel for the same runs, and
 // reads and leaves points and buckets in the same forms.
 //
-// A warp has two batches, of 16 runs each in G1 and 8 in G2. One lane prepares each run and judges
-// its result, and a quad adds it. All runs take as many steps as the longest, and each sum is set
-// aside when its own run ends.
+// A warp has 16 runs in G1 and 8 in G2. One lane prepares each run and judges its result, and a
+// quad adds it. All runs take as many steps as the longest, and each sum is set aside when its own
+// run ends.
 #pragma once
 
 #include "cuda/msm/residues/add.h"
@@ -16,24 +16,22 @@ struct AddAsResidues {
   using Law = ResidueLaw<F>;
   static constexpr uint32_t kParts = sizeof(F) / sizeof(Fp);
   static constexpr uint32_t kCoordinates = sizeof(Bucket<F>) / sizeof(F);
-  static constexpr uint32_t kRuns = 16 / kParts;  // In one batch.
-  static constexpr uint32_t kBatches = kRunsAWarp<F> / kRuns;
+  static constexpr uint32_t kRuns = kRunsAWarp<F>;
 
   // Number r of quad g is row 8 r + g, which is part row / kRuns of run row % kRuns. A slot holds
   // in turn an element of Fp, the N residues of its four lanes, its quarters, and an element again.
   using Slot = std::array<Chunk, 4>;
-  struct Batch {
+  struct Shared {
     std::array<std::array<Slot, 16>, kCoordinates> slots;
     std::array<Run, kRuns> runs;
   };
-  using Shared = std::array<Batch, kBatches>;
 
   // With all 255 registers the compiler can interleave several reductions, which gains more than a
   // third more warps would.
   static constexpr uint32_t kWarps = 1;
   static constexpr uint32_t kBlocks = 8;
   static constexpr size_t kLeavesSharedBytes =
-      kBytesForSort<F> + kBlocks * (kWarps * sizeof(Shared) + 1024);
+      kSortSharedBytes + kBlocks * (kWarps * sizeof(Shared) + 1024);
 
   Runs<F> runs;
   uint32_t count;
@@ -44,33 +42,26 @@ struct AddAsResidues {
     PerLane<Start> starts;
     PerLane<Bucket<F>*> homes;
     each_lane([&](uint32_t lane) {
-      const uint32_t run = warp * kRunsAWarp<F> + lane;
+      const uint32_t run = warp * kRuns + lane;
       starts[lane] = Start::kIdle;
-      if (lane >= kRunsAWarp<F>) return;
-      shared[lane / kRuns].runs[lane % kRuns] = {0, 0};
+      if (lane >= kRuns) return;
+      shared.runs[lane] = {0, 0};
       if (run >= count) return;
       runs.begin(run);
       const RunTask<F> task = runs.task(run);
       homes[lane] = task.home;
-      starts[lane] = prepare(task, lane % kRuns, shared[lane / kRuns]);
+      starts[lane] = prepare(task, lane, shared);
     });
     sync_lanes();
     const uint32_t busy = lanes_where([&](uint32_t lane) { return starts[lane] != Start::kIdle; });
     const uint32_t turned =
         lanes_where([&](uint32_t lane) { return starts[lane] == Start::kTurned; });
-    uint32_t suspects = 0;
-    if (busy != 0) {
-      const ResidueField field(*tables);
-      CUZK_NO_UNROLL
-      for (uint32_t i = 0; i < kBatches && busy >> i * kRuns != 0; ++i) {
-        suspects |= add(field, turned >> i * kRuns, shared[i]) << i * kRuns;
-      }
-      finish_elements(shared);
-    }
-    const uint32_t failed = (suspects & busy) | lanes_where([&](uint32_t lane) {
-                              return ((busy & ~suspects) >> lane & 1) != 0 &&
-                                     !store(homes[lane], lane % kRuns, shared[lane / kRuns]);
-                            });
+    const uint32_t suspects = busy == 0 ? 0 : add(turned, shared);
+    const uint32_t failed = lanes_where([&](uint32_t lane) {
+      if (starts[lane] == Start::kIdle) return false;
+      const bool is_suspect = kParts == 2 && (suspects >> 4 * lane & 15) != 0;
+      return is_suspect || !store(homes[lane], lane, shared);
+    });
     each_lane([&](uint32_t lane) {
       if (lane == 0) left[warp] = failed;
     });
@@ -80,8 +71,8 @@ struct AddAsResidues {
   enum class Start : uint8_t { kIdle, kAsItIs, kTurned };
   using Elements = std::array<Fp, kCoordinates * kParts>;
 
-  CUZK_HD static Slot& slot_of(Batch& batch, uint32_t run, uint32_t element) {
-    return batch.slots[element / kParts][element % kParts * kRuns + run];
+  CUZK_HD static Slot& slot_of(Shared& shared, uint32_t run, uint32_t element) {
+    return shared.slots[element / kParts][element % kParts * kRuns + run];
   }
   CUZK_HD static void put(Slot& slot, const Fp& value) {
     slot[0] = {words::part<0, 4>(value.montgomery)};
@@ -94,7 +85,7 @@ struct AddAsResidues {
   }
 
   // Puts the sum so far into the run's slots. An empty bucket starts from the run's first point.
-  CUZK_HD static Start prepare(const RunTask<F>& task, uint32_t lane, Batch& batch) {
+  CUZK_HD static Start prepare(const RunTask<F>& task, uint32_t lane, Shared& shared) {
     Bucket<F> start = *task.home;
     Run run = task.points.run;
     const bool turns = task.turns && !start.is_identity();
@@ -103,18 +94,18 @@ struct AddAsResidues {
       start = Bucket<F>::from(task.points[0]);
       run = run.without_first();
     }
-    batch.runs[lane] = run;
+    shared.runs[lane] = run;
     const auto elements = __builtin_bit_cast(Elements, start);
     CUZK_UNROLL
-    for (uint32_t i = 0; i < elements.size(); ++i) put(slot_of(batch, lane, i), elements[i]);
+    for (uint32_t i = 0; i < elements.size(); ++i) put(slot_of(shared, lane, i), elements[i]);
     return turns ? Start::kTurned : Start::kAsItIs;
   }
 
   // Returns false, and stores nothing, if an addition failed.
-  CUZK_HD static bool store(Bucket<F>* home, uint32_t lane, Batch& batch) {
+  CUZK_HD static bool store(Bucket<F>* home, uint32_t lane, Shared& shared) {
     Elements elements;
     CUZK_UNROLL
-    for (uint32_t i = 0; i < elements.size(); ++i) elements[i] = get(slot_of(batch, lane, i));
+    for (uint32_t i = 0; i < elements.size(); ++i) elements[i] = get(slot_of(shared, lane, i));
     const auto sum = __builtin_bit_cast(Bucket<F>, elements);
     if (may_have_failed(sum)) return false;
     *home = sum;
@@ -128,8 +119,8 @@ struct AddAsResidues {
     bool is_negated;
   };
 
-  CUZK_HD static const Run& run_at(const Batch& batch, uint32_t lane, uint32_t row) {
-    return batch.runs[(8 * row + lane / 4) % kRuns];
+  CUZK_HD static const Run& run_at(const Shared& shared, uint32_t lane, uint32_t row) {
+    return shared.runs[(8 * row + lane / 4) % kRuns];
   }
   // A lane's three words lie apart. Were two of them loaded or stored by one instruction, they
   // would have to be neighbouring registers, which a matrix product does not allow.
@@ -149,7 +140,7 @@ struct AddAsResidues {
 
   // Reads point `step`, whose entry has been read, and the next entry. A run that has ended reads
   // its last point again, and one without points the list's first.
-  CUZK_HD void read_ahead(Ahead& ahead, uint32_t lane, uint32_t step, const Batch& batch) const {
+  CUZK_HD void read_ahead(Ahead& ahead, uint32_t lane, uint32_t step, const Shared& shared) const {
     CUZK_UNROLL
     for (uint32_t row = 0; row < 2; ++row) {
       const uint32_t entry = ahead.entries[row / kParts];
@@ -159,34 +150,38 @@ struct AddAsResidues {
       ahead.coordinates[0][row] = words_of(point[first], lane);
       ahead.coordinates[1][row] = words_of(point[first ^ kParts], lane);
     }
-    read_entries(ahead, lane, step + 1, batch);
+    read_entries(ahead, lane, step + 1, shared);
   }
-  CUZK_HD void read_entries(Ahead& ahead, uint32_t lane, uint32_t step, const Batch& batch) const {
+  CUZK_HD void read_entries(Ahead& ahead, uint32_t lane, uint32_t step,
+                            const Shared& shared) const {
     CUZK_UNROLL
     for (uint32_t row = 0; row < ahead.entries.size(); ++row) {
-      const Run run = run_at(batch, lane, row);
+      const Run run = run_at(shared, lane, row);
       ahead.entries[row] =
           runs.schedule.list.entries[run.count == 0 ? 0 : run[std::min(step, run.count - 1)]];
     }
   }
 
   // Replaces the sums in the slots by those with their runs added. Bit i of `turned` says whether
-  // run i's is first multiplied by lambda. Returns the runs that may have met G2's identity, which
+  // run i's is first multiplied by lambda. Returns the lanes that may have met G2's identity, which
   // its law does not notice.
-  CUZK_HD uint32_t add(const ResidueField& field, uint32_t turned, Batch& batch) const {
+  CUZK_HD uint32_t add(uint32_t turned, Shared& shared) const {
     PerLane<Ahead> ahead{};
+    PerLane<uint32_t> lengths;
+    each_lane([&](uint32_t lane) { lengths[lane] = shared.runs[lane % kRuns].count; });
     // If no run has a point, the list may be empty.
-    if (lanes_where([&](uint32_t lane) { return batch.runs[lane % kRuns].count > 0; }) != 0) {
+    if (lanes_where([&](uint32_t lane) { return lengths[lane] > 0; }) != 0) {
       each_lane([&](uint32_t lane) {
-        read_entries(ahead[lane], lane, 0, batch);
-        read_ahead(ahead[lane], lane, 0, batch);
+        read_entries(ahead[lane], lane, 0, shared);
+        read_ahead(ahead[lane], lane, 0, shared);
       });
     }
+    const ResidueField field(*tables);
     ResidueField::Conversion conversion = field.conversion();
-    typename Law::Sum sum = take_sums(field, conversion, turned, batch);
+    typename Law::Sum sum = take_sums(field, conversion, turned, shared);
     PerLane<bool> is_suspect{};
     CUZK_NO_UNROLL
-    for (uint32_t step = 0; set_aside_ended(sum, step, batch); ++step) {
+    for (uint32_t step = 0; goes_on(sum, lengths, step, shared); ++step) {
       std::array<PerLane<ThreeWords>, 2> point;
       PerLane<bool> is_negated;
       each_lane([&](uint32_t lane) {
@@ -194,29 +189,28 @@ struct AddAsResidues {
         point[0][lane] = ahead[lane].coordinates[0];
         is_negated[lane] = ahead[lane].is_negated;
         if (kParts == 2 && (y[0][0] | y[0][1] | y[1][0]) == 0 &&
-            step < run_at(batch, lane, 0).count) {
+            step < run_at(shared, lane, 0).count) {
           is_suspect[lane] = true;
         }
       });
       const Residues first = field.from_integers(conversion, point[0]);
       const Residues second = field.from_integers(conversion, point[1]);
-      each_lane([&](uint32_t lane) { read_ahead(ahead[lane], lane, step + 1, batch); });
+      each_lane([&](uint32_t lane) { read_ahead(ahead[lane], lane, step + 1, shared); });
       Law::add(field, sum, first, second, is_negated);
       // There are too few registers to keep it, and read any later it would be waited for.
       conversion = field.conversion();
     }
-    return_sums(field, batch);
-    const uint32_t lanes = lanes_where([&](uint32_t lane) { return is_suspect[lane]; });
-    return lanes_where([&](uint32_t run) { return run < 8 && (lanes >> 4 * run & 15) != 0; });
+    return_sums(field, shared);
+    return lanes_where([&](uint32_t lane) { return is_suspect[lane]; });
   }
 
   CUZK_HD static typename Law::Sum take_sums(const ResidueField& field,
                                              const ResidueField::Conversion& conversion,
-                                             uint32_t turned, Batch& batch) {
+                                             uint32_t turned, Shared& shared) {
     typename Law::Sum sum;
     CUZK_UNROLL
     for (uint32_t c = 0; c < kCoordinates; ++c) {
-      sum[c] = field.from_integers(conversion, words_of(batch.slots[c]));
+      sum[c] = field.from_integers(conversion, words_of(shared.slots[c]));
       if (!Law::has_factor(c)) continue;
       sum[c] = field.product(sum[c], field.constant([&](uint32_t lane, uint32_t row) {
         return Law::factor(c, (turned >> (8 * row + lane / 4) % kRuns & 1) != 0);
@@ -226,45 +220,41 @@ struct AddAsResidues {
     return sum;
   }
 
-  // Returns whether any run has a point at `step`.
-  CUZK_HD static bool set_aside_ended(const typename Law::Sum& sum, uint32_t step, Batch& batch) {
-    return lanes_where([&](uint32_t lane) {
-             bool goes_on = false;
-             CUZK_UNROLL
-             for (uint32_t row = 0; row < 2; ++row) {
-               const uint32_t length = run_at(batch, lane, row).count;
-               goes_on |= step < length;
-               if (step != length) continue;
-               CUZK_UNROLL
-               for (uint32_t i = 0; i < 3 * kCoordinates; ++i) {
-                 batch.slots[i / 3][8 * row + lane / 4][i % 3].words[lane % 4] =
-                     sum[i / 3][lane][row][3 + i % 3];
-               }
-             }
-             return goes_on;
-           }) != 0;
+  // Sets aside the sums of the runs that have `step` points, and returns whether any has more.
+  CUZK_HD static bool goes_on(const typename Law::Sum& sum, const PerLane<uint32_t>& lengths,
+                              uint32_t step, Shared& shared) {
+    if (lanes_where([&](uint32_t lane) { return lengths[lane] == step; }) == 0) return true;
+    each_lane([&](uint32_t lane) {
+      CUZK_UNROLL
+      for (uint32_t row = 0; row < 2; ++row) {
+        if (run_at(shared, lane, row).count != step) continue;
+        CUZK_UNROLL
+        for (uint32_t i = 0; i < 3 * kCoordinates; ++i) {
+          shared.slots[i / 3][8 * row + lane / 4][i % 3].words[lane % 4] =
+              sum[i / 3][lane][row][3 + i % 3];
+        }
+      }
+    });
+    return lanes_where([&](uint32_t lane) { return lengths[lane] > step; }) != 0;
   }
 
-  CUZK_HD void return_sums(const ResidueField& field, Batch& batch) const {
+  CUZK_HD void return_sums(const ResidueField& field, Shared& shared) const {
     sync_lanes();
     CUZK_NO_UNROLL
     for (uint32_t c = 0; c < kCoordinates; ++c) {
-      const auto quarters = field.to_quarters(words_of(batch.slots[c]),
+      const auto quarters = field.to_quarters(words_of(shared.slots[c]),
                                               tables->to_integer[Law::is_scaled(c) ? 1 : 0]);
       sync_lanes();
       each_lane([&](uint32_t lane) {
-        batch.slots[c][lane / 4][lane % 4] = quarters[lane][0];
-        batch.slots[c][8 + lane / 4][lane % 4] = quarters[lane][1];
+        shared.slots[c][lane / 4][lane % 4] = quarters[lane][0];
+        shared.slots[c][8 + lane / 4][lane % 4] = quarters[lane][1];
       });
     }
-  }
-
-  CUZK_HD static void finish_elements(Shared& shared) {
     sync_lanes();
     each_lane([&](uint32_t lane) {
       CUZK_NO_UNROLL
-      for (uint32_t i = lane; i < 16 * kCoordinates * kBatches; i += kLanes) {
-        Slot& slot = shared[i / 16 % kBatches].slots[i / 16 / kBatches][i % 16];
+      for (uint32_t i = lane; i < 16 * kCoordinates; i += kLanes) {
+        Slot& slot = shared.slots[i / 16][i % 16];
         put(slot, ResidueField::from_quarters(Slot{slot}));
       }
     });
