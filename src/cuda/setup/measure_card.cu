@@ -91,7 +91,7 @@ double rate_of(const Stream& stream, size_t amount, const Work& work) {
 template <class F>
 std::pair<double, double> rates_of_adding(const Stream& stream, Workspace workspace) {
   constexpr uint32_t kPieceBits = 4;
-  constexpr uint32_t kParts = sizeof(F) / sizeof(Fp);
+  constexpr uint32_t kParts = std::is_same_v<F, Fp> ? 1 : 2;
   const uint32_t runs = stream.card().multiprocessors * kRunsAMultiprocessor / kParts;
   const uint32_t points = kTrialPoints / kParts;
   auto* coordinates = workspace.take<Fp>(2 * kTrialPoints);

@@ -7,7 +7,7 @@
 namespace cuzk::gpu {
 
 template <class F>
-constexpr uint32_t kRunsAWarp = 16 * sizeof(Fp) / sizeof(F);
+constexpr uint32_t kRunsAWarp = std::is_same_v<F, Fp> ? 16 : 8;
 
 // `tables` is a copy of ResidueTables::get() on the card. Each warp writes a word to `left`, with a
 // bit set for each of its runs in which an addition failed. Their buckets are left as they were.

@@ -14,8 +14,8 @@ namespace cuzk::gpu {
 template <class F>
 struct AddAsResidues {
   using Law = ResidueLaw<F>;
-  static constexpr uint32_t kParts = sizeof(F) / sizeof(Fp);
-  static constexpr uint32_t kCoordinates = sizeof(Bucket<F>) / sizeof(F);
+  static constexpr uint32_t kParts = 16 / kRunsAWarp<F>;
+  static constexpr uint32_t kCoordinates = std::tuple_size_v<typename Law::Sum>;
   static constexpr uint32_t kRuns = kRunsAWarp<F>;
 
   // Number r of quad g is row 8 r + g, which is part row / kRuns of run row % kRuns. A slot holds
