@@ -36,6 +36,17 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: A key in the folder cannot be used, so its jobs fail. /status says why.
+      - alert: CuzkKeyGone
+        expr: cuzk_key_gone == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A key that has been in use is no longer in the folder. `cuzk keys fetch` gets it again.
+      - alert: CuzkReloadFailed
+        expr: cuzk_reload_failed == 1
+        labels: {severity: warning}
+        annotations:
+          summary: The settings could not be reloaded, so a restart may fail too. The status page says why.
       - alert: CuzkKeyDownloadStalled
         expr: cuzk_key_download_stalled == 1
         labels: {severity: warning}

@@ -1,8 +1,10 @@
 cuzk_layer(base SOURCES bitmap.cc buffer.cc bytes.cc file.cc hash.cc host_memory.cc input_file.cc
-           line_queue.cc log.cc output_file.cc quantity.cc state_folder.cc thread_pool.cc timer.cc
+           line_queue.cc log.cc output_file.cc quantity.cc readable.cc
+           state_folder.cc thread_pool.cc timer.cc
            USES OpenSSL::Crypto Threads::Threads)
 # spdlog is header-only unless told otherwise, and this makes its fmt so too.
 target_compile_definitions(cuzk_base PRIVATE FMT_HEADER_ONLY)
 # Optimising spdlog would double the time to compile it, and gain nothing.
 set_source_files_properties(log.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
-cuzk_test(base SOURCES base_test.cc line_queue_test.cc output_file_test.cc USES cuzk_base)
+cuzk_test(base SOURCES base_test.cc line_queue_test.cc output_file_test.cc readable_test.cc
+          USES cuzk_base)

@@ -7,7 +7,8 @@ namespace {
 
 bool write_request(const Request& request, const std::string& request_id, int descriptor) {
   v1::SubmitProofRequest message = to_message(request);
-  message.set_request_id(printable(request_id));
+  message.set_request_id(request_id);
+  message.set_is_repeat(true);
   return message.SerializeToFileDescriptor(descriptor);
 }
 
@@ -37,7 +38,7 @@ std::optional<StateFolder> start_remembering(const Config& config, DaemonState& 
     if (config.lotus) throw;
     log_at(config.state_dir.empty() ? LogLevel::kInfo : LogLevel::kWarn,
            "no history is kept: ", error.what());
-    state.history.keep_nothing(error.what());
+    if (!config.state_dir.empty()) state.history.keep_nothing(error.what());
     return std::nullopt;
   }
 }

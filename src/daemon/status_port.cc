@@ -24,7 +24,8 @@ HttpReply reply_of_history(Outcome<std::string> json) {
 // `target` is a path, which a query may follow.
 void look_up(DaemonState& state, std::string_view target, const Answer& answer) {
   const std::string_view path = target.substr(0, target.find('?'));
-  if (path.starts_with("/status")) return answer({200, "application/json", status_json(state)});
+  if (path.starts_with("/status"))
+    return answer({200, "application/json", status_json(state.snapshot())});
   if (path == "/metrics") return answer({200, "text/plain; version=0.0.4", state.metrics_text()});
   if (path != "/history") {
     return answer({404, "text/plain", "try /, /status, /history, /metrics or /healthz\n"});

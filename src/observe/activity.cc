@@ -1,7 +1,7 @@
 #include "observe/activity.h"
 
-#include "base/log.h"
-#include "observe/history/history.h"
+#include "base/readable.h"
+#include "filecoin/faulty_sectors.h"
 
 namespace cuzk {
 namespace {
@@ -15,8 +15,56 @@ constexpr size_t kMostTasks = 2000;
 constexpr size_t kMostFailures = 20;
 constexpr size_t kLatestProofs = 30;
 constexpr size_t kMostProofs = 130;
-constexpr size_t kLongestName = 256;
-constexpr size_t kLongestMessage = 1000;
+
+JobSummary summary_of(const JobRecord& record) {
+  const bool goes_by_number = record.request_id.empty() && record.number != 0;
+  return {.id = record.id,
+          .number = record.number,
+          .name = goes_by_number ? std::to_string(record.number) : readable(record.request_id),
+          .method = readable(record.method),
+          .kind = record.kind,
+          .outcome = record.outcome,
+          .message = readable(record.error),
+          .is_repeat = record.is_repeat,
+          .miner = record.miner,
+          .sector = record.sector,
+          .faulty_count = record.faults.size()};
+}
+
+// Adds an ended job or a call to the list that its outcome belongs in, if there is one.
+void add_ended(ActivityView& view, const JobRecord& record, Milliseconds at) {
+  JobSummary summary = summary_of(record);
+  if (record.outcome == outcomes::kCompleted && record.circuit) {
+    const auto time = [&](const char* name) {
+      return Milliseconds(record.times_ms.contains(name) ? record.times_ms.at(name) : 0);
+    };
+    const Milliseconds waited = std::max(time("total") - time("work"), {});
+    view.proofs[*record.circuit].add(
+        {record.id, record.number, summary.name, at, time("total"), waited});
+  } else if (record.is_failure() || !record.method.empty()) {
+    std::deque<ActivityView::Loss>& list = record.is_failure() ? view.failures : view.lost_calls;
+    list.push_front({std::move(summary), at});
+    if (list.size() > kMostFailures) list.pop_back();
+  }
+}
+
+JobRecord record_of_call(ActivityView::LostCall call) {
+  const char* outcome = !call.skipped.empty() ? outcomes::kSkipped
+                        : call.is_abandoned   ? outcomes::kAbandoned
+                                              : outcomes::kRefused;
+  if (!call.skipped.empty() && call.message.empty())
+    call.message = FaultySectors(call.skipped).what();
+  return tidied({.id = next_record_id(),
+                 .ended = unix_time(),
+                 .method = std::move(call.method),
+                 .request_id = std::move(call.name),
+                 .miner = call.miner,
+                 .sectors = std::move(call.sectors),
+                 .faults = std::move(call.skipped),
+                 .kind = call.kind,
+                 .outcome = outcome,
+                 .error = std::move(call.message)});
+}
 
 }  // namespace
 
@@ -30,40 +78,42 @@ void ActivityView::Proofs::add(Proof proof) {
 }
 
 void Activity::record_lost_call(ActivityView::LostCall call) {
-  call.name = printable(call.name.substr(0, kLongestName));
-  call.message = printable(call.message.substr(0, kLongestMessage));
-  const std::lock_guard lock(mutex_);
-  ++(call.is_abandoned ? view_.abandoned_calls : view_.refused_calls);
-  call.number = view_.abandoned_calls + view_.refused_calls;
-  call.at = clock_.elapsed();
-  view_.lost_calls.push_front(std::move(call));
-  if (view_.lost_calls.size() > kMostFailures) view_.lost_calls.pop_back();
+  JobRecord record = record_of_call(std::move(call));
+  {
+    const std::lock_guard lock(mutex_);
+    if (record.outcome == outcomes::kRefused) ++view_.refused_calls;
+    if (record.outcome == outcomes::kAbandoned) ++view_.abandoned_calls;
+    add_ended(view_, record, clock_.elapsed());
+  }
+  keep_(std::move(record));
 }
 
-void Activity::record(const Event& event) {
+void Activity::record(const Event& event, const std::optional<JobRecord>& record) {
   const std::lock_guard lock(mutex_);
   advance();
+  if (const auto* finished = std::get_if<JobFinished>(&event))
+    return finish(finished->result, record.value());
+  if (record) view_.jobs[record->number] = {.summary = summary_of(*record), .start = view_.now};
   std::visit([this](const auto& alternative) { note(alternative); }, event);
 }
 
-void Activity::recall(const std::vector<JobRecord>& proofs) {
+void Activity::recall(const std::vector<JobRecord>& records) {
   const double started = unix_time() - clock_.elapsed().count() / 1000;
-  std::map<CircuitId, ActivityView::Proofs> all;
-  for (const JobRecord& proof : proofs) {
-    const auto time = [&](const char* name) {
-      return Milliseconds(proof.times_ms.contains(name) ? proof.times_ms.at(name) : 0);
-    };
-    const std::string name =
-        proof.request_id.empty() ? std::to_string(proof.number) : printable(proof.request_id);
-    const Milliseconds at(1000 * std::min(proof.ended - started, 0.0));
-    all[proof.circuit.value()].add(
-        {proof.number, name, at, time("total"), std::max(time("total") - time("work"), {})});
+  ActivityView earlier;
+  for (const JobRecord& record : records) {
+    add_ended(earlier, record,
+              Milliseconds(1000 * std::clamp(record.ended - started, -started, 0.0)));
   }
   const std::lock_guard lock(mutex_);
   for (const auto& [circuit, own] : view_.proofs) {
-    for (const ActivityView::Proof& proof : own.kept) all[circuit].add(proof);
+    for (const ActivityView::Proof& proof : own.kept) earlier.proofs[circuit].add(proof);
   }
-  view_.proofs = std::move(all);
+  view_.proofs = std::move(earlier.proofs);
+  for (const auto list : {&ActivityView::failures, &ActivityView::lost_calls}) {
+    for (const ActivityView::Loss& loss : earlier.*list) {
+      if ((view_.*list).size() < kMostFailures) (view_.*list).push_back(loss);
+    }
+  }
 }
 
 ActivityView Activity::view() {
@@ -93,14 +143,6 @@ ActivityView::Job* Activity::unfinished(JobId id) {
   return found == view_.jobs.end() || found->second.end ? nullptr : &found->second;
 }
 
-void Activity::note(const JobAccepted& event) {
-  const std::string_view name = event.origin.name;
-  view_.jobs[event.id] = {
-      .name = name.empty() ? std::to_string(event.id) : printable(name.substr(0, kLongestName)),
-      .kind = event.kind,
-      .start = view_.now};
-}
-
 void Activity::note(const JobRead& event) {
   ActivityView::Job& job = view_.jobs.at(event.id);
   job.circuit = event.circuit;
@@ -109,47 +151,50 @@ void Activity::note(const JobRead& event) {
 
 void Activity::note(const StageStarted& event) {
   ActivityView::Job* job = unfinished(event.id);
-  if (job == nullptr) return;
+  if (job == nullptr || event.stage == JobStage::kKey) return;
+  job->steps.emplace(event.stage, event.partition, event.device);
   if (event.partition) {
-    job->outcome = "running";
     job->partitions.at(*event.partition).state =
         event.device ? State::kOnDevice : State::kSynthesizing;
   }
   if (event.device) {
-    view_.tasks.push_back(
-        {event.id, job->name, job->kind, *event.device, event.partition, view_.now});
+    view_.tasks.push_back({event.id, job->summary.name, job->summary.kind.value(), *event.device,
+                           event.partition, view_.now});
   }
 }
 
 void Activity::note(const StageFinished& event) {
   ActivityView::Job* job = unfinished(event.id);
   if (job == nullptr) return;
+  if (event.stage == JobStage::kKey) job->has_started = true;
   if (event.partition) {
     ActivityView::Partition& partition = job->partitions.at(*event.partition);
     partition.state = event.device ? State::kDone : State::kSynthesized;
     (event.device ? partition.device_time : partition.witness_time) = event.time;
   }
-  end_task(event);
+  end_step(*job, event);
 }
 
 void Activity::note(const TaskReturned& event) {
   ActivityView::Job* job = unfinished(event.id);
   if (job == nullptr) return;
   if (event.partition) job->partitions.at(*event.partition).state = State::kSynthesized;
-  end_task(event);
+  end_step(*job, event);
 }
 
-void Activity::end_task(const StageOfJob& stage) {
+void Activity::end_step(ActivityView::Job& job, const StageOfJob& stage) {
+  job.steps.erase({stage.stage, stage.partition, stage.device});
   for (auto task = view_.tasks.rbegin(); stage.device && task != view_.tasks.rend(); ++task) {
-    if (task->job != stage.id || task->device != stage.device) continue;
-    task->end = view_.now;
+    if (task->job != stage.id || task->device != stage.device || task->partition != stage.partition)
+      continue;
+    task->end = task->end.value_or(view_.now);
     return;
   }
 }
 
-void Activity::note(const JobFinished& event) {
-  const JobResult& result = event.result;
+void Activity::finish(const JobResult& result, const JobRecord& record) {
   ActivityView::Job& job = view_.jobs.at(result.id);
+  job.summary = summary_of(record);
   job.end = view_.now;
   finished_.push_back(result.id);
   for (ActivityView::TaskSpan& task : view_.tasks) {
@@ -157,35 +202,25 @@ void Activity::note(const JobFinished& event) {
   }
   for (auto& partition : job.partitions)
     partition.state = result.error ? State::kFailed : State::kDone;
-  if (!result.error) {
-    job.outcome = "completed";
-    const Milliseconds waited = result.times.total - work_time(result.spans);
-    if (result.circuit) {
-      view_.proofs[*result.circuit].add(
-          {result.id, job.name, view_.now, result.times.total, waited});
-    }
-  } else if (result.is_cancelled()) {
-    job.outcome = "cancelled";
-  } else {
-    job.outcome = "failed";
-    add_failure(job.name, job.kind, result.error->what());
-  }
+  add_ended(view_, record, view_.now);
 }
 
 void Activity::note(const PreloadFailed& event) {
-  add_failure("preload " + name_of(event.circuit), event.circuit.kind, event.why);
-}
-
-void Activity::add_failure(const std::string& name, ProofKind kind, std::string_view message) {
-  const uint64_t number = view_.failures.empty() ? 1 : view_.failures.front().number + 1;
-  view_.failures.push_front(
-      {name, kind, printable(message.substr(0, kLongestMessage)), view_.now, number});
-  if (view_.failures.size() > kMostFailures) view_.failures.pop_back();
+  add_ended(view_,
+            tidied({.request_id = "preload " + name_of(event.circuit),
+                    .kind = event.circuit.kind,
+                    .outcome = outcomes::kFailed,
+                    .error = event.why}),
+            view_.now);
 }
 
 void Activity::note(const DeviceLost& event) {
+  view_.lost_devices[event.device] = event.why;
   for (ActivityView::TaskSpan& task : view_.tasks) {
     if (task.device == event.device && !task.end) task.end = view_.now;
+  }
+  for (auto& [id, job] : view_.jobs) {
+    std::erase_if(job.steps, [&](const auto& step) { return std::get<2>(step) == event.device; });
   }
 }
 

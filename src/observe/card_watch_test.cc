@@ -26,7 +26,7 @@ TEST(CardWatch, ReadsEachDevicesCardAndLeavesOutWhatItDoesNotGive) {
   EXPECT_EQ(readings.at(2).celsius, 40);
   EXPECT_EQ(readings.at(2).load, std::nullopt);
 
-  const std::string metrics = metrics_of(readings);
+  const std::string metrics = Metrics().text({.cards = readings});
   EXPECT_THAT(metrics,
               testing::HasSubstr("cuzk_gpu_throttled{device=\"1\",reason=\"temperature\"} 1\n"));
   EXPECT_THAT(metrics, testing::HasSubstr("cuzk_gpu_memory_used_bytes{device=\"1\"} 5368709120\n"));

@@ -24,20 +24,16 @@ void DaemonState::enter(Phase phase) {
 
 std::string DaemonState::record(const Event& event) {
   metrics.record(event);
-  activity.record(event);
-  std::optional<JobRecord> ended = records.follow(event);
-  return ended ? history.add(std::move(*ended), std::get<JobFinished>(event).request) : "";
+  std::optional<JobRecord> record = records.follow(event);
+  activity.record(event, record);
+  if (!record) return "";
+  const auto* finished = std::get_if<JobFinished>(&event);
+  return history.add(std::move(*record), finished != nullptr ? finished->request : nullptr);
 }
 
-std::string DaemonState::metrics_text() {
-  // Taking the status first lets the events of answered jobs reach all the other sources.
-  const std::string text = metrics.text(status());
-  return text + metrics_of(activity.view()) + metrics_of(history.status()) +
-         metrics_of(cards.readings());
-}
+std::string DaemonState::metrics_text() { return metrics.text(snapshot()); }
 
 void DaemonState::record_miners(std::vector<MinerStatus> miners) {
-  metrics.record_miners(miners);
   const std::lock_guard lock(mutex_);
   miners_ = std::move(miners);
 }
@@ -57,25 +53,26 @@ void DaemonState::record_failed_reload(std::string why) {
   reload_.failure = std::move(why);
 }
 
-Facts DaemonState::settings() {
-  const std::lock_guard lock(mutex_);
-  return settings_;
-}
-
-std::vector<MinerStatus> DaemonState::miners() {
-  const std::lock_guard lock(mutex_);
-  return miners_;
-}
-
 // The metrics, the activity and the history come from events. Whoever has had an answer should find
 // its job in them, but must not wait long for a subscriber that has stopped.
 void DaemonState::await_events() {
   if (engine_ != nullptr) engine_.load()->flush_events(patience_for_events);
 }
 
-EngineStatus DaemonState::status() {
+Snapshot DaemonState::snapshot() {
   await_events();
-  return engine_ == nullptr ? EngineStatus() : engine_.load()->status();
+  Snapshot now{.engine = engine_ == nullptr ? EngineStatus() : engine_.load()->status(),
+               .why_unready = why_unready(),
+               .activity = activity.view(),
+               .history = history.status(),
+               .cards = cards.readings(),
+               .build = build,
+               .threads = threads};
+  const std::lock_guard lock(mutex_);
+  now.miners = miners_;
+  now.reload = reload_;
+  now.settings = settings_;
+  return now;
 }
 
 History& DaemonState::history_so_far() {

@@ -1,21 +1,11 @@
 // What the gRPC port and the status port serve. Both listen before the engine exists.
 #pragma once
 
-#include "observe/activity.h"
-#include "observe/history/history.h"
+#include "engine/engine.h"
 #include "observe/history/record_maker.h"
 #include "observe/metrics.h"
 
 namespace cuzk {
-
-// Each fact is a name and a value.
-using Facts = std::vector<std::pair<std::string, std::string>>;
-
-// What has come of reloading the settings.
-struct ReloadStatus {
-  std::optional<std::string> failure;         // It says why the latest reload changed nothing.
-  std::vector<std::string> awaiting_restart;  // Each names a change that the daemon could not make.
-};
 
 // Any number of threads may use it.
 class DaemonState {
@@ -29,16 +19,14 @@ class DaemonState {
   // If the event is a failed job's end, returns the file in which its request will be kept, if any.
   std::string record(const Event& event);
   void record_miners(std::vector<MinerStatus> miners);
-  std::vector<MinerStatus> miners();
   void record_settings(Facts settings);
-  Facts settings();
   void record_reload(std::vector<std::string> awaiting_restart);
   void record_failed_reload(std::string why);
 
   // Calls `use` at once if there is an engine, and otherwise on the thread that attaches it.
   void when_attached(std::function<void(Engine&)> use);
-  // The status is empty until there is an engine.
-  EngineStatus status();
+  // Its `engine` is empty until there is one.
+  Snapshot snapshot();
   // Returns why the daemon should not be sent work, or nothing if it should.
   std::optional<std::string> why_unready();
 
@@ -53,10 +41,10 @@ class DaemonState {
   Milliseconds patience_for_events{100};
 
   Metrics metrics;
-  Activity activity;
+  Activity activity{[this](JobRecord call) { history.add(std::move(call), nullptr); }};
   CardWatch cards;
   RecordMaker records{cards};
-  History history{[this](const std::vector<JobRecord>& proofs) { activity.recall(proofs); }};
+  History history{[this](const std::vector<JobRecord>& earlier) { activity.recall(earlier); }};
 
  private:
   void await_events();

@@ -9,6 +9,8 @@
 namespace cuzk {
 namespace {
 
+constexpr size_t kMostFaultsLogged = 20;
+
 // Gives a field of a text line, such as " read_ms=12.5".
 std::string time_field(std::string_view name, Milliseconds time) {
   return concat(' ', name, "_ms=", std::fixed, std::setprecision(1), time.count());
@@ -29,17 +31,14 @@ void write(const JobAccepted& event) {
   fields.add_text("proof_kind", api_name_of(event.kind));
   const std::string line = concat("job ", event.id, " accepted: kind=", name_of(event.kind),
                                   " priority=", kPriorityNames[static_cast<size_t>(event.priority)],
-                                  " request_id=", quote(event.origin.name));
+                                  " request_id=", quote(event.origin.name),
+                                  event.origin.is_repeat ? " repeat=true" : "");
   write_log_line(LogLevel::kInfo, line, fields);
 }
 
 void write(const JobRead& /*event*/) {}
 
-// A proof that the chain would reject costs its owner as much as a failed one.
-void write(const JobNoted& event) {
-  const bool is_costly = event.note.find("would reject") != std::string::npos;
-  log_at(is_costly ? LogLevel::kWarn : LogLevel::kInfo, "job ", event.id, ": ", event.note);
-}
+void write(const JobNoted& event) { log_at(LogLevel::kInfo, "job ", event.id, ": ", event.note); }
 
 void write(const StageStarted& /*event*/) {}
 
@@ -86,6 +85,7 @@ void write(const JobFinished& event, const std::string& request_file) {
             time_fields(kStageNames, result.times.backend.by_stage) +
             concat(" link_bytes=", result.times.backend.link_bytes);
   } else if (result.is_cancelled()) {
+    line += concat(": ", result.error->what());
     if (class_of(result.kind).has_deadline) level = LogLevel::kWarn;
   } else {
     level = result.error->code() == ErrorCode::kInvalidInput ? LogLevel::kWarn : LogLevel::kError;
@@ -96,6 +96,13 @@ void write(const JobFinished& event, const std::string& request_file) {
                    request_file.empty() ? "" : " request_file=" + request_file);
   }
   write_log_line(level, line, fields_of(event, request_file));
+  // The error gives the cause of the first faulty sector.
+  size_t count = 0;
+  for (const auto& [sector, cause] : result.faulty_sectors) {
+    if (count++ == 0) continue;
+    log_at(count <= kMostFaultsLogged ? level : LogLevel::kDebug, "job ", result.id, ": in sector ",
+           sector, ", ", cause);
+  }
 }
 
 void write(const KeyLoaded& event) {

@@ -1,11 +1,7 @@
 // Prometheus metrics, kept from the engine's events. docs/watching.md lists them.
 #pragma once
 
-#include "engine/engine.h"
-#include "observe/activity.h"
-#include "observe/card_watch.h"
-#include "observe/history/history.h"
-#include "observe/miner_status.h"
+#include "observe/snapshot.h"
 
 namespace cuzk {
 
@@ -18,9 +14,8 @@ class Metrics {
   }
 
   void record(const Event& event);
-  void record_miners(const std::vector<MinerStatus>& miners);
   // Gives the metrics in Prometheus's text format.
-  std::string text(const EngineStatus& status);
+  std::string text(const Snapshot& now);
 
  private:
   static constexpr std::array kBounds = {0.01, 0.025, 0.05, 0.1,  0.25, 0.5,  1.0,
@@ -46,15 +41,11 @@ class Metrics {
   std::mutex mutex_;
   std::map<ProofKind, OfKind> kinds_;
   std::map<CircuitId, bool> preload_failed_;
-  std::string miners_text_;
+  std::set<JobId> unfinished_repeats_;  // Nothing of a repeat may raise an alert.
+  uint64_t repeats_ = 0;
   uint64_t redone_ = 0;
   uint64_t devices_lost_ = 0;
   uint64_t with_faulty_sectors_ = 0;
 };
-
-// These give the metrics of the other sources, in the same format.
-std::string metrics_of(const ActivityView& activity);
-std::string metrics_of(const HistoryStatus& history);
-std::string metrics_of(const std::map<size_t, CardReading>& cards);
 
 }  // namespace cuzk

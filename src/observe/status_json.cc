@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/json_writer.h"
-#include "base/log.h"
+#include "base/readable.h"
 
 namespace cuzk {
 namespace {
@@ -20,37 +20,36 @@ std::optional<uint64_t> whole_or_null(std::optional<Milliseconds> time) {
 
 class StatusWriter {
  public:
-  explicit StatusWriter(DaemonState& state)
-      : state_(state), status_(state.status()), view_(state.activity.view()) {}
+  explicit StatusWriter(const Snapshot& now) : now_(now) {}
 
   // clang-format off
   std::string text() {
-    const std::vector<MinerStatus> miners = state_.miners();
-    const HistoryStatus history = state_.history.status();
-    std::vector<CircuitId> circuits;
-    for (const auto& [id, health] : status_.health.circuits) {
-      if (health.is_of_interest()) circuits.push_back(id);
-    }
+    const HistoryStatus& history = now_.history;
+    const std::vector<CircuitId> circuits = now_.circuits_of_interest();
+    const std::vector<Problem> problems = now_.problems();
     json_.object(
         "uptime_secs", view_.now.count() / 1000,
         "memory", [&] { memory(); },
-        "synthesis", [&] { json_.object("max_concurrent", state_.threads,
+        "synthesis", [&] { json_.object("max_concurrent", now_.threads,
                                         "active", partitions_in(View::State::kSynthesizing)); },
-        "pipelines", json_.array(view_.jobs, [&](const auto& item) { job(item); }),
+        "pipelines", json_.array(view_.jobs, [&](const auto& item) { job(item.second); }),
         "gpu_workers", json_.array(status_.devices, [&](const auto& item) { device(item); }),
         "allocations", [&] { allocations(); },
         "counters", [&] { counters(); },
         "buffers", [&] { buffers(); },
-        "state", state_.why_unready().value_or("ready"),
+        "state", now_.why_unready.value_or("ready"),
+        "problems", json_.array(problems, [&](const Problem& item) {
+          json_.object("message", readable(item.message), "link", item.link);
+        }),
         "circuits", json_.array(circuits, [&](CircuitId id) { circuit(id); }),
-        "build", json_.map(state_.build),
+        "build", json_.map(now_.build),
         "timeline", json_.array(view_.tasks, [&](const auto& item) { task(item); }),
-        "miners", json_.array(miners, [&](const auto& item) { miner(item); }),
+        "miners", json_.array(now_.miners, [&](const auto& item) { miner(item); }),
         "proofs", json_.array(view_.proofs, [&](const auto& item) { proofs(item.first, item.second); }),
-        "history_problem", history.problem ? std::optional(printable(*history.problem)) : std::nullopt,
+        "history_problem", history.problem ? std::optional(readable(*history.problem)) : std::nullopt,
         "slowdowns", json_.array(history.slowdowns, [&](const auto& item) { slowdown(item.first, item.second); }),
-        "lost_calls", json_.array(view_.lost_calls, [&](const auto& item) { lost_call(item); }),
-        "failures", json_.array(view_.failures, [&](const auto& item) { failure(item); }));
+        "lost_calls", json_.array(view_.lost_calls, [&](const auto& item) { loss(item); }),
+        "failures", json_.array(view_.failures, [&](const auto& item) { loss(item); }));
     return json_.text();
   }
 
@@ -62,8 +61,20 @@ class StatusWriter {
         "available_bytes", status_.host_limit - std::min(status_.host_limit, status_.host_bytes));
   }
 
-  void job(const std::pair<const JobId, View::Job>& entry) {
-    const View::Job& item = entry.second;
+  // Writes fields into the object that is open.
+  void summary(const JobSummary& item) {
+    const auto unless_zero = [](uint64_t number) { return number == 0 ? std::nullopt : std::optional(number); };
+    json_.field("job_id", item.name);
+    json_.field("proof_kind", item.kind ? std::optional(api_name_of(*item.kind)) : std::nullopt);
+    json_.field("number", unless_zero(item.number));
+    json_.field("id", unless_zero(item.id));
+    json_.field("repeat", item.is_repeat);
+    json_.field("miner", item.miner);
+    json_.field("sector", item.sector);
+    json_.field("faulty_count", item.faulty_count);
+  }
+
+  void job(const View::Job& item) {
     size_t index = 0;
     const auto partition = [&](const View::Partition& one) {
       json_.object("index", index++,
@@ -72,15 +83,14 @@ class StatusWriter {
                    "gpu_ms", whole_or_null(one.device_time));
     };
     json_.object(
-        "job_id", item.name,
-        "proof_kind", api_name_of(item.kind),
+        [&] { summary(item.summary); },
         "started_secs_ago", ago(item.start),
         "total_partitions", item.partitions.size(),
         "partitions_done", item.count(View::State::kDone),
         "partitions", json_.array(item.partitions, partition),
         "circuit_id", item.circuit ? std::optional(name_of(*item.circuit)) : std::nullopt,
-        "number", entry.first,
-        "state", item.outcome,
+        "state", item.end ? item.summary.outcome : item.is_running() ? "running" : "waiting",
+        "waiting_for", now_.wait_of(item),
         "ended_secs_ago", ago(item.end));
   }
 
@@ -109,7 +119,8 @@ class StatusWriter {
                    "evictable", item.users == 0 &&
                        class_of(item.circuit.kind).key != KeyStanding::kResident,
                    "tier", kTierNames.at(static_cast<size_t>(item.residence.tier)),
-                   "prepared", item.is_prepared);
+                   "prepared", item.is_prepared,
+                   "test_key", item.is_test_key);
     };
     json_.object("srs", json_.array(status_.keys, key),
                  "pce", json_.array(std::vector<KeyStatus>(), key));
@@ -121,11 +132,12 @@ class StatusWriter {
     const bool has_queue = queued != status_.jobs.queued.end();
     json_.object("circuit_id", name_of(id),
                  "state", name_of(health.state),
-                 "reason", printable(health.reason),
+                 "reason", readable(health.reason),
                  "provable", status_.health.can_prove(id),
                  "required", health.is_required,
                  "loaded", health.is_loaded,
                  "stalled", health.has_stalled,
+                 "gone", now_.key_is_gone(id),
                  "queued_jobs", has_queue ? queued->second.jobs : 0,
                  "waiting_for", has_queue ? name_of(queued->second.first_waits_for) : "");
   }
@@ -138,7 +150,7 @@ class StatusWriter {
     };
     json_.object("total_completed", status_.jobs.completed(),
                  "total_failed", status_.jobs.failed(),
-                 "queue_depth", status_.jobs.waiting(),
+                 "queue_depth", now_.waiting_jobs(),
                  "refused_calls", view_.refused_calls,
                  "abandoned_calls", view_.abandoned_calls,
                  "completed_by_kind", by_kind(&JobCounts::Finished::completed),
@@ -178,11 +190,11 @@ class StatusWriter {
                  "failed_posts", item.failed_posts);
   }
 
-  void failure(const View::Failure& item) {
-    json_.object("job_id", item.name,
-                 "proof_kind", api_name_of(item.kind),
-                 "message", item.message,
-                 "number", item.number,
+  void loss(const View::Loss& item) {
+    json_.object([&] { summary(item.summary); },
+                 "method", item.summary.method,
+                 "outcome", readable(item.summary.outcome),
+                 "message", item.summary.message,
                  "secs_ago", ago(item.at));
   }
 
@@ -190,33 +202,28 @@ class StatusWriter {
     json_.object("circuit_id", name_of(circuit),
                  "growth", item.growth,
                  "stage", item.stage,
-                 "changes", json_.array(item.changes, [&](const auto& one) { json_.value(printable(one)); }),
-                 "message", printable(item.text()),
+                 "changes", json_.array(item.changes, [&](const auto& one) { json_.value(readable(one)); }),
+                 "message", readable(item.text()),
                  "secs_ago", unix_time() - item.since);
-  }
-
-  void lost_call(const View::LostCall& item) {
-    json_.object("method", item.method,
-                 "job_id", item.name,
-                 "proof_kind", item.kind ? std::optional(api_name_of(*item.kind)) : std::nullopt,
-                 "outcome", item.is_abandoned ? "abandoned" : "refused",
-                 "message", item.message,
-                 "number", item.number,
-                 "secs_ago", ago(item.at));
   }
 
   void proofs(CircuitId circuit, const View::Proofs& item) {
     const auto proof = [&](const View::Proof& one) {
       json_.object("job_id", one.name,
                    "number", one.job,
+                   "id", one.id,
                    "index", one.index,
                    "total_ms", whole_ms(one.total),
                    "waited_ms", whole_ms(one.waited),
                    "secs_ago", ago(one.at));
     };
+    const auto found = now_.history.trends.find(circuit);
+    const Trend* trend = found == now_.history.trends.end() ? nullptr : &found->second;
     json_.object("circuit_id", name_of(circuit),
                  "proof_kind", api_name_of(circuit.kind),
                  "count", item.count,
+                 "lately_ms", trend != nullptr ? std::optional(trend->lately_ms()) : std::nullopt,
+                 "earlier_ms", trend != nullptr ? std::optional(trend->usual_ms) : std::nullopt,
                  "sample", json_.array(item.kept, proof));
   }
   // clang-format on
@@ -232,14 +239,14 @@ class StatusWriter {
     return total;
   }
 
-  DaemonState& state_;
-  const EngineStatus status_;
-  const View view_;
+  const Snapshot& now_;
+  const EngineStatus& status_ = now_.engine;
+  const View& view_ = now_.activity;
   JsonWriter json_{0};
 };
 
 }  // namespace
 
-std::string status_json(DaemonState& state) { return StatusWriter(state).text(); }
+std::string status_json(const Snapshot& snapshot) { return StatusWriter(snapshot).text(); }
 
 }  // namespace cuzk

@@ -1,10 +1,10 @@
 // The body of GET /status. docs/watching.md describes it.
 #pragma once
 
-#include "observe/daemon_state.h"
+#include "observe/snapshot.h"
 
 namespace cuzk {
 
-std::string status_json(DaemonState& state);
+std::string status_json(const Snapshot& snapshot);
 
 }  // namespace cuzk

@@ -16,7 +16,7 @@ class StatusJson : public Serving {
   // Returns the value at a JSON pointer, as JSON.
   std::string at(const char* pointer) {
     rapidjson::Document document;
-    document.Parse<rapidjson::kParseValidateEncodingFlag>(status_json(state_).c_str());
+    document.Parse<rapidjson::kParseValidateEncodingFlag>(status_json(state_.snapshot()).c_str());
     const rapidjson::Value* value = rapidjson::Pointer(pointer).Get(document);
     if (value == nullptr) return "absent";
     rapidjson::StringBuffer text;
@@ -61,8 +61,23 @@ TEST_F(StatusJson, FollowsAJobOntoTheDeviceAndOff) {
   EXPECT_EQ(at("/failures"), "[]");
 }
 
+TEST_F(StatusJson, CallsAJobRunningOnlyWhileOneOfItsStepsRuns) {
+  stall_device();
+  for (int i = 0; i < 3; ++i) client_.submit(sample());
+  stalled_.wait();
+  eventually([&] { return at("/pipelines/1/partitions/0/state") == R"("synth_done")"; });
+  eventually([&] { return at("/counters/queue_depth") == "2"; });
+  EXPECT_EQ(at("/pipelines/0/state"), R"("running")");
+  for (const std::string job : {"/pipelines/1", "/pipelines/2"}) {
+    EXPECT_EQ(at((job + "/state").c_str()), R"("waiting")");
+    eventually([&] { return at((job + "/waiting_for").c_str()) == R"("device")"; });
+  }
+  EXPECT_EQ(at("/allocations/srs/0/test_key"), "true");
+}
+
 TEST_F(StatusJson, KeepsTheLatestFailuresWithTheirCallersTextAsText) {
   v1::SubmitProofRequest request = sample();
+  client_.prove(request);
   request.clear_randomness();
   for (int i = 0; i < 25; ++i) {
     request.set_request_id(concat("\"\n", i));
@@ -71,6 +86,7 @@ TEST_F(StatusJson, KeepsTheLatestFailuresWithTheirCallersTextAsText) {
   EXPECT_EQ(at("/failures/0/job_id"), R"("\"\\x0a24")");
   EXPECT_THAT(at("/failures/19/message"), testing::HasSubstr("randomness"));
   EXPECT_EQ(at("/failures/20"), "absent");
+  EXPECT_EQ(at("/failures/0/number"), "26");
   EXPECT_EQ(at("/counters/failed_by_kind/window-post"), "25");
 }
 
@@ -125,14 +141,22 @@ TEST_F(StatusJson, ShowsEachMinerAndSoDoTheMetrics) {
   }
 }
 
-TEST_F(StatusJson, FaultySectorsAreCountedApartFromOtherFailures) {
+TEST_F(StatusJson, FaultySectorsAreCountedApartFromOtherFailuresAndRepeatsFromBoth) {
   v1::SubmitProofRequest request = sample();
   std::string& element = *request.mutable_vanilla_proofs(1);
   element[element.size() - 104] ^= 1;  // This is in the last path's last sibling.
-  client_.prove(request);
+  EXPECT_THAT(client_.prove(request).faulty_sectors().at(0).cause(),
+              testing::HasSubstr("does not lead"));
+  v1::SubmitProofRequest repeat = request;
+  repeat.set_is_repeat(true);
+  client_.prove(repeat);
+  EXPECT_EQ(at("/failures/0/repeat"), "true");
   request.clear_randomness();
   client_.prove(request);
-  EXPECT_THAT(client_.metrics(), testing::HasSubstr("\ncuzk_faulty_sector_errors_total 1\n"));
+  for (const char* line : {"\ncuzk_faulty_sector_errors_total 1\n",
+                           "\ncuzk_proofs_failed_total 2\n", "\ncuzk_repeats_total 1\n"}) {
+    EXPECT_THAT(client_.metrics(), testing::HasSubstr(line));
+  }
 }
 
 }  // namespace

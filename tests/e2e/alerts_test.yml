@@ -47,6 +47,8 @@ tests:
       - {series: 'cuzk_proof_slowdown_ratio{circuit_id="porep-32g",stage="ntt"}', values: _x10 0.15x20}
       - {series: 'cuzk_gpu_throttled{device="0",reason="power"}', values: 1x30}
       - {series: 'cuzk_gpu_throttled{device="0",reason="temperature"}', values: 0x9 1x20}
+      - {series: 'cuzk_key_gone{circuit_id="porep-32g"}', values: 0x9 1x20}
+      - {series: cuzk_reload_failed, values: 0x9 1x20}
       - {series: cuzk_history_jobs_lost_total, values: 0x9 1x20}
       # PoReps keep moving, while SnapDeals jobs come and are never done.
       - {series: 'cuzk_jobs_unfinished{proof_kind="porep_c2"}', values: 5x30}
@@ -60,6 +62,8 @@ tests:
         exp_samples:
           - {labels: '{alertname="CuzkRequiredCircuitUnprovable"}', value: 1}
           - {labels: '{alertname="CuzkKeyDamaged"}', value: 1}
+          - {labels: '{alertname="CuzkKeyGone"}', value: 1}
+          - {labels: '{alertname="CuzkReloadFailed"}', value: 1}
           - {labels: '{alertname="CuzkKeyDownloadStalled"}', value: 1}
           - {labels: '{alertname="CuzkQueueNotMoving"}', value: 1}
           - {labels: '{alertname="CuzkLotusMinerLost"}', value: 1}

@@ -64,10 +64,8 @@ class LotusTest : public EngineTest {
   // Gives a line for each call that was refused or abandoned, with the oldest first.
   std::vector<std::string> lost_calls() {
     std::vector<std::string> lines;
-    for (const ActivityView::LostCall& call : activity_.view().lost_calls) {
-      lines.insert(
-          lines.begin(),
-          concat(call.method, call.is_abandoned ? " abandoned: " : " refused: ", call.message));
+    for (const auto& [call, at] : activity_.view().lost_calls) {
+      lines.insert(lines.begin(), concat(call.method, ' ', call.outcome, ": ", call.message));
     }
     return lines;
   }

@@ -168,7 +168,8 @@ void add_circuits(v1::GetStatusResponse& response, const EngineStatus& status) {
 
 void get_status(DaemonState& state, const v1::GetStatusRequest& /*request*/,
                 const Reply<std::string>& reply) {
-  const EngineStatus status = state.status();
+  const Snapshot now = state.snapshot();
+  const EngineStatus& status = now.engine;
   v1::GetStatusResponse response;
   for (const auto& [report, name, job, index] : status.devices) {
     v1::GPUStatus& gpu = *response.add_gpus();
@@ -200,15 +201,15 @@ void get_status(DaemonState& state, const v1::GetStatusRequest& /*request*/,
   response.set_total_proofs_completed(status.jobs.completed());
   response.set_total_proofs_failed(status.jobs.failed());
   response.set_uptime_seconds(whole_ms(status.uptime) / 1000);
-  response.set_state(state.why_unready().value_or("ready"));
+  response.set_state(now.why_unready.value_or("ready"));
   add_circuits(response, status);
-  add_facts(*response.mutable_build(), state.build);
-  add_facts(*response.mutable_settings(), state.settings());
+  add_facts(*response.mutable_build(), now.build);
+  add_facts(*response.mutable_settings(), now.settings);
   if (!status.devices.empty()) response.set_driver(status.devices[0].report.driver);
-  for (const auto& [id, job] : state.activity.view().jobs) {
+  for (const auto& [id, job] : now.activity.jobs) {
     if (job.end) continue;
     v1::JobProgress& progress = *response.add_jobs();
-    progress.set_request_id(job.name);
+    progress.set_request_id(job.summary.name);
     progress.set_started(job.count(ActivityView::State::kPending) < job.partitions.size());
     progress.set_partitions(job.partitions.size());
     progress.set_partitions_done(job.count(ActivityView::State::kDone));

@@ -1,18 +1,25 @@
 #include "observe/history/failed_requests.h"
 
-#include <absl/time/time.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <map>
 
+#include "base/hash.h"
+
 namespace cuzk {
 
-std::filesystem::path FailedRequests::path_for(double unix_seconds, JobId job,
-                                               ProofKind kind) const {
-  const absl::Time time = absl::FromUnixMillis(std::llround(1000 * unix_seconds));
-  return folder_ / concat(absl::FormatTime("%Y%m%dT%H%M%E3SZ", time, absl::UTCTimeZone()), '-',
-                          name_of(kind), "-job", job, ".pb");
+std::filesystem::path FailedRequests::path_for(const Request& request) const {
+  // Naming every field makes a new one fail to compile here.
+  const auto& [kind, size, type, phase1, envelope, elements, sector, miner, randomness, partition,
+               comm_r_old, comm_r_new, comm_d_new] = request;
+  Bytes32 digest = sha256({as_bytes(
+      concat(size, ' ', type, ' ', sector, ' ', miner, ' ', partition, ' ', envelope != nullptr))});
+  const auto add = [&](const std::string& bytes) { digest = sha256({digest, as_bytes(bytes)}); };
+  for (const std::string* bytes : {&phase1, &randomness, &comm_r_old, &comm_r_new, &comm_d_new})
+    add(*bytes);
+  for (const std::string& element : elements) add(element);
+  return folder_ / concat(name_of(kind), '-', to_hex({digest.data(), 12}), ".pb");
 }
 
 uint64_t FailedRequests::spare_bytes() const {
@@ -24,18 +31,24 @@ uint64_t FailedRequests::spare_bytes() const {
 
 void FailedRequests::keep(const std::filesystem::path& path, uint64_t bytes,
                           const Writer& write) const {
+  using std::filesystem::file_time_type;
+  // A file's own time may be too coarse to order the requests.
+  const auto make_newest = [&] { last_write_time(path, file_time_type::clock::now()); };
+  if (exists(path)) return make_newest();
   create_directories(folder_);
   permissions(folder_, std::filesystem::perms::owner_all);
   const std::filesystem::path draft = folder_ / "draft";
   remove(draft);
-  std::map<std::filesystem::path, uint64_t, std::greater<>> newest_first;
+  std::multimap<file_time_type, std::filesystem::path, std::greater<>> newest_first;
   for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
-    if (entry.path().extension() == ".pb") newest_first[entry.path()] = entry.file_size();
+    std::error_code unknown;
+    if (entry.path().extension() != ".pb" || !entry.is_regular_file(unknown)) continue;
+    newest_first.emplace(entry.last_write_time(), entry.path());
   }
   size_t files = 1;
   uint64_t total = bytes;
-  for (const auto& [old, size] : newest_first) {
-    total += size;
+  for (const auto& [time, old] : newest_first) {
+    total += file_size(old);
     if (++files > kMostFiles || total > kMostBytes) remove(old);
   }
   require(bytes < spare_bytes(), ErrorCode::kIo, "its disk would have less than ",
@@ -45,9 +58,9 @@ void FailedRequests::keep(const std::filesystem::path& path, uint64_t bytes,
   const bool is_written = descriptor >= 0 && write(descriptor);
   const std::string why = std::generic_category().message(errno);
   if (descriptor >= 0) close(descriptor);
-  if (is_written) return rename(draft, path);
-  remove(draft);
-  fail(ErrorCode::kIo, why);
+  is_written ? rename(draft, path) : static_cast<void>(remove(draft));
+  require(is_written, ErrorCode::kIo, why);
+  make_newest();
 }
 
 }  // namespace cuzk

@@ -21,12 +21,12 @@ class FailedRequests {
   FailedRequests(const std::filesystem::path& folder, uint64_t least_free_bytes)
       : folder_(absolute(folder)), least_free_bytes_(least_free_bytes) {}
 
-  // The names sort by time. It does not touch the disk.
-  std::filesystem::path path_for(double unix_seconds, JobId job, ProofKind kind) const;
+  // Equal requests have the same path. It hashes the request, and does not touch the disk.
+  std::filesystem::path path_for(const Request& request) const;
   // Returns how much the disk has free beyond the least that it must keep.
   uint64_t spare_bytes() const;
   // Removes the oldest files to make room for about `bytes`. The file gets its name only once it is
-  // whole. Throws if it cannot be written.
+  // whole, and one that is there already only becomes the newest. Throws if it cannot be written.
   void keep(const std::filesystem::path& path, uint64_t bytes, const Writer& write) const;
 
  private:

@@ -1,6 +1,7 @@
 #include "observe/history/history.h"
 
 #include "base/log.h"
+#include "base/readable.h"
 #include "observe/history/history_file.h"
 #include "prover/statement_bytes.h"
 
@@ -10,12 +11,10 @@ namespace {
 // A queued request takes about this much besides its vanilla proofs.
 constexpr uint64_t kBytesOfARequest = 16 << 10;
 constexpr size_t kProofsRecalled = 1000;
+constexpr size_t kLossesRecalled = 20;
+constexpr const char* kDamagedSuffix = ".damaged";
 
 }  // namespace
-
-double unix_time() {
-  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
-}
 
 History::History(Recaller on_recall) : on_recall_(std::move(on_recall)) {}
 
@@ -33,7 +32,7 @@ void History::keep_in(const std::filesystem::path& folder, RequestWriter write_r
   path_ = folder / "history.db";
   write_request_ = write_request;
   requests_ = std::make_unique<FailedRequests>(folder / "failed", least_free_bytes);
-  status_.problem.reset();
+  status_ = {.is_wanted = true};
   post(queries_, 0, [this] {
     spare_bytes_ = requests_->spare_bytes();
     const auto failure = failure_of([this] { with_file([this](auto& file) { recall(file); }); });
@@ -43,7 +42,7 @@ void History::keep_in(const std::filesystem::path& folder, RequestWriter write_r
 
 void History::keep_nothing(const std::string& why) {
   const std::lock_guard lock(mutex_);
-  status_.problem = why;
+  status_ = {.problem = why, .is_wanted = true};
 }
 
 bool History::post(Room& room, uint64_t size, std::function<void()> work) {
@@ -59,40 +58,47 @@ bool History::post(Room& room, uint64_t size, std::function<void()> work) {
 }
 
 std::string History::add(JobRecord record, std::shared_ptr<const Request> request) {
-  std::string request_file = request && requests_ ? keep(record, std::move(request)) : "";
-  const bool is_queued = post(records_, 1, [this, own = std::move(record)]() mutable {
-    if (own.outcome == "completed" && own.circuit) watch(own, /*logs=*/true);
-    if (path_.empty()) return;
-    if (last_kept_ && last_kept_->first == own.number) own.request_file = last_kept_->second;
-    spare_bytes_ = requests_->spare_bytes();
-    const auto failure = failure_of([&] { with_file([&](HistoryFile& file) { file.add(own); }); });
-    set_problem(failure ? std::optional<std::string>(failure->what()) : std::nullopt);
-    const std::lock_guard lock(mutex_);
-    if (failure) ++status_.jobs_not_stored;
-  });
+  if (request && requests_) record.request_file = requests_->path_for(*request);
+  const bool is_promised = !record.request_file.empty() && keep(record, std::move(request));
+  std::string promised_file = is_promised ? record.request_file : "";
+  Room& room = record.outcome == outcomes::kUnfinished ? arrivals_
+               : record.method.empty()                 ? records_
+                                                       : calls_;
+  const uint64_t size = std::min<uint64_t>(
+      room.most / 4, 1 + record.faults.size() / 64 + record.sectors.size() / 1024);
+  const bool is_queued = post(room, size, [this, own = std::move(record)] { store(own); });
   const std::lock_guard lock(mutex_);
-  if (!is_queued && !path_.empty()) ++status_.jobs_not_stored;
-  return request_file;
+  if (!is_queued && &room == &records_ && !path_.empty()) ++status_.jobs_not_stored;
+  return promised_file;
 }
 
-std::string History::keep(const JobRecord& record, std::shared_ptr<const Request> request) {
-  const std::string path = requests_->path_for(record.ended, record.number, record.kind);
+void History::store(const JobRecord& record) {
+  watch(record, /*logs=*/true);
+  if (path_.empty()) return;
+  spare_bytes_ = requests_->spare_bytes();
+  const auto failure = failure_of([&] { with_file([&](HistoryFile& file) { file.add(record); }); });
+  set_problem(failure ? std::optional<std::string>(failure->what()) : std::nullopt);
+  const bool is_an_end = record.method.empty() && record.outcome != outcomes::kUnfinished;
+  const std::lock_guard lock(mutex_);
+  if (failure && is_an_end) ++status_.jobs_not_stored;
+}
+
+bool History::keep(const JobRecord& record, std::shared_ptr<const Request> request) {
   const uint64_t bytes = payload_bytes(*request);
   // The disk is tried even if it was last seen full, but then the file is named only afterwards.
   const bool is_promised = bytes < spare_bytes_;
-  auto work = [=, this, job = record.number, id = record.request_id, own = std::move(request)] {
+  const std::string id = (record.is_repeat ? "" : "repeat-of-") + readable(record.request_id);
+  auto work = [=, this, job = record.number, path = record.request_file, own = std::move(request)] {
     const auto write = [&](int descriptor) { return write_request_(*own, id, descriptor); };
     if (const auto failure = failure_of([&] { requests_->keep(path, bytes, write); })) {
       return log_at(LogLevel::kWarn, "the request of job ", job, " is not kept: ", failure->what());
     }
-    last_kept_ = {job, path};
     if (!is_promised) log_at(LogLevel::kInfo, "the request of job ", job, " is kept in ", path);
   };
-  if (post(request_bytes_, bytes + kBytesOfARequest, std::move(work)))
-    return is_promised ? path : "";
+  if (post(request_bytes_, bytes + kBytesOfARequest, std::move(work))) return is_promised;
   log_at(LogLevel::kWarn, "the request of job ", record.number, " is not kept: more than ",
          format_bytes(request_bytes_.most), " of requests would be waiting for the disk");
-  return "";
+  return false;
 }
 
 void History::read(std::string_view query, const Reply<std::string>& reply) {
@@ -114,6 +120,7 @@ void History::read(std::string_view query, const Reply<std::string>& reply) {
 HistoryStatus History::status() {
   const std::lock_guard lock(mutex_);
   HistoryStatus status = status_;
+  if (status.damaged_file) post(looks_, 1, [this] { look_for_damaged_file(); });
   // A detector learns the time only from its circuit's next proof, which may never come.
   std::erase_if(status.slowdowns, [now = unix_time()](const auto& entry) {
     return entry.second.has_become_usual(now);
@@ -123,27 +130,45 @@ HistoryStatus History::status() {
 
 // After any failure the file is opened anew, so the history goes on once its disk is put right.
 void History::with_file(const std::function<void(HistoryFile&)>& use) {
+  if (file_ && file_->has_moved()) {
+    file_.reset();
+    log_at(LogLevel::kWarn, path_.string(), " has been removed or replaced, so it is opened anew");
+  }
   const auto attempt = [&] {
+    std::error_code ignored;  // Opening the file reports it.
+    if (!file_) create_directories(path_.parent_path(), ignored);
     auto file = file_ ? std::move(file_) : std::make_unique<HistoryFile>(path_);
+    if (!has_closed_unfinished_jobs_) file->close_unfinished_jobs();
+    has_closed_unfinished_jobs_ = true;
     use(*file);
     file_ = std::move(file);
   };
   try {
     attempt();
   } catch (const DamagedDatabase& error) {
-    const std::string aside = path_.string() + ".damaged";
+    const std::string aside = path_.string() + kDamagedSuffix;
     std::filesystem::rename(path_, aside);
     for (const char* suffix : {"-wal", "-shm"}) std::filesystem::remove(path_.string() + suffix);
     log_at(LogLevel::kWarn, error.what(), "; it is now ", aside, ", and a new history begins");
+    look_for_damaged_file();
     attempt();
   }
 }
 
+void History::look_for_damaged_file() {
+  const std::filesystem::path aside = absolute(path_).string() + kDamagedSuffix;
+  std::error_code unknown;
+  const bool is_there = exists(aside, unknown);
+  const std::lock_guard lock(mutex_);
+  status_.damaged_file = is_there ? std::optional(aside.string()) : std::nullopt;
+}
+
 // Earlier daemons' proofs are what shows that a new build or a new setting is slower.
 void History::recall(HistoryFile& file) {
-  const std::vector<JobRecord> proofs = file.latest_proofs(kProofsRecalled);
-  if (on_recall_) on_recall_(proofs);
-  for (const JobRecord& proof : proofs) watch(proof, /*logs=*/false);
+  look_for_damaged_file();
+  const std::vector<JobRecord> records = file.latest(kProofsRecalled, kLossesRecalled);
+  if (on_recall_) on_recall_(records);
+  for (const JobRecord& record : records) watch(record, /*logs=*/false);
   for (const auto& [circuit, slowdown] : status().slowdowns) {
     log_at(LogLevel::kWarn, "before this start, proofs of ", name_of(circuit), " had become ",
            slowdown.text());
@@ -152,12 +177,19 @@ void History::recall(HistoryFile& file) {
 
 void History::watch(const JobRecord& proof, bool logs) {
   using News = SlowdownDetector::News;
+  if (proof.outcome != outcomes::kCompleted || !proof.circuit || proof.is_repeat) return;
   SlowdownDetector& detector = detectors_[*proof.circuit];
-  const News news = detector.add(proof);
+  const News news = detector.add({.ended = proof.ended,
+                                  .times_ms = proof.times_ms,
+                                  .had_company = proof.had_company,
+                                  .conditions = proof.conditions});
+  const std::optional<Trend> trend = detector.trend();
   {
     const std::lock_guard lock(mutex_);
     status_.slowdowns.erase(*proof.circuit);
     if (detector.slowdown()) status_.slowdowns[*proof.circuit] = *detector.slowdown();
+    status_.trends.erase(*proof.circuit);
+    if (trend) status_.trends[*proof.circuit] = *trend;
   }
   if (!logs || news == News::kNone) return;
   const std::string subject = "proofs of " + name_of(*proof.circuit);

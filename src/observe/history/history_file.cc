@@ -1,63 +1,122 @@
 #include "observe/history/history_file.h"
 
-#include <rapidjson/document.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <rapidjson/writer.h>
 
-#include <utility>
-
-#include "base/log.h"
+#include "base/readable.h"
+#include "engine/crew.h"
 #include "filecoin/published_keys.h"
+#include "observe/history/history_format.h"
 
 namespace cuzk {
 namespace {
 
-// The miner and the sector are decimal text, because SQLite's integers have only 63 bits. Most jobs
-// share their conditions with many others, so each set of conditions is stored once.
-constexpr const char* kTables = R"(
-  BEGIN;
-  CREATE TABLE conditions (id INTEGER PRIMARY KEY, json TEXT NOT NULL UNIQUE);
-  CREATE TABLE jobs (
-    id INTEGER PRIMARY KEY, ended REAL NOT NULL, number INTEGER NOT NULL, request_id TEXT NOT NULL,
-    miner TEXT, sector TEXT, proof_kind TEXT NOT NULL, circuit_id TEXT, outcome TEXT NOT NULL,
-    error TEXT, request_file TEXT, times_ms TEXT NOT NULL, had_company INTEGER NOT NULL,
-    conditions INTEGER NOT NULL REFERENCES conditions);
-  CREATE INDEX jobs_by_time ON jobs (ended);
-  CREATE INDEX jobs_by_circuit ON jobs (circuit_id);
-  PRAGMA user_version = 1;
-  COMMIT)";
+// The answer's keys have only grown in number since this version.
+constexpr int kAnswerVersion = 1;
+// A list of jobs gives this many faulty sectors of each. A single job gives all.
+constexpr size_t kFaultsListed = 20;
+
+constexpr const char* kSelect = R"(
+  SELECT jobs.id, ended, number, method, request_id, is_repeat, miner, sector, faults, proof_kind,
+    circuit_id, outcome, error, request_file, times_ms, had_company, c.json, s.list,
+    strftime('%Y-%m-%dT%H:%M:%fZ', ended, 'unixepoch')
+  FROM jobs LEFT JOIN conditions AS c ON c.id = jobs.conditions
+    LEFT JOIN sector_lists AS s ON s.id = jobs.sectors)";
+constexpr int kListColumn = 17;
+constexpr int kDateColumn = 18;
 
 std::optional<std::string> decimal(std::optional<uint64_t> number) {
   return number ? std::optional(std::to_string(*number)) : std::nullopt;
 }
 
+// Returns nothing for a name that the parser does not know.
 template <class Value>
-std::string object_of(const std::map<std::string, Value>& map) {
-  rapidjson::StringBuffer text;
-  rapidjson::Writer writer(text);
-  writer.SetMaxDecimalPlaces(1);
-  writer.StartObject();
-  for (const auto& [name, value] : map) {
-    writer.Key(name.c_str());
-    if constexpr (std::is_same_v<Value, double>) {
-      writer.Double(value);
-    } else {
-      writer.String(printable(value).c_str());
-    }
-  }
-  writer.EndObject();
-  return text.GetString();
+std::optional<Value> named(const std::string& name, Value (*parse)(std::string_view)) {
+  std::optional<Value> value;
+  if (!name.empty()) failure_of([&] { value = parse(name); });
+  return value;
 }
 
-// Reads what `object_of` has written, and skips values of any other type.
-template <class Value, class Stored>
-std::map<std::string, Value> map_of(const std::string& text) {
-  std::map<std::string, Value> map;
-  rapidjson::Document json;
-  if (!json.Parse<rapidjson::kParseIterativeFlag>(text.c_str()).IsObject()) return map;
-  for (const auto& member : std::as_const(json).GetObject()) {
-    if (member.value.Is<Stored>()) map[member.name.GetString()] = member.value.Get<Stored>();
+// Reads a row of kSelect. A value that makes no sense is taken as unknown.
+JobRecord record_in(Database::Rows& row) {
+  return {.id = read_decimal(row.text(0)).value_or(0),
+          .ended = row.number(1),
+          .number = read_decimal(row.text(2)).value_or(0),
+          .method = row.text(3),
+          .request_id = row.text(4),
+          .is_repeat = row.number(5) != 0,
+          .miner = read_decimal(row.text(6)),
+          .sector = read_decimal(row.text(7)),
+          .faults = read_faults(row.text(8)),
+          .kind = named(row.text(9), parse_proof_kind),
+          .circuit = named(row.text(10), parse_circuit_id),
+          .outcome = row.text(11),
+          .error = row.text(12),
+          .request_file = row.text(13),
+          .times_ms = read_times(row.text(14)),
+          .had_company = row.number(15) != 0,
+          .conditions = read_conditions(row.text(16))};
+}
+
+// An empty text stands for a value that is not known.
+std::string json_text(const std::string& text) {
+  rapidjson::StringBuffer json;
+  rapidjson::Writer writer(json);
+  text.empty() ? writer.Null() : writer.String(readable(text).c_str());
+  return json.GetString();
+}
+
+std::string json_number(std::optional<uint64_t> number) { return decimal(number).value_or("null"); }
+
+std::string faults_json(const SectorFaults& faults, const HistoryQuery& query) {
+  std::vector<std::string> items;
+  for (const auto& [sector, cause] : faults) {
+    if (items.size() >= kFaultsListed && !query.id && sector != query.sector) continue;
+    items.push_back(concat(R"({"sector":)", sector, R"(,"cause":)", json_text(cause), '}'));
   }
-  return map;
+  return concat('[', absl::StrJoin(items, ","), ']');
+}
+
+std::string sectors_json(const std::string& list, std::optional<uint64_t> only) {
+  if (list.empty()) return concat('[', decimal(only).value_or(""), ']');
+  std::vector<uint64_t> sectors;
+  for (const absl::string_view text : absl::StrSplit(list, ',')) {
+    if (const auto sector = read_decimal(std::string(text))) sectors.push_back(*sector);
+  }
+  return concat('[', absl::StrJoin(sectors, ","), ']');
+}
+
+std::string job_json(Database::Rows& row, const HistoryQuery& query) {
+  const JobRecord job = record_in(row);
+  const std::string list = row.text(kListColumn);
+  const size_t commas = std::ranges::count(list, ',');
+  std::error_code unknown;
+  const bool has_file = std::filesystem::exists(job.request_file, unknown);
+  std::vector<std::pair<const char*, std::string>> fields = {
+      {"id", json_number(job.id)},
+      {"ended", json_text(row.text(kDateColumn))},
+      {"number", job.method.empty() ? json_number(job.number) : "null"},
+      {"method", json_text(job.method)},
+      {"request_id", job.request_id.empty() ? R"("")" : json_text(job.request_id)},
+      {"repeat", job.is_repeat ? "true" : "false"},
+      {"miner", json_number(job.miner)},
+      {"sector", json_number(job.sector)},
+      {"sector_count", json_number(commas > 0   ? commas - 1
+                                   : job.sector ? 1
+                                                : 0)},
+      {"faulty_count", json_number(job.faults.size())},
+      {"faulty_sectors", faults_json(job.faults, query)},
+      {"proof_kind", json_text(job.kind ? api_name_of(*job.kind) : "")},
+      {"circuit_id", json_text(job.circuit ? name_of(*job.circuit) : "")},
+      {"outcome", json_text(job.outcome)},
+      {"error", json_text(job.error)},
+      {"request_file", json_text(has_file ? job.request_file : "")},
+      {"times_ms", stored_form(job.times_ms)},
+      {"had_company", job.had_company ? "true" : "false"},
+      {"conditions", stored_form(job.conditions)}};
+  if (query.id) fields.emplace_back("sectors", sectors_json(list, job.sector));
+  return concat(R"({")", absl::StrJoin(fields, R"(,")", absl::PairFormatter(R"(":)")), '}');
 }
 
 }  // namespace
@@ -65,32 +124,63 @@ std::map<std::string, Value> map_of(const std::string& text) {
 HistoryFile::HistoryFile(const std::filesystem::path& path, HistoryBounds bounds)
     : bounds_(bounds), database_(path) {
   const double version = database_.run("PRAGMA user_version");
-  require(version <= kVersion, ErrorCode::kIo, path.string(), " has format version ", version,
-          ", but this build reads only version ", kVersion);
+  require(version <= kHistoryVersion, ErrorCode::kIo, path.string(), " has format version ",
+          version, ", but this build reads only up to version ", kHistoryVersion);
   // With these, a commit does not wait for the disk, and a power cut loses only the latest jobs.
   database_.execute(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = "
       "4194304");
-  if (version == 0) database_.execute(kTables);
+  upgrade_history(database_);
+}
+
+// The latest jobs are in a journal that has kept its name, and that a new file must not inherit.
+bool HistoryFile::has_moved() {
+  if (!database_.has_moved()) return false;
+  failure_of([this] { database_.execute("PRAGMA wal_checkpoint(TRUNCATE)"); });
+  return true;
+}
+
+// It writes only if it must, so that a read-only file can still be read.
+void HistoryFile::close_unfinished_jobs() {
+  const std::string unfinished = outcomes::kUnfinished;
+  if (database_.run("SELECT 1 FROM jobs WHERE outcome = ?", unfinished) == 0) return;
+  database_.run("UPDATE jobs SET outcome = ?, error = ? WHERE outcome = ?", outcomes::kInterrupted,
+                "the daemon ended before it recorded this job's end, as it does when it is killed "
+                "or the machine loses power",
+                unfinished);
 }
 
 void HistoryFile::add(const JobRecord& record) {
-  const std::string conditions = object_of(record.conditions);
-  prune(record.ended);
+  const std::string conditions = stored_form(record.conditions);
+  prune(record);
+  database_.execute("BEGIN IMMEDIATE");
   database_.run("INSERT OR IGNORE INTO conditions (json) VALUES (?)", conditions);
   database_.run(
-      "INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), nullif(?, ''), ?, ?,"
-      " (SELECT id FROM conditions WHERE json = ?))",
-      record.ended, record.number, printable(record.request_id), decimal(record.miner),
-      decimal(record.sector), api_name_of(record.kind),
+      R"(INSERT OR REPLACE INTO jobs (id, ended, number, method, request_id, is_repeat, miner,
+           sector, sectors, faults, proof_kind, circuit_id, outcome, error, request_file, times_ms,
+           had_company, conditions)
+         VALUES (nullif(?, 0), ?, ?, nullif(?, ''), ?, ?, ?, ?, ?, nullif(?, '{}'), ?, ?, ?,
+           nullif(?, ''), nullif(?, ''), ?, ?, (SELECT id FROM conditions WHERE json = ?)))",
+      record.id, record.ended, record.number, readable(record.method), readable(record.request_id),
+      record.is_repeat, decimal(record.miner), decimal(record.sector),
+      store_sectors(database_, record), stored_form(record.faults),
+      record.kind ? api_name_of(*record.kind) : "",
       record.circuit ? std::optional(name_of(*record.circuit)) : std::nullopt, record.outcome,
-      printable(record.error), printable(record.request_file), object_of(record.times_ms),
-      record.had_company, conditions);
+      readable(record.error), record.request_file, stored_form(record.times_ms), record.had_company,
+      conditions);
+  database_.execute("COMMIT");
 }
 
 // Finding unused conditions reads the whole table, so this deletes 1% more jobs than the bounds ask
 // for, and then seldom has to run.
-void HistoryFile::prune(double now) {
+void HistoryFile::prune(const JobRecord& next) {
+  if (next.outcome == outcomes::kRefused || next.outcome == outcomes::kAbandoned) {
+    database_.run(
+        "DELETE FROM jobs WHERE id IN"
+        " (SELECT id FROM jobs WHERE outcome = ? ORDER BY ended DESC, id DESC LIMIT -1 OFFSET ?)",
+        next.outcome, bounds_.calls - 1);
+  }
+  const double now = next.ended;
   const double pages = database_.run("PRAGMA page_count") - database_.run("PRAGMA freelist_count");
   const bool is_large = pages * database_.run("PRAGMA page_size") > bounds_.bytes;
   const bool is_old =
@@ -99,55 +189,67 @@ void HistoryFile::prune(double now) {
   if (is_old) database_.run("DELETE FROM jobs WHERE ended < ?", now - 0.99 * bounds_.seconds);
   if (is_large) {
     database_.execute(
-        "DELETE FROM jobs WHERE id <= (SELECT min(id) + (max(id) - min(id)) / 100 + 1 FROM jobs)");
+        "DELETE FROM jobs WHERE id IN"
+        " (SELECT id FROM jobs ORDER BY ended LIMIT (SELECT count(*) / 100 + 2 FROM jobs))");
   }
-  database_.execute("DELETE FROM conditions WHERE id NOT IN (SELECT conditions FROM jobs)");
+  database_.execute(
+      "DELETE FROM conditions WHERE id NOT IN (SELECT conditions FROM jobs);"
+      "DELETE FROM sector_lists WHERE id NOT IN (SELECT sectors FROM jobs WHERE sectors NOTNULL)");
+}
+
+// A filter that is not given is left out of the statement, so that SQLite can use its indexes.
+Database::Rows HistoryFile::select(const HistoryQuery& query, uint64_t limit) {
+  std::string sql = concat(kSelect, " WHERE 1");
+  const auto demand = [&](bool is_given, const char* condition) {
+    if (is_given) sql += concat(" AND (", condition, ')');
+  };
+  demand(query.kind.has_value(), "proof_kind = ?1");
+  demand(query.circuit.has_value(), "circuit_id = ?2");
+  demand(query.outcome.has_value(), "outcome = ?3");
+  demand(!query.outcome && !query.id, "outcome != 'unfinished'");
+  demand(query.request_id.has_value(), "request_id = ?4");
+  demand(query.miner.has_value(), "miner = ?5");
+  demand(query.sector.has_value(),
+         "sector = ?6 OR jobs.sectors IN"
+         " (SELECT id FROM sector_lists WHERE instr(list, ',' || ?6 || ','))");
+  demand(query.since.has_value(), "ended >= ?7");
+  demand(query.until.has_value(), "ended <= ?8");
+  demand(query.id.has_value(), "jobs.id = ?9");
+  demand(query.before.has_value(),
+         "(ended, jobs.id) < (SELECT ended, id FROM jobs WHERE id = ?10)");
+  sql += " ORDER BY ended DESC, jobs.id DESC LIMIT ?11";
+  return database_.query(sql.c_str(), query.kind ? api_name_of(*query.kind) : "",
+                         query.circuit ? name_of(*query.circuit) : "", query.outcome,
+                         readable(query.request_id.value_or("")), decimal(query.miner),
+                         decimal(query.sector), query.since, query.until, query.id, query.before,
+                         limit);
 }
 
 std::string HistoryFile::read(const HistoryQuery& query) {
-  const auto kind =
-      query.kind ? std::optional<std::string>(api_name_of(*query.kind)) : std::nullopt;
-  const auto id = query.request_id ? std::optional(printable(*query.request_id)) : std::nullopt;
-  Database::Rows rows = database_.query(
-      R"(SELECT json_object(
-           'ended', strftime('%Y-%m-%dT%H:%M:%fZ', ended, 'unixepoch'), 'number', number,
-           'request_id', request_id, 'miner', json(miner), 'sector', json(sector),
-           'proof_kind', proof_kind, 'circuit_id', circuit_id, 'outcome', outcome, 'error', error,
-           'request_file', request_file, 'times_ms', json(times_ms),
-           'had_company', json(iif(had_company, 'true', 'false')), 'conditions', json(c.json))
-         FROM jobs CROSS JOIN conditions AS c ON c.id = jobs.conditions
-         WHERE (?1 IS NULL OR proof_kind = ?1) AND (?2 IS NULL OR outcome = ?2)
-           AND (?3 IS NULL OR request_id = ?3) AND (?4 IS NULL OR miner = ?4)
-           AND (?5 IS NULL OR sector = ?5) AND (?6 IS NULL OR ended >= ?6)
-           AND (?7 IS NULL OR ended <= ?7)
-         ORDER BY jobs.id DESC LIMIT ?8)",
-      kind, query.outcome, id, decimal(query.miner), decimal(query.sector), query.since,
-      query.until, query.limit);
-  std::string json = concat("{\"version\":", kVersion, ",\"jobs\":[");
-  for (const char* separator = "\n"; rows.next(); separator = ",\n")
-    json += separator + rows.text(0);
-  return json + "\n]}\n";
+  Database::Rows rows = select(query, query.limit + 1);
+  std::string jobs;
+  uint64_t count = 0;
+  while (rows.next() && count++ < query.limit)
+    jobs += (count > 1 ? ",\n" : "\n") + job_json(rows, query);
+  return concat(R"({"version":)", kAnswerVersion, R"(,"jobs":[)", jobs,
+                "\n],\"has_more\":", count > query.limit ? "true" : "false", "}\n");
 }
 
-std::vector<JobRecord> HistoryFile::latest_proofs(size_t count_of_each) {
-  std::vector<JobRecord> proofs;
+std::vector<JobRecord> HistoryFile::latest(size_t proofs_of_each, size_t losses_of_each) {
+  std::vector<JobRecord> records;
+  const auto take = [&](const HistoryQuery& query, size_t count) {
+    for (Database::Rows rows = select(query, count); rows.next();)
+      records.push_back(record_in(rows));
+  };
   for (const PublishedKey& key : published_keys()) {
-    Database::Rows rows = database_.query(
-        R"(SELECT ended, times_ms, had_company, c.json, number, request_id
-           FROM jobs CROSS JOIN conditions AS c ON c.id = jobs.conditions
-           WHERE circuit_id = ? AND outcome = 'completed' ORDER BY jobs.id DESC LIMIT ?)",
-        name_of(key.id), count_of_each);
-    while (rows.next()) {
-      proofs.push_back({.ended = rows.number(0),
-                        .number = static_cast<JobId>(rows.number(4)),
-                        .request_id = rows.text(5),
-                        .circuit = key.id,
-                        .times_ms = map_of<double, double>(rows.text(1)),
-                        .had_company = rows.number(2) != 0,
-                        .conditions = map_of<std::string, const char*>(rows.text(3))});
-    }
+    take({.circuit = key.id, .outcome = outcomes::kCompleted}, proofs_of_each);
   }
-  return {proofs.rbegin(), proofs.rend()};
+  for (const char* outcome : {outcomes::kFailed, outcomes::kInterrupted, outcomes::kSkipped,
+                              outcomes::kRefused, outcomes::kAbandoned}) {
+    take({.outcome = outcome}, losses_of_each);
+  }
+  std::ranges::sort(records, {}, [](const JobRecord& one) { return std::pair(one.ended, one.id); });
+  return records;
 }
 
 }  // namespace cuzk

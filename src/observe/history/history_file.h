@@ -1,4 +1,4 @@
-// The SQLite file that holds the ended jobs. docs/history.md describes its format.
+// The SQLite file that holds the jobs, and the calls that never became one.
 #pragma once
 
 #include "observe/history/history_query.h"
@@ -9,26 +9,34 @@ namespace cuzk {
 struct HistoryBounds {
   double seconds = 90 * 86400;
   uint64_t bytes = 256 << 20;
+  // Refused calls and abandoned ones are each kept up to this number, so that a flood of them
+  // displaces no job.
+  size_t calls = 1000;
 };
 
 // Every call may block on the disk, and fails as a Database does.
 class HistoryFile {
  public:
-  static constexpr int kVersion = 1;
-
-  // Creates the file if it is missing. A file of a later version is refused and left as it is.
+  // Creates the file if it is missing, and upgrades one of an earlier version. A file of a later
+  // version is refused and left as it is.
   explicit HistoryFile(const std::filesystem::path& path, HistoryBounds bounds = {});
 
-  // Once it returns, the record survives the end of the process. The oldest records make room.
+  // Whether the path has ceased to name this file. If so, the file is left whole wherever it is.
+  bool has_moved();
+  // Marks every unfinished job as interrupted. Call it before this daemon adds any.
+  void close_unfinished_jobs();
+  // Replaces any record that has the same id. Once it returns, the record survives the end of the
+  // process. The oldest records make room.
   void add(const JobRecord& record);
   // Returns a JSON object whose `jobs` are those that match, newest first.
   std::string read(const HistoryQuery& query);
-  // Returns the latest completed proofs of each circuit, oldest first, with the fields that a
-  // SlowdownDetector and the page's charts need.
-  std::vector<JobRecord> latest_proofs(size_t count_of_each);
+  // Returns the latest records of each circuit's completed proofs and of each bad outcome, oldest
+  // first. They lack `sectors`.
+  std::vector<JobRecord> latest(size_t proofs_of_each, size_t losses_of_each);
 
  private:
-  void prune(double now);
+  Database::Rows select(const HistoryQuery& query, uint64_t limit);
+  void prune(const JobRecord& next);
 
   const HistoryBounds bounds_;
   Database database_;

@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <absl/time/time.h>
 
@@ -31,14 +32,18 @@ uint64_t whole_number(const std::string& text) {
   return number;
 }
 
-// No history is 30 years old, so a number as large as that can only be a Unix time.
-double moment_of(const std::string& text, double now) {
+// A date alone stands for its last moment if `is_end`, and otherwise for its first.
+double moment_of(const std::string& text, double now, bool is_end) {
+  // No history is 30 years old, so a number as large as that can only be a Unix time.
   if (uint64_t number = 0; absl::SimpleAtoi(text, &number) && number >= 1'000'000'000)
     return number;
   std::string dated = absl::AsciiStrToUpper(text);
   std::ranges::replace(dated, ' ', 'T');
-  for (const char* format : {"%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%E*S",
-                             "%Y-%m-%dT%H:%M%Ez", "%Y-%m-%dT%H:%M:%E*S%Ez"}) {
+  if (absl::Time day; absl::ParseTime("%Y-%m-%d", dated, &day, nullptr)) {
+    return absl::ToUnixSeconds(day) + (is_end ? 86399.9999 : 0);
+  }
+  for (const char* format :
+       {"%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%E*S", "%Y-%m-%dT%H:%M%Ez", "%Y-%m-%dT%H:%M:%E*S%Ez"}) {
     if (absl::Time time; absl::ParseTime(format, dated, &time, nullptr)) {
       return absl::ToUnixMillis(time) / 1000.0;
     }
@@ -56,10 +61,14 @@ void set_filter(HistoryQuery& query, const std::string& name, const std::string&
   const std::string lower = absl::AsciiStrToLower(value);
   if (name == "kind") {
     query.kind = parse_proof_kind(lower);
+  } else if (name == "circuit") {
+    query.circuit = parse_circuit_id(lower);
   } else if (name == "outcome") {
-    query.outcome = lower == "canceled" ? "cancelled" : lower;
-    require(lower == "completed" || lower == "failed" || query.outcome == "cancelled",
-            ErrorCode::kInvalidInput, quote(value), " is not completed, failed or cancelled");
+    query.outcome = lower == "canceled" ? outcomes::kCancelled : lower;
+    require(std::ranges::count(outcomes::kAll, *query.outcome) > 0, ErrorCode::kInvalidInput,
+            quote(value), " is not one of ", absl::StrJoin(outcomes::kAll, ", "));
+  } else if (name == "id" || name == "before") {
+    (name == "id" ? query.id : query.before) = whole_number(value);
   } else if (name == "request_id") {
     query.request_id = text;
   } else if (name == "miner") {
@@ -68,10 +77,11 @@ void set_filter(HistoryQuery& query, const std::string& name, const std::string&
   } else if (name == "sector") {
     query.sector = whole_number(value);
   } else if (name == "since" || name == "until") {
-    (name == "since" ? query.since : query.until) = moment_of(value, now);
+    (name == "since" ? query.since : query.until) = moment_of(value, now, name == "until");
   } else {
     require(name == "limit", ErrorCode::kInvalidInput,
-            "the filters are kind, outcome, request_id, miner, sector, since, until and limit");
+            "the filters are kind, circuit, outcome, request_id, miner, sector, since, until, id, "
+            "before and limit");
     query.limit = whole_number(value);
     require(query.limit <= HistoryQuery::kMostJobs, ErrorCode::kInvalidInput, "it may be at most ",
             HistoryQuery::kMostJobs);

@@ -13,12 +13,15 @@ struct HistoryQuery {
   static HistoryQuery parse(std::string_view text, double now);
 
   std::optional<ProofKind> kind;
+  std::optional<CircuitId> circuit;
   std::optional<std::string> outcome;
   std::optional<std::string> request_id;
   std::optional<uint64_t> miner;
   std::optional<uint64_t> sector;
   std::optional<double> since;
   std::optional<double> until;
+  std::optional<uint64_t> id;
+  std::optional<uint64_t> before;  // Only the jobs that come after this id in the list are wanted.
   uint64_t limit = 100;
 };
 

@@ -1,8 +1,6 @@
 #include "observe/history/history.h"
 
-#include <rapidjson/document.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <latch>
@@ -10,7 +8,8 @@
 #include "base/file.h"
 #include "observe/history/history_file.h"
 #include "observe/history/record_maker.h"
-#include "support/testing.h"
+#include "support/gate.h"
+#include "support/history_fixture.h"
 
 namespace cuzk {
 namespace {
@@ -18,44 +17,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-
-JobRecord proof(JobId number, double work_ms = 1000, double ended = unix_time()) {
-  return {.ended = ended,
-          .number = number,
-          .circuit = parse_circuit_id("porep-32g"),
-          .outcome = "completed",
-          .times_ms = {{"work", work_ms}, {"witness", work_ms}},
-          .conditions = {{"build", concat("of ", work_ms)}}};
-}
-
-std::vector<uint64_t> numbers_in(const std::string& text) {
-  rapidjson::Document json;
-  require(json.Parse<rapidjson::kParseValidateEncodingFlag>(text.c_str()).IsObject(),
-          ErrorCode::kInternal, "not JSON: ", text);
-  std::vector<uint64_t> numbers;
-  for (const auto& job : json["jobs"].GetArray()) numbers.push_back(job["number"].GetUint64());
-  return numbers;
-}
-
-bool write_vanilla(const Request& request, const std::string& /*id*/, int descriptor) {
-  return write(descriptor, request.phase1.data(), request.phase1.size()) >= 0;
-}
-
-class KeptHistory : public testing::Test {
- protected:
-  void restart(History::RequestWriter writer = write_vanilla) {
-    if (history_) history_->flush(std::chrono::minutes(1));
-    history_.emplace().keep_in(folder_.path(), writer);
-  }
-  std::string read(const std::string& query = "") {
-    return wait_for_reply<std::string>([&](const auto& reply) { history_->read(query, reply); });
-  }
-  std::vector<uint64_t> find(const std::string& query = "") { return numbers_in(read(query)); }
-
-  const TempDir folder_;
-  const std::filesystem::path file_ = folder_ / "history.db";
-  std::optional<History> history_;
-};
 
 TEST_F(KeptHistory, FindsJobsByEachFilterAfterARestart) {
   restart();
@@ -88,6 +49,8 @@ TEST(HistoryQuery, ReadsEachFormOfATimeAndNamesABadFilter) {
         "2025-03-01T02:00+02:00", "1740787200", "1m40s", "100"}) {
     EXPECT_EQ(HistoryQuery::parse("since=" + time, 1740787300).since, 1740787200) << time;
   }
+  EXPECT_NEAR(HistoryQuery::parse("until=2025-02-28", 0).until.value(), 1740787200 - 0.001,
+              0.00095);
   for (const std::string filter : {"since=yesterday", "until=2025-13-01", "sector=-1", "miner=f3a",
                                    "outcome=", "limit=10001", "colour=red", "kind=%", "sector"}) {
     EXPECT_THAT([&] { HistoryQuery::parse(filter, 0); },
@@ -142,7 +105,7 @@ TEST(RecordMaker, SaysThatAKeyWasReadFromDiskOnlyIfItIsColdAndMuchWasRead) {
 }
 
 TEST_F(KeptHistory, IsBoundedByAgeAndBySize) {
-  HistoryFile file(file_, {.seconds = 10'000, .bytes = 64 << 10});
+  HistoryFile file(file_, {.seconds = 10'000, .bytes = 96 << 10});
   file.add(proof(1, 1, 1000));
   file.add(proof(2, 2, 5000));
   file.add(proof(3, 3, 12'000));
@@ -153,7 +116,7 @@ TEST_F(KeptHistory, IsBoundedByAgeAndBySize) {
   EXPECT_THAT(kept.size(), testing::AllOf(testing::Gt(50), testing::Lt(500)));
   Database database(file_);
   EXPECT_EQ(database.run("SELECT count(*) FROM conditions"), kept.size());
-  EXPECT_LE(database.run("PRAGMA page_count") * 4096, 96 << 10);
+  EXPECT_LE(database.run("PRAGMA page_count") * 4096, 128 << 10);
 }
 
 TEST_F(KeptHistory, SetsADamagedFileAsideAndLeavesALaterVersionAlone) {
@@ -162,14 +125,19 @@ TEST_F(KeptHistory, SetsADamagedFileAsideAndLeavesALaterVersionAlone) {
   history_->add(proof(1), nullptr);
   EXPECT_THAT(find(), ElementsAre(1));
   EXPECT_EQ(read_file(file_.string() + ".damaged"), std::string(5000, 'x'));
+  restart();
+  read();
+  EXPECT_EQ(history_->status().damaged_file, file_.string() + ".damaged");
+  std::filesystem::remove(file_.string() + ".damaged");
+  eventually([&] { return !history_->status().damaged_file; });
 
   history_.reset();
-  Database(file_).execute("PRAGMA user_version = 2");
+  Database(file_).execute("PRAGMA user_version = 3");
   const std::string before = read_file(file_);
   restart();
   history_->add(proof(2), nullptr);
-  EXPECT_THAT([&] { read(); }, FailsWith(ErrorCode::kIo, "has format version 2"));
-  EXPECT_THAT(history_->status().problem.value(), HasSubstr("version 2"));
+  EXPECT_THAT([&] { read(); }, FailsWith(ErrorCode::kIo, "has format version 3"));
+  EXPECT_THAT(history_->status().problem.value(), HasSubstr("version 3"));
   EXPECT_EQ(read_file(file_), before);
 }
 
@@ -273,20 +241,44 @@ TEST_F(KeptHistory, KeepsTheLatestRequestsForTheDaemonsUserAlone) {
   restart();
   std::vector<std::filesystem::path> paths;
   for (JobId number = 0; number <= FailedRequests::kMostFiles; ++number) {
-    paths.emplace_back(history_->add(proof(number, 1, unix_time() + number),
-                                     std::make_shared<Request>(Request{.phase1 = "bytes"})));
+    const Request request{.phase1 = "bytes", .sector_number = number};
+    paths.emplace_back(
+        history_->add(proof(number, 1, unix_time() + number), std::make_shared<Request>(request)));
   }
   EXPECT_THAT(read("limit=1"), HasSubstr(paths.back().string()));
   EXPECT_FALSE(exists(paths[0]));
+  EXPECT_THAT(read(), testing::Not(HasSubstr(paths[0].string())));
   EXPECT_EQ(read_file(paths[1]), "bytes");
   EXPECT_EQ(status(paths[1]).permissions(), perms::owner_read | perms::owner_write);
   EXPECT_EQ(status(paths[1].parent_path()).permissions(), perms::owner_all);
 
+  const auto written = last_write_time(paths[40]);
   resize_file(paths[40], FailedRequests::kMostBytes);
+  last_write_time(paths[40], written);
   history_->add(proof(99, 1, unix_time() + 99), std::make_shared<Request>());
   read();
   EXPECT_FALSE(exists(paths[40]));
   EXPECT_TRUE(exists(paths[41]));
+}
+
+TEST_F(KeptHistory, StoresEqualRequestsOnceAndKeepsThemWhileTheyRecur) {
+  restart();
+  const auto fail_with = [&](std::vector<std::string> elements) {
+    const Request request{.vanilla_proofs = std::move(elements)};
+    return std::filesystem::path(history_->add(proof(1), std::make_shared<Request>(request)));
+  };
+  const std::filesystem::path incident = fail_with({"a", "bc"});
+  std::set<std::filesystem::path> others;
+  for (int i = 0; i < 55; ++i) others.insert(fail_with({"ab", "c"}));
+  read();
+  ASSERT_EQ(others.size(), 1);
+  EXPECT_NE(*others.begin(), incident);
+  EXPECT_TRUE(exists(incident));
+  fail_with({"a", "bc"});
+  for (size_t i = 1; i < FailedRequests::kMostFiles; ++i) fail_with({concat(i)});
+  read();
+  EXPECT_TRUE(exists(incident));
+  EXPECT_FALSE(exists(*others.begin()));
 }
 
 }  // namespace

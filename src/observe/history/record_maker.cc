@@ -3,13 +3,11 @@
 #include <absl/strings/str_join.h>
 #include <sys/resource.h>
 
-#include "observe/history/history.h"
+#include "engine/keys/key_label.h"
 
 namespace cuzk {
 namespace {
 
-constexpr size_t kLongestId = 256;
-constexpr size_t kLongestError = 1000;
 // A job that reads less than this from the disk loses no time to speak of.
 constexpr uint64_t kLeastDiskBytes = 256 << 20;
 
@@ -30,25 +28,36 @@ std::optional<JobRecord> RecordMaker::follow(const Event& event) {
     const bool found_company = !started_.empty();
     started_[stage->id] = {{}, disk_bytes_(), ++starts_, found_company};
   }
+  if (const auto* accepted = std::get_if<JobAccepted>(&event)) {
+    ids_[accepted->id] = next_record_id();
+    return tidied(record_of(accepted->id, accepted->kind, accepted->origin));
+  }
   const auto* finished = std::get_if<JobFinished>(&event);
-  return finished == nullptr ? std::nullopt : std::optional(finish(*finished));
+  return finished == nullptr ? std::nullopt : std::optional(tidied(finish(*finished)));
+}
+
+JobRecord RecordMaker::record_of(JobId job, ProofKind kind, const JobOrigin& origin) {
+  return {.id = ids_[job],
+          .ended = unix_time(),
+          .number = job,
+          .request_id = origin.name,
+          .is_repeat = origin.is_repeat,
+          .miner = origin.miner,
+          .sectors = origin.sectors,
+          .kind = kind,
+          .outcome = outcomes::kUnfinished,
+          .conditions = lasting};
 }
 
 JobRecord RecordMaker::finish(const JobFinished& event) {
   const JobResult& result = event.result;
-  JobRecord record{.ended = unix_time(),
-                   .number = result.id,
-                   .request_id = event.origin.name.substr(0, kLongestId),
-                   .miner = event.origin.miner,
-                   .sector = only_sector(event.origin.sectors, result.faulty_sectors),
-                   .kind = result.kind,
-                   .circuit = result.circuit,
-                   .outcome = outcome_of(result),
-                   .times_ms = times_ms_of(result),
-                   .conditions = lasting};
-  if (result.error && !result.is_cancelled()) {
-    record.error = std::string_view(result.error->what()).substr(0, kLongestError);
-  }
+  JobRecord record = record_of(result.id, result.kind, event.origin);
+  ids_.erase(result.id);
+  record.faults = result.faulty_sectors;
+  record.circuit = result.circuit;
+  record.outcome = outcome_of(result);
+  record.times_ms = times_ms_of(result);
+  if (result.error) record.error = result.error->what();
   if (const auto node = started_.extract(result.id)) {
     record.had_company = node.mapped().found_company || node.mapped().starts != starts_;
     record.conditions.merge(conditions_of(event, node.mapped()));
@@ -74,7 +83,7 @@ Conditions RecordMaker::conditions_of(const JobFinished& event, const Started& s
   constexpr std::array kTiers = {"hot", "warm", "cold"};
   const Residence& residence = event.key->residence;
   conditions["key_tier"] = kTiers.at(static_cast<size_t>(residence.tier));
-  conditions["key"] = concat(event.key->is_prepared ? "prepared" : "published", ", with ",
+  conditions["key"] = concat(key_label(event.key->is_test_key, event.key->is_prepared), ", with ",
                              std::llround(residence.bytes / 0x1p30), " GiB on the devices");
   const bool read_much = disk_bytes_() - started.disk_bytes >= kLeastDiskBytes;
   conditions["key_read_from_disk"] = residence.tier == Tier::kCold && read_much ? "yes" : "no";

@@ -1,4 +1,4 @@
-// Follows the engine's events, and makes the record of each job when it ends.
+// Follows the engine's events, and makes the record of each job when it arrives and when it ends.
 #pragma once
 
 #include <unordered_map>
@@ -20,7 +20,7 @@ class RecordMaker {
                        std::function<uint64_t()> disk_bytes = bytes_read_from_disk)
       : cards_(cards), disk_bytes_(std::move(disk_bytes)) {}
 
-  // Returns a record for JobFinished, and nothing for the other events.
+  // Returns a record for JobAccepted and JobFinished, and nothing for the other events.
   std::optional<JobRecord> follow(const Event& event);
 
   // These conditions, such as the build, hold until the daemon ends. Set them before the first
@@ -36,12 +36,14 @@ class RecordMaker {
     bool found_company = false;
   };
 
+  JobRecord record_of(JobId job, ProofKind kind, const JobOrigin& origin);
   JobRecord finish(const JobFinished& event);
   Conditions conditions_of(const JobFinished& event, const Started& started);
 
   CardWatch& cards_;
   const std::function<uint64_t()> disk_bytes_;
   std::map<size_t, std::string> device_names_;
+  std::unordered_map<JobId, uint64_t> ids_;  // It has the unfinished jobs.
   std::unordered_map<JobId, Started> started_;
   uint64_t starts_ = 0;
 };

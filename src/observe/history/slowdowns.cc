@@ -95,6 +95,11 @@ double typical_change(const Proofs& earlier, const Proofs& latest, const std::st
   return quantile(changes, 0.5);
 }
 
+double growth_of(const Proofs& earlier, const Proofs& latest) {
+  return typical_change(earlier, latest, "work",
+                        [](double now, double before) { return now / std::max(before, 1.0) - 1; });
+}
+
 // A task's time is divided into the backend's stages, where the backend measures those.
 std::string stage_that_grew(const Proofs& earlier, const Proofs& latest) {
   const auto growth = [&](const char* stage) {
@@ -135,8 +140,8 @@ std::vector<std::string> changes_between(const Proofs& earlier, const Proofs& re
 
 std::string Slowdown::text() const {
   std::string text = concat(std::lround(100 * growth), "% slower (", std::fixed,
-                            std::setprecision(2), usual_ms * (1 + growth) / 1000, " s, was ",
-                            usual_ms / 1000, " s); the stage ", stage, " grew most");
+                            std::setprecision(2), lately_ms() / 1000, " s, was ", usual_ms / 1000,
+                            " s); the stage ", stage, " grew most");
   for (const std::string& change : changes) text += "; " + change;
   return changes.empty() ? text + "; nothing that the daemon watches has changed" : text;
 }
@@ -178,23 +183,31 @@ SlowdownDetector::News SlowdownDetector::add(JobRecord proof) {
   return slowdown_ || evidence_ >= needed ? describe(quantile(peers, 0.5)) : News::kNone;
 }
 
+Proofs SlowdownDetector::latest() const {
+  return {recent_.end() - std::min<ptrdiff_t>(std::ssize(recent_), kLatest), recent_.end()};
+}
+
+std::optional<Trend> SlowdownDetector::trend() const {
+  if (slowdown_) return *slowdown_;
+  if (recent_.empty()) return std::nullopt;
+  const std::vector<double> peers = times_of(earlier_, "work", recent_.back().had_company);
+  if (peers.size() < kLeastEarlier) return std::nullopt;
+  return Trend{growth_of(earlier_, latest()), quantile(peers, 0.5)};
+}
+
 SlowdownDetector::News SlowdownDetector::describe(double usual_ms) {
-  const Proofs latest(recent_.end() - std::min<ptrdiff_t>(std::ssize(recent_), kLatest),
-                      recent_.end());
-  const double growth = typical_change(earlier_, latest, "work", [](double now, double before) {
-    return now / std::max(before, 1.0) - 1;
-  });
+  const Proofs proofs = latest();
+  const double growth = growth_of(earlier_, proofs);
   // A slowdown that is ending keeps its last description until the evidence is gone.
   const double least =
       slowdown_ ? 0 : std::max(kLeastGrowth, kLeastGrowthMs / std::max(usual_ms, 1.0));
   if (growth <= least) return News::kNone;
   const News news = slowdown_ ? News::kNone : News::kSlower;
   if (!slowdown_) evidence_ = kEnoughEvidence;
-  slowdown_ = {.growth = growth,
-               .usual_ms = usual_ms,
-               .since = slowdown_ ? slowdown_->since : latest.back().ended,
-               .stage = stage_that_grew(earlier_, latest),
-               .changes = changes_between(earlier_, latest)};
+  slowdown_ = Slowdown{{growth, usual_ms},
+                       slowdown_ ? slowdown_->since : proofs.back().ended,
+                       stage_that_grew(earlier_, proofs),
+                       changes_between(earlier_, proofs)};
   return news;
 }
 

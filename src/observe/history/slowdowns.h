@@ -8,14 +8,20 @@
 
 namespace cuzk {
 
-struct Slowdown {
+// Compares a circuit's latest proofs with its earlier ones.
+struct Trend {
+  double lately_ms() const { return usual_ms * (1 + growth); }
+
+  double growth = 0;  // 0.15 stands for 15% more time.
+  double usual_ms = 0;
+};
+
+struct Slowdown : Trend {
   // Returns a text such as "15% slower (3.45 s, was 3.00 s); the stage ntt grew most; ...".
   std::string text() const;
   // A slowdown counts as usual once it has lasted for a day. `now` is in seconds since 1970.
   bool has_become_usual(double now) const;
 
-  double growth = 0;  // 0.15 stands for 15% more time.
-  double usual_ms = 0;
   double since = 0;  // It was noticed then, in seconds since 1970.
   std::string stage;
   std::vector<std::string> changes;
@@ -30,10 +36,13 @@ class SlowdownDetector {
   // times now count as the usual ones.
   News add(JobRecord proof);
   const std::optional<Slowdown>& slowdown() const { return slowdown_; }
+  // During a slowdown it has that slowdown's figures. There is none until enough proofs have come.
+  std::optional<Trend> trend() const;
 
  private:
   static constexpr size_t kLatest = 10;
 
+  std::deque<JobRecord> latest() const;
   // Makes or renews `slowdown_` from the latest proofs, if those have grown enough.
   News describe(double usual_ms);
 

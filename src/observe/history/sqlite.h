@@ -11,7 +11,8 @@
 
 namespace cuzk {
 
-// Every failure is an Error with code kIo. This kind means that the file itself is unsound.
+// Every failure is an Error with code kIo. This kind means that the file itself is unsound, or
+// that its tables are not those which the statement was written for.
 class DamagedDatabase : public Error {
  public:
   explicit DamagedDatabase(const std::string& message) : Error(ErrorCode::kIo, message) {}
@@ -25,7 +26,8 @@ class Database {
     double number(int column) { return sqlite3_column_double(statement_.get(), column); }
     std::string text(int column) {
       const unsigned char* bytes = sqlite3_column_text(statement_.get(), column);
-      return bytes == nullptr ? "" : reinterpret_cast<const char*>(bytes);
+      const size_t size = sqlite3_column_bytes(statement_.get(), column);
+      return bytes == nullptr ? "" : std::string(reinterpret_cast<const char*>(bytes), size);
     }
 
    private:
@@ -43,6 +45,13 @@ class Database {
     handle_.reset(handle);
     check(code);
     sqlite3_busy_timeout(handle, 1000);
+  }
+
+  // Whether the file has been removed, renamed or replaced since it was opened.
+  bool has_moved() {
+    int answer = 0;
+    sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &answer);
+    return answer != 0;
   }
 
   void execute(const char* statements) {
@@ -84,7 +93,10 @@ class Database {
   int check(int code) const {
     if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return code;
     const std::string message = concat(path_.string(), ": ", sqlite3_errmsg(handle_.get()));
-    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) throw DamagedDatabase(message);
+    for (const int damage :
+         {SQLITE_CORRUPT, SQLITE_NOTADB, SQLITE_ERROR, SQLITE_CONSTRAINT, SQLITE_MISMATCH}) {
+      if (code == damage) throw DamagedDatabase(message);
+    }
     throw Error(ErrorCode::kIo, message);
   }
 
