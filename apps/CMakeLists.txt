@@ -30,16 +30,18 @@ target_link_libraries(cuzk PRIVATE cuzk_commands)
 
 cuzk_layer(bench_commands
   SOURCES cuzk-bench/commands.cc cuzk-bench/compare.cc cuzk-bench/gen_vanilla.cc
-          cuzk-bench/history.cc cuzk-bench/proving.cc cuzk-bench/record.cc
+          cuzk-bench/history.cc cuzk-bench/inspect.cc cuzk-bench/proof_types.cc
+          cuzk-bench/proving.cc cuzk-bench/record.cc
           cuzk-bench/request_flags.cc cuzk-bench/soak.cc cuzk-bench/trace.cc cuzk-bench/typed_input.cc
-  USES cuzk_api cuzk_build_description cuzk_sectors)
+  USES cuzk_api cuzk_build_description cuzk_circuits cuzk_groth16 cuzk_sectors)
 add_executable(cuzk-bench cuzk-bench/main.cc)
 target_link_libraries(cuzk-bench PRIVATE cuzk_bench_commands)
 
 cuzk_test(apps SOURCES cuzk/benchmark_report_test.cc cuzk/benchmark_test.cc
           cuzk/key_check_test.cc cuzk/key_fetch_test.cc cuzk/key_folder_test.cc
           cuzk/processor_test.cc cuzk/sector_lists_test.cc
-          cuzk-bench/commands_test.cc cuzk-bench/record_test.cc cuzk-bench/request_flags_test.cc
+          cuzk-bench/commands_test.cc cuzk-bench/inspect_test.cc
+          cuzk-bench/record_test.cc cuzk-bench/request_flags_test.cc
           USES cuzk_commands cuzk_bench_commands)
 
 if(CUZK_TESTS)

@@ -84,7 +84,7 @@ void print_status(const Address& address) {
   }
   for (const v1::JobProgress& job : status.jobs()) {
     // The id is given whole, since `cancel` takes it.
-    std::cout << "job \"" << absl::CHexEscape(job.request_id()) << "\": "
+    std::cout << "job \"" << absl::Utf8SafeCHexEscape(job.request_id()) << "\": "
               << (job.started()
                       ? concat(job.partitions_done(), " of ", job.partitions(), " partitions done")
                       : "waiting")

@@ -31,6 +31,19 @@ std::string cell(const rapidjson::Value& job, const char* pointer, const char* o
   return value->IsString() && value->GetStringLength() > 0 ? value->GetString() : otherwise;
 }
 
+// The error already gives the cause of a single faulty sector.
+void print_faults(const rapidjson::Value& job) {
+  const rapidjson::Value* faults = rapidjson::Pointer("/faulty_sectors").Get(job);
+  if (faults == nullptr || !faults->IsArray() || faults->Size() < 2) return;
+  for (const rapidjson::Value& fault : faults->GetArray()) {
+    std::cout << "    sector " << cell(fault, "/sector") << ": " << cell(fault, "/cause", "faulty")
+              << '\n';
+  }
+  if (cell(job, "/faulty_count") == std::to_string(faults->Size())) return;
+  std::cout << "    `--id " << cell(job, "/id") << "` lists all " << cell(job, "/faulty_count")
+            << '\n';
+}
+
 }  // namespace
 
 void print_history(const Address& address, const HistoryFlags& flags) {
@@ -46,7 +59,7 @@ void print_history(const Address& address, const HistoryFlags& flags) {
     std::cout << "No job in the history matches.\n";
     return;
   }
-  constexpr char kRow[] = "%-24s  %-12s  %-9s  %8s  %8s  %9s  %9s  %s\n";
+  constexpr char kRow[] = "%-24s  %-12s  %-11s  %8s  %8s  %9s  %9s  %s\n";
   std::cout << absl::StrFormat(kRow, "ended", "circuit", "outcome", "miner", "sector", "work",
                                "total", "request");
   for (const rapidjson::Value& job : jobs->GetArray()) {
@@ -59,7 +72,12 @@ void print_history(const Address& address, const HistoryFlags& flags) {
       const std::string line = cell(job, pointer, "");
       if (!line.empty()) std::cout << "    " << pointer + 1 << ": " << line << '\n';
     }
+    print_faults(job);
   }
+  const rapidjson::Value* has_more = rapidjson::Pointer("/has_more").Get(json);
+  if (has_more == nullptr || !has_more->IsTrue()) return;
+  std::cerr << "There are older ones: add --before " << cell((*jobs)[jobs->Size() - 1], "/id")
+            << '\n';
 }
 
 }  // namespace cuzk

@@ -4,6 +4,8 @@
 #include "cuzk-bench/commands.h"
 #include "cuzk-bench/gen_vanilla.h"
 #include "cuzk-bench/history.h"
+#include "cuzk-bench/inspect.h"
+#include "cuzk-bench/proof_types.h"
 #include "cuzk-bench/proving.h"
 #include "cuzk-bench/soak.h"
 #include "cuzk-bench/typed_input.h"
@@ -24,6 +26,26 @@ struct DaemonFlag {
   }
 };
 
+// Adds --registered-proof. CLI11 reads options in the order in which they were added, so `kind` may
+// depend on an earlier one.
+template <class Number>
+CLI::Option* add_proof_type(CLI::App& command, Number& number,
+                            const std::function<ProofKind()>& kind, const std::string& otherwise) {
+  const auto to_number = [kind](std::string& text) -> std::string {
+    try {
+      text = std::to_string(parse_proof_type(kind(), text));
+      return {};
+    } catch (const Error& error) {
+      return error.what();
+    }
+  };
+  return command
+      .add_option("--registered-proof", number,
+                  "The proof type's number, name or size; by default " + otherwise)
+      ->transform(CLI::Validator(to_number, ""))
+      ->type_name("TYPE");
+}
+
 void add_sample_command(CLI::App& app) {
   struct Flags {
     CircuitArguments circuit;
@@ -36,8 +58,9 @@ void add_sample_command(CLI::App& app) {
   SampleOptions& options = flags->options;
   command.add_option("-o,--output", flags->output, "The request's file")->required();
   add_number(command, "--seed", options.seed, "Decides every byte")->capture_default_str();
-  add_number(command, "--registered-proof", options.registered_proof,
-             "By default, the type that the network uses today");
+  add_proof_type(
+      command, options.registered_proof, [flags] { return flags->circuit.id().kind; },
+      "the one that the network uses today");
   add_number(command, "--sectors", options.sectors, "WindowPoSt; by default a full partition");
   add_number(command, "--partition", options.partition_index, "WindowPoSt: the partition's index");
   command.add_flag("--empty", options.is_empty,
@@ -69,7 +92,9 @@ void add_request_flags(CLI::App& command, RequestFlags& flags) {
            command.add_option("-t,--type", flags.type, "porep, snap, window or winning"),
            command.add_option("--c1", flags.c1_file, "PoRep: the file of commit phase 1"),
            command.add_option("--vanilla", flags.vanilla_file, "Others: the vanilla proofs' file"),
-           add_number(command, "--registered-proof", flags.registered_proof, "By default 0"),
+           add_proof_type(
+               command, flags.registered_proof, [&flags] { return parse_proof_kind(flags.type); },
+               "what the input shows"),
            add_number(command, "--sector-num", flags.sector_number,
                       "By default the SectorNum of --c1, or else 1"),
            command.add_option("--miner-id", flags.miner, "Such as f01000; by default 1000")
@@ -103,6 +128,19 @@ void add_proving_command(CLI::App& app, const DaemonFlag& daemon, bool is_batch)
   command.callback([flags, &daemon] { prove_and_report(Client(daemon.address()), *flags); });
 }
 
+void add_inspect_command(CLI::App& app) {
+  const auto flags = std::make_shared<InspectFlags>();
+  CLI::App& command =
+      *app.add_subcommand("inspect", "List and check a saved request's sectors, without a daemon");
+  command.add_option("FILE", flags->request_file, "A request that the daemon or `sample` saved")
+      ->required();
+  CLI::Option* proof =
+      command.add_option("--proof", flags->proof_file, "Also verify this proof of it");
+  proof->needs(
+      command.add_option("--keys", flags->key_folder, "The folder of key files")->needs(proof));
+  command.callback([flags] { inspect_request(*flags, std::cout); });
+}
+
 void add_compare_command(CLI::App& app) {
   const auto paths = std::make_shared<std::pair<std::string, std::string>>();
   CLI::App& command =
@@ -133,14 +171,16 @@ CLI::App& add_kind_subcommand(CLI::App& parent, ProofKind kind, const std::strin
   return command;
 }
 
+constexpr const char* kTypeOfTheFile = "today's for the files' size";
+
 void add_post_vanilla_command(CLI::App& parent, ProofKind kind) {
   const bool is_window = kind == ProofKind::kWindow;
   const auto flags = std::make_shared<PostVanillaFlags>();
   flags->output = is_window ? "wpost-vanilla.json" : "winning-vanilla.json";
   CLI::App& command = add_kind_subcommand(parent, kind, is_window ? "window-post" : "winning-post",
                                           "Open the leaves that a PoSt challenges in one sector");
-  add_number(command, "--registered-proof", flags->registered_proof,
-             "By default that of the files' size");
+  add_proof_type(
+      command, flags->registered_proof, [kind] { return kind; }, kTypeOfTheFile);
   add_number(command, "--sector-number,--sector-num", flags->sector_number, "The sector's number")
       ->capture_default_str();
   command.add_option("--miner-id", flags->miner, "Such as f01000")->capture_default_str();
@@ -162,8 +202,8 @@ void add_gen_vanilla_command(CLI::App& app) {
   const auto flags = std::make_shared<SnapVanillaFlags>();
   CLI::App& command = add_kind_subcommand(parent, ProofKind::kSnap, "snap-prove",
                                           "Open the leaves that a SnapDeals update challenges");
-  add_number(command, "--registered-proof", flags->registered_proof,
-             "By default that of the files' size");
+  add_proof_type(
+      command, flags->registered_proof, [] { return ProofKind::kSnap; }, kTypeOfTheFile);
   for (CLI::Option* path : {
            command.add_option("--orig-commdr", flags->old_commdr, "The old sector's d:CID r:CID"),
            command.add_option("--update-commdr", flags->new_commdr, "The new sector's d:CID r:CID"),
@@ -187,12 +227,15 @@ void add_history_command(CLI::App& app, const DaemonFlag& daemon) {
         flag, [flags, filter](const std::string& value) { flags->filters[filter] = value; }, help);
   };
   add_filter("-t,--kind,--type", "kind", "porep, snap, window or winning");
-  add_filter("--outcome", "outcome", "completed, failed or cancelled");
+  add_filter("--circuit", "circuit", "Such as wpost-32g");
+  add_filter("--outcome", "outcome", "Such as completed, failed, cancelled, skipped or refused");
   add_filter("--request-id", "request_id", "The caller's id of the request");
   add_filter("--miner,--miner-id", "miner", "Such as f01000");
   add_filter("--sector,--sector-num", "sector", "The sector's number");
   add_filter("--since", "since", "An age such as 2h, or a time such as 2025-03-01T12:00Z");
   add_filter("--until", "until", "An age or a time");
+  add_filter("--id", "id", "One job, with every faulty sector");
+  add_filter("--before", "before", "The jobs that are listed after the one with this id");
   add_filter("-n,--limit", "limit", "How many jobs at most; by default 100");
   command.add_flag("--json", flags->prints_json, "Print everything that is kept, as /history does");
   command.callback([flags, &daemon] { print_history(daemon.address(), *flags); });
@@ -237,6 +280,7 @@ int main(int argc, char** argv) {
   cuzk::add_sample_sector_command(app);
   cuzk::add_proving_command(app, daemon, /*is_batch=*/false);
   cuzk::add_proving_command(app, daemon, /*is_batch=*/true);
+  cuzk::add_inspect_command(app);
   cuzk::add_compare_command(app);
   cuzk::add_soak_command(app, daemon);
   cuzk::add_gen_vanilla_command(app);

@@ -96,6 +96,11 @@ void prove_and_report(const Client& client, const ProvingFlags& flags) {
                                     " ms")
                            : answer.error_message())
               << std::endl;
+    // The error already gives the cause of the first faulty sector.
+    for (int i = 1; i < answer.faulty_sectors_size(); ++i) {
+      const v1::FaultySector& sector = answer.faulty_sectors(i);
+      std::cout << "  in sector " << sector.sector_number() << ", " << sector.cause() << '\n';
+    }
   });
   const Milliseconds interval = whole.elapsed() / flags.count;
   progress = {};

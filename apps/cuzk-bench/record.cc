@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/json_writer.h"
 #include "base/quote.h"
+#include "engine/keys/key_label.h"
 #include "filecoin/formats/unexpected.h"
 
 namespace cuzk {
@@ -57,7 +58,7 @@ Record Record::of(std::span<const TimedAnswer> answers, size_t concurrency,
   Named<std::string> workload = {{"circuit_id", circuit}, {"concurrency", concat(concurrency)}};
   for (const v1::SRSStatus& key : status.loaded_srs()) {
     if (key.circuit_id() != circuit) continue;
-    workload.emplace_back("key", key.prepared() ? "prepared" : "published");
+    workload.emplace_back("key", key_label(key.test_key(), key.prepared()));
     workload.emplace_back("tier", v1::SRSStatus::Tier_Name(key.tier()));
   }
   Named<std::string> devices;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "cuzk-bench/proof_types.h"
 #include "cuzk-bench/typed_input.h"
 #include "filecoin/formats/base64.h"
 #include "filecoin/formats/json.h"
@@ -57,7 +58,7 @@ Request request_from(const RequestFlags& flags) {
   require(!flags.type.empty(), ErrorCode::kInvalidInput, "give either --request or --type");
   Request request{.kind = parse_proof_kind(flags.type),
                   .sector_size = bytes_of(SectorSize::k32GiB),
-                  .registered_proof = flags.registered_proof,
+                  .registered_proof = flags.registered_proof.value_or(0),
                   .sector_number = flags.sector_number.value_or(1),
                   .miner_id = parse_miner("--miner-id", flags.miner),
                   .partition_index = flags.partition};
@@ -76,6 +77,7 @@ Request request_from(const RequestFlags& flags) {
     require(!flags.vanilla_file.empty(), ErrorCode::kInvalidInput, "--type ", flags.type,
             " needs --vanilla");
     request.vanilla_proofs = read_vanilla_proofs(flags.vanilla_file);
+    if (!flags.registered_proof) request.registered_proof = infer_proof_type(request);
   }
   return request;
 }

@@ -15,7 +15,7 @@ struct RequestFlags {
   std::string type;
   std::string c1_file;
   std::string vanilla_file;
-  uint64_t registered_proof = 0;
+  std::optional<uint64_t> registered_proof;  // By default the vanilla proofs show it.
   std::optional<uint64_t> sector_number;  // It defaults to the SectorNum of `c1_file`, or else 1.
   std::string miner = "1000";
   uint32_t partition = 0;

@@ -46,19 +46,20 @@ class Doctor {
   Doctor(Config config, std::ostream& out)
       : config_(std::move(config)), out_(out), pool_(config_.threads) {}
 
-  void examine(bool proves) {
+  void examine(CardUse use) {
+    const bool proves = use == CardUse::kProves;
     out_ << "Settings\n";
     for (const std::string& text : config_.unknown_keys) fault(text);
     for (const std::string& text : config_.warnings) warn(text);
     for (const std::string& text : config_.notices) ok(text);
     attempt("", [&] { check_access(); });
-    if (config_.state_dir.empty()) warn("daemon.state_dir is not set, so no history is kept");
+    attempt("daemon.state_dir", [&] { check_state_folder(); });
     out_ << "Memory\n";
     ok(format_bytes(host_memory()), " may be used; the budget is ",
        format_bytes(host_budget_of(config_)), ", of which ", format_bytes(pinned_limit_of(config_)),
        " may hold points that do not fit a card");
     out_ << "Devices\n";
-    attempt("", [&] { start_devices(); });
+    attempt("", [&] { use == CardUse::kNone ? list_cards() : start_devices(); });
     out_ << "Keys in " << config_.param_cache.string() << '\n';
     check_keys(proves);
     if (config_.lotus) check_lotus();
@@ -108,6 +109,33 @@ class Doctor {
       warn("anyone who can reach ", config_.status_listen->text(),
            " can read the status; set daemon.allow, or put daemon.status_listen on 127.0.0.1");
     }
+  }
+
+  // It neither creates nor locks the folder, which may be a running daemon's.
+  void check_state_folder() {
+    if (config_.state_dir.empty())
+      return warn("daemon.state_dir is not set, so no history is kept");
+    std::filesystem::path folder = absolute(config_.state_dir);
+    for (std::error_code unknown; !exists(symlink_status(folder, unknown));)
+      folder = folder.parent_path();
+    if (const std::optional<std::string> why = why_unreachable(folder)) fail(ErrorCode::kIo, *why);
+    // The kernel's own file systems hold no blocks, and let not even root create a folder.
+    require(is_directory(folder) && access(folder.c_str(), W_OK | X_OK) == 0 &&
+                space(folder).capacity > 0,
+            ErrorCode::kIo, folder.string(), " is not a folder that this user can write to");
+    ok("the history", config_.lotus ? " and the sealing calls are" : " is", " kept in ",
+       config_.state_dir.string());
+  }
+
+  // Asking the driver for the cards' names takes none of their memory.
+  void list_cards() {
+    if (config_.backend == BackendKind::kCuda) {
+      const CudaCards cards = find_cuda_cards();
+      require(!cards.names.empty(), ErrorCode::kDevice, "no card can be used: ", cards.why_none);
+      ok("the driver is for CUDA ", cards.driver);
+      for (size_t i = 0; i < cards.names.size(); ++i) ok("card ", i, ": ", cards.names[i]);
+    }
+    warn("no device was started, so neither its settings nor the keys' fit on it were checked");
   }
 
   void start_devices() {
@@ -220,16 +248,8 @@ class Doctor {
     if (lack && !has_warned) warn("if these keys are used in turn, ", *lack);
   }
 
-  // It neither creates nor locks the state folder, which may be a running daemon's.
   void check_lotus() {
     out_ << "Lotus\n";
-    attempt("daemon.state_dir", [&] {
-      std::filesystem::path folder = absolute(config_.state_dir);
-      while (!exists(folder)) folder = folder.parent_path();
-      require(is_directory(folder) && access(folder.c_str(), W_OK) == 0, ErrorCode::kIo,
-              folder.string(), " is not a folder that this user can write to");
-      ok("sealing calls are kept in ", config_.state_dir.string());
-    });
     const auto has_key = [this](CircuitId id) { return std::ranges::count(sound_, id) > 0; };
     for (const lotus::MinerAddress& miner : config_.lotus->miners) {
       out_ << "Miner " << miner.url.text() << std::endl;
@@ -291,8 +311,8 @@ class Doctor {
 
 }  // namespace
 
-void run_doctor(const std::string& config_path, bool proves, std::ostream& out) {
-  Doctor(read_config(config_path), out).examine(proves);
+void run_doctor(const std::string& config_path, CardUse use, std::ostream& out) {
+  Doctor(read_config(config_path), out).examine(use);
 }
 
 }  // namespace cuzk

@@ -24,11 +24,17 @@ void add_daemon_flags(CLI::App& app, const std::shared_ptr<DaemonFlags>& flags) 
     if (app.get_subcommands().empty()) run_daemon(*flags, build_facts(), make_daemon_backends);
   });
 
-  const auto proves = std::make_shared<bool>();
   CLI::App& doctor = *app.add_subcommand("doctor", "Check the driver, cards, memory and keys");
   doctor.add_option("-c,--config", flags->config, "The settings, in TOML")->capture_default_str();
-  doctor.add_flag("--prove", *proves, "Prove and verify a sample with each key on each card");
-  doctor.callback([=] { run_doctor(flags->config, *proves, std::cout); });
+  CLI::Option* proves = doctor.add_flag("--prove")->description(
+      "Prove and verify a sample with each key on each card");
+  CLI::Option* spares =
+      doctor.add_flag("--no-card")->description("Take no card memory from a running daemon");
+  spares->excludes(proves);
+  doctor.callback([=] {
+    const CardUse use = *spares ? CardUse::kNone : *proves ? CardUse::kProves : CardUse::kMeasures;
+    run_doctor(flags->config, use, std::cout);
+  });
 }
 
 void add_hasher_flags(CLI::App& command, TreeFlags& flags) {
@@ -93,8 +99,9 @@ void add_processor_command(CLI::App& app) {
 
 // Holds the arguments SIZE and KIND..., for a command that works on several circuits of one size.
 struct CircuitsArguments {
-  std::string size = "32GiB";
-  std::vector<std::string> kinds = {"winning", "window", "porep", "snap"};
+  static constexpr const char* kUsualSize = "32GiB";
+  std::string size = kUsualSize;
+  std::vector<std::string> kinds;
 
   // Returns the argument SIZE.
   CLI::Option* add_to(CLI::App& command) {
@@ -102,10 +109,23 @@ struct CircuitsArguments {
     command.add_option("KIND", kinds, "porep, snap, window or winning; by default all");
     return option;
   }
+  // Lets the size come after the kinds, or be left out. Only a size starts with a digit.
+  void allow_any_order() {
+    const auto is_size = [](const std::string& word) {
+      return word.find_first_of("0123456789") == 0;
+    };
+    if (is_size(size)) return;
+    kinds.insert(kinds.begin(), std::exchange(size, kUsualSize));
+    const auto found = std::ranges::find_if(kinds, is_size);
+    if (found == kinds.end()) return;
+    size = *found;
+    kinds.erase(found);
+  }
   std::vector<CircuitId> ids() const {
+    const std::vector<std::string> all = {"winning", "window", "porep", "snap"};
     const SectorSize sector_size = parse_sector_size(size);
     std::vector<CircuitId> ids;
-    for (const std::string& kind : kinds) {
+    for (const std::string& kind : kinds.empty() ? all : kinds) {
       const CircuitId id{parse_proof_kind(kind), sector_size};
       if (std::ranges::count(ids, id) == 0) ids.push_back(id);
     }
@@ -128,6 +148,7 @@ void add_benchmark_command(CLI::App& app, const std::shared_ptr<DaemonFlags>& da
   add_number(command, "--runs", flags->runs, "How many proofs to time; by default 3");
   command.callback([=] {
     flags->config = daemon->config;
+    circuits->allow_any_order();
     run_benchmark(circuits->ids(), *flags, std::cout);
   });
 }

@@ -32,7 +32,7 @@ test_the_history_survives_a_kill_and_is_read_by_kind_outcome_sector_and_time() {
   history_is 'kind=window&since=1h' '.jobs | length == 1 and (.[0] |
     .request_id == "sample-wpost-2k-1" and .circuit_id == "wpost-2k" and .outcome == "completed" and
     .times_ms.quotient > 0 and .times_ms.work <= .times_ms.total and (.conditions |
-    (.build | test("commit")) and (.card | test("^0: ")) and (.key | test("^published")) and
+    (.build | test("commit")) and (.card | test("^0: ")) and (.key | test("^test")) and
     has("key_tier") and .["gpus.backend"] == "cpu"))'
   history_is 'outcome=failed' '[.jobs[] | .miner, .sector] == [1234, 77]'
   history_is 'until=1h' '.jobs == []'
@@ -58,9 +58,51 @@ test_a_failed_job_is_repeated_from_the_file_that_its_log_line_names() {
   file=$(sed -n 's/.* request_file=//p' daemon.log)
   eventually test -f "$file"
   expect 0 '^600$' stat -c %a "$file"
-  cmp "$file" request.pb
+  expect 1 FAILED bench single --request "$file"
+  expect 0 '^cuzk_proofs_failed_total 1$' bench metrics
+  await_output 0 'failed .* repeat-of-sample-wpost-2k-1$' bench history
+  [[ $(echo state/failed/*) == "state/failed/${file##*/}" ]] || fail "the request was saved twice"
   mv aside "$key"
-  expect 0 COMPLETED bench single --request "$file"
+  expect 0 COMPLETED bench single --request "$file" -o proof
+  expect 0 '^proof +partition 0 verifies' cuzk-bench inspect "$file" --proof proof --keys own
+  cuzk-bench sample window 2KiB --seed 2 -o other.pb
+  expect 1 'DOES NOT VERIFY' cuzk-bench inspect other.pb --proof proof --keys own
+}
+
+test_jobs_that_a_stop_or_a_kill_ended_and_refused_calls_are_in_the_history() {
+  needs curl jq
+  start_a_window_key_download
+  echo 'daemon.shutdown_grace = "1s"' >> cuzk.toml
+  cuzk-bench sample window 2KiB -o request.pb
+  for signal in TERM KILL; do
+    start_daemon_with_history
+    bench single --request request.pb &> /dev/null &
+    history_is outcome=unfinished '.jobs | length == 1'
+    await_log 'still downloading: its jobs wait'
+    kill -$signal "$daemon"
+    wait || true
+  done
+  start_daemon_with_history
+  printf '\n\006\345\220\215\345\255\227\020\011' > refused.pb
+  expect 1 INVALID_ARGUMENT bench single --request refused.pb
+  history_is '' '.jobs | map(.outcome) == ["refused", "interrupted", "cancelled"] and
+    .[0].request_id == "\u540d\u5b57" and (.[2] | (.error | test("shutdown_grace")) and .times_ms.key > 500)'
+}
+
+test_no_command_writes_over_its_input() {
+  local comm_r
+  read -r comm_r _ < <(cuzk-bench sample-sector window 2KiB sector)
+  cuzk-bench sample window 2KiB -o request.pb
+  cksum request.pb sector/sealed sector/cache/* > before
+  local make=(cuzk-bench gen-vanilla window --comm-r "$comm_r" --sealed sector/sealed --cache sector/cache)
+  for file in sector/sealed sector/cache/p_aux; do
+    expect 1 'would overwrite the input' "${make[@]}" -o $file
+  done
+  for flag in -o --record --trace; do
+    expect 1 'would overwrite the input' cuzk-bench -a "unix://$folder/none" single --request request.pb $flag ./request.pb
+  done
+  cksum request.pb sector/sealed sector/cache/* | cmp - before
+  expect 0 'registered-proof 10 ' "${make[@]}"
 }
 
 test_the_json_log_has_a_jobs_values_as_fields() {
@@ -141,6 +183,6 @@ EOF
   await_log 'proofs of wpost-2k had become 100% slower .*; the stage witness grew most; build changed'
   expect 0 '^cuzk_proof_slowdown_ratio\{circuit_id="wpost-2k",stage="witness"\} (1|0.99)' get /metrics
   open_page 1200
-  page_shows '#slowdowns' 'Proofs of wpost-2k are 100% slower.*witness.* to <b>next<.b>'
+  page_shows '#problems' 'Proofs of wpost-2k are 100% slower.*witness.* to <b>next<.b>'
   close_page
 }

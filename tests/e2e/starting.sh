@@ -10,7 +10,7 @@ test_the_benchmark_uses_the_keys_that_are_there() {
 
 test_the_benchmark_takes_settings_before_its_name_and_warns_of_their_mistakes() {
   printf '%s\n' 'gpus.reserve = "8"' 'gpus.tunning = "off"' >> cuzk.toml
-  expect 0 "with the key in $keys" cuzk --config cuzk.toml benchmark 2KiB window --runs 1
+  expect 0 "with the key in $keys" cuzk --config cuzk.toml benchmark window 2KiB --runs 1
   grep -q '^cuzk.toml: .*gpus.tunning' output || fail "the misspelt setting was not named"
   grep -q '^cuzk.toml: .*gpus.reserve' output || fail "the size without a unit was not named"
 }
@@ -35,7 +35,7 @@ test_the_benchmark_names_a_kind_that_fails_and_times_the_others() {
   expect 1 '^winning-2k failed: .*\.params' \
     cuzk benchmark 2KiB winning window --config cuzk.toml --keys damaged --runs 1
   grep -qE '^\| wpost-2k +\| [0-9]' output || fail "the sound key was not timed"
-  expect 1 'no card can be used.*--backend cpu' cuzk benchmark --config cuzk.toml --backend cuda
+  expect 1 'no card can be used.*--backend cpu' cuzk benchmark porep --config cuzk.toml --backend cuda
 }
 
 test_an_interrupted_benchmark_leaves_no_key() {

@@ -115,5 +115,5 @@ test_a_sample_sector_gives_a_proof_and_overwrites_nothing() {
   cuzk-bench gen-vanilla window-post --comm-r "$comm_r" --randomness "$(printf %064d 0)" \
     --sealed sector/sealed --cache sector/cache
   start_daemon
-  expect 0 COMPLETED bench single --type window --registered-proof 10 --vanilla wpost-vanilla.json
+  expect 0 COMPLETED bench single --type window --vanilla wpost-vanilla.json
 }

@@ -255,6 +255,18 @@ test_the_doctor_proves_beside_a_live_daemon() {
   expect 0 '0 completed, 0 failed' bench status
 }
 
+test_the_doctor_checks_the_state_folder_and_can_leave_the_cards_alone() {
+  expect 0 'note .*no device was started' cuzk doctor -c cuzk.toml --no-card
+  ! grep 'device 0' output || fail "it started a device"
+  ln -s absent link
+  for place in cuzk.toml/state link/state /proc/cuzk; do
+    { cat cuzk.toml && echo "daemon.state_dir = \"$place\""; } > bad.toml
+    expect 1 'FIX +daemon.state_dir: ' cuzk doctor -c bad.toml --no-card
+  done
+  echo 'daemon.state_dir = "new/state"' >> cuzk.toml
+  expect 0 'the history is kept in new/state' cuzk doctor -c cuzk.toml --no-card
+}
+
 test_the_doctor_does_not_pass_a_key_that_it_could_not_try() {
   own_keys
   for key in own/*.params; do touch "$key.aria2"; done
