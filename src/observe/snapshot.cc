@@ -6,6 +6,7 @@ namespace {
 // After this long, an operator is taken to have removed a key on purpose.
 constexpr std::chrono::days kKeyMemory{7};
 constexpr std::chrono::hours kFailureMemory{1};
+constexpr size_t kLongestCause = 200;  // The link leads to the rest.
 
 void add_key_problems(const Snapshot& now, std::vector<Problem>& problems) {
   for (const CircuitId id : now.circuits_of_interest()) {
@@ -58,8 +59,9 @@ void add_failed_post(const ActivityView& activity, bool has_history,
   for (const auto& [job, at] : activity.failures) {
     const bool is_post = job.kind && class_of(*job.kind).has_deadline;
     if (!is_post || job.id == 0 || job.is_repeat || activity.now - at > kFailureMemory) continue;
-    return problems.push_back({"A PoSt has failed in the last hour: " + job.message,
-                               has_history ? concat("?id=", job.id) : "#failures"});
+    return problems.push_back(
+        {"A PoSt has failed in the last hour: " + job.message.substr(0, kLongestCause),
+         has_history ? concat("?id=", job.id) : "#failures"});
   }
 }
 

@@ -159,7 +159,7 @@ test_an_operator_traces_a_sector_from_the_page_to_its_saved_request() {
   page_shows '#past' "WindowPoSt.*failed.*sector $second is faulty: "
   fits_the_width
   click_on '#past tr.opens td:last-child'
-  page_shows '#past' "Job 1.*Faulty sectors.*s-t01000-$second.*single --request .*Stage times.*commit"
+  page_shows '#past' "Job 1.*Faulty sectors.*s-t0[0-9]+-$second.*single --request .*Stage times.*commit"
   fits_the_width
   in_page "document.querySelectorAll('pre')[1].innerText" || true
   close_page

@@ -47,9 +47,9 @@ function causeOf(job) {
 
 function list({jobs, has_more}) {
   const rows = jobs.map(job => [
-    job.id, openerOf(job.id, dateOf(job)), kind(job.proof_kind), minerOf(job), sectorsOf(job),
-    outcomeOf(job, job.outcome), stageTime(job, "work"), stageTime(job, "total"), text(job.request_id),
-    text(causeOf(job))]);
+    job.id, openerOf(job.id, dateOf(job)), kind(job.proof_kind), minerOf(job),
+    make("td", {class: "wraps"}, sectorsOf(job)), outcomeOf(job, job.outcome), stageTime(job, "work"),
+    stageTime(job, "total"), text(job.request_id), text(causeOf(job))]);
   const {before, ...first} = filters;
   return [section(
     filters.circuit ? "Past jobs of " + filters.circuit : "Past jobs",
@@ -63,7 +63,7 @@ function faults(job) {
   const rows = job.faulty_sectors.map(({sector, cause}) => [
     sector, search({sector, ...job.miner && {miner: minerOf(job)}}, sector),
     job.miner ? `s-t0${job.miner}-${sector}` : "", text(cause ?? "An earlier release did not keep the cause.")]);
-  return section("Faulty sectors", table(["Sector", "Its files", "Cause"], rows, ""));
+  return section("Faulty sectors", table(["Sector", "Name of its files", "Cause"], rows, ""));
 }
 
 function commands(job) {
@@ -91,7 +91,9 @@ function details(job) {
     job.faulty_count > 0 ? faults(job) : "",
     job.outcome === "failed" ? commands(job) : "",
     times.length === 0 ? "" : make(
-      "div", {class: "pair"}, section("Stage times", facts(times)),
+      "div", {class: "pair"},
+      section("Stage times", facts(times),
+              job.outcome === "completed" ? "" : make("p", {}, faint("Only the total has a step that did not finish."))),
       section("What may explain them", facts([["other jobs ran too", job.had_company ? "yes" : "no"],
                                               ...Object.entries(job.conditions)])))];
 }
