@@ -64,9 +64,9 @@ TEST_F(Comparing, NamesTheStagesThatOnlyOneRecordHas) {
 }
 
 TEST_F(Comparing, FindsTheStageThatWasSlowedAndTheBuildThatDidIt) {
-  state_.build = {{"commit", "aaa"}, {"compiler", "the same"}};
+  observer_.record_start({{"commit", "aaa"}, {"compiler", "the same"}}, 1, {});
   const Record before = record("old");
-  state_.build[0].second = "bbb";
+  observer_.record_start({{"commit", "bbb"}, {"compiler", "the same"}}, 1, {});
   Record after = record("new");
   for (auto& [stage, times] : after.stages) {
     if (stage == "sums") std::ranges::fill(times, 3'600'000);

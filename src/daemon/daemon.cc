@@ -71,9 +71,8 @@ class Daemon {
  public:
   Daemon(const DaemonFlags& flags, const Facts& build)
       : flags_(flags), config_(load_config(flags, build)), pool_(config_.threads) {
-    state_.build = build;
-    state_.record_settings(describe(config_));
-    state_.threads = pool_.size();
+    observer_.record_start(build, pool_.size(), lasting_conditions(config_, build));
+    observer_.record_settings(describe(config_));
   }
 
   void request_stop() const { stop_.request_stop(); }
@@ -83,7 +82,7 @@ class Daemon {
       exit_after(grace_.load() + kCancelTime, "a device or a disk does not answer");
     });
     Access access = access_of(config_);
-    if (auto folder = start_remembering(config_, state_)) folder_.emplace(std::move(*folder));
+    if (auto folder = start_remembering(config_, observer_)) folder_.emplace(std::move(*folder));
     std::optional<LotusPort> lotus;
     if (config_.lotus) lotus.emplace(config_, *folder_);
     std::optional<Sockets> inherited = Sockets::inherit();
@@ -98,11 +97,12 @@ class Daemon {
     if (!sockets.is_local && access.allowed.admits_everyone() && !access.tls) {
       log_at(LogLevel::kWarn, "anyone who can reach ", where, " can send work; set daemon.allow");
     }
-    Server server(std::move(sockets), access, state_);
+    Server server(std::move(sockets), access, readiness_, observer_);
     log_at(LogLevel::kInfo, "listening on ", where);
     std::optional<StatusPort> status_port;
     if (config_.status_listen) {
-      status_port.emplace(*config_.status_listen, access.allowed, config_.status_origins, state_);
+      status_port.emplace(*config_.status_listen, access.allowed, config_.status_origins,
+                          readiness_, observer_);
     }
 
     Backends backends = make_backends(config_, pool_);
@@ -110,7 +110,7 @@ class Daemon {
     EngineLimits limits = engine_limits_of(config_);
     limits.kinds_of_device = backends.kinds;
     limits.holds_requests = folder_.has_value();
-    state_.cards.start(std::move(backends.uuids));
+    observer_.watch_cards(std::move(backends.uuids));
     has_fallback_ = limits.last_is_fallback = backends.fallback != nullptr;
     if (has_fallback_) backends.all.push_back(std::move(backends.fallback));
     KeyOptions keys = key_options_of(config_);
@@ -118,11 +118,11 @@ class Daemon {
     Engine& engine = engine_.emplace(
         std::move(keys), std::move(backends.all), pool_,
         [this](const Event& event) { on_event(event); }, limits);
-    state_.attach(engine);
-    if (lotus) lotus->start(engine, devices, access.allowed, state_);
+    readiness_.attach(engine);
+    if (lotus) lotus->start(engine, devices, access.allowed, observer_);
     engine.keep_loaded(config_.preload, config_.backend == BackendKind::kCuda, [this, where] {
       if (stop_.stop_requested()) return;
-      state_.enter(DaemonState::Phase::kReady);
+      readiness_.enter(Readiness::Phase::kReady);
       log_at(LogLevel::kInfo, "cuzk-daemon ready on ", where);
     });
     while (sleep_for(kPause, stop_.get_token())) {
@@ -133,7 +133,7 @@ class Daemon {
       if (no_device_left_ && uptime_.elapsed() >= kLeastUptime) request_stop();
     }
 
-    state_.enter(DaemonState::Phase::kStopping);
+    readiness_.enter(Readiness::Phase::kStopping);
     log_at(LogLevel::kInfo, "stopping: finishing the accepted jobs, for at most ",
            config_.shutdown_grace.count() / 1000, " s");
     const Stopwatch stopping;
@@ -143,7 +143,7 @@ class Daemon {
     if (hands_over) hand_over(server, config_.shutdown_grace - stopping.elapsed());
     engine.drain(config_.shutdown_grace - stopping.elapsed());
     // The jobs that failed with a device are those most worth keeping, and no destructor runs then.
-    state_.history_so_far().flush(kHistoryTime);
+    observer_.flush_history(kHistoryTime);
   }
 
   bool has_lost_a_device() const { return has_lost_a_device_; }
@@ -175,7 +175,8 @@ class Daemon {
     grace_ = config_.shutdown_grace;
     allowed.replace(config_.allow);
     if (tls) server.use_tls(*tls);
-    state_.record_settings(describe(config_));
+    observer_.record_settings(describe(config_));
+    observer_.record_reload(plan.needs_restart);
     log_warnings(wanted, path);
     for (const std::string& text : plan.changed) log_at(LogLevel::kInfo, "changed ", text);
     for (const std::string& text : plan.needs_restart) {
@@ -184,11 +185,12 @@ class Daemon {
     log_at(LogLevel::kInfo, "reloaded ", path, tls ? " and the TLS files" : "");
     set_log_level(config_.log_level);
   } catch (const std::exception& error) {
+    observer_.record_failed_reload(error.what());
     log_at(LogLevel::kError, "the reload changed nothing: ", error.what());
   }
 
   void on_event(const Event& event) {
-    log_event(event, state_.record(event));
+    log_event(event, observer_.record(event));
     write_to_standard_error(timing_lines(event));
     if (std::holds_alternative<JobFinished>(event)) has_garbage_ = true;
     const auto* lost = std::get_if<DeviceLost>(&event);
@@ -211,8 +213,9 @@ class Daemon {
   std::atomic<bool> no_device_left_ = false;
   std::atomic<bool> has_garbage_ = false;
   ThreadPool pool_;
-  std::optional<StateFolder> folder_;  // Its lock must outlast the history in `state_`.
-  DaemonState state_;
+  std::optional<StateFolder> folder_;  // Its lock must outlast the history in `observer_`.
+  Readiness readiness_;
+  Observer observer_{readiness_};
   std::optional<Engine> engine_;
 };
 

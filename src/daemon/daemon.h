@@ -5,7 +5,7 @@
 #include <string>
 
 #include "daemon/config.h"
-#include "observe/daemon_state.h"
+#include "observe/snapshot.h"
 
 namespace cuzk {
 

@@ -21,7 +21,7 @@ TEST_F(Serving, ServersThatHandOverOneSocketFailNoCall) {
   const Client client(kept.address);
   std::atomic<bool> done = false;
   std::atomic<int> calls = 0;
-  std::optional<Server> server(std::in_place, share(), Access{}, state_);
+  std::optional<Server> server(std::in_place, share(), Access{}, readiness_, observer_);
   const std::jthread callers([&] {
     ThreadPool(4).for_each(4, [&](size_t) {
       for (; !done; ++calls) EXPECT_NO_THROW(client.status());
@@ -30,7 +30,7 @@ TEST_F(Serving, ServersThatHandOverOneSocketFailNoCall) {
   for (int restart = 0; restart < 5; ++restart) {
     for (const int seen = calls; calls < seen + 20;) std::this_thread::yield();
     hand_over(*server, std::chrono::minutes(1));
-    server.emplace(share(), Access{}, state_);
+    server.emplace(share(), Access{}, readiness_, observer_);
   }
   done = true;
 }

@@ -8,16 +8,16 @@ LotusPort::LotusPort(const Config& config, const StateFolder& folder)
       sockets_(naming("lotus.listen", [&] { return Sockets::bind(config.lotus->listen); })) {}
 
 void LotusPort::start(Engine& engine, size_t devices, const AllowList& allowed,
-                      DaemonState& state) {
+                      Observer& observer) {
   const std::string where = sockets_.address.text();
   naming("daemon.state_dir", [&] {
     worker_.emplace(*config_.lotus, std::move(sockets_), allowed, folder_.part("lotus"), engine,
-                    state.activity, devices);
+                    observer.activity(), devices);
   });
   log_at(LogLevel::kInfo, "Lotus worker on ", where);
-  reporter_ = std::jthread([this, &state](const std::stop_token& stop) {
+  reporter_ = std::jthread([this, &observer](const std::stop_token& stop) {
     do {
-      state.record_miners(worker_->status());
+      observer.record_miners(worker_->status());
     } while (sleep_for(std::chrono::milliseconds(500), stop));
   });
 }

@@ -4,7 +4,7 @@
 #include "base/state_folder.h"
 #include "daemon/config.h"
 #include "frontends/lotus/worker.h"
-#include "observe/daemon_state.h"
+#include "observe/observer.h"
 
 namespace cuzk {
 
@@ -16,7 +16,7 @@ class LotusPort {
 
   // Starts the worker, and keeps the miners' status in `state`. The engine and the state must
   // outlive this.
-  void start(Engine& engine, size_t devices, const AllowList& allowed, DaemonState& state);
+  void start(Engine& engine, size_t devices, const AllowList& allowed, Observer& observer);
   // See lotus::Worker::leave.
   void leave(Milliseconds time_limit) { worker_->leave(time_limit); }
 

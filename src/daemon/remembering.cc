@@ -12,7 +12,8 @@ bool write_request(const Request& request, const std::string& request_id, int de
   return message.SerializeToFileDescriptor(descriptor);
 }
 
-// Of the settings, only those that can change a proof's time are taken. None of them is reloaded.
+}  // namespace
+
 Conditions lasting_conditions(const Config& config, const Facts& build) {
   std::map<std::string, std::string> facts(build.begin(), build.end());
   Conditions conditions = {{"build", concat(facts["version"], " (commit ", facts["commit"],
@@ -25,20 +26,17 @@ Conditions lasting_conditions(const Config& config, const Facts& build) {
   return conditions;
 }
 
-}  // namespace
-
-std::optional<StateFolder> start_remembering(const Config& config, DaemonState& state) {
-  state.records.lasting = lasting_conditions(config, state.build);
+std::optional<StateFolder> start_remembering(const Config& config, Observer& observer) {
   try {
     require(!config.state_dir.empty(), ErrorCode::kNotFound, "daemon.state_dir is not set");
     StateFolder folder = naming("daemon.state_dir", [&] { return StateFolder(config.state_dir); });
-    state.history.keep_in(config.state_dir, write_request);
+    observer.keep_history_in(config.state_dir, write_request);
     return folder;
   } catch (const Error& error) {
     if (config.lotus) throw;
     log_at(config.state_dir.empty() ? LogLevel::kInfo : LogLevel::kWarn,
            "no history is kept: ", error.what());
-    if (!config.state_dir.empty()) state.history.keep_nothing(error.what());
+    if (!config.state_dir.empty()) observer.keep_no_history(error.what());
     return std::nullopt;
   }
 }

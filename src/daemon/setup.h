@@ -2,8 +2,8 @@
 #pragma once
 
 #include "daemon/config.h"
+#include "engine/engine.h"
 #include "frontends/grpc/server.h"
-#include "observe/daemon_state.h"
 
 namespace cuzk {
 

@@ -22,15 +22,16 @@ HttpReply reply_of_history(Outcome<std::string> json) {
 }
 
 // `target` is a path, which a query may follow.
-void look_up(DaemonState& state, std::string_view target, const Answer& answer) {
+void look_up(Observer& observer, std::string_view target, const Answer& answer) {
   const std::string_view path = target.substr(0, target.find('?'));
   if (path.starts_with("/status"))
-    return answer({200, "application/json", status_json(state.snapshot())});
-  if (path == "/metrics") return answer({200, "text/plain; version=0.0.4", state.metrics_text()});
+    return answer({200, "application/json", status_json(observer.snapshot())});
+  if (path == "/metrics")
+    return answer({200, "text/plain; version=0.0.4", observer.metrics_text()});
   if (path != "/history") {
     return answer({404, "text/plain", "try /, /status, /history, /metrics or /healthz\n"});
   }
-  state.history_so_far().read(
+  observer.read_history(
       target.substr(std::min(path.size() + 1, target.size())),
       [answer](Outcome<std::string> json) { answer(reply_of_history(std::move(json))); });
 }
@@ -52,11 +53,12 @@ Answer answer_to(const std::shared_ptr<HttpExchange>& call,
 }  // namespace
 
 StatusPort::StatusPort(Address address, AllowList allowed, std::vector<std::string> origins,
-                       DaemonState& state)
+                       const Readiness& readiness, Observer& observer)
     : address_(std::move(address)),
       allowed_(std::move(allowed)),
       origins_(std::move(origins)),
-      state_(state) {
+      readiness_(readiness),
+      observer_(observer) {
   if (try_to_listen(/*is_first_try=*/true)) return;
   retries_ = std::jthread([this](const std::stop_token& stop) {
     while (sleep_for(std::chrono::seconds(1), stop) && !try_to_listen(/*is_first_try=*/false)) {
@@ -91,12 +93,12 @@ void StatusPort::serve(const std::shared_ptr<HttpExchange>& call) {
   const std::string path = head.target.substr(0, head.target.find('?'));
   if (path == "/") return answer({200, "text/html; charset=utf-8", std::string(kPage)});
   if (path == "/healthz") {
-    const auto why = state_.why_unready();
+    const auto why = readiness_.why_unready();
     return answer({why ? 503U : 200U, "text/plain", concat(why.value_or("ok"), '\n')});
   }
-  looker_.post([&state = state_, call, answer] {
+  looker_.post([&observer = observer_, call, answer] {
     if (call->is_closed()) return;
-    if (const auto failure = failure_of([&] { look_up(state, call->head().target, answer); })) {
+    if (const auto failure = failure_of([&] { look_up(observer, call->head().target, answer); })) {
       answer({500, "text/plain", concat(failure->what(), '\n')});
     }
   });

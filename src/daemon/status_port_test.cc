@@ -13,7 +13,8 @@ class StatusServing : public Serving {
  protected:
   void open_port(const std::string& origins) {
     const Config config = parse_config("daemon.status_origins = " + origins, "f");
-    port_.emplace(Address{.host = "127.0.0.1"}, AllowList(), config.status_origins, state_);
+    port_.emplace(Address{.host = "127.0.0.1"}, AllowList(), config.status_origins, readiness_,
+                  observer_);
   }
 
   RawSocket get(std::string_view path, std::string_view origin = "http://other") const {

@@ -11,11 +11,11 @@ file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/observe/status_page.inc"
 include(Grpc)  # For Abseil, which is among gRPC's archives.
 find_library(CUZK_SQLITE libsqlite3.a REQUIRED)
 
-cuzk_layer(observe SOURCES activity.cc card_watch.cc daemon_state.cc event_log.cc
+cuzk_layer(observe SOURCES activity.cc card_watch.cc event_log.cc
            history/failed_requests.cc history/history.cc history/history_file.cc
            history/history_format.cc history/history_query.cc history/job_record.cc
-           history/record_maker.cc history/slowdowns.cc metrics.cc snapshot.cc
-           status_json.cc timing_lines.cc
+           history/record_maker.cc history/slowdowns.cc metrics.cc observer.cc
+           readiness.cc snapshot.cc status_json.cc timing_lines.cc
            USES cuzk_engine "${CUZK_SQLITE}" static_grpc)
 target_include_directories(cuzk_observe SYSTEM PUBLIC "${PROJECT_BINARY_DIR}/generated")
 cuzk_test(observe SOURCES card_watch_test.cc history/history_file_test.cc history/history_test.cc

@@ -16,7 +16,8 @@ class StatusJson : public Serving {
   // Returns the value at a JSON pointer, as JSON.
   std::string at(const char* pointer) {
     rapidjson::Document document;
-    document.Parse<rapidjson::kParseValidateEncodingFlag>(status_json(state_.snapshot()).c_str());
+    document.Parse<rapidjson::kParseValidateEncodingFlag>(
+        status_json(observer_.snapshot()).c_str());
     const rapidjson::Value* value = rapidjson::Pointer(pointer).Get(document);
     if (value == nullptr) return "absent";
     rapidjson::StringBuffer text;
@@ -127,10 +128,10 @@ TEST(KeptProofs, AreTheLatestAndAnEvenSampleOfAllEarlierOnes) {
 
 TEST_F(StatusJson, ShowsEachMinerAndSoDoTheMetrics) {
   EXPECT_EQ(at("/miners"), "[]");
-  state_.record_miners({{.address = "http://host:1/\"",
-                         .answers = true,
-                         .workers = {{"window", false, "no key"}},
-                         .calls_to_return = 2}});
+  observer_.record_miners({{.address = "http://host:1/\"",
+                            .answers = true,
+                            .workers = {{"window", false, "no key"}},
+                            .calls_to_return = 2}});
   EXPECT_EQ(at("/miners/0/workers"), R"([{"role":"window","joined":false,"problem":"no key"}])");
   EXPECT_EQ(at("/miners/0/calls_to_return"), "2");
   for (const char* line :

@@ -25,7 +25,7 @@ class RawServing : public Serving {
   void restart(const ServerLimits& limits) {
     raw_.reset();
     server_.reset();
-    server_.emplace(Sockets::bind(address_), Access{}, state_, limits, clock_);
+    server_.emplace(Sockets::bind(address_), Access{}, readiness_, observer_, limits, clock_);
     raw_.emplace(address_.socket);
   }
 

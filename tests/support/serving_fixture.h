@@ -4,8 +4,8 @@
 #include "filecoin/samples/sample.h"
 #include "frontends/grpc/client.h"
 #include "frontends/grpc/server.h"
-#include "observe/daemon_state.h"
 #include "observe/event_log.h"
+#include "observe/observer.h"
 #include "support/fake_backend.h"
 #include "support/gate.h"
 #include "support/testing.h"
@@ -21,8 +21,7 @@ class Serving : public testing::Test {
     write_fake_key(folder_.path(), kWindow);
     eventually([this] { return engine_.health().devices_in_service > 0; });
     engine_.flush_events();
-    state_.patience_for_events = std::chrono::minutes(1);
-    state_.attach(engine_);
+    readiness_.attach(engine_);
   }
 
   v1::SubmitProofRequest sample() { return to_message(make_sample(kWindow, {}, pool_)); }
@@ -41,10 +40,11 @@ class Serving : public testing::Test {
   FakeBehaviour behaviour_;
   Gate stalled_;
   Gate stopped_;
-  DaemonState state_;
+  Readiness readiness_;
+  Observer observer_{readiness_, std::chrono::minutes(1)};
   Subscriber on_event_ = [this](const Event& event) {
     log_event(event);
-    state_.record(event);
+    observer_.record(event);
   };
   const EngineLimits limits_;
   Engine engine_{{folder_.path(), true},
@@ -53,7 +53,8 @@ class Serving : public testing::Test {
                  [this](const Event& event) { on_event_(event); },
                  limits_};
   const Address address_{.socket = folder_ / "new folder/100%.sock"};
-  std::optional<Server> server_{std::in_place, Sockets::bind(address_), Access{}, state_};
+  std::optional<Server> server_{std::in_place, Sockets::bind(address_), Access{}, readiness_,
+                                observer_};
   const Client client_{address_};
 };
 

@@ -50,7 +50,8 @@ TEST_F(Listening, OnlyAnAllowedPeerIsServed) {
   for (const std::string range : {"127.0.0.0/8", "127.0.0.2"}) {
     Sockets sockets = Sockets::bind(any_port());
     const Client client(sockets.address);
-    const Server server(std::move(sockets), {std::vector{AddressRange::parse(range)}}, state_);
+    const Server server(std::move(sockets), {std::vector{AddressRange::parse(range)}}, readiness_,
+                        observer_);
     if (range == "127.0.0.2") {
       EXPECT_THAT([&] { client.status(); }, FailsWith(ErrorCode::kIo, "UNAVAILABLE"));
     } else {
@@ -61,7 +62,7 @@ TEST_F(Listening, OnlyAnAllowedPeerIsServed) {
 
 TEST_F(Listening, StoppingLeavesASocketThatAnotherDaemonHasPutAtThePath) {
   std::filesystem::remove(address_.socket);
-  const Server second(Sockets::bind(address_), {}, state_);
+  const Server second(Sockets::bind(address_), {}, readiness_, observer_);
   server_.reset();
   EXPECT_EQ(client_.status().gpus_size(), 1);
 }

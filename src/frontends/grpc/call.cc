@@ -294,17 +294,17 @@ void Call::look_up(const Reply<std::string>& reply) {
   looked_up_.reset(incoming_->message().New());
   looked_up_->CopyFrom(incoming_->message());
   calls_.looker.post(
-      [&state = calls_.state, method = method_, weak = std::weak_ptr(looked_up_), reply] {
+      [&observer = calls_.observer, method = method_, weak = std::weak_ptr(looked_up_), reply] {
         const auto request = weak.lock();
         if (!request) return;
-        if (const auto failure = failure_of([&] { method->look_up(state, *request, reply); })) {
+        if (const auto failure = failure_of([&] { method->look_up(observer, *request, reply); })) {
           reply(*failure);
         }
       });
 }
 
 void Call::answer() {
-  std::string response = method_->answer(calls_.state, incoming_->message());
+  std::string response = method_->answer(calls_.readiness, incoming_->message());
   if (response != last_answer_) respond(response);
   switch (method_->shape) {
     case Method::Shape::kUnary:
@@ -351,7 +351,7 @@ void Call::note_job() {
 void Call::record_loss(bool is_abandoned, std::string_view why) {
   if (is_abandoned && method_->shape != Method::Shape::kUnary) return;
   note_job();
-  calls_.state.activity.record_lost_call(
+  calls_.observer.activity().record_lost_call(
       {std::string(method_->name()), request_id_, kind_, is_abandoned, std::string(why)});
 }
 

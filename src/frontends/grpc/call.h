@@ -29,7 +29,8 @@ struct Calls {
   size_t sealing_uploads() const;
 
   EventLoop& loop;
-  DaemonState& state;
+  const Readiness& readiness;
+  Observer& observer;
   const ServerLimits limits;
   Engine* engine = nullptr;
   Sealing sealing = Sealing::kTaken;

@@ -166,9 +166,9 @@ void add_circuits(v1::GetStatusResponse& response, const EngineStatus& status) {
   }
 }
 
-void get_status(DaemonState& state, const v1::GetStatusRequest& /*request*/,
+void get_status(Observer& observer, const v1::GetStatusRequest& /*request*/,
                 const Reply<std::string>& reply) {
-  const Snapshot now = state.snapshot();
+  const Snapshot now = observer.snapshot();
   const EngineStatus& status = now.engine;
   v1::GetStatusResponse response;
   for (const auto& [report, name, job, index] : status.devices) {
@@ -217,10 +217,10 @@ void get_status(DaemonState& state, const v1::GetStatusRequest& /*request*/,
   reply(response.SerializeAsString());
 }
 
-void get_metrics(DaemonState& state, const v1::GetMetricsRequest& /*request*/,
+void get_metrics(Observer& observer, const v1::GetMetricsRequest& /*request*/,
                  const Reply<std::string>& reply) {
   v1::GetMetricsResponse response;
-  response.set_prometheus_text(state.metrics_text());
+  response.set_prometheus_text(observer.metrics_text());
   reply(response.SerializeAsString());
 }
 
@@ -246,14 +246,14 @@ void evict_srs(CallContext& call, v1::EvictSrsRequest& request) {
                     replying<std::optional<uint64_t>>(call.reply, respond));
 }
 
-void get_history(DaemonState& state, const v1::GetHistoryRequest& request,
+void get_history(Observer& observer, const v1::GetHistoryRequest& request,
                  const Reply<std::string>& reply) {
   const auto respond = [](std::string& json) {
     v1::GetHistoryResponse response;
     response.set_json(std::move(json));
     return response;
   };
-  state.history_so_far().read(request.query(), replying<std::string>(reply, respond));
+  observer.read_history(request.query(), replying<std::string>(reply, respond));
 }
 
 template <class In, void (*Start)(CallContext&, In&)>
@@ -273,9 +273,9 @@ Method of_the_engine(std::string_view path, GrpcCode for_bad_input = GrpcCode::k
 
 template <class In, auto LookUp>
 Method of_the_state(std::string_view path, bool waits_for_engine = true) {
-  const auto look_up = [](DaemonState& state, const Message& request,
+  const auto look_up = [](Observer& observer, const Message& request,
                           const Reply<std::string>& reply) {
-    LookUp(state, static_cast<const In&>(request), reply);
+    LookUp(observer, static_cast<const In&>(request), reply);
   };
   return {.path = path,
           .request_type = In::default_instance(),
@@ -285,8 +285,8 @@ Method of_the_state(std::string_view path, bool waits_for_engine = true) {
 
 template <class In, auto Answer>
 Method answered_at_once(std::string_view path, Method::Shape shape = Method::Shape::kUnary) {
-  const auto answer = [](DaemonState& state, const Message& request) {
-    return Answer(state, static_cast<const In&>(request)).SerializeAsString();
+  const auto answer = [](const Readiness& readiness, const Message& request) {
+    return Answer(readiness, static_cast<const In&>(request)).SerializeAsString();
   };
   return {.path = path, .request_type = In::default_instance(), .answer = answer, .shape = shape};
 }

@@ -4,7 +4,7 @@
 
 #include "frontends/grpc/messages.h"
 #include "frontends/grpc/wire.h"
-#include "observe/daemon_state.h"
+#include "observe/observer.h"
 
 namespace cuzk {
 
@@ -29,12 +29,13 @@ struct Method {
   const google::protobuf::Message& request_type;
   // Exactly one of these three is set. The first may take the payload out of the request.
   void (*start)(CallContext call, google::protobuf::Message& request) = nullptr;
-  // This one reads the state, which may wait for the events of answered jobs. So it runs on a
+  // This one reads a report, which may wait for the events of answered jobs. So it runs on a
   // thread beside the event loop.
-  void (*look_up)(DaemonState& state, const google::protobuf::Message& request,
+  void (*look_up)(Observer& observer, const google::protobuf::Message& request,
                   const Reply<std::string>& reply) = nullptr;
   // This one gives the encoded response at once.
-  std::string (*answer)(DaemonState& state, const google::protobuf::Message& request) = nullptr;
+  std::string (*answer)(const Readiness& readiness,
+                        const google::protobuf::Message& request) = nullptr;
   bool waits_for_engine = true;  // An `answer` never does.
   // It is set if the request carries a job, and so needs a grant. It finds the job in the request.
   const v1::SubmitProofRequest& (*job_in)(const google::protobuf::Message& request) = nullptr;

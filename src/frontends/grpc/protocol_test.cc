@@ -130,12 +130,12 @@ TEST_F(Protocol, HealthIsCheckedOnceOrWatchedForChanges) {
   const RawClient::Call& unknown = raw_->start("/grpc.health.v1.Health/Watch", other);
   const RawClient::Call& watch = raw_->start("/grpc.health.v1.Health/Watch", whole);
   pass(std::chrono::minutes(1));
-  state_.enter(DaemonState::Phase::kReady);
-  raw_->run_until([&] { return !state_.why_unready(); });
+  readiness_.enter(Readiness::Phase::kReady);
+  raw_->run_until([&] { return !readiness_.why_unready(); });
   pass(std::chrono::seconds(1));
   EXPECT_THAT(verdicts(raw_->finish(raw_->start("/grpc.health.v1.Health/Check", whole))),
               ElementsAre(HealthCheckResponse::SERVING));
-  state_.enter(DaemonState::Phase::kStopping);
+  readiness_.enter(Readiness::Phase::kStopping);
   pass(std::chrono::seconds(1));
   EXPECT_THAT(verdicts(watch),
               ElementsAre(HealthCheckResponse::NOT_SERVING, HealthCheckResponse::SERVING,

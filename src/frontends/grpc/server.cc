@@ -5,17 +5,17 @@
 namespace cuzk {
 
 struct Server::Parts {
-  Parts(DaemonState& state, const ServerLimits& limits, const Clock& clock)
-      : calls{loop, state, limits}, loop(clock) {}
+  Parts(Readiness& readiness, Observer& observer, const ServerLimits& limits, const Clock& clock)
+      : calls{loop, readiness, observer, limits}, loop(clock) {}
 
   Calls calls;
   EventLoop loop;  // It is destroyed first, so none of its callbacks outlives `calls`.
   std::optional<Http2Server> http2;
 };
 
-Server::Server(Sockets sockets, const Access& access, DaemonState& state,
+Server::Server(Sockets sockets, const Access& access, Readiness& readiness, Observer& observer,
                const ServerLimits& limits, const Clock& clock)
-    : parts_(std::make_unique<Parts>(state, limits, clock)) {
+    : parts_(std::make_unique<Parts>(readiness, observer, limits, clock)) {
   // Protobuf's complaints about a request would bypass the log, and the caller is told anyway.
   google::protobuf::SetLogHandler(nullptr);
   Calls& calls = parts_->calls;
@@ -23,7 +23,7 @@ Server::Server(Sockets sockets, const Access& access, DaemonState& state,
                         [&calls](Http2Stream& stream, const Http2Headers& headers) {
                           return std::make_shared<Call>(calls, stream, headers);
                         });
-  state.when_attached([&calls, mailbox = parts_->loop.mailbox()](Engine& engine) {
+  readiness.when_attached([&calls, mailbox = parts_->loop.mailbox()](Engine& engine) {
     mailbox->post([&calls, &engine] {
       calls.engine = &engine;
       calls.retry_those_put_off();

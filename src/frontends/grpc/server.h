@@ -7,7 +7,8 @@
 
 namespace cuzk {
 
-class DaemonState;
+class Observer;
+class Readiness;
 
 struct ServerLimits {
   size_t connections = most_connections(3, 4096);
@@ -22,9 +23,9 @@ struct ServerLimits {
 // A Prove call that its client drops, or whose deadline passes, stops its job.
 class Server {
  public:
-  // Serves from now on. It must not outlive the state, the state's engine or the clock.
-  Server(Sockets sockets, const Access& access, DaemonState& state, const ServerLimits& limits = {},
-         const Clock& clock = Clock::real());
+  // Serves from now on. It must not outlive `readiness`, its engine, `observer` or the clock.
+  Server(Sockets sockets, const Access& access, Readiness& readiness, Observer& observer,
+         const ServerLimits& limits = {}, const Clock& clock = Clock::real());
   // Gives the calls in progress a second, and then cancels them.
   ~Server();
 

@@ -178,9 +178,10 @@ TEST_F(Serving, StoppingTheServerStopsItsJobs) {
 }
 
 TEST_F(Serving, ACallThatComesBeforeTheEngineWaitsForIt) {
-  DaemonState early;
+  Readiness early;
+  Observer observer(early);
   const Address address{.socket = folder_ / "early.sock"};
-  const Server server(Sockets::bind(address), {}, early);
+  const Server server(Sockets::bind(address), {}, early, observer);
   const Client client(address);
   auto call = std::async(std::launch::async, [&] { return client.prove(sample()); });
   EXPECT_THAT(client.metrics(), HasSubstr("\ncuzk_gpu_workers 0\n"));

@@ -33,25 +33,26 @@ void give_file(ServerReflectionResponse& response, const FileDescriptor* file,
 
 }  // namespace
 
-HealthCheckResponse check_health(DaemonState& state, const HealthCheckRequest& request) {
-  HealthCheckResponse response = watch_health(state, request);
+HealthCheckResponse check_health(const Readiness& readiness, const HealthCheckRequest& request) {
+  HealthCheckResponse response = watch_health(readiness, request);
   require(response.status() != HealthCheckResponse::SERVICE_UNKNOWN, ErrorCode::kNotFound,
           "there is no service ", quote(request.service()));
   return response;
 }
 
-HealthCheckResponse watch_health(DaemonState& state, const HealthCheckRequest& request) {
+HealthCheckResponse watch_health(const Readiness& readiness, const HealthCheckRequest& request) {
   HealthCheckResponse response;
   if (request.service().empty() || request.service() == "cuzk.v1.ProvingEngine") {
-    response.set_status(state.why_unready() ? HealthCheckResponse::NOT_SERVING
-                                            : HealthCheckResponse::SERVING);
+    response.set_status(readiness.why_unready() ? HealthCheckResponse::NOT_SERVING
+                                                : HealthCheckResponse::SERVING);
   } else {
     response.set_status(HealthCheckResponse::SERVICE_UNKNOWN);
   }
   return response;
 }
 
-ServerReflectionResponse reflect(DaemonState& /*state*/, const ServerReflectionRequest& request) {
+ServerReflectionResponse reflect(const Readiness& /*readiness*/,
+                                 const ServerReflectionRequest& request) {
   const DescriptorPool& pool = *DescriptorPool::generated_pool();
   ServerReflectionResponse response;
   response.set_valid_host(request.host());

@@ -3,17 +3,17 @@
 
 #include "api/health.pb.h"
 #include "api/reflection.pb.h"
-#include "observe/daemon_state.h"
+#include "observe/readiness.h"
 
 namespace cuzk {
 
 // Both give the verdict of /healthz. For an unknown service, Check fails with kNotFound.
 grpc::health::v1::HealthCheckResponse check_health(
-    DaemonState& state, const grpc::health::v1::HealthCheckRequest& request);
+    const Readiness& readiness, const grpc::health::v1::HealthCheckRequest& request);
 grpc::health::v1::HealthCheckResponse watch_health(
-    DaemonState& state, const grpc::health::v1::HealthCheckRequest& request);
+    const Readiness& readiness, const grpc::health::v1::HealthCheckRequest& request);
 
 grpc::reflection::v1alpha::ServerReflectionResponse reflect(
-    DaemonState& state, const grpc::reflection::v1alpha::ServerReflectionRequest& request);
+    const Readiness& readiness, const grpc::reflection::v1alpha::ServerReflectionRequest& request);
 
 }  // namespace cuzk
