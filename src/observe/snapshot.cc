@@ -21,6 +21,8 @@ void add_key_problems(const Snapshot& now, std::vector<Problem>& problems) {
     } else if (now.key_is_gone(id)) {
       add("has been in use, but its files are gone",
           key.is_loaded ? ", so it cannot be loaded again" : "");
+    } else if (key.is_required && !key.has_usable_key()) {
+      add("is required, but is ", name_of(key.state));
     } else if (key.preload_failed) {
       add("cannot be preloaded");
     } else if (key.has_usable_key() && !key.has_device && class_of(id.kind).has_deadline) {
@@ -53,16 +55,25 @@ void add_history_problems(const HistoryStatus& history, std::vector<Problem>& pr
   }
 }
 
-// Only the latest is named, since the list of failures has the others.
+// Only the latest is named, since the page lists the others. A call that was refused or abandoned
+// has cost its PoSt too.
 void add_failed_post(const ActivityView& activity, bool has_history,
                      std::vector<Problem>& problems) {
-  for (const auto& [job, at] : activity.failures) {
-    const bool is_post = job.kind && class_of(*job.kind).has_deadline;
-    if (!is_post || job.id == 0 || job.is_repeat || activity.now - at > kFailureMemory) continue;
-    return problems.push_back(
-        {"A PoSt has failed in the last hour: " + job.message.substr(0, kLongestCause),
-         has_history ? concat("?id=", job.id) : "#failures"});
+  const JobSummary* latest = nullptr;
+  Milliseconds since = activity.now - kFailureMemory;
+  for (const auto* losses : {&activity.failures, &activity.lost_calls}) {
+    for (const auto& [job, at] : *losses) {
+      const bool is_post = job.kind && class_of(*job.kind).has_deadline;
+      if (!is_post || job.id == 0 || job.is_repeat || at <= since) continue;
+      latest = &job;
+      since = at;
+    }
   }
+  if (latest == nullptr) return;
+  const char* list = latest->method.empty() || latest->faulty_count > 0 ? "#failures" : "#lost";
+  problems.push_back(
+      {"A PoSt has failed in the last hour: " + latest->message.substr(0, kLongestCause),
+       has_history ? concat("?id=", latest->id) : list});
 }
 
 }  // namespace

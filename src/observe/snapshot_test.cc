@@ -25,7 +25,7 @@ class Problems : public testing::Test {
   CircuitHealth& key_ = now_.engine.health.circuits[kWindow];
 };
 
-TEST_F(Problems, IncludeAKeyThatIsDamagedOrStalled) {
+TEST_F(Problems, IncludeAKeyThatIsDamagedStalledOrRequiredAndAbsent) {
   key_ = {.state = KeyState::kReady, .has_device = true};
   EXPECT_THAT(listed(), IsEmpty());
   key_ = {.state = KeyState::kDamaged, .reason = "it is short"};
@@ -34,6 +34,8 @@ TEST_F(Problems, IncludeAKeyThatIsDamagedOrStalled) {
   EXPECT_THAT(listed(), IsEmpty());
   key_.has_stalled = true;
   EXPECT_THAT(listed(), ElementsAre(HasSubstr("it has stalled")));
+  key_ = {.is_required = true};
+  EXPECT_THAT(listed(), ElementsAre(HasSubstr("is required, but is absent")));
 }
 
 TEST_F(Problems, IncludeAKeyThatIsGoneOnlyIfItWasUsedLately) {
@@ -81,6 +83,11 @@ TEST_F(Problems, IncludeSkippedSectorsAndFailedPostsButNoRepeats) {
   EXPECT_EQ(kept[0].outcome, "skipped");
   EXPECT_EQ(now_.activity.refused_calls, 0);
   EXPECT_THAT(listed(), ElementsAre(HasSubstr(concat("in sector 42, no file?id=", kept[0].id))));
+  activity.record_lost_call(
+      {.method = "GenerateWinningPoSt", .kind = ProofKind::kWinning, .message = "no copy"});
+  now_.activity = activity.view();
+  now_.history.problem = "there is no folder";
+  EXPECT_THAT(listed(), ElementsAre(HasSubstr("no copy#lost")));
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ class StatusWriter {
         "allocations", [&] { allocations(); },
         "counters", [&] { counters(); },
         "buffers", [&] { buffers(); },
-        "state", now_.why_unready.value_or("ready"),
+        "state", readable(now_.why_unready.value_or("ready")),
         "problems", json_.array(problems, [&](const Problem& item) {
           json_.object("message", readable(item.message), "link", item.link);
         }),
