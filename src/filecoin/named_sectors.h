@@ -28,7 +28,7 @@ inline std::vector<uint64_t> named_sectors(const Request& request) {
     if (const auto number = sector_of_element(element)) sectors.push_back(*number);
   }
   std::ranges::sort(sectors);
-  sectors.erase(std::ranges::unique(sectors).begin(), sectors.end());
+  sectors.erase(std::unique(sectors.begin(), sectors.end()), sectors.end());
   return sectors;
 }
 
