@@ -173,8 +173,9 @@ test_a_slowdown_shows_in_the_log_the_metrics_and_the_page() {
   leave_one_proof_in_the_history
   local columns='ended, number, request_id, proof_kind, circuit_id, outcome, had_company'
   sqlite3 state/history.db << EOF
-    INSERT INTO conditions SELECT 2, json_set(json, '$.build', '<b>next</b>') FROM conditions;
-    INSERT INTO jobs ($columns, conditions, times_ms) SELECT $columns, 1 + (value > 30),
+    INSERT INTO conditions SELECT 99, json_set(json, '$.build', '<b>next</b>')
+      FROM conditions WHERE id = (SELECT conditions FROM jobs);
+    INSERT INTO jobs ($columns, conditions, times_ms) SELECT $columns, iif(value <= 30, conditions, 99),
       iif(value <= 30, times_ms, json_set(times_ms, '$.work', 2 * (times_ms ->> 'work'),
                                           '$.witness', times_ms ->> 'work'))
       FROM jobs, generate_series(1, 40);
