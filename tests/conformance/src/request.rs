@@ -32,6 +32,9 @@ pub struct Options {
     /// WindowPoSt partition index
     #[arg(long, value_name = "K", default_value_t = 0)]
     partition: u32,
+    /// A PoRep of a sector that holds only zeros, as committed capacity does
+    #[arg(long)]
+    empty: bool,
     /// Really seal the sectors (2KiB and 8MiB only)
     #[arg(long)]
     sealed: bool,
@@ -122,7 +125,10 @@ fn plan(options: &Options) -> Result<(Scenario, ChaCha20Rng)> {
         let plain = options.sectors.is_none() && options.partition == 0;
         ensure!(plain, "--sectors and --partition are for window only");
     }
-    Ok(Scenario::new(id, number, sectors, options.partition as usize, options.seed))
+    ensure!(!options.empty || kind == Kind::Porep, "--empty is for porep only");
+    let (scenario, rng) =
+        Scenario::new(id, number, sectors, options.partition as usize, options.seed);
+    Ok((Scenario { is_empty: options.empty, ..scenario }, rng))
 }
 
 fn fill(
