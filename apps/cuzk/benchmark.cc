@@ -70,7 +70,7 @@ class Benchmark {
     BenchmarkReport report{facts()};
     for (const CircuitId id : circuits) {
       try {
-        report.circuits.push_back(measure(id));
+        std::ranges::copy(measure(id), std::back_inserter(report.circuits));
       } catch (const std::exception& error) {
         require(!stop_.stop_requested(), ErrorCode::kCancelled, "interrupted");
         std::cerr << name_of(id) << " failed: " << error.what() << '\n';
@@ -103,7 +103,7 @@ class Benchmark {
     return facts;
   }
 
-  CircuitTimes measure(CircuitId id) {
+  std::vector<CircuitTimes> measure(CircuitId id) {
     if (has_key(config_.param_cache, id)) {
       return time_proofs(id, {config_.param_cache, true, config_.prepared_cache});
     }
@@ -140,7 +140,7 @@ class Benchmark {
   }
 
   // Each circuit gets an engine of its own, so that its key has the cards to itself.
-  CircuitTimes time_proofs(CircuitId id, const KeyOptions& keys) {
+  std::vector<CircuitTimes> time_proofs(CircuitId id, const KeyOptions& keys) {
     std::cerr << "Timing " << name_of(id) << " with the key in " << keys.folder.string() << ".\n";
     CircuitTimes times{.circuit = id};
     std::stop_source stop;
@@ -171,7 +171,7 @@ class Benchmark {
     EngineLimits limits = engine_limits_of(config_);
     limits.kinds_of_device = devices.kinds;
     Engine engine(keys, std::move(devices.all), pool_, on_event, limits);
-    const Submission submission{.request = make_sample(id, {}, pool_), .ignores_queue_limit = true};
+    Submission submission{.request = make_sample(id, {}, pool_), .ignores_queue_limit = true};
     const auto prove = [&] {
       const auto result = wait_for_reply<JobResult>(
           [&](const auto& reply) { engine.prove(submission, {}, stop.get_token(), reply); });
@@ -180,15 +180,25 @@ class Benchmark {
                                                              : *result.error;
     };
     times.loading = prove()[JobStage::kKey];
-    while (times.proofs.size() < flags_.runs) times.proofs.push_back(prove().total);
-    // A WinningPoSt answers for a block, and not for a number of sectors.
-    if (id.kind != ProofKind::kWinning) times.interval = time_at_once(batch, prove) / batch;
+    const auto time_request = [&](CircuitTimes& row) {
+      while (row.proofs.size() < flags_.runs) row.proofs.push_back(prove().total);
+      // A WinningPoSt answers for a block, and not for a number of sectors.
+      if (id.kind != ProofKind::kWinning) row.interval = time_at_once(batch, prove) / batch;
+    };
+    time_request(times);
     engine.flush_events();
     const EngineStatus status = engine.status();
     if (!status.keys.empty() && status.keys.front().residence.tier != Tier::kHot) {
       times.key += ", partly read from the host";
     }
-    return times;
+    // Only a prepared key makes an empty sector faster.
+    if (id.kind != ProofKind::kPorep || status.keys.empty() || !status.keys.front().is_prepared)
+      return {times};
+    CircuitTimes empty{
+        .circuit = id, .key = times.key, .loading = times.loading, .is_empty_sector = true};
+    submission.request = make_sample(id, {.is_empty = true}, pool_);
+    time_request(empty);
+    return {times, empty};
   }
 
   const Config config_;

@@ -27,8 +27,12 @@ Row row_of(const CircuitTimes& times) {
   std::vector<Milliseconds> sorted = times.proofs;
   std::ranges::sort(sorted);
   const Milliseconds median = (sorted[sorted.size() / 2] + sorted[(sorted.size() - 1) / 2]) / 2;
-  return {name_of(times.circuit),    in_seconds(median),   in_seconds(sorted.front()),
-          in_seconds(sorted.back()), sectors_a_day(times), times.key,
+  return {concat(name_of(times.circuit), times.is_empty_sector ? ", empty" : ""),
+          in_seconds(median),
+          in_seconds(sorted.front()),
+          in_seconds(sorted.back()),
+          sectors_a_day(times),
+          times.key,
           in_seconds(times.loading)};
 }
 

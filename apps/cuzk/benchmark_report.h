@@ -17,6 +17,7 @@ struct CircuitTimes {
   std::vector<Milliseconds> proofs;  // These had the key loaded. There are none after a failure.
   std::optional<Milliseconds> interval;  // A queue of proofs advances at this pace.
   std::string failure;
+  bool is_empty_sector = false;
 };
 
 struct BenchmarkReport {

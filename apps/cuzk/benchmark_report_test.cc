@@ -27,5 +27,12 @@ snap-32g failed: the disk is full
 )");
 }
 
+TEST(BenchmarkReport, MarksTheRowOfAnEmptySector) {
+  const CircuitTimes empty{.circuit = {ProofKind::kPorep, SectorSize::k32GiB},
+                           .proofs = {std::chrono::seconds(4)},
+                           .is_empty_sector = true};
+  EXPECT_NE(to_markdown({{}, {empty}}).find("| porep-32g, empty | 4.00 s |"), std::string::npos);
+}
+
 }  // namespace
 }  // namespace cuzk
