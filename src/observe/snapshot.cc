@@ -114,6 +114,7 @@ std::vector<CircuitId> Snapshot::circuits_of_interest() const {
 
 std::vector<Problem> Snapshot::problems() const {
   std::vector<Problem> all;
+  all.reserve(activity.lost_devices.size());
   for (const auto& [device, why] : activity.lost_devices) {
     all.push_back({concat("Device ", device, " has left service: ", why), "#devices"});
   }

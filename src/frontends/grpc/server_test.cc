@@ -59,7 +59,7 @@ TEST_F(Serving, AMessageThatCannotBeParsedHarmsNoOther) {
 }
 
 TEST_F(Serving, OddBytesStayTextInTheAnswerAndTheLog) {
-  behaviour_.on_sums = [](size_t) { fail(ErrorCode::kIo, "a\n\xff"); };
+  behaviour_.on_sums = [](size_t) { fail(ErrorCode::kInternal, "a\n\xff"); };
   v1::SubmitProofRequest request = sample();
   request.set_request_id("b\n\x1b" + std::string(1000, 'c'));
   testing::internal::CaptureStdout();
