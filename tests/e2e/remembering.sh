@@ -85,7 +85,9 @@ test_jobs_that_a_stop_or_a_kill_ended_and_refused_calls_are_in_the_history() {
   start_daemon_with_history
   printf '\n\006\345\220\215\345\255\227\020\011' > refused.pb
   expect 1 INVALID_ARGUMENT bench single --request refused.pb
-  history_is '' '.jobs | map(.outcome) == ["refused", "interrupted", "cancelled"] and
+  # The client also asks for the status, and the stop may cut one of those calls short.
+  history_is '' '.jobs | map(select(.method != "GetStatus")) |
+    map(.outcome) == ["refused", "interrupted", "cancelled"] and
     .[0].request_id == "\u540d\u5b57" and (.[2] | (.error | test("shutdown_grace")) and .times_ms.key > 500)'
 }
 
