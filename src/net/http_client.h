@@ -76,8 +76,4 @@ class HttpClient {
   std::shared_ptr<Requests> requests_;
 };
 
-// Blocks, and fails as a BlockingSocket does, so with kBusy at the time limit.
-HttpResponse http_post(const Url& url, std::string_view token, std::string_view json,
-                       const HttpLimits& limits, const std::stop_token& stop);
-
 }  // namespace cuzk
