@@ -18,7 +18,7 @@ TEST(ProcessorRepeats, AJobThatADeviceFailedInWhateverWords) {
 
 TEST(ProcessorRepeats, AJobThatAStoppingDaemonDroppedButNotOneThatWasCancelled) {
   EXPECT_TRUE(
-      is_repeated_after(ErrorCode::kCancelled, "cancelled at the end of daemon.shutdown_grace"));
+      is_repeated_after(ErrorCode::kStopping, "cancelled at the end of daemon.shutdown_grace"));
   EXPECT_FALSE(is_repeated_after(ErrorCode::kCancelled, "cancelled"));
 }
 

@@ -176,6 +176,7 @@ class Daemon {
     allowed.replace(config_.allow);
     if (tls) server.use_tls(*tls);
     observer_.record_settings(describe(config_));
+    engine_->reconfigure(config_.queue_limit, config_.required, config_.preload);
     observer_.record_reload(plan.needs_restart);
     log_warnings(wanted, path);
     for (const std::string& text : plan.changed) log_at(LogLevel::kInfo, "changed ", text);

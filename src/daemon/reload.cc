@@ -34,6 +34,9 @@ Reload plan_reload(const Config& running, const Config& wanted) {
   next.log_level = wanted.log_level;
   next.shutdown_delay = wanted.shutdown_delay;
   next.shutdown_grace = wanted.shutdown_grace;
+  next.queue_limit = wanted.queue_limit;
+  next.required = wanted.required;
+  next.preload = wanted.preload;
   if (!wanted.allow.empty()) next.allow = wanted.allow;
   if (!running.tls_cert.empty() && !wanted.tls_cert.empty()) {
     next.tls_cert = wanted.tls_cert;

@@ -52,7 +52,7 @@ class Engine::Parts {
     preloading_.request_stop();
     hub.update([this] { hub.scheduler.begin_stopping(); });
     hub.wait_until_idle(hub.clock.now() + grace);
-    hub.update([this] { hub.scheduler.close(Error(ErrorCode::kCancelled, kEndOfGrace)); });
+    hub.update([this] { hub.scheduler.close(Error(ErrorCode::kStopping, kEndOfGrace)); });
     hub.wait_until_idle(std::nullopt);
     hub.events.flush(std::chrono::seconds(1));
   }
@@ -60,14 +60,18 @@ class Engine::Parts {
   // The resident keys have a thread of their own, so that a long load never delays their reloading.
   void keep_loaded(const std::vector<CircuitId>& listed, bool warms_up,
                    const std::function<void()>& on_ready) {
-    hub.update([this] { hub.scheduler.hold_tuning(); });
+    hub.update([&] {
+      preloaded = listed;
+      hub.scheduler.hold_tuning();
+    });
     threads_.emplace_back([=, this] {
       std::jthread others;
-      keep(Preloader::resident_keys(listed, warms_up), [&] {
-        hub.update([this] { hub.scheduler.release_tuning(); });
-        others =
-            std::jthread([&] { keep(Preloader::other_keys(listed), [&] { announce(on_ready); }); });
-      });
+      keep([&](auto now_listed) { return Preloader::resident_keys(now_listed, warms_up); },
+           [&] {
+             hub.update([this] { hub.scheduler.release_tuning(); });
+             others =
+                 std::jthread([&] { keep(Preloader::other_keys, [&] { announce(on_ready); }); });
+           });
     });
   }
 
@@ -87,6 +91,7 @@ class Engine::Parts {
   }
 
   const EngineLimits limits;
+  std::vector<CircuitId> preloaded;  // The hub's lock guards it.
   Hub hub;
   KeyFolder folder;
   KeyLoader keys{hub, folder};
@@ -182,13 +187,19 @@ class Engine::Parts {
     }
   }
 
-  void keep(std::vector<Preloader::Wish> wishes, const std::function<void()>& after_first_poll) {
+  // `wishes_for` picks this thread's keys, given those that are listed now.
+  void keep(
+      const std::function<std::vector<Preloader::Wish>(std::span<const CircuitId>)>& wishes_for,
+      const std::function<void()>& after_first_poll) {
     const std::stop_token stop = preloading_.get_token();
-    Preloader preloader(hub, folder, keys, jobs, std::move(wishes));
-    preloader.poll(stop);
+    Preloader preloader(hub, folder, keys, jobs);
+    const auto poll = [&] {
+      preloader.poll(wishes_for(hub.peek([this] { return preloaded; })), stop);
+    };
+    poll();
     if (stop.stop_requested()) return;
     after_first_poll();
-    while (pause(kLookPeriod, stop)) preloader.poll(stop);
+    while (pause(kLookPeriod, stop)) poll();
   }
 
   // Waits until a device has had its first try at starting, and the log has caught up.
@@ -250,6 +261,15 @@ void Engine::evict(CircuitId id, const std::stop_token& stop,
 void Engine::keep_loaded(const std::vector<CircuitId>& listed, bool warms_up,
                          const std::function<void()>& on_ready) {
   parts_->keep_loaded(listed, warms_up, on_ready);
+}
+
+void Engine::reconfigure(size_t queue_limit, std::vector<CircuitId> required,
+                         std::vector<CircuitId> preloaded) {
+  parts_->folder.set_required(std::move(required));
+  parts_->hub.update([&] {
+    parts_->hub.scheduler.set_queue_limit(queue_limit);
+    parts_->preloaded = std::move(preloaded);
+  });
 }
 
 void Engine::drain(Milliseconds grace) { parts_->drain(grace); }

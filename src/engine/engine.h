@@ -57,9 +57,13 @@ class Engine {
   // with each WinningPoSt key. Call it once.
   void keep_loaded(const std::vector<CircuitId>& listed, bool warms_up,
                    const std::function<void()>& on_ready);
+  // Replaces BoardLimits::jobs_of_a_kind, KeyOptions::required and the list of `keep_loaded`. No
+  // job is ended and no key is unloaded for it.
+  void reconfigure(size_t queue_limit, std::vector<CircuitId> required,
+                   std::vector<CircuitId> preloaded);
 
   // From now on takes only jobs with a deadline, and blocks until no job is left. Those still there
-  // after `grace` are cancelled. Once it returns, no job is taken at all.
+  // after `grace` are cancelled with kStopping. Once it returns, no job is taken at all.
   void drain(Milliseconds grace);
 
   // None of these three calls a card or reads the disk.

@@ -366,7 +366,7 @@ TEST_F(Proving, AJobThatOutlastsTheGraceIsToldSo) {
   TestEngine engine = make_engine();
   const Ticket ticket = engine.submit(job_for(kWindow));
   engine.drain({});
-  expect_failure(engine.result_of(ticket), ErrorCode::kCancelled, "daemon.shutdown_grace");
+  expect_failure(engine.result_of(ticket), ErrorCode::kStopping, "daemon.shutdown_grace");
 }
 
 TEST_F(Proving, ABadLastPartitionFailsTheJobWhileItsOthersRun) {

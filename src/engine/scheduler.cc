@@ -168,7 +168,7 @@ void Scheduler::finish(JobId id, const std::optional<Error>& error) {
     proved_.erase(job.rank.job);
     if (job.is_counted && !job.is_repeat) {
       JobCounts::Finished& counts = counts_.finished[job.of.kind];
-      const bool is_cancelled = outcome && outcome->code() == ErrorCode::kCancelled;
+      const bool is_cancelled = outcome && is_cancellation(*outcome);
       ++(!outcome ? counts.completed : is_cancelled ? counts.cancelled : counts.failed);
     }
     actions_.emplace_back(action::EndJob{job.rank.job, outcome});

@@ -40,6 +40,7 @@ class Scheduler {
 
   // Returns why a new job of this kind cannot be taken, if that is so.
   std::optional<Error> refusal(ProofKind kind, bool ignores_queue_limit) const;
+  void set_queue_limit(size_t jobs_of_a_kind) { limits_.jobs_of_a_kind = jobs_of_a_kind; }
   // Returns how many jobs are ahead of it. A job that is not `counted` is left out of `counts`.
   size_t job_arrived(Rank rank, ProofKind kind, uint64_t request_bytes, bool is_counted = true);
   // The outcome of such a job is left out of `counts`.
@@ -183,7 +184,7 @@ class Scheduler {
   std::optional<size_t> device_to_make_way(CircuitId circuit, const QueuedTask& waiting,
                                            const std::set<size_t>& taken) const;
 
-  const Limits limits_;
+  Limits limits_;
   std::vector<Action> actions_;
   std::vector<DeviceState> devices_;
   KeyStore keys_{devices_, actions_};

@@ -95,3 +95,38 @@ test_a_damaged_key_fails_its_jobs_until_it_is_put_right() {
   expect 0 COMPLETED bench single --request request.pb
   expect 1 'wpost-2k .vk: WRONG' cuzk keys check --keys own
 }
+
+test_a_hangup_changes_the_wanted_keys_and_the_queue_limit() {
+  needs curl
+  start_daemon_with_page
+  cp cuzk.toml first.toml
+  reload_with() {
+    printf '%s\n' "$@" | cat first.toml - > cuzk.toml
+    kill -HUP "$daemon"
+  }
+  reload_with 'srs.require = ["wpost-8m"]'
+  await_output 0 'the required key wpost-8m is absent' get /healthz
+  reload_with 'srs.preload = ["wpost-8m", "wpost-2k"]'
+  await_output 0 'a key cannot be preloaded' get /healthz
+  await_log 'key wpost-2k loaded'
+  reload_with 'daemon.queue_limit = 1'
+  await_output 0 '^ok$' get /healthz
+  cuzk-bench sample window 2KiB -o request.pb
+  expect 1 'which is daemon.queue_limit' bench batch --request request.pb -c 8 -j 8
+  ! grep 'takes a restart' daemon.log || fail "a change waits for a restart"
+}
+
+test_an_interrupted_fetch_leaves_nothing_to_wait_for() {
+  needs curl
+  # A daemon that is frozen takes a connection and never answers.
+  start_daemon_with_page
+  kill -STOP "$daemon"
+  no_proxy='*' cuzk keys fetch 2KiB window --keys fetched --mirror "http://user:secret@$page" &> said &
+  local fetch=$!
+  eventually compgen -G 'fetched/*.fetching'
+  kill -TERM "$fetch"
+  ! wait "$fetch" || fail "it exited with 0"
+  expect 0 interrupted cat said
+  ! grep secret said || fail "the password was printed"
+  [[ -z $(ls fetched) ]] || fail "it left $(ls fetched)"
+}

@@ -79,8 +79,13 @@ struct JobSpan {
 // This says what is wrong with each sector, by its number.
 using SectorFaults = std::map<uint64_t, std::string>;
 
+// A job is cancelled by its caller, with kCancelled, or by the daemon's stop, with kStopping.
+inline bool is_cancellation(const Error& error) {
+  return error.code() == ErrorCode::kCancelled || error.code() == ErrorCode::kStopping;
+}
+
 struct JobResult {
-  bool is_cancelled() const { return error && error->code() == ErrorCode::kCancelled; }
+  bool is_cancelled() const { return error && is_cancellation(*error); }
 
   JobId id = 0;
   ProofKind kind = ProofKind::kPorep;

@@ -105,7 +105,7 @@ std::optional<std::string> fault_in_contents(const std::filesystem::path& params
 
 bool KeyChecker::is_due(CircuitId id, const KeyFiles& files) const {
   if (files.state != KeyState::kReady) return false;
-  if (!class_of(id.kind).has_deadline && std::ranges::count(folder_.options().required, id) == 0) {
+  if (!class_of(id.kind).has_deadline && !folder_.is_required(id)) {
     return false;
   }
   const std::lock_guard lock(mutex_);

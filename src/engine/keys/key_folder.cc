@@ -184,6 +184,16 @@ std::optional<KeyFolder::Fault> KeyFolder::check(CircuitId id) const {
   }
 }
 
+bool KeyFolder::is_required(CircuitId id) const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::count(required_, id) > 0;
+}
+
+void KeyFolder::set_required(std::vector<CircuitId> ids) {
+  const std::lock_guard lock(mutex_);
+  required_ = std::move(ids);
+}
+
 KeyFiles KeyFolder::last_look(CircuitId id) const {
   const std::lock_guard lock(mutex_);
   return records_.contains(id) ? records_.at(id).files : KeyFiles{};

@@ -47,6 +47,9 @@ class KeyFolder {
   KeyFolder(KeyOptions options, const Clock& clock) : options_(std::move(options)), clock_(clock) {}
 
   const KeyOptions& options() const { return options_; }
+  // At first, the required keys are those of the options.
+  bool is_required(CircuitId id) const;
+  void set_required(std::vector<CircuitId> ids);
 
   // Examines the key's files. It reads the disk, so it may block.
   KeyFiles look(CircuitId id);
@@ -89,6 +92,7 @@ class KeyFolder {
   std::atomic<uint64_t> turns_ = 0;  // Counts the looks and the noted faults.
   mutable std::mutex mutex_;         // It is not held while the disk is read.
   std::map<CircuitId, Record> records_;
+  std::vector<CircuitId> required_ = options_.required;
 };
 
 // Returns why this process cannot reach a file or folder that seems to be there: a link on the way

@@ -353,7 +353,7 @@ CircuitHealth KeyLoader::health_of(CircuitId id) const {
     health = {KeyState::kDamaged, *fault, health.is_loaded};
   }
   if (health.state == KeyState::kReady && store.is_loading(id)) health.state = KeyState::kLoading;
-  health.is_required = std::ranges::count(folder_.options().required, id) > 0;
+  health.is_required = folder_.is_required(id);
   health.has_stalled = health.state == KeyState::kDownloading && files.has_stalled;
   health.lacks_files = files.state == KeyState::kAbsent;
   const auto found = records_.find(id);

@@ -25,8 +25,14 @@ std::vector<Preloader::Wish> Preloader::other_keys(std::span<const CircuitId> li
   return wishes;
 }
 
-void Preloader::poll(const std::stop_token& stop) {
-  for (const Wish& wish : wishes_) {
+void Preloader::poll(const std::vector<Wish>& wishes, const std::stop_token& stop) {
+  // A key that is no longer wanted must not keep the engine unhealthy.
+  std::erase_if(tried_, [&](const auto& tried) {
+    if (std::ranges::count(wishes, tried.first, &Wish::id) > 0) return false;
+    if (!tried.second.failure.empty()) report(tried.first, "");
+    return true;
+  });
+  for (const Wish& wish : wishes) {
     if (stop.stop_requested()) return;
     const KeyFiles files = folder_.look(wish.id);
     const bool has_device = hub_.peek([&] {

@@ -24,12 +24,12 @@ class Preloader {
   static std::vector<Wish> resident_keys(std::span<const CircuitId> listed, bool warms_up);
   static std::vector<Wish> other_keys(std::span<const CircuitId> listed);
 
-  Preloader(Hub& hub, KeyFolder& folder, KeyLoader& keys, JobRunner& jobs, std::vector<Wish> wishes)
-      : hub_(hub), folder_(folder), keys_(keys), jobs_(jobs), wishes_(std::move(wishes)) {}
+  Preloader(Hub& hub, KeyFolder& folder, KeyLoader& keys, JobRunner& jobs)
+      : hub_(hub), folder_(folder), keys_(keys), jobs_(jobs) {}
 
   // Loads the keys that are due. Call it about once a second. A key that is downloading is left for
   // a later call. A key is tried again when its files change, or a job has found a fault in it.
-  void poll(const std::stop_token& stop);
+  void poll(const std::vector<Wish>& wishes, const std::stop_token& stop);
 
  private:
   struct Try {
@@ -50,7 +50,6 @@ class Preloader {
   KeyFolder& folder_;
   KeyLoader& keys_;
   JobRunner& jobs_;
-  const std::vector<Wish> wishes_;
   std::map<CircuitId, Try> tried_;
 };
 

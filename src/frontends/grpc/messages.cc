@@ -1,7 +1,6 @@
 #include "frontends/grpc/messages.h"
 
 #include "base/error.h"
-#include "engine/jobs/job.h"
 #include "frontends/grpc/envelope.h"
 
 namespace cuzk {
@@ -67,8 +66,7 @@ v1::ErrorKind error_kind_of(const Error& error) {
     case ErrorCode::kOutOfMemory:
       return v1::ERROR_KIND_OUT_OF_MEMORY;
     case ErrorCode::kCancelled:
-      return std::string_view(error.what()).ends_with(kEndOfGrace) ? v1::ERROR_KIND_STOPPING
-                                                                   : v1::ERROR_KIND_CANCELLED;
+      return v1::ERROR_KIND_CANCELLED;
     case ErrorCode::kStopping:
       return v1::ERROR_KIND_STOPPING;
     default:
