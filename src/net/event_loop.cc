@@ -160,10 +160,21 @@ asio::io_context& EventLoop::context() { return asio_->context; }
 
 void EventLoop::run(const Callback& callback) {
   if (context().get_executor().running_in_this_thread()) return callback();
-  const auto packaged = std::make_shared<std::packaged_task<void()>>(std::cref(callback));
-  std::future<void> done = packaged->get_future();
-  mailbox_->post([packaged] { (*packaged)(); });
+  // A future would leave the loop a share in the exception, and ThreadSanitizer cannot see how
+  // libstdc++ counts those.
+  std::exception_ptr failure;
+  const auto ran = std::make_shared<std::promise<void>>();
+  std::future<void> done = ran->get_future();
+  mailbox_->post([&, ran] {
+    try {
+      callback();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    ran->set_value();
+  });
   done.get();
+  if (failure) std::rethrow_exception(failure);
 }
 
 // Due timers run after the sockets that are known to be ready, so that bytes which waited during a
