@@ -156,10 +156,10 @@ std::vector<Sector> without_copies(std::vector<Sector> sectors, const Request& r
 void refuse_other_type_or_order(const std::vector<Sector>& sectors, const ProofType& type,
                                 const Request& request) {
   constexpr size_t kMostExamined = 8;
-  constexpr uint64_t kSizes = kSectorSizes.size();
+  constexpr uint64_t kTypesApart = kSectorSizes.size();
   const bool has_positions = type.family == ProofFamily::kV1;
-  const ProofType other =
-      proof_type(ProofKind::kWindow, has_positions ? type.number + kSizes : type.number - kSizes);
+  const ProofType other = proof_type(
+      ProofKind::kWindow, has_positions ? type.number + kTypesApart : type.number - kTypesApart);
   std::vector<const Sector*> strays;
   for (const Sector& sector : sectors) {
     const bool is_stray = sector.readable && !sector.mostly_answers(sector.challenges);
