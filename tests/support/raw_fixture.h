@@ -7,13 +7,13 @@
 
 namespace cuzk {
 
-class RawServing : public Serving {
+class RawServing : public ServerFixture {
  protected:
   static constexpr CircuitId kWinning{ProofKind::kWinning, SectorSize::k2KiB};
   static constexpr uint64_t kBudget = 1 << 30;
   static constexpr size_t kLarge = 1 << 20;  // Too much to be read without a grant.
 
-  RawServing() : Serving({.host_bytes = kBudget}) {
+  RawServing() : ServerFixture({.host_bytes = kBudget}) {
     write_fake_key(folder_.path(), kWinning);
     restart({});
   }

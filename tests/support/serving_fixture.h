@@ -12,11 +12,11 @@
 
 namespace cuzk {
 
-class Serving : public testing::Test {
+class ServerFixture : public testing::Test {
  protected:
   static constexpr CircuitId kWindow{ProofKind::kWindow, SectorSize::k2KiB};
 
-  explicit Serving(const EngineLimits& limits = {.board = {.jobs_of_a_kind = 3}})
+  explicit ServerFixture(const EngineLimits& limits = {.board = {.jobs_of_a_kind = 3}})
       : limits_(limits) {
     write_fake_key(folder_.path(), kWindow);
     eventually([this] { return engine_.health().devices_in_service > 0; });
@@ -55,6 +55,12 @@ class Serving : public testing::Test {
   const Address address_{.socket = folder_ / "new folder/100%.sock"};
   std::optional<Server> server_{std::in_place, Sockets::bind(address_), Access{}, readiness_,
                                 observer_};
+};
+
+// gRPC's library is not built for ThreadSanitizer, so the tests that run under it have no such
+// client.
+class Serving : public ServerFixture {
+ protected:
   const Client client_{address_};
 };
 

@@ -33,10 +33,11 @@ TEST_F(Flooding, PoRepsWaitInTheirCallerWhileBothPoStsPassOnTheSameConnection) {
 }
 
 TEST_F(Flooding, BothPoStsAlsoPassHeldPoRepsOnAChannelOfGrpcsOwnClient) {
-  const auto prove = [this](const std::string& encoded) {
+  const Client client(address_);
+  const auto prove = [&](const std::string& encoded) {
     v1::SubmitProofRequest request;
     request.ParseFromString(encoded);
-    return client_.prove(request).status();
+    return client.prove(request).status();
   };
   std::vector<std::future<v1::AwaitProofResponse::Status>> held(16);
   Admission::Grant full = fill_sealing_room();
@@ -168,7 +169,7 @@ TEST_F(Flooding, WaitingCallsHoldNoThreadAndCancellingThemAllKeepsTheConnection)
   std::vector<RawClient::Call*> calls(1280);
   for (auto*& call : calls) call = &raw_->start(kProvePath, body);
   raw_->run_until([&] { return engine_.admission().pending_asks() == calls.size(); });
-  EXPECT_LT(count_threads(), threads + 10);  // The fixture's other client may start a few.
+  EXPECT_LT(count_threads(), threads + 10);
 
   for (const auto* call : calls) raw_->cancel(*call);
   raw_->run_until([&] { return engine_.admission().pending_asks() == 0; });

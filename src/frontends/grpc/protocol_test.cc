@@ -93,7 +93,8 @@ TEST_F(Protocol, APassedDeadlineStopsTheJob) {
 
 TEST_F(Protocol, APassedDeadlineOfAwaitProofDoesNotStopTheJob) {
   stall_device();
-  const std::string id = client_.submit(sample()).job_id();
+  const Client client(address_);
+  const std::string id = client.submit(sample()).job_id();
   const std::string body = with_prefix(sized_field(1, id));
   RawClient::Call& call =
       raw_->start("/cuzk.v1.ProvingEngine/AwaitProof", body, SIZE_MAX, {{"grpc-timeout", "50m"}});
@@ -101,7 +102,7 @@ TEST_F(Protocol, APassedDeadlineOfAwaitProofDoesNotStopTheJob) {
   expect_refusal(call, GrpcCode::kDeadlineExceeded, "Deadline Exceeded");
   stalled_.wait();
   stopped_.open();
-  EXPECT_EQ(client_.await(id).status(), kJobCompleted);
+  EXPECT_EQ(client.await(id).status(), kJobCompleted);
 }
 
 TEST(Wire, ReadsEveryUnitOfATimeoutAndEscapesAStatus) {
