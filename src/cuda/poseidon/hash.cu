@@ -44,6 +44,8 @@ template <uint32_t Width>
 struct HashMany {
   static constexpr uint32_t kWarps = 2;
   static constexpr uint32_t kBlocks = Width > 9 ? 6 : 7;
+  // All arities ask for the same, so that a multiprocessor can run them together.
+  static constexpr size_t kLeavesSharedBytes = size_t{160} << 10;
 
   struct Shared {
     std::array<Element, Width> state;

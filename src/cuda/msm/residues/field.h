@@ -96,7 +96,6 @@ class ProductSum {
       modulus_.add_product(low_, high_, a, b);
     }
   }
-  CUZK_HD const WordModulus& modulus() const { return modulus_; }
   CUZK_HD uint32_t divided() const { return modulus_.divide(low_, high_); }
 
  private:

@@ -90,15 +90,13 @@ struct ResidueLaw<Fp2> {
 
     const Factor dx(field, times_plus(zz, Factor(field, point_x), x));
     const Factor dy(field, times_plus(zzz, Factor(field, point_y).negated_where(is_negated), y));
-    const Factor dx2(field, field.reduced([&](const ResidueAt& at, ProductSum& terms) {
-      dx.start_with_square(at, terms);
-    }));
+    const Factor dx2(field, times(dx.plus, dx));
     zz = times(zz, dx2);
     Residues q = times(x, dx2);
     const Factor dx3(field, times(dx.plus, dx2));
     zzz = times(zzz, dx3);
     x = field.reduced([&](const ResidueAt& at, ProductSum& terms) {
-      dy.start_with_square(at, terms);
+      dy.add_times(dy.plus, at, terms);
       terms.add(at(dx3.plus), at(one));
       terms.add(at(q), at(minus_two));
     });
@@ -139,15 +137,6 @@ struct ResidueLaw<Fp2> {
       const ResidueAt im{at.lane, 1, at.word};
       terms.add(re(a), at(plus));
       terms.add(im(a), at.row == 0 ? im(minus) : re(plus));
-    }
-
-    // The real part is (re + im) (re - im), and the imaginary one 2 re im.
-    CUZK_HD void start_with_square(const ResidueAt& at, ProductSum& terms) const {
-      const ResidueAt re{at.lane, 0, at.word};
-      const ResidueAt im{at.lane, 1, at.word};
-      const WordModulus& modulus = terms.modulus();
-      terms.add(modulus.add(re(plus), at.row == 0 ? im(plus) : re(plus)),
-                at.row == 0 ? modulus.add(re(plus), im(minus)) : im(plus));
     }
 
     Residues plus;
