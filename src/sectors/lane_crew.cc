@@ -114,13 +114,19 @@ void LaneCrew::for_each_piece(const std::string& title, std::span<const File> fi
   const Stopwatch stopwatch;
   PassProgress progress(note_, title, layout.nodes() / leaves);
   // Reads that run side by side would make a spinning disk seek. So while the last read was slow,
-  // the threads take turns, and the disk sees each file read from its start to its end.
+  // the threads take turns, and the disk sees few long reads.
   std::atomic<bool> is_slow = true;
   std::vector<uint8_t> is_read(layout.nodes() / leaves);
+  // A file takes one write at a time, so pieces with layers go in turn to different files of tree
+  // C. A disk must seek between the layers anyway.
+  const size_t stretches = files.size() > 1 ? std::min<size_t>(layout.parts, 4) : 1;
+  const auto first_leaf = [&](uint64_t piece) {
+    return piece % stretches * (layout.nodes() / stretches) + piece / stretches * leaves;
+  };
   const auto read = [&](LaneWorker& worker, uint64_t piece) {
     const Stopwatch reading;
     for (size_t i = 0; i < files.size(); ++i) {
-      load_nodes(files[i], piece * leaves, worker.lane->input().subspan(i * leaves, leaves));
+      load_nodes(files[i], first_leaf(piece), worker.lane->input().subspan(i * leaves, leaves));
     }
     const Milliseconds time = reading.elapsed();
     is_slow = files.size() * leaves * kNodeBytes < kSlowBytesPerMs * time.count();
@@ -135,7 +141,7 @@ void LaneCrew::for_each_piece(const std::string& title, std::span<const File> fi
       },
       [&](LaneWorker& worker, uint64_t piece) {
         if (is_read[piece] == 0) read(worker, piece);
-        work(worker, piece * leaves);
+        work(worker, first_leaf(piece));
         progress.advance();
       });
   if (stopwatch.elapsed() > std::chrono::seconds(1)) note_times(title, stopwatch.elapsed());
