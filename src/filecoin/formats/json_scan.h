@@ -13,16 +13,13 @@
 
 namespace cuzk {
 
-// `Scan` is a RapidJSON handler that derives from this, and stops the scan by returning false. Its
-// numbers come as text. If it has a function of the same name as one here, it must call that too.
+// `Scan` is a RapidJSON handler that derives from this, and stops the scan by returning false. If
+// it has a function of the same name as one here, it must call that too.
 template <class Scan>
 class JsonScan : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Scan> {
  public:
   // It ends silently where the text stops being JSON, or is nested more than kMaxJsonDepth deep.
-  void run() {
-    rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag>(stream_,
-                                                                     static_cast<Scan&>(*this));
-  }
+  void run() { rapidjson::Reader().Parse(stream_, static_cast<Scan&>(*this)); }
 
   bool StartObject() { return open(); }
   bool StartArray() { return open(); }

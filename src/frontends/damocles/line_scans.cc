@@ -1,27 +1,19 @@
 #include "frontends/damocles/line_scans.h"
 
-#include <charconv>
-
 #include "filecoin/formats/json_scan.h"
 #include "filecoin/formats/refuse.h"
 
 namespace cuzk::damocles {
 namespace {
 
-template <class Number>
-std::optional<Number> whole_number(const char* text, size_t length) {
-  Number number = 0;
-  const auto [end, error] = std::from_chars(text, text + length, number);
-  return error == std::errc() && end == text + length ? std::optional(number) : std::nullopt;
-}
-
 struct IdScan : JsonScan<IdScan> {
   explicit IdScan(std::string_view text) : JsonScan(text) {}
 
-  bool RawNumber(const char* text, size_t length, bool /*copy*/) {
+  bool Uint(unsigned number) { return Uint64(number); }
+  bool Uint64(uint64_t number) {
     if (!is_at({"id"})) return true;
     // A number that runs to the end of the line may have been cut short.
-    if (!has_ended()) id = whole_number<uint64_t>(text, length);
+    if (!has_ended()) id = number;
     return false;
   }
 
@@ -41,11 +33,10 @@ struct ProofsScan : JsonScan<ProofsScan> {
     if (is_inside()) refuse_here();
     return true;
   }
-  bool RawNumber(const char* text, size_t length, bool /*copy*/) {
+  bool Uint(unsigned byte) {
     if (!is_inside()) return true;
-    const std::optional<uint8_t> byte = whole_number<uint8_t>(text, length);
-    if (!byte || depth() != 4) refuse_here();
-    proofs.back() += static_cast<char>(*byte);
+    if (byte > UINT8_MAX || depth() != 4) refuse_here();
+    proofs.back() += static_cast<char>(byte);
     return true;
   }
   bool StartObject() { return Default() && JsonScan::StartObject(); }

@@ -83,6 +83,8 @@ TEST(Tasks, ABadTaskIsRefusedWithItsCause) {
       {kPorep, replaced(c2, ":2", ":2,\"miner_id\":2"), "task: has the key \"miner_id\" twice"},
       {kSnap, snap, "task.comm_r_old: must be an array of 32"},
       {kSnap, replaced(snap, "97", "256"), "lists of numbers from 0 to 255"},
+      {kSnap, replaced(snap, "97", "-1"), "lists of numbers from 0 to 255"},
+      {kSnap, replaced(snap, "97", "4294967393"), "lists of numbers from 0 to 255"},
       {kSnap, replaced(snap, "97", "9.7"), "lists of numbers from 0 to 255"},
       {kSnap, replaced(snap, "[97]", "97"), "task.vannilla_proofs: must be a list"},
       {kSnap, replaced(snap, "[97]", "[[97]]"), "task.vannilla_proofs: must be a list"},
@@ -101,6 +103,13 @@ TEST(Tasks, ALineThatIsCutShortKeepsItsWholeIdOrHasNone) {
     const std::string start = line.substr(0, length);
     EXPECT_EQ(read_id(start), length > line.find(',') ? std::optional(123) : std::nullopt) << start;
     EXPECT_THAT([&] { read_task(kPorep, start); }, Refuses("line: ")) << start;
+  }
+}
+
+TEST(Tasks, AnIdIsAnyUnsignedNumberOf64Bits) {
+  EXPECT_EQ(read_id(task_line(UINT64_MAX, "{}")), UINT64_MAX);
+  for (const char* id : {"18446744073709551616", "-1", "1.5", R"("1")", "[1]"}) {
+    EXPECT_EQ(read_id(concat(R"({"id":)", id, R"(,"task":{"id":2}})")), std::nullopt) << id;
   }
 }
 
