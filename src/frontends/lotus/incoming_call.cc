@@ -36,7 +36,9 @@ StoredCall IncomingCall::commit() {
                                concat("the call has ", format_bytes(size_),
                                       ", and cuzk takes at most ", format_bytes(kMostBytes)));
   }
-  if (!call_.result) flush_input();
+  // A disk too full for the record has no room for a second copy of the input either.
+  if (!call_.result && !is_flushed_) flush_input();
+  is_flushed_ = true;
   store_.save(call_);
   is_committed_ = true;
   return call_;

@@ -33,6 +33,7 @@ class IncomingCall {
   InputChecksum checksum_;
   uint64_t size_ = 0;
   bool has_tried_to_flush_ = false;
+  bool is_flushed_ = false;
   bool is_committed_ = false;
 };
 

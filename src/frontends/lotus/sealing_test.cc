@@ -195,6 +195,28 @@ TEST_F(Sealing, BelievesNoSecondFlushAfterOneHasFailed) {
   EXPECT_EQ(jobs_read_, 1U);
 }
 
+TEST(IncomingCalls, WriteNoSecondInputWhenOnlyTheirRecordCouldNotBeWritten) {
+  const TempDir folder;
+  const CallStore store(folder.path());
+  IncomingCall incoming(store, {.kind = ProofKind::kSnap}, "http://miner:2345");
+  incoming.append("input");
+  const fs::path input = fs::directory_iterator(folder.path())->path();
+  // A folder in the place of its draft keeps a file from being written.
+  const fs::path records_draft = fs::path(input).replace_extension(".json.new");
+  fs::create_directory(records_draft);
+  fs::create_directory(input.string() + ".new");
+  EXPECT_THAT([&] { incoming.commit(); }, FailsWith(ErrorCode::kIo, ".json.new"));
+  fs::remove(records_draft);
+  EXPECT_EQ(store.read_input(incoming.commit()), "input");
+}
+
+TEST_F(Sealing, MakesItsFolderAgainIfItWasRemoved) {
+  start();
+  miner_.worker("seal");
+  fs::remove_all(state_.path());
+  expect_returned_proof(call());
+}
+
 TEST_F(Sealing, ProvesACallAgainIfItsStoredProofWasChanged) {
   miner_.change([](auto& miner) { miner.return_error = "not now"; });
   start();

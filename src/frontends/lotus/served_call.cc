@@ -74,6 +74,7 @@ ServedCall::~ServedCall() {
   if (!incoming_) return;
   shop_.sealing.set_disk_problem(this, std::nullopt);
   // Deleting an unfinished call's files is work for the disk too.
+  retry_ = nullptr;
   shop_.writers.post([incoming = std::move(incoming_)] {});
 }
 
