@@ -64,6 +64,9 @@ NOT_SANITIZED := ^e2e|/(porep|snap|window)_..GiB|Slowdowns.(Fifteen|AreNamedAmid
 # finds most of what they do.
 UNDEFINED := bool,bounds,builtin,enum,float-cast-overflow,integer-divide-by-zero,nonnull-attribute
 UNDEFINED := $(UNDEFINED),return,shift,signed-integer-overflow,unreachable
+# gRPC's own library is not built for ThreadSanitizer, so the tests that use its client are left out,
+# and so are the two longest.
+RAW_GRPC := Flooding.*:Protocol.*:-*OwnClient:*DeadlineOfAwaitProof*:*UpTo256MiB:*TakesNoAnswers*
 sanitize:
 	@scripts/setup build clang
 	CC=clang CXX=clang++ $(CONFIGURE) -B $(BUILD)/sanitize $(QUICK) -DCUZK_WERROR=OFF \
@@ -72,10 +75,12 @@ sanitize:
 	$(CTEST) --test-dir $(BUILD)/sanitize --exclude-regex '$(NOT_SANITIZED)'
 	CC=clang CXX=clang++ $(CONFIGURE) -B $(BUILD)/threads $(QUICK) -DCUZK_WERROR=OFF \
 	  -DCUZK_SANITIZE=thread
-	cmake --build $(BUILD)/threads --target engine_test emulated_cuda_test
+	cmake --build $(BUILD)/threads --target engine_test emulated_cuda_test net_test grpc_test
 	$(BUILD)/threads/tests/engine_test --gtest_brief=1 & \
 	  $(BUILD)/threads/tests/emulated_cuda_test --gtest_brief=1 --gtest_filter='Sharing.*:SideLane.Runs*:SideLane.Takes*'; \
 	  status=$$?; wait $$! && exit $$status
+	$(BUILD)/threads/tests/net_test --gtest_brief=1
+	$(BUILD)/threads/tests/grpc_test --gtest_brief=1 --gtest_filter='$(RAW_GRPC)'
 
 conformance: programs conformance-tools
 	tests/conformance/run
