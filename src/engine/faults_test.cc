@@ -81,6 +81,25 @@ TEST_F(Faults, AFlippedBitOnOneOfTwoCardsIsMendedBeforeItCostsTheCard) {
   EXPECT_THAT(lost(), IsEmpty());
 }
 
+TEST_F(Faults, OneFlippedBitCountsOnceHoweverManyRunningJobsItSpoils) {
+  TestEngine engine = make_engine(2);
+  engine.load_on(2, kWindow);
+  std::atomic<bool> is_flipped = true;
+  behaviour_.on_file = [&](size_t, const KeyFile&) { is_flipped = false; };
+  // The sound card is held up until the other has spoilt a task of every job.
+  behaviour_.on_task = [&](size_t device) {
+    if (device != 0) return;
+    eventually([&] { return finished(JobStage::kQuotient) + finished(JobStage::kSums) >= 5; });
+  };
+  behaviour_.quotient_error =
+      behaviour_.sums_error = [&](size_t device) { return is_flipped ? device : 0; };
+  static_assert(Scheduler::kMostWrongResults == 3);
+  const std::array tickets = {engine.submit(job_), engine.submit(job_), engine.submit(job_)};
+  for (const Ticket& ticket : tickets) expect_proof_of(job_, engine.result_of(ticket));
+  EXPECT_THAT(told<PartitionRedone>(), testing::SizeIs(3));
+  EXPECT_EQ(engine.health().devices_in_service, 2);
+}
+
 TEST_F(Faults, AKeyFileThatIsWrittenToCountsAgainstNoDevice) {
   const std::filesystem::path path = folder_ / (key_stem(kWindow) + ".params");
   uint64_t calls = 0;

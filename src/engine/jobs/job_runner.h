@@ -64,6 +64,7 @@ class JobRunner {
     bool uses_outline = false;
     std::optional<size_t> outline_refused_by;
     std::set<size_t> suspects;  // These other devices have said that the input is bad.
+    std::set<size_t> excused;   // A bad copy of the key on these has been found during this run.
     std::optional<Doubt> doubt;
     JobResult result;
     // These three are times since the engine started.
@@ -105,6 +106,8 @@ class JobRunner {
   void finish_task(StageOfJob stage, Lane lane, const StepResult& result,
                    const std::optional<Error>& failure);
   void handle_task_failure(JobData& job, TaskNumber number, size_t device, const Error& error);
+  // Returns the suspects against which the error counts.
+  std::set<size_t> renew_copies(JobData& job, std::set<size_t> suspects);
   void conclude(JobData& job, const ProofRun::Ending& ending);
   void fail_job(JobData& job, const Error& error, SectorFaults faulty_sectors = {});
   // Records the waits that a job has had so far, unless they are recorded already.

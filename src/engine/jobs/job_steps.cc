@@ -21,6 +21,7 @@ void JobRunner::perform(const action::StartJob& action) {
   const CircuitId circuit = job.statement->id;
   end_wait_for_key(job);
   job.key = keys_.key_of(circuit);
+  job.excused.clear();
   job.uses_outline = keys_.prefers_outline(circuit) && !job.outline_refused_by;
   job.run = std::make_shared<ProofRun>(
       job.statement, job.key, job.uses_outline ? WitnessForm::kOutline : WitnessForm::kWhole,
@@ -167,13 +168,26 @@ void JobRunner::handle_task_failure(JobData& job, TaskNumber number, size_t devi
   scheduler.count_wrong_result(device);
 }
 
+// A flipped bit in a device's copy of the key would make it err again until it was retired, so the
+// copy is renewed. It may have spoilt the other running jobs too, and counts only for the first.
+std::set<size_t> JobRunner::renew_copies(JobData& job, std::set<size_t> suspects) {
+  const CircuitId circuit = job.statement->id;
+  std::erase_if(suspects, [&](size_t device) { return job.excused.contains(device); });
+  for (const size_t device : suspects) {
+    if (!hub_.scheduler.keys().renew(device, circuit)) continue;
+    for (auto& [id, other] : jobs_) {
+      if (other.run && other.statement->id == circuit) other.excused.insert(device);
+    }
+  }
+  return suspects;
+}
+
 void JobRunner::conclude(JobData& job, const ProofRun::Ending& ending) {
   Scheduler& scheduler = hub_.scheduler;
   const JobId id = job.ticket.id;
-  // A flipped bit in a device's copy of the key would make it err again until it was retired.
-  for (const size_t device : ending.suspects) scheduler.keys().renew(device, job.statement->id);
+  std::set<size_t> suspects = renew_copies(job, ending.suspects);
   if (ending.error) {
-    for (const size_t device : ending.suspects) scheduler.count_wrong_result(device);
+    for (const size_t device : suspects) scheduler.count_wrong_result(device);
     // That may have retired the last card, and then the job starts again on the CPU.
     if (scheduler.find(id) == nullptr || !scheduler.find(id)->has_started()) return;
     if (ending.key_is_suspect && !job.doubt)
@@ -181,7 +195,6 @@ void JobRunner::conclude(JobData& job, const ProofRun::Ending& ending) {
     return fail_job(job, *ending.error);
   }
   // The proof shows that the devices which called its input or its key bad were wrong.
-  std::set<size_t> suspects = ending.suspects;
   suspects.merge(job.suspects);
   if (job.outline_refused_by) suspects.insert(*job.outline_refused_by);
   if (job.doubt && job.doubt->version == keys_.version_of(job.statement->id)) {

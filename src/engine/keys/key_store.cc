@@ -45,10 +45,11 @@ void KeyStore::discard(CircuitId id) {
   if (key.file == FileState::kOpen) key.file = FileState::kDiscarded;
 }
 
-void KeyStore::renew(size_t device, CircuitId id) {
+bool KeyStore::renew(size_t device, CircuitId id) {
   Copy& copy = key_of(id).copies[device];
-  if (copy.state != CopyState::kReady || !is_usable(id) || ready_copies(id) < 2) return;
+  if (copy.state != CopyState::kReady || !is_usable(id) || ready_copies(id) < 2) return false;
   copy = {.state = CopyState::kUnwanted, .is_owed = true};
+  return true;
 }
 
 void KeyStore::opened(CircuitId id, uint64_t witness_bytes, bool has_fallback) {

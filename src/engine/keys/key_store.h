@@ -63,7 +63,8 @@ class KeyStore {
   // afresh.
   void discard(CircuitId id);
   // Has one device load its copy afresh, provided that another can go on with the key meanwhile.
-  void renew(size_t device, CircuitId id);
+  // Returns whether that was so.
+  bool renew(size_t device, CircuitId id);
 
   // These report the outcomes of actions. `witness_bytes` is what one job needs. With
   // `has_fallback`, a key that turns out to be damaged is opened again and fails no waiting job.
