@@ -76,6 +76,25 @@ TEST_F(Fallback, SavesThePostAtWhichACardIsRetiredForItsErrors) {
   }
 }
 
+TEST_F(Fallback, SavesAPostWhoseTimeForRetriesRanOutOnTheCard) {
+  std::atomic<int> quotients = 0;
+  Gate card_dies;
+  behaviour_.on_quotient = [&](const std::stop_token&) {
+    if (++quotients == 1) throw std::bad_alloc();
+    card_dies.wait();
+    fail(ErrorCode::kDevice, "it fell off the bus");
+  };
+  const Submission job = job_for(kWinning);
+  TestEngine engine = with_cards(1);
+  const Ticket ticket = engine.submit(job);
+  run_clock_until([&] { return quotients == 2; });
+  const Milliseconds later = clock_.now() + 10 * class_of(kWinning.kind).retries_for;
+  run_clock_until([&] { return clock_.now() >= later; });
+  card_dies.open();
+  run_clock_until([&] { return engine.is_idle(); });
+  expect_proof_of(job, engine.result_of(ticket));
+}
+
 TEST_F(Fallback, ServesWithoutACardFromTheStartAndRefusesWhatWouldBeLate) {
   behaviour_.on_start = [](size_t) { fail(ErrorCode::kDevice, "it is gone"); };
   Gate release;

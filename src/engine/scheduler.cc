@@ -280,6 +280,8 @@ void Scheduler::fall_back(ProofKind kind) {
   for (const SectorSize size : kSectorSizes) {
     keys_.discard({kind, size});
     for (const Rank rank : std::set(queues_[{kind, size}].started)) {
+      // Earlier trouble on the card must not have used up the time for this try.
+      jobs_.at(rank.job).first_trouble.reset();
       job_met_trouble(rank.job,
                       Error(ErrorCode::kDevice, "its last card has left service: " + last_loss_));
     }
