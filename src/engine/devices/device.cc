@@ -27,8 +27,14 @@ void Device::call(Crew& crew, const char* what, std::optional<Lane> lane,
     // owner, this thread would have to free them before it could run the next task.
     body = nullptr;
     lock.lock();
-    calls_.erase(entry);
-    if (lane && lane != Lane::kUrgent) last_work_ = clock_.now();
+    const auto younger = calls_.erase(entry);
+    if (lane && lane != Lane::kUrgent) {
+      last_work_ = clock_.now();
+      // The task in the other shared lane may have been waiting for this one's memory.
+      for (auto other = younger; other != calls_.end(); ++other) {
+        if (other->lane && other->lane != Lane::kUrgent) other->last_progress = *last_work_;
+      }
+    }
     lock.unlock();
     done(failure);
   });

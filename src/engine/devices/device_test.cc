@@ -1,6 +1,7 @@
 // Cards that hang, and disks that are slow.
 #include "engine/devices/device.h"
 
+#include "engine/keys/open_key.h"
 #include "support/engine_fixture.h"
 
 namespace cuzk {
@@ -127,6 +128,37 @@ TEST_F(Hanging, AWinningPostMovesLongBeforeTheLimitWhichStillHolds) {
   expect_proof_of(winning, engine.prove(winning));
   expect_retired_at_the_limit("a task", patience);
   release_.open();
+}
+
+TEST_F(Hanging, IsNotWhatAWaitForTheOtherLaneIsTakenFor) {
+  const auto circuit = [] { return std::make_shared<const Circuit>(record_circuit(kWindow)); };
+  const auto file = open_key({folder_.path(), true}, kWindow, circuit).plain;
+  Gate loaded;
+  Gate sums_have_begun;
+  Gate sums_may_end;
+  Gate sums_have_ended;
+  Device device(std::make_unique<FakeBackend>(behaviour_, 0), clock_, kLimit);
+  device.load(kWindow, *file, false, [&](const auto&, const auto&) { loaded.open(); });
+  loaded.wait();
+  const auto sums = [&](Backend&, const LoadedKey&) {
+    sums_have_begun.open();
+    sums_may_end.wait();
+  };
+  device.run(Lane::kSide, kWindow, sums, [&](const auto&) { sums_have_ended.open(); });
+  sums_have_begun.wait();
+  const auto quotient = [&](Backend&, const LoadedKey&) { hang_first_device()(0); };
+  device.run(Lane::kMain, kWindow, quotient, [](const auto&) {});
+  hung_.wait();
+  EXPECT_EQ(device.find_stall(), std::nullopt);
+  clock_.advance(kLimit - minutes(1));
+  sums_may_end.open();
+  sums_have_ended.wait();
+  clock_.advance(kLimit - minutes(1));
+  EXPECT_EQ(device.find_stall(), std::nullopt);
+  clock_.advance(minutes(1));
+  EXPECT_EQ(device.find_stall(), "a task stalled for 300 s");
+  release_.open();
+  device.close();
 }
 
 TEST_F(Hanging, IsNotWhatASlowDiskIsTakenFor) {
