@@ -119,6 +119,7 @@ std::optional<std::string> KeyChecker::check_if_due(CircuitId id,
   const KeyFiles files = folder_.last_look(id);
   if (!is_due(id, files)) return std::nullopt;
   Verdict verdict{files.stamp};
+  const Milliseconds start = clock_.now();
   const std::optional<Error> failure = failure_of([&] {
     const auto paths = key_files_of(folder_.options(), id);
     std::optional<std::string_view> digest;
@@ -127,7 +128,11 @@ std::optional<std::string> KeyChecker::check_if_due(CircuitId id,
     }
     verdict.fault = fault_in_contents(paths[1], digest, before_reading);
   });
-  if (failure) verdict.holds_until = clock_.now() + kPauseAfterFailure;
+  if (failure) {
+    // A bad block near the end of a large key must not keep its disk busy for ever.
+    const Milliseconds end = clock_.now();
+    verdict.holds_until = end + std::max<Milliseconds>(kPauseAfterFailure, 20 * (end - start));
+  }
   // A file that was written to meanwhile may have been read half old and half new.
   if (verdict.fault && folder_.look(id).stamp != files.stamp) return std::nullopt;
   const std::lock_guard lock(mutex_);

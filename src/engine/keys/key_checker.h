@@ -18,7 +18,8 @@ std::optional<std::string> fault_in_contents(const std::filesystem::path& params
 
 class KeyChecker {
  public:
-  // A file that could not be read is tried again after this long.
+  // A file that could not be read is tried again after this long, or after twenty times as long as
+  // the failed try took if that is more.
   static constexpr std::chrono::minutes kPauseAfterFailure{1};
 
   KeyChecker(KeyFolder& folder, const Clock& clock) : folder_(folder), clock_(clock) {}

@@ -76,6 +76,21 @@ TEST_F(KeyContents, AVerdictHoldsUntilTheFileChangesAndAFailedReadGivesNone) {
   EXPECT_THAT(checker.check_if_due(kWinning, count_reads_), Optional(HasSubstr("entry 3 of H")));
 }
 
+TEST_F(KeyContents, AReadThatFailsLateIsNotSoonRepeated) {
+  KeyFolder folder({folder_.path(), true}, clock_);
+  KeyChecker checker(folder, clock_);
+  folder.look(kWinning);
+  checker.check_if_due(kWinning, [&] {
+    clock_.advance(std::chrono::minutes(3));
+    fail(ErrorCode::kIo, "a bad block");
+  });
+  for (const bool is_due : {false, true}) {
+    clock_.advance(std::chrono::minutes(30));
+    checker.check_if_due(kWinning, count_reads_);
+    EXPECT_EQ(reads_ > 0, is_due);
+  }
+}
+
 TEST_F(KeyContents, ASealingKeyIsReadOnlyIfItIsRequired) {
   constexpr CircuitId kSealing{ProofKind::kSnap, SectorSize::k2KiB};
   write_fake_key(folder_.path(), kSealing);
