@@ -1,3 +1,9 @@
+# The wrapped symbol is that of find_cuda_cards.
+add_executable(cuzk-without-a-card without_a_card.cc)
+target_include_directories(cuzk-without-a-card PRIVATE "${PROJECT_SOURCE_DIR}/apps")
+target_link_libraries(cuzk-without-a-card PRIVATE cuzk_commands)
+target_link_options(cuzk-without-a-card PRIVATE LINKER:--wrap=_ZN4cuzk15find_cuda_cardsEv)
+
 # Each function test_<name> in the scripts here is the test e2e.<name>.
 file(GLOB files CONFIGURE_DEPENDS *.sh)
 foreach(file IN LISTS files)

@@ -105,3 +105,26 @@ test_serves_beside_more_idle_connections_than_it_has_descriptors() {
   expect 1 '^0$' grep -c 'Too many open files' daemon.log
   exec {idle}>&-
 }
+
+test_proves_posts_on_the_cpu_if_it_starts_without_its_card() {
+  needs curl
+  sed -i 's/^gpus.backend.*/daemon.status_listen = "127.0.0.1:0"/' cuzk.toml
+  cuzk-without-a-card cuzk.toml &> daemon.log &
+  daemon=$!
+  await_log 'cuzk-daemon ready on '
+  await_log 'no card is left, so PoSts are proved on the CPU'
+  # shellcheck disable=SC2034
+  address=unix://$folder/run/cuzk.sock page=$(sed -n 's/.*status page on //p' daemon.log)
+  cuzk-bench sample window 2KiB -o window.pb
+  expect 0 COMPLETED bench single --request window.pb
+  cuzk-bench sample snap 2KiB -o snap.pb
+  expect 1 'the last device has left service: it fell off the bus' bench single --request snap.pb
+  expect 0 'only PoSts are proved, on the CPU: it fell off the bus' get /healthz
+  expect 0 '^503$' get /healthz --output /dev/null --write-out '%{http_code}'
+  kill -TERM "$daemon"
+  await_log 'exiting, since no device is left'
+  ! wait "$daemon" || fail "it did not report the lost card by its status"
+
+  echo 'gpus.cpu_fallback = false' >> cuzk.toml
+  expect 1 'no card can be used: it fell off the bus' cuzk-without-a-card cuzk.toml
+}
