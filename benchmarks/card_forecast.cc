@@ -1,4 +1,4 @@
-// Prints the predictions in docs/benchmark.md: how long the planner's model expects a PoRep's
+// Prints the predictions in docs/sizing.md: how long the planner's model expects a PoRep's
 // largest sum to take on each known card, as a multiple of its time on an H100. It needs no card.
 #include <cstdio>
 

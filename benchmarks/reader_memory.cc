@@ -1,5 +1,10 @@
 // Measures the peak memory that read_statement takes, beyond the request itself, for real requests
-// and for the shapes that cost it most. docs/inputs.md states the bounds that this checks.
+// and for the shapes that cost it most. It fails if one passes its bound.
+//
+// For a PoRep of n bytes the bound is the smaller of 8 n + 4 MiB and 4 n + 36 MiB. A JSON value
+// takes 16 bytes and can be written in two, which gives the factor of 8. A long string with escapes
+// is held several times over, which gives the factor of 4. For the other kinds it is n + 4 MiB,
+// since a count in bincode is only compared with the circuit's, and never sizes an allocation.
 #include <malloc.h>
 
 #include <fstream>

@@ -1,3 +1,6 @@
+// Each stage's medians are compared. A change counts only beyond the noise, which is three standard
+// errors of the difference, but at least 2% and 1 ms. A stage has regressed if it is also slower by
+// at least 1% of the whole proof.
 #include "cuzk-bench/compare.h"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// What changed between two records. docs/slowdowns.md gives the rules.
+// What changed between two records. compare.cc gives the rules.
 #pragma once
 
 #include "cuzk-bench/record.h"

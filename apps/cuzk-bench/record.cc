@@ -1,3 +1,13 @@
+// A record is a JSON object with these keys. Later releases read every earlier version, and a
+// release that meets a newer one says so.
+//
+//   format, version           "cuzk-bench-record" and 1.
+//   time                      When it was written, in UTC.
+//   workload                  `circuit_id`, `concurrency`, `key` and `tier`, each as text.
+//   build, devices, settings  What the daemon said of itself, as names with text.
+//   stages_ms                 For each stage, `daemon` and `client`, a time for each proof.
+//
+// A record of the Rust daemon has only the stages `key`, `queue`, `witness` and `device`.
 #include "cuzk-bench/record.h"
 
 #include <rapidjson/document.h>

@@ -1,5 +1,5 @@
-// The times of some proofs, with what they were measured on. docs/slowdowns.md has the file's
-// format.
+// The times of some proofs, with what they were measured on. The comment that opens record.cc
+// has the file's format.
 #pragma once
 
 #include <iosfwd>

@@ -1,3 +1,18 @@
+// This is the order of the daemon's locks. A thread that holds one may take only those of later
+// entries. Only the first entry's are held during a call into a card, and none of the others during
+// a read from a disk. The frontends have locks of their own, which the engine never takes.
+//
+//   1. Device::asking_mutex_, and then the backend's, such as those of CardMemory and PinnedCache.
+//      Only devices' threads take them, and their holder never takes the Hub's.
+//   2. The Hub's, which guards the Scheduler and the data of JobRunner, KeyLoader and JobBoard.
+//      Replies to callers run after it is released.
+//   3. Device::mutex_, which guards its running calls, its loaded keys and the card's figures.
+//   4. Those of Admission, KeyFolder, EventQueue, each Crew and ThreadPool, and
+//      KeyLoader::circuits_mutex_, which is not held while a circuit is recorded.
+//   5. Those of Metrics, Activity, Readiness, Observer, History and CardWatch. Their holder
+//      does not call the engine.
+//   6. That of the log's sink.
+//   7. Those of LineQueue, EventLoop::Mailbox and AllowList. Their holder takes no other.
 #include "engine/hub.h"
 
 #include <utility>

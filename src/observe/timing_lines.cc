@@ -1,3 +1,15 @@
+// These fields of the Rust daemon's CUZK_TIMING are left out, because cuzk has no such steps.
+//
+//   split_vectors_ms, setup_to_split_ms, prep_msm_ms, pre_lock_cpu_ms
+//       The witness is made with its bits already apart, and the card packs the other scalars.
+//   pin_abc_ms, async_dealloc_ms
+//       The vectors a, b and c never exist on the host.
+//   num_circuits
+//       A quotient always belongs to one partition, and the sums to the whole job.
+//   mutex_wait_ms, barrier_wait_ms, mutex_held_ms, total_start_fn_ms
+//       The stage `queue` has the waits, and gpu_total_ms has the rest.
+//
+// So is its CUZK_NTT_H line, whose times are the stages `rows`, `ntt` and `msm_h`.
 #include "observe/timing_lines.h"
 
 namespace cuzk {

@@ -1,4 +1,4 @@
-// The CUZK_TIMING and TIMELINE lines, which docs/log.md describes.
+// The CUZK_TIMING and TIMELINE lines, which docs/watching.md describes.
 #pragma once
 
 #include "engine/events.h"

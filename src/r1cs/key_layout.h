@@ -1,4 +1,4 @@
-// Where everything lies in the key files of a circuit. docs/keys.md describes them.
+// Where everything lies in the key files of a circuit. groth16/keys/key_file.cc describes them.
 #pragma once
 
 #include "r1cs/circuit.h"

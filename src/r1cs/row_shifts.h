@@ -35,7 +35,7 @@ class RowShifts {
                                ThreadPool& pool);
   // Returns nothing unless the bytes are those of `serialize` for a circuit of so many rows.
   static std::optional<RowShifts> parse(ByteView bytes, size_t rows);
-  // It is empty if there are no runs. docs/prepared-keys.md has the layout.
+  // It is empty if there are no runs. groth16/keys/prepared_file.cc has the layout.
   Bytes serialize() const;
 
   // Runs must be added in the order of their rows. One for whose codes there is no room is ignored.

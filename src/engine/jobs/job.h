@@ -1,4 +1,4 @@
-// Where a job is in its life. docs/architecture.md has the diagram.
+// Where a job is in its life. `Job::may_move` lists the moves between its states.
 #pragma once
 
 #include "engine/jobs/submission.h"

@@ -1,5 +1,5 @@
 // Writes the elements of a request's `vanilla_proofs`, byte for byte as the official library does.
-// docs/inputs.md describes the format, and formats/ has its readers.
+// docs/api.md describes the format, and formats/ has its readers.
 #pragma once
 
 #include "filecoin/statement.h"

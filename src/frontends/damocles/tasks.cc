@@ -1,3 +1,21 @@
+// Each line has the form {"id":1,"task":{...}}. Keys may come in any order, and unknown ones are
+// ignored. A line without a readable id is logged and dropped, since no answer could reach its
+// sender. Below, a digest is an array of 32 numbers.
+//
+// The task of `c2` has `c1out`, which is the output of commit phase 1, `sector_id` and `miner_id`.
+// Its output is {"proof":[bytes]}.
+//
+// That of `snap_prove` has `registered_proof`, such as "StackedDrg32GiBV1"; `vannilla_proofs`, with
+// an array of bytes for each partition; and the digests `comm_r_old`, `comm_r_new` and
+// `comm_d_new`. Its output is [bytes].
+//
+// That of `window_post` has `miner_id`; `proof_type`, such as "StackedDrgWindow32GiBV1_2"; the
+// digest `seed`; and `replicas`, each with `sector_id`, `comm_r`, `cache_dir` and `sealed_file`.
+// Its output is {"proofs":["base64"],"faults":[]}, or no proof and the faulty sectors' numbers. The
+// limit on JSON values leaves room for 200,000 sectors.
+//
+// That of `winning_post` is the same, with one replica and a type such as
+// "StackedDrgWinning32GiBV1". Its output is {"proofs":["base64"]}.
 #include "frontends/damocles/tasks.h"
 
 #include "base/json_writer.h"

@@ -1,4 +1,4 @@
-// The lines that damocles exchanges with an external processor. docs/inputs.md has their format.
+// The lines that damocles exchanges with an external processor. tasks.cc has their format.
 #pragma once
 
 #include <optional>

@@ -1,3 +1,17 @@
+// A call's record is a JSON object with these fields. A call whose record is damaged or unreadable
+// is proved anew, and one of a later version is logged and left alone.
+//
+//   version         2. Version 1 lacks the two checksums, and is still read.
+//   miner           The miner's URL. If that is no longer listed, the result goes to the miner with
+//                   the same actor id, or is kept until one is listed.
+//   seal_type       The sector's seal type.
+//   received_ms     When the call came, counted from 1970.
+//   input_bytes     The input's length.
+//   crashes         How often the daemon had died while reading or proving it. A call that only
+//                   waited is not blamed, and after one crash a call is proved alone.
+//   proof, error    The result as Lotus takes it. Both are null until there is one.
+//   input_checksum  SHA-256, chained over each MiB of the input.
+//   checksum        SHA-256 of the call's name and the other fields.
 #include "frontends/lotus/call_store.h"
 
 #include <algorithm>

@@ -4,7 +4,7 @@
 // A call's files are named <porep|snap>-<miner>-<sector>-<uuid>. The one that ends in ".input" is
 // the request as it arrived. The one that ends in ".json" is the record, which is written after the
 // input and only ever replaced whole. An empty one that ends in ".running-N" says that if the
-// daemon has died, that was the call's Nth crash. docs/lotus.md describes the record's fields.
+// daemon has died, that was the call's Nth crash. call_store.cc describes the record's fields.
 #pragma once
 
 #include "base/file.h"

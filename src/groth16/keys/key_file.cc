@@ -1,3 +1,17 @@
+// A key file has no header and no padding. Its counts are 32-bit big-endian numbers. Its points are
+// uncompressed, with 48-byte big-endian coordinates, and the top three bits of a point's first byte
+// are flags. A point of G1 is x and y. One of G2 is x.c1, x.c0, y.c1 and y.c0.
+//
+// A `.vk` file is the first two rows below, and a `.params` file is all of them. Each vector is a
+// count followed by its points. A file's published digest is the first 16 bytes of its BLAKE2b-512.
+//
+//   Six points  alpha and beta in G1, beta and gamma in G2, and delta in G1 and in G2
+//   IC, in G1   one for each public variable, the constant one first
+//   H, in G1    one fewer than the evaluation domain has
+//   L, in G1    one for each private variable
+//   A, in G1    one for each variable that occurs in the matrix A, public ones first
+//   B, in G1    one for each variable that occurs in the matrix B; these are never read
+//   B, in G2    one for each of the same variables
 #include "groth16/keys/key_file.h"
 
 #include <cstring>

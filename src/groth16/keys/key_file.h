@@ -1,4 +1,4 @@
-// Reads the `.vk` and `.params` files of bellperson. docs/keys.md has the layout.
+// Reads the `.vk` and `.params` files of bellperson. key_file.cc has the layout.
 // Whatever is wrong with a file is an Error with code kKey that names it.
 #pragma once
 

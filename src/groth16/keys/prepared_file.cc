@@ -1,3 +1,21 @@
+// This is the layout of a prepared key's file. Integers are little-endian. Points are encoded as in
+// key_file.cc, and may be the identity.
+//
+//   Offset  Bytes    Contents
+//   0       12       "cuzk-prepare"
+//   12      4        the format's version, which is 2
+//   16      32       SHA-256 of the `.vk` file
+//   48      32       SHA-256 of the fingerprints of the matrices A, B and C, each as 32 bytes
+//   80      16       the numbers of rows and of variables, 8 bytes each
+//   96      32       the checksum: SHA-256 of the bytes before it and of all after the points
+//   128     96 each  H', a point for each row; then L', one for each variable, public ones first
+//           32 each  SHA-256 of each block of 65,536 points of H', and then of L'
+//           4        the number of runs of shifts
+//           12 each  a run's first row, its number of rows, and the offset of its first code
+//           1 each   the codes
+//
+// Bits 0 and 1 of a code give a row's shift s, and bits 2 and 3 its shift t, each as an index into
+// (0, 1, 2, -1). A file without runs ends before their number, as every file of version 1 does.
 #include "groth16/keys/prepared_file.h"
 
 #include <algorithm>

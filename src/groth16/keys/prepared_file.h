@@ -1,4 +1,4 @@
-// The file that holds a prepared key's H and L. docs/prepared-keys.md has the layout.
+// The file that holds a prepared key's H and L. prepared_file.cc has the layout.
 #pragma once
 
 #include <atomic>

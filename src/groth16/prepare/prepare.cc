@@ -1,3 +1,31 @@
+// With a prepared key, a partition takes four transforms in place of six, and about a third of the
+// scalars in its largest sum are zero. As usual in Groth16, a, b and c are the rows of the matrices
+// A, B and C applied to the witness, h is their quotient polynomial, and H and L are two of the
+// key's vectors of points.
+//
+// Let n be the size of the domain, D the map from the values of f on it to those of X f'(X), and
+// D^T its transpose. Applying D to a b - c = h (X^n - 1) gives, in each row of the domain,
+//
+//     n h = a Db + b Da - Dc
+//
+// H' is the inverse transform of the published H, divided by n, so the quotient's sum is that of n
+// h H' over the rows. Let s and t be any two fixed vectors, which we call the shifts. Then
+//
+//     n h = (a - s) D(b - t) + (b - t) D(a - s)  +  s D(b - t) + (b - t) Ds  +  t Da + a Dt - Dc
+//
+// The first two terms are the prover's scalars, and vanish wherever a = s and b = t. The others are
+// linear in the witness, so they go into L. With W(s) = D^T (s H') + (Ds) H',
+//
+//     L' = L + A^T W(t) + B^T W(s) - C^T D^T H'
+//
+// and the sum of t W(s) over the rows is subtracted from the point of the constant one. That takes
+// six transforms over G1: one each for H' and D^T H', and two for each W. If t is zero, four will
+// do.
+//
+// The best shifts are a row's likeliest values. Outside the file's runs, s is 1 in the rows (1 - x)
+// x = 0, and both are otherwise zero. A PoRep's runs cover its paths in tree D, which are nearly a
+// fifth of its rows, and hold their values in a sector of zeros. Those are the same for every
+// challenge. In a sector with data they are about as likely as any others, so it loses nothing.
 #include "groth16/prepare/prepare.h"
 
 #include "base/error.h"

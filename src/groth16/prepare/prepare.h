@@ -1,4 +1,4 @@
-// Makes a prepared key from a published one. docs/prepared-keys.md has the algebra.
+// Makes a prepared key from a published one. prepare.cc has the algebra.
 #pragma once
 
 #include "groth16/keys/key_file.h"

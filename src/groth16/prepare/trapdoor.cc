@@ -70,8 +70,8 @@ Buffer<Fr> Trapdoor::columns(Side side) const {
   return sums;
 }
 
-// Takes the same steps on scalars that `prepare_key` takes on points. docs/prepared-keys.md derives
-// them.
+// Takes the same steps on scalars that `prepare_key` takes on points. The comment that opens
+// prepare.cc derives them.
 Trapdoor::Prepared Trapdoor::prepared(const RowShifts& shifts) const {
   const size_t n = circuit_.domain();
   const uint32_t log_n = circuit_.log_domain();

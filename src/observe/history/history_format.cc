@@ -1,3 +1,8 @@
+// Operators may query this file with sqlite3 while the daemon runs. `PRAGMA user_version` gives its
+// format, and a file of a later format is left alone. The table `jobs` has a row for each job,
+// which is written moments after the job arrives and again after it ends. There `ended` is in Unix
+// seconds, and `times_ms` and `faults` are JSON. `conditions` is the id of a row in the table
+// `conditions`. For a job of several sectors, `sectors` is the id of a row in `sector_lists`.
 #include "observe/history/history_format.h"
 
 #include <absl/strings/numbers.h>

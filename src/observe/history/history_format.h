@@ -1,4 +1,4 @@
-// The tables of the history's file. docs/history.md describes them.
+// The tables of the history's file. history_format.cc describes them.
 #pragma once
 
 #include "observe/history/job_record.h"

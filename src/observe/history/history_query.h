@@ -1,4 +1,4 @@
-// Which of the history's jobs a reader wants. docs/history.md describes the filters.
+// Which of the history's jobs a reader wants. docs/watching.md describes the filters.
 #pragma once
 
 #include "observe/history/job_record.h"

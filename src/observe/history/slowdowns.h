@@ -1,4 +1,4 @@
-// Notices when a circuit's proofs have become slower. docs/slowdowns.md gives the rule.
+// Notices when a circuit's proofs have become slower. slowdowns.cc gives the rule.
 #pragma once
 
 #include <bitset>
