@@ -1,6 +1,10 @@
 #include "daemon/status_port.h"
 
+#include <algorithm>
+
 #include "base/log.h"
+#include "base/quote.h"
+#include "net/url.h"
 #include "observe/status_json.h"
 
 namespace cuzk {
@@ -50,6 +54,18 @@ Answer answer_to(const std::shared_ptr<HttpExchange>& call,
   };
 }
 
+// A web page can point a name of its own at loopback, and the browser then takes this port for that
+// page's origin. The name is still in the request's Host field.
+bool is_strangers_name(const std::string& host, const std::vector<std::string>& origins) {
+  const std::string name = host.substr(0, host.find(':'));
+  const bool is_address =
+      name.starts_with('[') || name.find_first_not_of("0123456789.") == std::string::npos;
+  return !is_address && name != "localhost" &&
+         std::ranges::none_of(origins, [&](const std::string& origin) {
+           return origin == "*" || origin.ends_with("://" + host);
+         });
+}
+
 }  // namespace
 
 StatusPort::StatusPort(Address address, AllowList allowed, std::vector<std::string> origins,
@@ -95,6 +111,12 @@ void StatusPort::serve(const std::shared_ptr<HttpExchange>& call) {
   if (path == "/healthz") {
     const auto why = readiness_.why_unready();
     return answer({why ? 503U : 200U, "text/plain", concat(why.value_or("ok"), '\n')});
+  }
+  if (path != "/metrics" && Url{.host = address_.host}.is_loopback() &&
+      is_strangers_name(head.host, origins_)) {
+    return answer({403, "text/plain",
+                   concat("to use the name ", quote(head.host),
+                          ", add its origin to daemon.status_origins\n")});
   }
   looker_.post([&observer = observer_, call, answer] {
     if (call->is_closed()) return;

@@ -26,6 +26,24 @@ class StatusServing : public Serving {
   std::optional<StatusPort> port_;
 };
 
+TEST_F(StatusServing, AnswersOnLoopbackToNoNameThatAPageCouldPointThere) {
+  open_port(R"(["https://proxy.example"])");
+  const auto answer = [&](std::string_view path, std::string_view host) {
+    RawSocket client = RawSocket::connect_to(port_->address().port);
+    client.write(concat("GET ", path, " HTTP/1.1\r\nHost: ", host, "\r\n\r\n"));
+    return client.read();
+  };
+  for (const char* host : {"127.0.0.1:9821", "localhost", "[::1]:80", "proxy.example"}) {
+    EXPECT_THAT(answer("/status", host), HasSubstr(" 200 OK")) << host;
+  }
+  for (const char* host : {"other.example:9821", "127.0.0.1.example", "xy.example"}) {
+    for (const char* path : {"/status", "/history"}) {
+      EXPECT_THAT(answer(path, host), HasSubstr("add its origin to daemon.status_origins")) << host;
+    }
+  }
+  EXPECT_THAT(answer("/metrics", "other.example"), HasSubstr(" 200 OK"));
+}
+
 TEST_F(StatusServing, LetsOnlyTheNamedOriginsReadIt) {
   const auto allows = [&](std::string_view path, std::string_view origin) {
     return get(path, origin).read().find("Access-Control-Allow-Origin") != std::string::npos;

@@ -57,7 +57,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     const auto& request = parser_.get();
     HttpRequestHead head{std::string(request.method_string()), std::string(request.target()),
                          std::string(request[http::field::authorization]),
-                         std::string(request[http::field::origin])};
+                         std::string(request[http::field::origin]),
+                         std::string(request[http::field::host])};
     if (parser_.content_length()) head.length = *parser_.content_length();
     return head;
   }

@@ -18,6 +18,7 @@ struct HttpRequestHead {
   std::string target;  // This is the path, with its query if it has one.
   std::string authorization;
   std::string origin;
+  std::string host;                // It may end with a port.
   std::optional<uint64_t> length;  // A body that comes in chunks has none.
 };
 
