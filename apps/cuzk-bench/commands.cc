@@ -7,12 +7,17 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/quote.h"
 #include "cuzk-bench/compare.h"
 #include "cuzk-bench/typed_input.h"
 #include "frontends/grpc/client.h"
 
 namespace cuzk {
+namespace {
+
+// An id is given whole and with its own letters, since `cancel` takes it.
+std::string quoted_id(const std::string& id) { return '"' + absl::Utf8SafeCHexEscape(id) + '"'; }
+
+}  // namespace
 
 void write_sample(CircuitId id, const SampleOptions& options, const std::string& path) {
   ThreadPool pool;
@@ -59,7 +64,7 @@ void print_status(const Address& address) {
     std::cout << ", "
               << (gpu.current_proof_kind().empty()
                       ? "idle"
-                      : gpu.current_proof_kind() + " " + quote(gpu.current_job_id()))
+                      : gpu.current_proof_kind() + " " + quoted_id(gpu.current_job_id()))
               << '\n';
   }
   // The Rust daemon sends no state.
@@ -83,8 +88,7 @@ void print_status(const Address& address) {
               << queue.in_progress() << " in progress\n";
   }
   for (const v1::JobProgress& job : status.jobs()) {
-    // The id is given whole, since `cancel` takes it.
-    std::cout << "job \"" << absl::Utf8SafeCHexEscape(job.request_id()) << "\": "
+    std::cout << "job " << quoted_id(job.request_id()) << ": "
               << (job.started()
                       ? concat(job.partitions_done(), " of ", job.partitions(), " partitions done")
                       : "waiting")
@@ -115,8 +119,9 @@ void evict_key(const Address& address, const std::string& circuit_id) {
 
 void cancel_job(const Address& address, const std::string& job_id) {
   require(Client(address).cancel(job_id).was_running(), ErrorCode::kNotFound,
-          "the daemon has no unfinished job ", quote(job_id), "; `status` lists those that it has");
-  std::cout << quote(job_id) << " cancelled\n";
+          "the daemon has no unfinished job ", quoted_id(job_id),
+          "; `status` lists those that it has");
+  std::cout << quoted_id(job_id) << " cancelled\n";
 }
 
 }  // namespace cuzk

@@ -15,16 +15,18 @@ inline std::optional<uint64_t> sector_of_element(std::string_view element) {
   return load_little_endian<uint64_t>(as_bytes(element).data());
 }
 
-// Returns each sector once, in rising order.
-inline std::vector<uint64_t> named_sectors(const Request& request) {
+// Returns each sector once, in rising order. `elements` are the request's vanilla proofs.
+template <class Elements>
+std::vector<uint64_t> named_sectors(ProofKind kind, uint64_t miner, uint64_t sector,
+                                    const Elements& elements) {
   std::vector<uint64_t> sectors;
-  if (request.kind == ProofKind::kPorep || request.kind == ProofKind::kSnap) {
+  if (kind == ProofKind::kPorep || kind == ProofKind::kSnap) {
     // The API cannot tell a number that was left out from 0. A sector can have that number, but no
     // miner does.
-    if (request.sector_number != 0 || request.miner_id != 0) sectors = {request.sector_number};
+    if (sector != 0 || miner != 0) sectors = {sector};
     return sectors;
   }
-  for (const std::string& element : request.vanilla_proofs) {
+  for (const std::string& element : elements) {
     if (const auto number = sector_of_element(element)) sectors.push_back(*number);
   }
   std::ranges::sort(sectors);

@@ -58,6 +58,7 @@ JobRecord record_of_call(ActivityView::LostCall call) {
                  .ended = unix_time(),
                  .method = std::move(call.method),
                  .request_id = std::move(call.name),
+                 .is_repeat = call.is_repeat,
                  .miner = call.miner,
                  .sectors = std::move(call.sectors),
                  .faults = std::move(call.skipped),

@@ -77,6 +77,7 @@ struct ActivityView {
     std::vector<uint64_t> sectors;  // The call was about these, as far as it was read.
     // If there are any, the call was not refused but answered with these sectors as skipped.
     SectorFaults skipped;
+    bool is_repeat = false;
   };
   struct Proof {
     uint64_t id;

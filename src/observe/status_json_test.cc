@@ -95,6 +95,8 @@ TEST_F(StatusJson, ListsTheCallsThatWereRefusedOrAbandoned) {
   stall_device();
   v1::SubmitProofRequest request = sample();
   request.set_request_id("left");
+  request.set_is_repeat(true);
+  request.mutable_vanilla_proofs()->DeleteSubrange(1, request.vanilla_proofs_size() - 1);
   const std::string body = prove_body(request.SerializeAsString());
   std::optional<RawClient> leaver(address_.socket);
   leaver->start(kProvePath, body);
@@ -111,6 +113,11 @@ TEST_F(StatusJson, ListsTheCallsThatWereRefusedOrAbandoned) {
   EXPECT_EQ(at("/lost_calls/1/outcome"), R"("abandoned")");
   EXPECT_EQ(at("/lost_calls/1/job_id"), R"("left")");
   EXPECT_EQ(at("/lost_calls/1/proof_kind"), R"("window-post")");
+  EXPECT_EQ(at("/lost_calls/1/repeat"), "true");
+  EXPECT_THAT(at("/lost_calls/1/miner"), testing::HasSubstr(std::to_string(request.miner_id())));
+  EXPECT_EQ(
+      at("/lost_calls/1/sector"),
+      std::to_string(load_little_endian<uint64_t>(as_bytes(request.vanilla_proofs(0)).data())));
 }
 
 TEST(KeptProofs, AreTheLatestAndAnEvenSampleOfAllEarlierOnes) {

@@ -14,9 +14,11 @@ constexpr JobId kFirstWarmUpId = JobId{1} << 63;
 
 JobOrigin origin_of(const Submission& submission) {
   const Request& request = submission.request;
-  return {submission.name.substr(0, kLongestNameInAnEvent),
-          request.miner_id != 0 ? std::optional(request.miner_id) : std::nullopt,
-          named_sectors(request), submission.is_repeat};
+  return {
+      submission.name.substr(0, kLongestNameInAnEvent),
+      request.miner_id != 0 ? std::optional(request.miner_id) : std::nullopt,
+      named_sectors(request.kind, request.miner_id, request.sector_number, request.vanilla_proofs),
+      submission.is_repeat};
 }
 
 }  // namespace

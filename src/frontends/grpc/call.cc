@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/quote.h"
+#include "filecoin/named_sectors.h"
 
 namespace cuzk {
 namespace {
@@ -337,13 +338,18 @@ void Call::refuse(GrpcCode code, std::string_view why) {
   end(code, why);
 }
 
-// Keeps the job's id and kind, as far as they have been read, since the request is soon given away.
+// Keeps what names the job, as far as it has been read, since the request is soon given away.
 void Call::note_job() {
   if (!incoming_ || method_->job_in == nullptr || !incoming_->has_prefix()) return;
   const v1::SubmitProofRequest& job = method_->job_in(incoming_->message());
-  request_id_ = job.request_id().substr(0, kLongestIdKept);
+  if_lost_.name = job.request_id().substr(0, kLongestIdKept);
+  if_lost_.is_repeat = job.is_repeat();
+  if (job.miner_id() != 0) if_lost_.miner = job.miner_id();
   if (job.proof_kind() != v1::PROOF_KIND_UNSPECIFIED && v1::ProofKind_IsValid(job.proof_kind())) {
-    kind_ = static_cast<ProofKind>(job.proof_kind());
+    const auto kind = static_cast<ProofKind>(job.proof_kind());
+    if_lost_.kind = kind;
+    if_lost_.sectors =
+        named_sectors(kind, job.miner_id(), job.sector_number(), job.vanilla_proofs());
   }
 }
 
@@ -351,8 +357,10 @@ void Call::note_job() {
 void Call::record_loss(bool is_abandoned, std::string_view why) {
   if (is_abandoned && method_->shape != Method::Shape::kUnary) return;
   note_job();
-  calls_.observer.activity().record_lost_call(
-      {std::string(method_->name()), request_id_, kind_, is_abandoned, std::string(why)});
+  if_lost_.method = method_->name();
+  if_lost_.is_abandoned = is_abandoned;
+  if_lost_.message = why;
+  calls_.observer.activity().record_lost_call(if_lost_);
 }
 
 // Frees the request before its grant, and withdraws whatever was asked of the engine.

@@ -103,9 +103,8 @@ class Call final : public Http2Handler, public std::enable_shared_from_this<Call
   uint64_t started_request_bytes_ = 0;      // The method may keep this much until it has answered.
   std::optional<std::string> last_answer_;  // A watch sends an answer only if it differs from this.
   std::stop_source stop_;
-  // These two describe the job that the request carries. The status shows them if the call is lost.
-  std::string request_id_;
-  std::optional<ProofKind> kind_;
+  // This describes the job that the request carries. The status shows it if the call is lost.
+  ActivityView::LostCall if_lost_;
 
   // These record what this call has added to `calls_`, so that it can be taken out again.
   std::optional<std::list<Call*>::iterator> place_in_put_off_;
