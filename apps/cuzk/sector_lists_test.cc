@@ -19,11 +19,9 @@ std::vector<ListedCommitment> commitments_in(std::string_view pattern) {
 
 TEST(SectorLists, CommitmentsAreReadAsPeopleSaveThem) {
   for (const char* text :
-       {"3 $\n9 $",
-        "\xef\xbb\xbf"
-        "3,$\r\n9,$\r\n",
-        "3\t$\r9\t$\r", "sector;cid\n\"3\";\"$\"\n;\n09;$\n",
-        "# two sectors\n$ 3 # one\n\n  s-t01000-9: $  \n", "3 d:% r:$\n9 | $ | proving\n"}) {
+       {"3 $\n9 $", "\357\273\2773,$\r\n9,$\r\n", "3\t$\r9\t$\r",
+        "sector;cid\n\"3\";\"$\"\n;\n09;$\n", "# two sectors\n$ 3 # one\n\n  s-t01000-9: $  \n",
+        "3 d:% r:$\n9 | $ | proving\n"}) {
     const std::vector<ListedCommitment> listed = commitments_in(text);
     ASSERT_EQ(listed.size(), 2U) << text;
     EXPECT_EQ(listed[0].number, 3U);
