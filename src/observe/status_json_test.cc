@@ -120,6 +120,20 @@ TEST_F(StatusJson, ListsTheCallsThatWereRefusedOrAbandoned) {
       std::to_string(load_little_endian<uint64_t>(as_bytes(request.vanilla_proofs(0)).data())));
 }
 
+TEST_F(StatusJson, NamesTheSectorOfACallThatAFullQueueRefuses) {
+  stall_device();
+  engine_.reconfigure(/*queue_limit=*/1, {}, {});
+  v1::SubmitProofRequest request = sample();
+  request.mutable_vanilla_proofs()->DeleteSubrange(1, request.vanilla_proofs_size() - 1);
+  const std::string body = prove_body(request.SerializeAsString());
+  RawClient first(address_.socket);
+  first.start(kProvePath, body);
+  first.run_until([&] { return !engine_.counts().unfinished.empty(); });
+  EXPECT_THROW(client_.prove(request), Error);
+  EXPECT_THAT(at("/lost_calls/0/message"), testing::HasSubstr("queue_limit"));
+  EXPECT_THAT(at("/lost_calls/0/sector"), testing::MatchesRegex("[0-9]+"));
+}
+
 TEST(KeptProofs, AreTheLatestAndAnEvenSampleOfAllEarlierOnes) {
   ActivityView::Proofs proofs;
   for (JobId id = 0; id < 20'000; ++id) {

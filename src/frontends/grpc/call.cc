@@ -356,7 +356,8 @@ void Call::note_job() {
 // A client normally ends a watch or a dialogue by leaving, so that does not count as a lost call.
 void Call::record_loss(bool is_abandoned, std::string_view why) {
   if (is_abandoned && method_->shape != Method::Shape::kUnary) return;
-  note_job();
+  // A call that is being served has been noted, and the engine may have taken its vanilla proofs.
+  if (phase_ != Phase::kServing) note_job();
   if_lost_.method = method_->name();
   if_lost_.is_abandoned = is_abandoned;
   if_lost_.message = why;
