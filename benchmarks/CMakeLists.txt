@@ -9,6 +9,10 @@ add_executable(cuzk-flood flood.cc)
 target_include_directories(cuzk-flood PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(cuzk-flood PRIVATE cuzk_grpc)
 
+add_executable(cuzk-frontends frontends.cc)
+target_include_directories(cuzk-frontends PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(cuzk-frontends PRIVATE cuzk_api cuzk_lotus cuzk_damocles)
+
 add_executable(cuzk-job-scaling job_scaling.cc)
 target_link_libraries(cuzk-job-scaling PRIVATE cuzk_engine cuzk_cpu)
 

@@ -66,6 +66,14 @@ ensure_key() {
   } 2>&1 | sed '/^\[/d; s|/[^ ]*/v28-[^.]*||'
 }
 
+# folder_with_keys KIND...: prints the name of a new folder that links to only these keys of `size`.
+folder_with_keys() {
+  local folder kind
+  folder=$(mktemp -d -p "$work")
+  for kind; do ln -s "$(realpath "$keys")/$(stem_of "$kind" "$size")".{params,vk} "$folder"; done
+  echo "$folder"
+}
+
 # start_daemon CORES PREPARED_DIR [SETTING...]
 start_daemon() {
   printf '%s\n' "daemon.listen = '$address'" "srs.param_cache = '''$keys'''" \
@@ -88,6 +96,14 @@ stop_daemon() {
 }
 
 last_stages() { grep ' completed: ' "$work/log" | tail -n 1 | grep -o 'total_ms=.*'; }
+
+cpu_ms() { awk -v hz="$(getconf CLK_TCK)" '{ print int(($14 + $15) * 1000 / hz) }' "/proc/$1/stat"; }
+
+# spread LABEL: prints the count, the median and the largest of the times on standard input.
+spread() {
+  sort -n | awk -v label="$1" '{ t[NR] = $1 }
+    END { print NR, label ": median", t[int((NR + 1) / 2)], "ms, slowest", t[NR], "ms" }'
+}
 
 # timed_proof REQUEST PROOF: proves a request, and prints the milliseconds that the client waited.
 timed_proof() {

@@ -121,16 +121,9 @@ void write_sample_sector(CircuitId id, const std::string& folder) {
   // The folder of a real sector must never be written to.
   require(!std::filesystem::exists(folder) || std::filesystem::is_empty(folder),
           ErrorCode::kInvalidInput, folder, " is not empty; name a new folder");
-  const ProofType type = proof_type(id.kind, default_registered_proof(id));
-  const size_t count = id.kind == ProofKind::kWindow ? shape_of(id).slots : 1;
-  std::vector<uint64_t> leaves;
-  for (size_t slot = 0; slot < count; ++slot) {
-    const std::vector<uint64_t> challenges = post_challenges(type, {}, slot + 1, 0, slot);
-    leaves.insert(leaves.end(), challenges.begin(), challenges.end());
-  }
   ThreadPool pool;
   const SampleSectorOnDisk sector(id, folder, 1, pool);
-  sector.write(leaves);
+  const size_t count = sector.write_for_a_partition();
   std::cout << to_hex(sector.comm_r()) << ' ' << count << '\n';
 }
 

@@ -72,6 +72,20 @@ struct SampleSectorOnDisk {
     }
   }
 
+  // Writes what a PoSt with a randomness of zeros needs, if these files stand for the sectors from
+  // 1 up of a full partition. Gives the number of those sectors.
+  size_t write_for_a_partition() const {
+    const ProofType type = proof_type(id.kind, default_registered_proof(id));
+    const size_t count = id.kind == ProofKind::kWindow ? shape_of(id).slots : 1;
+    std::vector<uint64_t> leaves;
+    for (size_t slot = 0; slot < count; ++slot) {
+      const std::vector<uint64_t> challenges = post_challenges(type, {}, slot + 1, 0, slot);
+      leaves.insert(leaves.end(), challenges.begin(), challenges.end());
+    }
+    write(leaves);
+    return count;
+  }
+
   // The vanilla proof that the files should give, made from the tree in memory.
   std::string element(uint64_t number, const std::vector<uint64_t>& leaves) const {
     PostSlot slot{.sector_number = number,

@@ -8,13 +8,12 @@
 
 #include "base/json_writer.h"
 #include "engine/crew.h"
-#include "filecoin/cid.h"
-#include "filecoin/formats/base64.h"
 #include "frontends/lotus/messages.h"
 #include "frontends/lotus/settings.h"
 #include "net/http_client.h"
 #include "net/http_server.h"
 #include "support/gate.h"
+#include "support/lotus_calls.h"
 
 namespace cuzk::lotus {
 
@@ -48,6 +47,7 @@ class MockMiner {
     bool is_up = true;
     std::string session = random_uuid();
     uint64_t actor = 1000;
+    uint64_t sector_size = 2048;
     uint64_t api_version = 0x010500;
     std::string permission = "admin";  // Of kOwnToken.
     std::string own_storage = "good";
@@ -86,6 +86,14 @@ class MockMiner {
   void change(const std::function<void(State&)>& body) {
     const std::lock_guard lock(mutex_);
     body(state_);
+  }
+
+  // Puts the sectors of a PoSt's request on the "good" storage.
+  void store_sectors(const Request& request) {
+    const std::lock_guard lock(mutex_);
+    for (const std::string& element : request.vanilla_proofs) {
+      state_.sectors[sector_number_of(element)] = {element};
+    }
   }
 
   // The "hung" storage answers every read from now on, with an error.
@@ -137,7 +145,7 @@ class MockMiner {
     const HttpRequestHead& head = call.head();
     const auto body = wait_for_reply<std::string>(
         [&](Reply<std::string> reply) { call.read(1 << 20, std::move(reply)); });
-    if (!state().is_up) return change([&](State& state) { state.missed.push_back(body); });
+    if (const std::lock_guard lock(mutex_); !state_.is_up) return state_.missed.push_back(body);
     if (head.authorization != concat("Bearer ", kOwnToken)) return call.answer({401, "", ""});
     if (head.target != "/rpc/v0") return serve_storage(call, body);
     const RpcRequest request(body);
@@ -206,7 +214,7 @@ class MockMiner {
     require(!state_.is_a_chain_node, ErrorCode::kInternal, "method 'Filecoin.", method,
             "' not found");
     if (method == "ActorAddress") return concat("\"f0", state_.actor, '"');
-    if (method == "ActorSectorSize") return "2048";
+    if (method == "ActorSectorSize") return json_of(state_.sector_size);
     if (method == "AuthVerify") {
       const std::string_view token = request.params(1)[0].string();
       if (token == kOwnToken) return concat(R"(["read",")", state_.permission, "\"]");
@@ -264,24 +272,5 @@ class MockMiner {
   Crew handlers_{1000};  // A handler may block.
   std::optional<HttpServer> server_;
 };
-
-inline std::string cid_json(std::string_view commitment, Commitment kind) {
-  Bytes32 bytes{};
-  std::ranges::copy(as_bytes(commitment), bytes.begin());
-  return concat(R"({"/":")", to_cid(bytes, kind), "\"}");
-}
-
-// The parameters of the SealCommit2 or ProveReplicaUpdate2 that asks for this 2 KiB request.
-inline std::string sealing_params(const Request& request) {
-  const std::string start = concat(R"({"ID":{"Miner":)", request.miner_id, R"(,"Number":)",
-                                   request.sector_number, R"(},"ProofType":5},)");
-  if (request.kind == ProofKind::kPorep) {
-    return concat(start, '"', to_base64(as_bytes(request.phase1)), '"');
-  }
-  return concat(start, cid_json(request.comm_r_old, Commitment::kReplica), ',',
-                cid_json(request.comm_r_new, Commitment::kReplica), ',',
-                cid_json(request.comm_d_new, Commitment::kData), ",[\"",
-                to_base64(as_bytes(request.vanilla_proofs[0])), "\"]");
-}
 
 }  // namespace cuzk::lotus

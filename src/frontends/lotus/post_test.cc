@@ -1,5 +1,4 @@
 // Both PoSts, from the miner's call through its storage hosts to the answer.
-#include "filecoin/challenges.h"
 #include "frontends/lotus/sector_reader.h"
 #include "support/lotus_fixture.h"
 #include "support/manual_clock.h"
@@ -14,21 +13,8 @@ class Post : public LotusTest {
  protected:
   // Gives the miner the request's sectors, and makes `call_` the call that asks for their proof.
   void store_sectors(const Request& request) {
-    call_ = {proof_type(request.kind, request.registered_proof),
-             request.miner_id,
-             {},
-             request.partition_index,
-             request.randomness};
-    Bytes32 randomness{};
-    std::ranges::copy(as_bytes(request.randomness), randomness.begin());
-    for (const std::string& element : request.vanilla_proofs) {
-      SectorChallenge sector{5, load_little_endian<uint64_t>(as_bytes(element).data())};
-      std::ranges::copy(as_bytes(element).subspan(8, 32), sector.comm_r.begin());
-      sector.leaves = post_challenges(call_.type, randomness, sector.number,
-                                      request.partition_index, call_.sectors.size());
-      call_.sectors.push_back(sector);
-      miner_.change([&](auto& miner) { miner.sectors[sector.number] = {element}; });
-    }
+    call_ = post_call_of(request);
+    miner_.store_sectors(request);
   }
 
   Submission start_with(CircuitId id) {
@@ -38,25 +24,11 @@ class Post : public LotusTest {
     return job;
   }
 
-  static std::string challenge_json(const SectorChallenge& sector) {
-    std::string leaves;
-    for (const uint64_t leaf : sector.leaves) leaves += concat(leaves.empty() ? "" : ",", leaf);
-    return concat(R"({"SealProof":5,"SectorNumber":)", sector.number, R"(,"SealedCID":)",
-                  cid_json(as_text(sector.comm_r), Commitment::kReplica), R"(,"Challenge":[)",
-                  leaves, R"(],"Update":)", sector.is_updated ? "true}" : "false}");
-  }
-
   std::string ask(const std::stop_token& stop = {}) const {
     const bool is_window = call_.type.circuit.kind == ProofKind::kWindow;
-    std::string list;
-    for (const auto& sector : call_.sectors)
-      list += (list.empty() ? "" : ",") + challenge_json(sector);
     return MockMiner::ask(miner_.worker(is_window ? "window" : "winning"),
                           is_window ? "GenerateWindowPoSt" : "GenerateWinningPoSt",
-                          concat(call_.type.number, ',', call_.miner, ",[", list, "],",
-                                 is_window ? concat(call_.partition_index, ',') : "", '"',
-                                 to_base64(as_bytes(call_.randomness)), '"'),
-                          stop);
+                          post_params(call_), stop);
   }
 
   void expect_window_proof(const Submission& job) {
