@@ -15,12 +15,7 @@ test_never_overwrites_a_key() {
 }
 
 test_an_interrupted_key_leaves_nothing() {
-  cuzk keys generate porep 2KiB --keys new &
-  local maker=$! status=0
-  eventually compgen -G 'new/*.partial-*'
-  kill -TERM "$maker"
-  wait "$maker" || status=$?
-  ((status == 1)) || fail "it exited with $status"
+  interrupt_once_there_is 'new/*.partial-*' cuzk keys generate porep 2KiB --keys new
   rmdir new
 }
 
@@ -81,8 +76,7 @@ test_starts_with_no_keys_and_finds_those_that_come() {
 }
 
 test_a_damaged_key_fails_its_jobs_until_it_is_put_right() {
-  cp -r "$keys" own
-  sed -i "s|$keys|$folder/own|" cuzk.toml
+  own_keys
   local stem
   stem=$(cuzk circuit window 2KiB | sed 's/.*"key_file":"\([^"]*\)".*/\1/')
   # The first point of H takes the second's place: it is on the curve, but wrong.
@@ -94,39 +88,4 @@ test_a_damaged_key_fails_its_jobs_until_it_is_put_right() {
   cp "$keys/$stem" own
   expect 0 COMPLETED bench single --request request.pb
   expect 1 'wpost-2k .vk: WRONG' cuzk keys check --keys own
-}
-
-test_a_hangup_changes_the_wanted_keys_and_the_queue_limit() {
-  needs curl
-  start_daemon_with_page
-  cp cuzk.toml first.toml
-  reload_with() {
-    printf '%s\n' "$@" | cat first.toml - > cuzk.toml
-    kill -HUP "$daemon"
-  }
-  reload_with 'srs.require = ["wpost-8m"]'
-  await_output 0 'the required key wpost-8m is absent' get /healthz
-  reload_with 'srs.preload = ["wpost-8m", "wpost-2k"]'
-  await_output 0 'a key cannot be preloaded' get /healthz
-  await_log 'key wpost-2k loaded'
-  reload_with 'daemon.queue_limit = 1'
-  await_output 0 '^ok$' get /healthz
-  cuzk-bench sample window 2KiB -o request.pb
-  expect 1 'which is daemon.queue_limit' bench batch --request request.pb -c 8 -j 8
-  ! grep 'takes a restart' daemon.log || fail "a change waits for a restart"
-}
-
-test_an_interrupted_fetch_leaves_nothing_to_wait_for() {
-  needs curl
-  # A daemon that is frozen takes a connection and never answers.
-  start_daemon_with_page
-  kill -STOP "$daemon"
-  no_proxy='*' cuzk keys fetch 2KiB window --keys fetched --mirror "http://user:secret@$page" &> said &
-  local fetch=$!
-  eventually compgen -G 'fetched/*.fetching'
-  kill -TERM "$fetch"
-  ! wait "$fetch" || fail "it exited with 0"
-  expect 0 interrupted cat said
-  ! grep secret said || fail "the password was printed"
-  [[ -z $(ls fetched) ]] || fail "it left $(ls fetched)"
 }

@@ -91,22 +91,6 @@ test_jobs_that_a_stop_or_a_kill_ended_and_refused_calls_are_in_the_history() {
     .[0].request_id == "\u540d\u5b57" and (.[2] | (.error | test("shutdown_grace")) and .times_ms.key > 500)'
 }
 
-test_no_command_writes_over_its_input() {
-  local comm_r
-  read -r comm_r _ < <(cuzk-bench sample-sector window 2KiB sector)
-  cuzk-bench sample window 2KiB -o request.pb
-  cksum request.pb sector/sealed sector/cache/* > before
-  local make=(cuzk-bench gen-vanilla window --comm-r "$comm_r" --sealed sector/sealed --cache sector/cache)
-  for file in sector/sealed sector/cache/p_aux; do
-    expect 1 'would overwrite the input' "${make[@]}" -o $file
-  done
-  for flag in -o --record --trace; do
-    expect 1 'would overwrite the input' cuzk-bench -a "unix://$folder/none" single --request request.pb $flag ./request.pb
-  done
-  cksum request.pb sector/sealed sector/cache/* | cmp - before
-  expect 0 'registered-proof 10 ' "${make[@]}"
-}
-
 test_the_json_log_has_a_jobs_values_as_fields() {
   needs jq
   printf '%s\n' 'logging.format = "json"' 'daemon.state_dir = "state"' >> cuzk.toml

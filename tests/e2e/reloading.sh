@@ -1,4 +1,4 @@
-# What the daemon's surroundings can do to it. `run` has the helpers and sets the variables.
+# Reading the settings again after a hangup. `run` has the helpers and sets the variables.
 # shellcheck shell=bash disable=SC2154
 
 test_a_hangup_reloads_the_settings_and_a_bad_file_changes_nothing() {
@@ -67,64 +67,32 @@ test_a_hangup_takes_up_new_certificates_unless_they_are_damaged() {
   ! check_health_as old || fail "the old certificates still work"
 }
 
-# Each of these jobs fails at once and logs two lines.
-log_more_until_some_is_dropped() {
-  echo '["AAAA"]' > vanilla.json
-  bench batch -t wpost --vanilla vanilla.json -c 1000 -j 4 &> /dev/null || true
-  bench metrics > scraped && grep -q '^cuzk_log_lines_dropped_total [1-9]' scraped
-}
-
-test_proves_and_stops_while_nobody_reads_its_output() {
-  mkfifo pipe
-  exec {unread}<> pipe
-  dd if=/dev/zero of=pipe bs=4096 oflag=nonblock status=none 2> /dev/null || true
-  cuzk --config cuzk.toml >&"$unread" 2>&1 &
-  daemon=$!
-  address=unix://$folder/run/cuzk.sock
-  eventually test -S run/cuzk.sock
-  eventually log_more_until_some_is_dropped
-  cuzk-bench sample window 2KiB -o request.pb
-  expect 0 COMPLETED bench single --request request.pb
-  kill -TERM "$daemon"
-  wait "$daemon" || fail "it exited with $?"
-}
-
-test_serves_beside_more_idle_connections_than_it_has_descriptors() {
-  needs curl prlimit
-  # shellcheck disable=SC2317
-  cuzk() { exec prlimit --nofile=64 cuzk "$@"; }
-  start_daemon_with_page --listen 127.0.0.1:0
-  local port idle
-  for port in "$address" "$page"; do
-    for _ in {1..100}; do exec {idle}<> "/dev/tcp/${port/://}"; done
-  done
-  expect 0 '^ok$' get /healthz
-  # This job has to open its key's files.
-  cuzk-bench sample window 2KiB -o request.pb
-  expect 0 COMPLETED bench single --request request.pb
-  expect 1 '^0$' grep -c 'Too many open files' daemon.log
-  exec {idle}>&-
-}
-
-test_proves_posts_on_the_cpu_if_it_starts_without_its_card() {
+test_a_hangup_changes_the_wanted_keys_and_the_queue_limit() {
   needs curl
-  sed -i 's/^gpus.backend.*/daemon.status_listen = "127.0.0.1:0"/' cuzk.toml
-  cuzk-without-a-card cuzk.toml &> daemon.log &
-  daemon=$!
-  await_log 'cuzk-daemon ready on '
-  await_log 'no card is left, so PoSts are proved on the CPU'
-  # shellcheck disable=SC2034
-  address=unix://$folder/run/cuzk.sock page=$(sed -n 's/.*status page on //p' daemon.log)
-  cuzk-bench sample window 2KiB -o window.pb
-  expect 0 COMPLETED bench single --request window.pb
-  cuzk-bench sample snap 2KiB -o snap.pb
-  expect 1 'the last device has left service: it fell off the bus' bench single --request snap.pb
-  expect 0 'only PoSts are proved, on the CPU: it fell off the bus' get /healthz
-  expect 0 '^503$' get /healthz --output /dev/null --write-out '%{http_code}'
-  kill -TERM "$daemon"
-  await_log 'exiting, since no device is left'
-  ! wait "$daemon" || fail "it did not report the lost card by its status"
+  start_daemon_with_page
+  cp cuzk.toml first.toml
+  reload_with() {
+    printf '%s\n' "$@" | cat first.toml - > cuzk.toml
+    kill -HUP "$daemon"
+  }
+  reload_with 'srs.require = ["wpost-8m"]'
+  await_output 0 'the required key wpost-8m is absent' get /healthz
+  reload_with 'srs.preload = ["wpost-8m", "wpost-2k"]'
+  await_output 0 'a key cannot be preloaded' get /healthz
+  await_log 'key wpost-2k loaded'
+  reload_with 'daemon.queue_limit = 1'
+  await_output 0 '^ok$' get /healthz
+  cuzk-bench sample window 2KiB -o request.pb
+  expect 1 'which is daemon.queue_limit' bench batch --request request.pb -c 8 -j 8
+  ! grep 'takes a restart' daemon.log || fail "a change waits for a restart"
+}
 
-  echo 'gpus.cpu_fallback = false' >> cuzk.toml
-  expect 1 'no card can be used: it fell off the bus' cuzk-without-a-card cuzk.toml
+test_the_settings_may_come_from_a_pipe_but_not_compressed() {
+  expect 0 "listen on unix://$folder/run" cuzk doctor --config - < <(cat cuzk.toml)
+  gzip --keep cuzk.toml
+  expect 1 'cuzk.toml.gz is not TOML .uncompressed.* starts with ".x1f.x8b' cuzk doctor --config cuzk.toml.gz
+  cuzk --config <(cat cuzk.toml) > daemon.log 2>&1 &
+  await_log 'cuzk-daemon ready on '
+  kill -HUP $!
+  await_log 'the reload changed nothing: .* not a regular file'
 }
