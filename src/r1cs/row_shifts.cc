@@ -35,7 +35,13 @@ Bytes common_codes(const Circuit& circuit, const Placement& placement, const Wit
 }  // namespace
 
 const std::array<Fr, 4>& shift_elements() {
-  static const std::array kElements = {Fr{}, Fr::one(), Fr::from(2), -Fr::one()};
+  static const std::array kElements = [] {
+    std::array<Fr, kShiftValues.size()> elements;
+    std::ranges::transform(kShiftValues, elements.begin(), [](int value) {
+      return value < 0 ? -Fr::from(-value) : Fr::from(value);
+    });
+    return elements;
+  }();
   return kElements;
 }
 
