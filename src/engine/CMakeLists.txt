@@ -6,7 +6,7 @@ cuzk_layer(engine
   USES cuzk_prover)
 cuzk_test(engine
   SOURCES engine_test.cc event_queue_test.cc fallback_test.cc faults_test.cc scheduler_test.cc
-          ../prover/blame_test.cc
+          tasks_test.cc ../prover/blame_test.cc
           devices/device_test.cc jobs/admission_test.cc jobs/job_board_test.cc jobs/job_test.cc
           keys/key_checker_test.cc keys/key_folder_test.cc keys/key_loader_test.cc
           keys/key_store_test.cc keys/preloader_test.cc
