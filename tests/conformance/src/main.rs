@@ -48,6 +48,8 @@ enum Command {
     },
     /// Seal a sector up to PreCommit2, and keep its files from before and after that step
     Precommit(trees::Options),
+    /// Run PreCommit2 alone, on files that need not come from PreCommit1
+    Precommit2 { pc1out: PathBuf, sealed: PathBuf, cache: PathBuf },
     /// Make and verify C1 and a PoSt from the sector that `precommit` left for another program
     Commit(trees::Options),
     /// Check random paths through a sector's trees C and R, and the replica's nodes there
@@ -105,6 +107,9 @@ fn run(command: Command) -> Result<()> {
             inspect::witness::print(job.as_ref(), partition)
         }
         Command::Precommit(options) => trees::precommit(&options),
+        Command::Precommit2 { pc1out, sealed, cache } => {
+            trees::precommit2(&pc1out, &sealed, &cache)
+        }
         Command::Commit(options) => trees::commit(&options),
         Command::Paths(options) => trees::sample_paths(&options),
         Command::Keys { id, keys } => keys::generate(id, &keys),

@@ -151,6 +151,13 @@ fn precommit_shaped<T: Shape>(options: &Options, config: &PoRepConfig) -> Result
     Ok(())
 }
 
+pub fn precommit2(pc1out: &Path, sealed: &Path, cache: &Path) -> Result<()> {
+    let labelled = serde_json::from_slice(&wire::read_file(pc1out)?)?;
+    let sealing = seal::seal_pre_commit_phase2(labelled, cache, sealed)?;
+    println!("{}", json!({ "comm_r": hex(&sealing.comm_r) }));
+    Ok(())
+}
+
 /// Makes C1 and a WindowPoSt's vanilla proof from `sector/`, and verifies both.
 pub fn commit(options: &Options) -> Result<()> {
     let config = options.config()?;
