@@ -20,10 +20,22 @@ struct SpreadGiven {
   }
 };
 
+// A job's rows depend on one another, and a WindowPoSt has too few jobs to keep a card busy with
+// one thread for each. Most of its terms are in side a of the long rows, so a job gets kParts
+// threads, in different warps of a team. They each sum a part of that side, and one of them
+// completes the row.
 struct RunJobs {
-  static constexpr uint32_t kBlocks = 4;
+  static constexpr uint32_t kJobs = 32;
+  static constexpr uint32_t kParts = 4;
+  static constexpr uint32_t kThreads = kJobs * kParts;
+  static constexpr uint32_t kBlocks = 6;
+  struct Shared {
+    alignas(Fr) std::array<Fr::Words, kThreads> parts;
+  };
 
   const Job* jobs;
+  uint32_t count;
+  uint32_t most_rows;
   const Row* rows;
   const Term* terms;
   const uint32_t* bindings;
@@ -32,22 +44,47 @@ struct RunJobs {
   Fr* wide;
   uint32_t* broken;
 
-  CUZK_HD void operator()(uint32_t i) const {
-    const Job job = jobs[i];
-    const Slots slots{bindings + job.first_binding, job.inputs, job.first_variable};
-    const auto sum = [&](uint32_t begin, uint32_t end) {
-      return witness.sum(terms + begin, terms + end, slots, coefficients);
-    };
-    for (uint32_t k = 0; k < job.rows; ++k) {
-      const Row row = rows[job.first_row + k];
-      const Fr missing = sum(row.a, row.b) * sum(row.b, row.c) - sum(row.c, row.end);
-      if (row.defines != 0) {
-        const Term term = terms[row.end];
-        wide[witness.wide.rank(slots[term.slot])] =
-            term.coefficient == kPlusOne ? missing : -missing;
-      } else if (!missing.is_zero()) {
-        take_next(broken);
-      }
+  CUZK_HD void operator()(uint32_t team, Shared& shared) const {
+    for (uint32_t k = 0; k < most_rows; ++k) {
+      // Calls body(row, slots, thread) on the threads whose job has a row k.
+      const auto step = [&](const auto& body) {
+        team_step<kThreads>([&](uint32_t thread) {
+          const uint32_t i = team * kJobs + thread % kJobs;
+          if (i >= count || k >= jobs[i].rows) return;
+          const Job job = jobs[i];
+          body(rows[job.first_row + k],
+               Slots{bindings + job.first_binding, job.inputs, job.first_variable}, thread);
+        });
+      };
+      step([&](const Row row, const Slots& slots, uint32_t thread) {
+        const auto border = [&](uint32_t part) { return row.a + (row.b - row.a) * part / kParts; };
+        shared.parts[thread] =
+            sum(border(thread / kJobs), border(thread / kJobs + 1), slots).montgomery;
+      });
+      step([&](const Row row, const Slots& slots, uint32_t thread) {
+        // Teams give this work to different warps, which spreads it over a multiprocessor.
+        if (thread / kJobs != team % kParts) return;
+        Fr a{shared.parts[thread % kJobs]};
+        for (uint32_t part = 1; part < kParts; ++part)
+          a += Fr{shared.parts[part * kJobs + thread % kJobs]};
+        complete(row, slots, a);
+      });
+    }
+  }
+
+ private:
+  CUZK_HD Fr sum(uint32_t begin, uint32_t end, const Slots& slots) const {
+    return witness.sum(terms + begin, terms + end, slots, coefficients);
+  }
+
+  // Writes the value that the row defines, or else checks the row.
+  CUZK_HD void complete(const Row& row, const Slots& slots, const Fr& a) const {
+    const Fr missing = a * sum(row.b, row.c, slots) - sum(row.c, row.end, slots);
+    if (row.defines != 0) {
+      const Term term = terms[row.end];
+      wide[witness.wide.rank(slots[term.slot])] = term.coefficient == kPlusOne ? missing : -missing;
+    } else if (!missing.is_zero()) {
+      take_next(broken);
     }
   }
 };
@@ -75,6 +112,10 @@ struct Program {
 };
 
 }  // namespace
+
+OutlineFiller::Jobs::Jobs(const Stream& stream, std::span<const Job> jobs) : all(stream, jobs) {
+  for (const Job& job : jobs) most_rows = std::max(most_rows, job.rows);
+}
 
 OutlineFiller::OutlineFiller(const Stream& stream, const Circuit& circuit)
     : variables_(circuit.variables()) {
@@ -110,8 +151,8 @@ OutlineFiller::OutlineFiller(const Stream& stream, const Circuit& circuit)
   }
   terms_ = Array<Term>(stream, program.terms);
   rows_ = Array<Row>(stream, program.rows);
-  deferred_ = Array<Job>(stream, deferred);
-  checks_ = Array<Job>(stream, checks);
+  deferred_ = Jobs(stream, deferred);
+  checks_ = Jobs(stream, checks);
   stream.wait();
 }
 
@@ -120,16 +161,20 @@ void OutlineFiller::fill(const Stream& stream, Workspace workspace, const Device
   auto* broken = workspace.take<uint32_t>(1);
   stream.clear(broken, 1);
   launch(stream, variables_, SpreadGiven{circuit.in_outline(), circuit.wide(), given, wide});
-  for (const Array<Job>* jobs : {&deferred_, &checks_}) {
-    launch(stream, jobs->size(),
-           RunJobs{jobs->data(),
-                   rows_.data(),
-                   terms_.data(),
-                   circuit.bindings(),
-                   circuit.coefficients(),
-                   {bits, wide, circuit.wide()},
-                   wide,
-                   broken});
+  for (const Jobs* jobs : {&deferred_, &checks_}) {
+    const auto count = static_cast<uint32_t>(jobs->all.size());
+    if (count == 0) continue;
+    launch_teams(stream, divide_up(count, RunJobs::kJobs),
+                 RunJobs{jobs->all.data(),
+                         count,
+                         jobs->most_rows,
+                         rows_.data(),
+                         terms_.data(),
+                         circuit.bindings(),
+                         circuit.coefficients(),
+                         {bits, wide, circuit.wide()},
+                         wide,
+                         broken});
   }
   require(stream.fetch(broken) == 0, ErrorCode::kInvalidInput,
           "the vanilla proofs make a witness that breaks a row of the circuit");

@@ -15,7 +15,7 @@ class OutlineFiller {
     uint32_t defines : 1;
   };
 
-  // Rows of one placement, which one thread goes through in order.
+  // Rows of one placement, which are solved in order.
   struct Job {
     uint32_t first_row;
     uint32_t rows;
@@ -31,11 +31,20 @@ class OutlineFiller {
             const uint64_t* bits, const Fr* given, Fr* wide) const;
 
  private:
+  // Jobs, and the most rows that one of them has.
+  struct Jobs {
+    Jobs() = default;
+    Jobs(const Stream& stream, std::span<const Job> jobs);
+
+    Array<Job> all;
+    uint32_t most_rows = 0;
+  };
+
   size_t variables_;
   Array<Term> terms_;
   Array<Row> rows_;
-  Array<Job> deferred_;
-  Array<Job> checks_;
+  Jobs deferred_;
+  Jobs checks_;
 };
 
 }  // namespace cuzk::gpu
