@@ -86,6 +86,21 @@ std::shared_ptr<void> PinnedCache::Shelf::provide(size_t slab_number, bool is_sc
   return slab;
 }
 
+// A sum reads a few slabs ahead, which hides the time to read one from the file but not several in
+// a row. So the slabs that go first are far apart.
+std::shared_ptr<void> PinnedCache::Shelf::give_up_a_slab() {
+  constexpr size_t kApart = 8;
+  for (size_t first = 0; first < kApart; ++first) {
+    for (size_t i = first; i < slabs_.size(); i += kApart) {
+      if (slabs_[i].use_count() != 1) continue;
+      const size_t end = std::min(blocks_.size(), (i + 1) * kSlabBlocks);
+      std::fill(blocks_.data() + i * kSlabBlocks, blocks_.data() + end, State::kEmpty);
+      return std::move(slabs_[i]);
+    }
+  }
+  return nullptr;
+}
+
 std::shared_ptr<PinnedCache::Shelf> PinnedCache::shelf_of(ShelfName name, size_t bytes,
                                                           Claim claim) {
   const std::lock_guard lock(names_mutex_);
@@ -128,13 +143,7 @@ std::shared_ptr<void> PinnedCache::take_slab_from_others(const Shelf& for_shelf,
                                 ? other->since_used_.elapsed() >= min_idle
                                 : other->claim_ == Claim::kSpare;
     if (other == &for_shelf || !must_yield) continue;
-    for (size_t i = 0; i < other->slabs_.size(); ++i) {
-      if (other->slabs_[i].use_count() != 1) continue;
-      const size_t end = std::min(other->blocks_.size(), (i + 1) * kSlabBlocks);
-      std::fill(other->blocks_.data() + i * kSlabBlocks, other->blocks_.data() + end,
-                Shelf::State::kEmpty);
-      return std::move(other->slabs_[i]);
-    }
+    if (std::shared_ptr<void> slab = other->give_up_a_slab()) return slab;
   }
   return nullptr;
 }

@@ -64,6 +64,8 @@ class PinnedCache {
     // Returns the slab, after finding memory for it if it has none. It is null if there is no room,
     // unless `is_scratch`.
     std::shared_ptr<void> provide(size_t slab_number, bool is_scratch);
+    // Needs the cache's lock. Returns null if it has no slab, or if all are being read.
+    std::shared_ptr<void> give_up_a_slab();
 
     PinnedCache& cache_;
     size_t bytes_;

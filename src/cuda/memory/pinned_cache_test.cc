@@ -59,6 +59,16 @@ TEST_F(Shelves, ASpareShelfYieldsAtOnceAndTakesNothingFromANeededOne) {
   }
 }
 
+TEST_F(Shelves, TheSlabsThatAShelfLosesAreNotNeighbours) {
+  PinnedCache cache(3 * kSlabBytes, std::chrono::hours(1));
+  PinnedCache::Shelf points(cache, 9 * kSlabBytes);
+  for (const size_t slab : {0, 1, 8}) ASSERT_TRUE(points.block(slab * kSlabBlocks, ones));
+  PinnedCache::Shelf values(cache, 2 * kSlabBytes);
+  const std::array held = {values.scratch(0), values.scratch(1)};
+  EXPECT_EQ(cache.used(), 3 * kSlabBytes);
+  EXPECT_TRUE(points.block(kSlabBlocks, nullptr));
+}
+
 TEST_F(Shelves, PinningAheadTakesOneLaterSlabAndNoneBeyondTheEnd) {
   constexpr size_t kAhead = PinnedCache::kSlabsAhead;
   PinnedCache cache(2 * kSlabBytes, std::chrono::hours(1));
