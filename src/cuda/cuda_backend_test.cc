@@ -1,7 +1,9 @@
 // The CUDA backend must give what the CPU backend gives.
 #include <future>
 
+#include "circuits/circuits.h"
 #include "cuda/runtime/emulated_cards.h"
+#include "filecoin/samples/sample.h"
 #include "groth16/prepare/prepare.h"
 #include "support/gate.h"
 #include "support/gpu_prover_fixture.h"
@@ -24,7 +26,8 @@ TEST_F(CudaProver, ReadsFromTheFileWhatDoesNotFit) {
   ToyKey toy(kShape);
   for (const size_t room : {size_t{0}, toy.circuit->domain() * 120}) {
     const bool prepared = room == 0;
-    const auto cuda = start_cuda_backend({.memory_limit = limit_for(*toy.open(prepared), room)});
+    const auto cuda = start_cuda_backend(
+        {.memory_limit = limit_for(*toy.open(prepared), room, {.partitions = 2})});
     EXPECT_EQ(cuda->load(toy.open(prepared), {})->residence().tier, Tier::kCold);
     EXPECT_EQ(cuda->forecast(*toy.open(prepared), {}).bytes,
               cuda->load(toy.open(prepared), {})->residence().bytes);
@@ -64,14 +67,16 @@ class SideLane : public ProverTest {
   }
 
   // The card holds H, and an arena in which only the first passes fit beside a quotient.
-  std::unique_ptr<Backend> start_small_card(const KeyFile& file) {
+  size_t small_card_bytes(const KeyFile& file) const {
     constexpr size_t kRounding = 4096;
     const KeyDemand demand = demand_of(stream(), file, kUse);
     const ArenaSizes sizes = demand.tasks.arena();
     const size_t arena =
         std::max(sizes.roomy, demand.tasks.first_pass + demand.tasks.least_second_pass) + kRounding;
-    return start_cuda_backend(
-        {.memory_limit = limit_for(file, arena - sizes.least + demand.whole.h)});
+    return limit_for(file, arena - sizes.least + demand.whole.h, kUse);
+  }
+  std::unique_ptr<Backend> start_small_card(const KeyFile& file) const {
+    return start_cuda_backend({.memory_limit = small_card_bytes(file)});
   }
 
   // The key is made before a test can be skipped, so it is a small one if there is no card.
@@ -121,7 +126,7 @@ TEST_F(SideLane, TakesTurnsWithOtherKeysAndLoadsAndWhenThereIsNoRoomForIt) {
   const auto theirs = toy_.cpu->load(toy_.open(), {});
   for (const bool is_smallest : {true, false}) {
     const auto cuda =
-        start_cuda_backend({.memory_limit = is_smallest ? limit_for(*toy_.open()) : 0});
+        start_cuda_backend({.memory_limit = is_smallest ? limit_for(*toy_.open(), 0, kUse) : 0});
     const auto key = cuda->load(toy_.open(), {}, kUse);
     EXPECT_EQ(key->has_side_lane(), !is_smallest);
     auto sums = std::async(std::launch::async, [&] { return sums_on(*cuda, *key, all_); });
@@ -129,6 +134,22 @@ TEST_F(SideLane, TakesTurnsWithOtherKeysAndLoadsAndWhenThereIsNoRoomForIt) {
     EXPECT_EQ(quotient_on(*cuda, other ? *other : *key), quotient_on(*toy_.cpu, *theirs));
     EXPECT_TRUE(sums.get() == sums_on(*toy_.cpu, *theirs, all_));
   }
+}
+
+TEST_F(SideLane, PinsBOnceThereIsRoomForItOnTheHost) {
+  const auto devices = make_cuda_backends({.ordinals = {0, 0},
+                                           .memory_limit = small_card_bytes(*toy_.open()),
+                                           .pinned_limit = PinnedCache::kSlabBytes});
+  for (const auto& device : devices) device->start();
+  Backend& cuda = *devices[0];
+  auto in_the_way = devices[1]->load(toy_.open(), {}, kUse);
+  const auto key = cuda.load(toy_.open(), {}, kUse);
+  in_the_way.reset();
+  ASSERT_EQ(cuda.report().pinned_bytes, 0);
+  ASSERT_TRUE(key->has_side_lane());
+  const std::vector<Sums> from_the_file = sums_on(cuda, *key, all_);
+  damage(toy_.params_path, KeyLayout(*toy_.circuit)[KeyVector::kB2].offset + 50);
+  EXPECT_TRUE(sums_on(cuda, *key, all_) == from_the_file);
 }
 
 #ifdef CUZK_EMULATED
@@ -179,6 +200,31 @@ TEST_F(CudaProver, CountsTheBytesThatCrossTheLinkAndNamesItsPlan) {
             hot + toy.circuit->rows * sizeof(G1Affine));
 }
 
+TEST_F(CudaProver, UploadsTheNextWitnessEarlyAndIsNotMisledByAWrongGuess) {
+  ToyKey toy({3, 5});
+  const auto cuda = start_cuda_backend();
+  const auto ours = cuda->load(toy.open(/*prepared=*/true), {}, {.partitions = 4});
+  const auto theirs = toy.cpu->load(toy.open(/*prepared=*/true), {});
+  const auto uploads_of = [&](const Witness& witness, std::shared_ptr<const Witness> next) {
+    TaskContext context{.next_witness = std::move(next)};
+    TaskContext plain;
+    EXPECT_EQ(cuda->quotient(*ours, witness, context), toy.cpu->quotient(*theirs, witness, plain));
+    return context.times.link_bytes / Witness::bytes_for(*toy.circuit);
+  };
+  const auto first = std::make_shared<Witness>(toy.witness(1));
+  const auto second = std::make_shared<Witness>(toy.witness(2));
+  EXPECT_EQ(uploads_of(*first, second), 2);
+  EXPECT_EQ(uploads_of(*second, nullptr), 0);
+  EXPECT_EQ(uploads_of(*second, second), 2) << "a task that is redone must not trust the old copy";
+  EXPECT_EQ(uploads_of(*first, nullptr), 1);
+
+  // Another witness comes to lie where the one on the card did.
+  Witness place = toy.witness(3);
+  EXPECT_EQ(uploads_of(*first, std::shared_ptr<Witness>(&place, [](Witness* /*kept*/) {})), 2);
+  place = toy.witness(4);
+  EXPECT_EQ(uploads_of(place, nullptr), 1);
+}
+
 TEST_F(CudaProver, MeasuresTheCardOnlyIfTuningIsOn) {
   for (const bool tunes : {false, true}) {
     const auto cuda = start_cuda_backend({.tunes = tunes, .link_limit = 100'000'000});
@@ -198,6 +244,25 @@ TEST_F(CudaProver, FillsAnOutlineAndChecksIt) {
   outline.wide[outline.wide.size() - 1] += Fr::one();
   EXPECT_THAT([&] { toy.prove(*cuda, *key, outline); },
               FailsWith(ErrorCode::kInvalidInput, "breaks a row"));
+}
+
+// Its 66 paths have long rows, and are more than two teams of threads solve.
+TEST_F(CudaProver, FillsTheOutlineOfARealCircuitAsTheHostDoes) {
+  const CircuitId id{ProofKind::kWinning, SectorSize::k2KiB};
+  const Circuit circuit = record_circuit(id);
+  const Statement statement = read_statement(make_sample(id, {}, pool), pool);
+  const Witness whole = assign_witness(circuit, statement, 0, pool, {}, WitnessForm::kWhole);
+  const Witness outline = assign_witness(circuit, statement, 0, pool, {}, WitnessForm::kOutline);
+  const Array<uint64_t> bits(stream(), outline.bits);
+  const Array<Fr> given(stream(), outline.wide);
+  const Array<Fr> wide(whole.wide.size());
+  const Array<uint8_t> scratch(1024);
+  OutlineFiller(stream(), circuit)
+      .fill(stream(), Workspace(scratch), DeviceCircuit(stream(), circuit, {}), bits.data(),
+            given.data(), wide.data());
+  std::vector<Fr> filled(wide.size());
+  stream().download(filled.data(), wide.data(), filled.size());
+  EXPECT_TRUE(std::ranges::equal(filled, whole.wide));
 }
 
 TEST_F(CudaProver, PreparesTheKeyThatTheSecretsGive) {
@@ -250,13 +315,14 @@ TEST_F(CudaProver, GoesOnAfterACancelledTask) {
   const EmulatedCards cards([&](int /*ordinal*/) {
     if (--steps_left == 0) source.request_stop();
   });
+  const KeyUse use{.partitions = 10};
   const size_t room =
-      DeviceCircuit::bytes_for(*toy.circuit) + toy.circuit->domain() * sizeof(G1Affine);
-  const auto cuda = start_cuda_backend({.memory_limit = limit_for(*toy.open(), room)});
+      demand_of(stream(), *toy.open(), use).tables + toy.circuit->domain() * sizeof(G1Affine);
+  const auto cuda = start_cuda_backend({.memory_limit = limit_for(*toy.open(), room, use)});
   int cancelled = 0;
   for (const int steps : {0, 1, 2, 4}) {
-    auto other = cuda->load(toy.open(), {}, {.partitions = 10});
-    const auto key = cuda->load(toy.open(), {}, {.partitions = 10});
+    auto other = cuda->load(toy.open(), {}, use);
+    const auto key = cuda->load(toy.open(), {}, use);
     other.reset();
     source = {};
     steps_left = steps;

@@ -122,7 +122,7 @@ class Engine::Parts {
     const size_t index = action.device;
     device.start(hub.device_news(index, [this, index](const std::optional<Error>& failure) {
       if (!failure) return hub.scheduler.device_started(index, hub.devices[index]->name());
-      if (failure->code() == ErrorCode::kBusy || failure->code() == ErrorCode::kOutOfMemory) {
+      if (failure->code() == ErrorCode::kOutOfMemory) {
         return hub.scheduler.device_is_full(index, failure->what());
       }
       hub.scheduler.retire(index, failure->what());

@@ -321,7 +321,7 @@ TEST_F(Faults, JobsWaitForACardThatIsFullAtTheStartAtALoadOrAtATaskAndThatIsNoSt
     std::atomic<int> tries = 0;
     *hook = [&](size_t) {
       ++tries;
-      require(!full_, ErrorCode::kBusy, "it is full");
+      if (full_) throw CardIsFull("it is full");
     };
     std::atomic<int> reports = 0;
     behaviour_.on_report = [&](size_t) { ++reports; };
@@ -351,7 +351,7 @@ TEST_F(Faults, JobsWaitForACardThatIsFullAtTheStartAtALoadOrAtATaskAndThatIsNoSt
 
 TEST_F(Faults, AFullCardHoldsUpNoOtherAndGetsTheKeyWhenItHasRoom) {
   behaviour_.on_device = [&](size_t device) {
-    require(device == 0 || !full_, ErrorCode::kBusy, "it is full");
+    if (device != 0 && full_) throw CardIsFull("it is full");
   };
   TestEngine engine = make_engine(2);
   expect_proof_of(job_, engine.prove(job_));
@@ -364,10 +364,11 @@ TEST_F(Faults, AFullCardHoldsUpNoOtherAndGetsTheKeyWhenItHasRoom) {
 TEST_F(Faults, ACardThatCannotLoadAKeyOrRunItsTasksLeavesThemToTheOther) {
   using enum ErrorCode;
   using Hook = std::function<void(size_t)> FakeBehaviour::*;
-  const std::vector<std::pair<Hook, ErrorCode>> faults = {{&FakeBehaviour::on_device, kOutOfMemory},
-                                                          {&FakeBehaviour::on_device, kKey},
-                                                          {&FakeBehaviour::on_task, kOutOfMemory},
-                                                          {&FakeBehaviour::on_task, kBusy}};
+  const std::vector<std::pair<Hook, std::function<void()>>> faults = {
+      {&FakeBehaviour::on_device, [] { fail(kOutOfMemory, "it is too small"); }},
+      {&FakeBehaviour::on_device, [] { fail(kKey, "it cannot"); }},
+      {&FakeBehaviour::on_task, [] { fail(kOutOfMemory, "it is too small"); }},
+      {&FakeBehaviour::on_task, [] { throw CardIsFull("it is full"); }}};
   for (const auto& fault : faults) {
     behaviour_ = {};
     // The other device is loading the key by the time that this one refuses it.
@@ -376,7 +377,7 @@ TEST_F(Faults, ACardThatCannotLoadAKeyOrRunItsTasksLeavesThemToTheOther) {
     behaviour_.*fault.first = [&](size_t device) {
       if (device == 1) return;
       other_is_loading.wait();
-      fail(fault.second, "it cannot");
+      fault.second();
     };
     TestEngine engine = make_engine(2);
     engine.load_on(fault.first == &FakeBehaviour::on_task ? 2 : 1, kWindow);
@@ -391,7 +392,7 @@ TEST_F(Faults, AJobThatWaitsForTwoFullCardsTakesWhicheverIsFreed) {
     forget_events();
     full_ = true;
     behaviour_.on_device = [&](size_t device) {
-      require(device == freed && !full_, ErrorCode::kBusy, "it is full");
+      if (device != freed || full_) throw CardIsFull("it is full");
     };
     TestEngine engine = make_engine(2);
     const Ticket ticket = engine.submit(job_);

@@ -31,6 +31,21 @@ TEST_F(Tasks, QuotientsGoOnWhileTheSideLaneHasTheSums) {
   expect_proof_of(job, make_engine().prove(job));
 }
 
+TEST_F(Tasks, AQuotientIsToldTheWitnessOfTheNext) {
+  std::vector<const Witness*> given;
+  std::vector<const Witness*> announced;
+  behaviour_.on_witnesses = [&](const Witness& witness, const Witness* next) {
+    eventually([&] { return finished(JobStage::kWitness) == 4; });
+    given.push_back(&witness);
+    announced.push_back(next);
+  };
+  const Submission job = job_for(kFourPartitions);
+  expect_proof_of(job, make_engine().prove(job));
+  ASSERT_EQ(given.size(), 4);
+  // The first quotient may start before the second witness is made.
+  EXPECT_THAT(announced, testing::ElementsAre(testing::_, given[2], given[3], nullptr));
+}
+
 TEST_F(Tasks, TwoJobsOnTwoDevicesRunEachTaskOnce) {
   behaviour_.has_side_lane = true;
   std::atomic<int> quotients = 0;

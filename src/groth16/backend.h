@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/range.h"
 #include "base/timer.h"
+#include "groth16/card_is_full.h"
 #include "math/point.h"
 
 namespace cuzk {
@@ -104,6 +105,8 @@ struct TaskContext {
   StageTimes times;      // Each task adds its own.
   // It is set for sums that come in the side lane. Quotients of the same key may run meanwhile.
   bool is_in_side_lane = false;
+  // The witness of the quotient that this device is likely to get next, if it has been made.
+  std::shared_ptr<const Witness> next_witness{};
 };
 
 // Writes the key-file encoding of scalars[i] times the group's generator to encoded[i].
@@ -132,8 +135,7 @@ class Backend {
   // Such as "NVIDIA H100 80GB HBM3" or "CPU, 16 threads".
   virtual std::string name() const = 0;
   // Takes the card into use. It must be called before any function below, except has_urgent_lane.
-  // It fails with kOutOfMemory or kBusy while other programs fill the device, and may be called
-  // again.
+  // It fails with kOutOfMemory while other programs fill the device, and may be called again.
   virtual void start() {}
   // Measures what the card can do, in at most a second. The engine calls it once, on the main
   // lane's thread, after the WinningPoSt warm-up and before it loads any key that is not urgent.
@@ -157,11 +159,11 @@ class Backend {
   // memory.
   virtual KeyOrNoRoom try_load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
                                KeyUse use) = 0;
-  // The same for a caller that will not try again. It fails with kBusy if there is no room.
+  // The same for a caller that will not try again. It throws CardIsFull if there is no room.
   std::unique_ptr<LoadedKey> load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
                                   KeyUse use = {}) {
     KeyOrNoRoom answer = try_load(std::move(file), stop, use);
-    if (const auto* no_room = std::get_if<NoRoom>(&answer)) fail(ErrorCode::kBusy, no_room->why);
+    if (const auto* no_room = std::get_if<NoRoom>(&answer)) throw CardIsFull(no_room->why);
     return std::get<std::unique_ptr<LoadedKey>>(std::move(answer));
   }
 
@@ -169,7 +171,7 @@ class Backend {
   // Poseidon path, so a task whose outline breaks a row fails at once, with kInvalidInput.
   virtual bool prefers_outline(const Circuit& /*circuit*/) const { return false; }
 
-  // Both tasks fail at once with kBusy while other programs hold the memory that they need.
+  // Both tasks throw CardIsFull at once while other programs hold the memory that they need.
   //
   // The sum of h_i H_i, where h = (a b - c) / (X^n - 1). The witness must satisfy the circuit.
   virtual G1 quotient(const LoadedKey& key, const Witness& witness, TaskContext& context) = 0;

@@ -64,6 +64,7 @@ ProofRun::ProofRun(std::shared_ptr<const Statement> statement,
     : statement_(std::move(statement)),
       key_(std::move(key)),
       form_(form),
+      devices_(std::max<size_t>(devices, 1)),
       partitions_(statement_->public_inputs.size()),
       ranges_(ranges_for(key_->file->circuit().variables(), partitions_.size(), devices)) {
   for (Partition& partition : partitions_) partition.shares.resize(1 + ranges_.size());

@@ -76,6 +76,12 @@ class ProofRun {
   std::vector<Step> take_steps() { return std::exchange(ready_, {}); }
   // Whether nothing is left but to verify.
   bool needs_no_device() const { return witnesses_made_ == partitions_.size() && tasks_ == 0; }
+  // The witness that a device is likely to need after this partition's. It is null if there is
+  // none, or if it has not been made yet.
+  std::shared_ptr<const Witness> witness_after(size_t partition) const {
+    return partition + devices_ < partitions_.size() ? partitions_[partition + devices_].witness
+                                                     : nullptr;
+  }
   const std::optional<Ending>& ending() const { return ending_; }
 
  private:
@@ -105,6 +111,7 @@ class ProofRun {
   const std::shared_ptr<const Statement> statement_;
   const std::shared_ptr<const ProvingKey> key_;
   const WitnessForm form_;
+  const size_t devices_;
   std::vector<Partition> partitions_;
   const std::vector<Range> ranges_;  // Each range of the variables has its own tasks of sums.
   size_t witnesses_made_ = 0;

@@ -35,8 +35,8 @@ inline VerifyingKey write_fake_key(const std::filesystem::path& folder, CircuitI
   return vk;
 }
 
-// Each hook runs at the start of its call, and may block or throw. A kBusy that it throws in a load
-// becomes the answer that there is no room.
+// Each hook runs at the start of its call, and may block or throw. A CardIsFull that it throws in a
+// load becomes the answer that there is no room.
 struct FakeBehaviour {
   size_t room = 100;        // For this many keys.
   bool needs_room = false;  // Whether loading fails without it.
@@ -54,6 +54,7 @@ struct FakeBehaviour {
   std::function<void(size_t device)> on_device;                // Before any of the next three.
   std::function<void(const std::stop_token&)> on_load;
   std::function<void(const std::stop_token&)> on_quotient;
+  std::function<void(const Witness&, const Witness* next)> on_witnesses;  // Of a quotient.
   std::function<void(size_t witnesses)> on_sums;
   std::function<void(const std::stop_token&)> on_side_sums;  // After on_sums, in the side lane.
   std::function<uint64_t(size_t device)> quotient_error;     // In multiples of the generator.
@@ -99,8 +100,7 @@ class FakeBackend : public Backend {
       if (behaviour_.on_device) behaviour_.on_device(device_);
       if (behaviour_.on_load) behaviour_.on_load(stop);
       if (behaviour_.on_file) behaviour_.on_file(device_, *file);
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::kBusy) throw;
+    } catch (const CardIsFull& error) {
       return NoRoom{error.what()};
     }
     if (behaviour_.needs_room && !has_room_for(file->circuit())) {
@@ -114,6 +114,7 @@ class FakeBackend : public Backend {
     if (behaviour_.on_device) behaviour_.on_device(device_);
     if (behaviour_.on_task) behaviour_.on_task(device_);
     if (behaviour_.on_quotient) behaviour_.on_quotient(context.stop);
+    if (behaviour_.on_witnesses) behaviour_.on_witnesses(witness, context.next_witness.get());
     context.times[Stage::kNtt] += Milliseconds(1);
     return half_of_c(key, witness) + error_of(behaviour_.quotient_error);
   }

@@ -36,8 +36,8 @@ class ProverTest : public GpuTest {
 
   // The least memory limit for the key, or one that leaves about `room` for its points. A tenth
   // of that is kept for an urgent key.
-  size_t limit_for(const KeyFile& file, size_t room = 0) const {
-    const size_t least = arena_for(file).least + DeviceCircuit::bytes_for(file.circuit());
+  size_t limit_for(const KeyFile& file, size_t room = 0, KeyUse use = {}) const {
+    const size_t least = arena_for(file).least + demand_of(stream(), file, use).tables;
     return kContextBytes + (room == 0 ? least : (least + room) * 10 / 9);
   }
 };

@@ -7,9 +7,6 @@ constexpr size_t kMiB = size_t{1} << 20;
 // The budget ignores a smaller change in the free memory, since a new budget means reading points
 // again.
 constexpr size_t kSteadyBytes = 384 * kMiB;
-// A key that is loading cannot give up its points. So plans leave this much free, which is enough
-// for the tables of a second key that comes meanwhile.
-constexpr size_t kNewKeyBytes = 256 * kMiB;
 
 size_t less(size_t from, size_t amount) { return from - std::min(from, amount); }
 
@@ -21,7 +18,7 @@ std::optional<NoRoom> unless_full(const Body& body) {
     body();
     return std::nullopt;
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::kOutOfMemory && error.code() != ErrorCode::kBusy) throw;
+    if (error.code() != ErrorCode::kOutOfMemory) throw;
     return NoRoom{error.what()};
   }
 }
@@ -285,8 +282,9 @@ void CardMemory::prepare_for_task(Tenant& tenant) {
     shrink_to(plan_as_held(main_arena_.size(), demands()));
   }
   if (main_arena_.size() < tenant.least_arena()) {
-    fail(ErrorCode::kBusy, "a task needs ", format_bytes(tenant.least_arena()), " of card ",
-         card_.ordinal, ", where ", format_bytes(card_.memory().free), " is free");
+    throw CardIsFull(concat("a task needs ", format_bytes(tenant.least_arena()), " of card ",
+                            card_.ordinal, ", where ", format_bytes(card_.memory().free),
+                            " is free"));
   }
 }
 
@@ -366,9 +364,7 @@ std::vector<KeyDemand> CardMemory::demands_with_active(const Tenant& tenant) con
 std::optional<MemoryPlan> CardMemory::plan_in(size_t budget,
                                               std::span<const KeyDemand> keys) const {
   const size_t urgent = urgent_bytes();
-  const size_t spare =
-      urgent == 0 ? urgent_room() : std::min(kNewKeyBytes, less(urgent_room(), urgent));
-  return plan_memory(less(budget, urgent), spare, keys);
+  return plan_memory(less(budget, urgent), urgent == 0 ? urgent_room() : 0, keys);
 }
 
 // If no plan fits the budget, the memory that is already held can still be divided anew.

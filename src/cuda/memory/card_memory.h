@@ -18,8 +18,7 @@
 
 namespace cuzk::gpu {
 
-// This much stays free for the transfer buffers, and for what the driver takes as kernels first
-// run.
+// This much stays free for what the driver takes as kernels first run.
 constexpr size_t kGrowthBytes = size_t{512} << 20;
 
 // The arena of an urgent key, on a device that may take `cap` bytes.
@@ -66,7 +65,7 @@ class CardMemory {
                        Transfer& transfer, const std::stop_token& stop);
   // Waits until the task can have its memory. Sums in the side lane wait for a running quotient
   // too, since that has the whole arena. If the plan has no side lane any more, they get the whole
-  // arena. Fails with kBusy if another program has taken the memory for the arena.
+  // arena. Throws CardIsFull if another program has taken the memory for the arena.
   Loan lend(const LoadedKey& loaded, Task task, const std::stop_token& stop);
   static const KeyOnCard& key_of(const LoadedKey& loaded);
   // For the task that holds the side lane's part. It waits for the running quotient to end, and the
@@ -90,7 +89,8 @@ class CardMemory {
                                      const std::stop_token& stop);
   void release(Tenant& tenant);
   void require_room(size_t needed, size_t most) const;
-  // The bytes that are kept free for an urgent key until one is loaded.
+  // The bytes that are kept free until an urgent key is loaded, so that it need not wait for a
+  // task.
   size_t urgent_room() const;
 
   // These need the lock.

@@ -27,13 +27,17 @@ class Sharing : public ProverTest {
     ProverTest::SetUp();
     if (IsSkipped()) return;
     card = Card::find(0);
-    side = demand_of(stream(), *toy.open(), kSealing).tasks.first_pass;
+    const KeyDemand demand = demand_of(stream(), *toy.open(), kSealing);
+    tables = demand.tables;
+    side = demand.tasks.first_pass;
   }
+
+  size_t sealing_limit(size_t room = 0) { return limit_for(*toy.open(), room, kSealing); }
 
   ToyKey toy{{3, 9}};
   const Witness witness = toy.witness(1);
   const size_t h_bytes = toy.open()->count(KeyVector::kH) * sizeof(G1Affine);
-  const size_t tables = DeviceCircuit::bytes_for(*toy.circuit);
+  size_t tables = 0;  // Of a sealing key.
   // A sealing key's arena gets this much more before any of its points is hot.
   size_t side = 0;
   Card card;
@@ -42,7 +46,7 @@ class Sharing : public ProverTest {
 TEST_F(Sharing, AKeyTakesPointsFromAnotherOnlyOnceThatIsIdle) {
   for (const bool is_idle : {false, true}) {
     const auto cuda =
-        start_cuda_backend({.memory_limit = limit_for(*toy.open(), side + tables + h_bytes + 100),
+        start_cuda_backend({.memory_limit = sealing_limit(side + tables + h_bytes + 100),
                             .min_idle = std::chrono::hours(is_idle ? 0 : 1)});
     const auto first = cuda->load(toy.open(), {}, kSealing);
     const auto second = cuda->load(toy.open(), {}, kSealing);
@@ -55,8 +59,7 @@ TEST_F(Sharing, AKeyTakesPointsFromAnotherOnlyOnceThatIsIdle) {
 }
 
 TEST_F(Sharing, ATaskReadsBackThePointsThatThereIsRoomForAgain) {
-  const auto cuda =
-      start_cuda_backend({.memory_limit = limit_for(*toy.open(), side + tables + h_bytes)});
+  const auto cuda = start_cuda_backend({.memory_limit = sealing_limit(side + tables + h_bytes)});
   auto first = cuda->load(toy.open(), {}, kSealing);
   const auto second = cuda->load(toy.open(), {}, kSealing);
   EXPECT_LT(second->residence().bytes, tables + h_bytes);
@@ -67,7 +70,7 @@ TEST_F(Sharing, ATaskReadsBackThePointsThatThereIsRoomForAgain) {
 
 TEST_F(Sharing, AnHAndABThatDoNotFitArePinnedOnceForAllDevices) {
   const auto devices = make_cuda_backends(
-      {.ordinals = {0, 0}, .memory_limit = limit_for(*toy.open()), .pinned_limit = kGiB});
+      {.ordinals = {0, 0}, .memory_limit = sealing_limit(), .pinned_limit = kGiB});
   const auto file = toy.open();
   std::vector<std::unique_ptr<LoadedKey>> keys;
   std::vector<uint64_t> pinned;
@@ -98,7 +101,7 @@ TEST_F(Sharing, AnUrgentKeyIsWholeAndRunsBesideAnotherOnAFullBudget) {
   main_lane_is_held.open();  // A real card cannot be held in the middle of a task.
 #endif
   const auto cuda =
-      start_cuda_backend({.memory_limit = 2 * limit_for(*toy.open(), 6 * h_bytes) - kContextBytes});
+      start_cuda_backend({.memory_limit = 2 * sealing_limit(6 * h_bytes) - kContextBytes});
   const auto usual = cuda->load(toy.open(), {}, kSealing);
   const auto urgent = cuda->load(toy.open(), {}, kUrgent);
   ASSERT_NE(usual->residence().tier, Tier::kHot) << "the budget is not full";
@@ -119,7 +122,7 @@ TEST_F(Sharing, TheReserveIsNotTakenAndAPlanSaysSoAtOnce) {
               FailsWith(ErrorCode::kOutOfMemory, "this circuit needs"));
 }
 
-TEST_F(Sharing, ACardThatAnotherProgramFillsIsBusyUntilItIsFreed) {
+TEST_F(Sharing, ACardThatAnotherProgramFillsHasNoRoomUntilItIsFreed) {
   const auto cuda = start_cuda_backend({.reserve = 0});
   Array<uint8_t> taken = fill_the_card(kGiB / 8);
   EXPECT_THAT(std::get<NoRoom>(cuda->try_load(toy.open(), {}, {})).why,
@@ -132,7 +135,7 @@ TEST_F(Sharing, ACardThatAnotherProgramFillsIsBusyUntilItIsFreed) {
 
 #ifdef CUZK_EMULATED
 // The memory goes after the backend has seen that it is free, just before one of its allocations.
-TEST_F(Sharing, MemoryThatIsTakenAtTheLastMomentMakesTheCardBusyAtWorst) {
+TEST_F(Sharing, MemoryThatIsTakenAtTheLastMomentMakesATaskWaitAtWorst) {
   const EmulatedCards cards(nullptr);
   Array<uint8_t> taken;
   int allocations_left = 0;
@@ -150,8 +153,7 @@ TEST_F(Sharing, MemoryThatIsTakenAtTheLastMomentMakesTheCardBusyAtWorst) {
       try {
         EXPECT_EQ(cuda->quotient(*cuda->load(toy.open(), {}, use), witness, context), expected);
         proved_on_a_full_card += taken.size() > 0;
-      } catch (const Error& error) {
-        ASSERT_EQ(error.code(), ErrorCode::kBusy) << "round " << round << ": " << error.what();
+      } catch (const CardIsFull& error) {
         ASSERT_GT(taken.size(), 0) << "round " << round << ": " << error.what();
         ++refused;
       }
@@ -185,12 +187,13 @@ TEST_F(Sharing, ARestingDeviceKeepsOnlyTheUrgentKeyAndTheRoomThatItIsAskedFor) {
   const auto usual = cuda->load(toy.open(), {}, kSealing);
   const auto urgent = cuda->load(toy.open(), {}, kUrgent);
   const uint64_t whole = usual->residence().bytes;
+  const uint64_t urgent_whole = urgent->residence().bytes;
   // The driver takes memory for each kernel when that first runs.
   expect_a_proof(*cuda, *usual);
   expect_a_proof(*cuda, *urgent);
   cuda->rest(toy.open().get());
   EXPECT_EQ(usual->residence().bytes, tables);
-  EXPECT_EQ(urgent->residence().bytes, whole);
+  EXPECT_EQ(urgent->residence().bytes, urgent_whole);
   const size_t free_with_room = card.memory().free;
   {
     const Array<uint8_t> taken = fill_the_card(kEmulated ? 0 : kGiB / 8);
@@ -201,7 +204,8 @@ TEST_F(Sharing, ARestingDeviceKeepsOnlyTheUrgentKeyAndTheRoomThatItIsAskedFor) {
   EXPECT_GE(card.memory().free, free_with_room + arena_for(*toy.open()).least);
   {
     const Array<uint8_t> taken = fill_the_card(kEmulated ? 0 : kGiB / 8);
-    EXPECT_THAT([&] { expect_a_proof(*cuda, *usual); }, FailsWith(ErrorCode::kBusy, "is free"));
+    EXPECT_THAT([&] { expect_a_proof(*cuda, *usual); },
+                testing::ThrowsMessage<CardIsFull>(testing::HasSubstr("is free")));
   }
   expect_a_proof(*cuda, *usual);
   EXPECT_EQ(usual->residence().bytes, whole);

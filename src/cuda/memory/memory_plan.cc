@@ -13,7 +13,8 @@ KeyPlan with_best_route(const KeyDemand& key, const VectorBytes& hot, size_t are
     return {hot, SumsRoute::kBothPassesBeside, both_passes};
   }
   // A first pass whose points are all hot waits for nothing, so a quotient could not fill its time.
-  if (hot.for_sums() < key.whole.for_sums() && arena >= needs.first_pass + needs.quotient.enough) {
+  // Otherwise the overlap gains more than the few quotients beside it lose by their smaller part.
+  if (hot.for_sums() < key.whole.for_sums() && arena >= needs.first_pass + needs.quotient.least) {
     return {hot, SumsRoute::kFirstPassesBeside, needs.first_pass};
   }
   return {hot, SumsRoute::kTwoPasses};

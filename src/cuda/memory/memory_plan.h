@@ -69,7 +69,7 @@ struct KeyDemand {
   };
 
   State state = State::kActive;
-  size_t tables = 0;  // The bytes of its circuit's tables, which are always on the card.
+  size_t tables = 0;  // The bytes that it always has on the card, mostly its circuit's tables.
   TaskNeeds tasks;
   bool rereads_h = false;  // A job has several partitions, each of which reads H.
   VectorBytes whole;       // The sizes of its vectors.
@@ -83,15 +83,15 @@ enum class SumsRoute : uint8_t {
   // The first passes, which wait for the link, run in the side lane beside the quotients. Each
   // second pass borrows the main lane's part of the arena between two quotients.
   kFirstPassesBeside,
-  kBothPassesBeside,  // Both run in the side lane, and quotients fill the gaps between their
-                      // kernels.
+  // Both passes run in the side lane, and quotients fill the gaps between their kernels.
+  kBothPassesBeside,
 };
 
 struct KeyPlan {
   VectorBytes hot;
   SumsRoute route = SumsRoute::kOnePass;
-  size_t side =
-      0;  // The side lane's part of the arena while it has a task. Zero means no side lane.
+  // The side lane's part of the arena while it has a task. Zero means no side lane.
+  size_t side = 0;
 };
 
 struct MemoryPlan {

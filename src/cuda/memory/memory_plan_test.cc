@@ -52,10 +52,11 @@ TEST(MemoryPlans, OverlapMoreOfTheSumsOnALargerCard) {
   };
   using testing::Pair;
   EXPECT_THAT(route_in(6), Pair(SumsRoute::kOnePass, 0));
-  EXPECT_THAT(route_in(7), Pair(SumsRoute::kTwoPasses, 0));
-  EXPECT_THAT(route_in(8), Pair(SumsRoute::kFirstPassesBeside, 1));
+  EXPECT_THAT(route_in(7), Pair(SumsRoute::kFirstPassesBeside, 1));
   EXPECT_THAT(route_in(64), Pair(SumsRoute::kTwoPasses, 0)) << "no pass waits for the link";
   EXPECT_THAT(route_in(66), Pair(SumsRoute::kBothPassesBeside, 7));
+  key.tasks.least_second_pass = kUnit;
+  EXPECT_THAT(route_in(6), Pair(SumsRoute::kTwoPasses, 0)) << "no quotient fits beside them";
   key.tasks.first_pass = 0;
   EXPECT_THAT(route_in(80), Pair(SumsRoute::kOnePass, 0));
 }

@@ -13,8 +13,8 @@ namespace cuzk {
 // Every circuit proves in this much card memory, with WinningPoSt's lane and the driver's share.
 constexpr uint64_t kLeastCardBytes = uint64_t{7} << 30;
 
-// The driver takes at most this much of a card for a process. A memory limit covers it.
-constexpr uint64_t kContextBytes = uint64_t{768} << 20;
+// The driver and the transfers' buffers take at most this much of a card. A memory limit covers it.
+constexpr uint64_t kContextBytes = uint64_t{896} << 20;
 
 // What one card has in place of the fields of CudaOptions with the same names.
 struct CardLimits {

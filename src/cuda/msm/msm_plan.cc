@@ -116,7 +116,7 @@ double seconds_for(const MsmProblem& problem, const MsmPlan& plan, const CardPro
 size_t cheap_to_stream(const MsmProblem& problem, const CardProfile& card) {
   const auto takes_nothing = [](const MsmPlan& /*plan*/) { return size_t{0}; };
   const MsmPlan plan = rank_plans(problem, card, 0, takes_nothing)[0];
-  return static_cast<size_t>(seconds_for(problem, plan, card) / 4 * card.link_bytes);
+  return static_cast<size_t>(seconds_for(problem, plan, card) / 2 * card.link_bytes);
 }
 
 std::vector<MsmPlan> rank_plans(const MsmProblem& problem, const CardProfile& card, size_t memory,

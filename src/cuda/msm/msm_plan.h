@@ -54,9 +54,8 @@ struct MsmWork {
 MsmWork work_of(const MsmProblem& problem, const MsmPlan& plan);
 double seconds_for(const MsmProblem& problem, const MsmPlan& plan, const CardProfile& card);
 
-// The bytes of points that the link brings in a quarter of the sum's time. Streaming that much
-// costs the sum little, and leaves the link to the host's other cards and disks for the rest of the
-// time.
+// The bytes of points that the link brings in half of the sum's time. Streaming that much costs the
+// sum little, and leaves the other half to the first passes in the side lane.
 size_t cheap_to_stream(const MsmProblem& problem, const CardProfile& card);
 
 using BytesOfPlan = std::function<size_t(const MsmPlan&)>;

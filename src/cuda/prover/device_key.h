@@ -3,6 +3,7 @@
 
 #include "cuda/memory/key_shape.h"
 #include "cuda/prover/device_circuit.h"
+#include "cuda/prover/next_witness.h"
 #include "cuda/prover/outline.h"
 #include "cuda/prover/point_vector.h"
 
@@ -18,6 +19,7 @@ struct DeviceKey : KeyOnCard {
         partitions(use.partitions),
         circuit(Stream(card), file->circuit(), file->shifts()),
         filler(Stream(card), file->circuit()),
+        next_witness(file->circuit(), use),
         h(*file, KeyVector::kH, shelf_for(pinned, KeyVector::kH, PinnedCache::Claim::kNeeded)),
         l(*file, KeyVector::kL),
         a(*file, KeyVector::kA),
@@ -31,6 +33,7 @@ struct DeviceKey : KeyOnCard {
   size_t partitions;  // Its memory is planned for sums of up to this many witnesses.
   DeviceCircuit circuit;
   OutlineFiller filler;
+  mutable NextWitness next_witness;
   PointVector<Fp> h;
   PointVector<Fp> l;
   PointVector<Fp> a;

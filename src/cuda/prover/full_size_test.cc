@@ -11,11 +11,16 @@ constexpr size_t kGiB = size_t{1} << 30;
 
 class FullSize : public GpuTest, public testing::WithParamInterface<CircuitId> {
  protected:
-  // What a device has for this circuit's key, if that much of its card is free when it starts.
+  // What a device has for this circuit's key, under that memory limit on a larger card.
+  size_t budget_under(size_t limit) const {
+    const size_t cap = limit - kContextBytes;
+    return cap - urgent_arena_for(urgent_.tasks, cap) - urgent_.tables - urgent_.whole.total();
+  }
+  // The same if that much of its card is free. Starting takes a part of kContextBytes, and the rest
+  // of those comes out of kGrowthBytes.
   size_t budget_in(size_t card_bytes) const {
-    const size_t cap = card_bytes - kContextBytes;
-    return cap - kGrowthBytes - urgent_arena_for(urgent_.tasks, cap) - urgent_.tables -
-           urgent_.whole.total();
+    constexpr size_t kStartingBytes = size_t{768} << 20;
+    return budget_under(card_bytes) + kContextBytes - kStartingBytes - kGrowthBytes;
   }
 
   KeyDemand demand_on(const CardProfile& card, KeyShape key) const {
@@ -77,9 +82,10 @@ TEST_P(FullSize, FitsTheLeastCardAndIsNeverSlowerOnALargerOne) {
         EXPECT_LE(seconds, before);
         before = seconds;
         if (!key.is_prepared) continue;
-        // These are the two cards whose times docs/performance.md gives.
-        const SumsRoute route = plan->keys[0].route;
-        EXPECT_TRUE(bytes != 16 * kGiB || route == SumsRoute::kFirstPassesBeside);
+        // These are the three limits whose times docs/performance.md gives.
+        const SumsRoute route = plan_memory(budget_under(bytes), 0, {&demand, 1})->keys[0].route;
+        EXPECT_TRUE((bytes != 7 * kGiB && bytes != 16 * kGiB) ||
+                    route == SumsRoute::kFirstPassesBeside);
         EXPECT_TRUE(bytes != 80 * kGiB || GetParam().size != SectorSize::k32GiB ||
                     route == SumsRoute::kBothPassesBeside);
       }

@@ -105,19 +105,18 @@ size_t first_pass_bytes(const Circuit& circuit, size_t witnesses) {
   const size_t bits = witnesses * (circuit.variables() / 8 + 512);
   // The buckets are counted twice, so that the adder's third has room for their counters.
   const size_t buckets = 2 * sizeof(G2) << witnesses;
-  // That gives a slice of about 100 MB in a full-size circuit.
-  const size_t slices = 2 * circuit.variables() + (size_t{1} << 17);
+  // In a PoRep, that gives slices of 65 MB in G2. Those in G1 also get half of `gathered`.
+  const size_t slices = 3 * circuit.variables() / 2 + (size_t{1} << 17);
   return divide_up(gathered + bits + buckets + slices, 4096) * 4096;
 }
 
-// Makes the first passes on `worker`. second_pass(halfway) completes a vector's sums, and must have
-// done so before the next first pass overwrites the gathered points.
+// Makes the first passes on `worker`. second_pass(halfway, rest) completes a vector's sums, and may
+// use what is left of the workspace.
 template <class Second>
-std::vector<Sums> gather_and_sum(Worker& worker, Workspace& workspace, const DeviceKey& key,
+std::vector<Sums> gather_and_sum(Worker& worker, Workspace workspace, const DeviceKey& key,
                                  std::span<const Witness* const> witnesses, Range variables,
                                  TaskContext& context, const Second& second_pass) {
   const Circuit& circuit = key.file->circuit();
-  void* room_to_gather = workspace.take<G2Affine>(circuit.wide.size());
   const Stopwatch uploading;
   std::vector<WitnessView> views;
   for (const Witness* witness : witnesses) {
@@ -127,11 +126,12 @@ std::vector<Sums> gather_and_sum(Worker& worker, Workspace& workspace, const Dev
   }
   context.times[Stage::kUpload] += uploading.elapsed();
   const auto sum = [&]<class F>(const PointVector<F>& vector, const HostPointIndex& index) {
-    auto* gathered = static_cast<StoredPoint<F>*>(room_to_gather);
+    Workspace rest = workspace;
+    auto* gathered = rest.take<StoredPoint<F>>(circuit.wide.size());
     std::vector<Point<F>> sums =
         FirstPass(worker, key, context)
-            .run(workspace, vector, index, views, index.points_of(variables), gathered);
-    return second_pass(Halfway<F>{gathered, wide_density(circuit, index), std::move(sums)});
+            .run(rest, vector, index, views, index.points_of(variables), gathered);
+    return second_pass(Halfway<F>{gathered, wide_density(circuit, index), std::move(sums)}, rest);
   };
   return sum_each_vector(key, sum);
 }
@@ -154,21 +154,23 @@ TaskNeeds sums_needs(const Stream& stream, const Circuit& circuit, size_t witnes
 std::vector<Sums> sums_in_two_passes(Worker& worker, Workspace workspace, const DeviceKey& key,
                                      std::span<const Witness* const> witnesses, Range variables,
                                      TaskContext& context) {
-  return gather_and_sum(worker, workspace, key, witnesses, variables, context, [&](auto halfway) {
-    return SecondPass(worker, key, context).run(workspace, std::move(halfway), witnesses);
-  });
+  return gather_and_sum(
+      worker, workspace, key, witnesses, variables, context, [&](auto halfway, Workspace rest) {
+        return SecondPass(worker, key, context).run(rest, std::move(halfway), witnesses);
+      });
 }
 
 std::vector<Sums> sums_with_first_passes_beside(Worker& side, Workspace side_part, Worker& main,
                                                 CardMemory& memory, const DeviceKey& key,
                                                 std::span<const Witness* const> witnesses,
                                                 Range variables, TaskContext& context) {
-  return gather_and_sum(side, side_part, key, witnesses, variables, context, [&](auto halfway) {
-    const CardMemory::Room room = memory.borrow_main_part(context.stop);
-    return main.run(context, [&] {
-      return SecondPass(main, key, context).run(room.arena, std::move(halfway), witnesses);
-    });
-  });
+  return gather_and_sum(
+      side, side_part, key, witnesses, variables, context, [&](auto halfway, Workspace /*rest*/) {
+        const CardMemory::Room room = memory.borrow_main_part(context.stop);
+        return main.run(context, [&] {
+          return SecondPass(main, key, context).run(room.arena, std::move(halfway), witnesses);
+        });
+      });
 }
 
 }  // namespace cuzk::gpu

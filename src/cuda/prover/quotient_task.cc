@@ -26,6 +26,8 @@ class QuotientRun : TaskRun {
   G1 run(Workspace workspace, bool is_alone) {
     const bool is_roomy = workspace.left() >= roomy_bytes(circuit_);
     const ScalarVector scalars = transform(workspace, is_roomy);
+    // The card is still at work on the transforms.
+    key_.next_witness.replace(worker_.transfer, context_.next_witness);
     const Tuner::Trial trial =
         choose_plan<Fp>(quotient_problem(*key_.file, key_.h.cold_count()), workspace);
     const auto staging = PointVector<Fp>::Staging(workspace, slicing_of(trial.problem, trial.plan));
@@ -189,8 +191,9 @@ ArenaSizes quotient_arena(const Stream& stream, KeyShape key) {
     return live + PackedVector::bytes_for(length, values) + kArenaSlack;
   };
   // The room of the waiting values is the MSM's afterwards, which needs that much to keep its pace.
+  // A published key has more such values, and the host is to hold at most 3 GiB of them.
   const size_t roomy = roomy_bytes(circuit);
-  const size_t least = std::min(roomy, with_waiting(length / 4));
+  const size_t least = std::min(roomy, with_waiting(length / (key.is_prepared ? 6 : 4)));
   // In the sealing circuits b is zero in about half of the rows.
   const size_t enough =
       std::clamp(with_waiting(key.is_prepared ? circuit.rows / 2 : length), least, roomy);

@@ -60,13 +60,12 @@ class TaskRun {
 
   // An outline is uploaded to `rest`, and filled from there.
   WitnessView upload(Workspace rest, const Witness& witness, uint64_t* bits, Fr* wide) {
-    worker_.transfer.upload<uint64_t>(bits, witness.bits);
-    if (witness.form == WitnessForm::kWhole) {
-      worker_.transfer.upload<Fr>(wide, witness.wide);
-    } else {
-      Fr* given = rest.take<Fr>(witness.wide.size());
+    if (!key_.next_witness.copy_to(stream_, witness, bits, wide)) {
+      const bool is_whole = witness.form == WitnessForm::kWhole;
+      Fr* given = is_whole ? wide : rest.take<Fr>(witness.wide.size());
+      worker_.transfer.upload<uint64_t>(bits, witness.bits);
       worker_.transfer.upload<Fr>(given, witness.wide);
-      key_.filler.fill(stream_, rest, key_.circuit, bits, given, wide);
+      if (!is_whole) key_.filler.fill(stream_, rest, key_.circuit, bits, given, wide);
     }
     clock_.end(Stage::kUpload);
     return {bits, wide, key_.circuit.wide()};

@@ -25,7 +25,7 @@ struct Worker {
         sorting(card, priority_ahead(), yields_to),
         ntt(stream),
         transfer(card, yields_to, link,
-                 role == Role::kMain ? Transfer::Room::kForDecoding : Transfer::Room::kNone),
+                 role == Role::kUrgent ? Transfer::Room::kNone : Transfer::Room::kForDecoding),
         tuner(CardProfile::nominal(card)) {}
 
   StreamPriority priority_ahead() const {
@@ -87,10 +87,11 @@ inline KeyDemand demand_of(const Stream& stream, KeyShape key, KeyUse use = {},
   tasks.quotient = quotient_arena(stream, key);
   tasks.cheap_to_stream = cheap_to_stream(quotient_problem(key),
                                           measured.value_or(CardProfile::nominal(stream.card())));
-  return {.tables = DeviceCircuit::bytes_for(key.circuit),
-          .tasks = tasks,
-          .rereads_h = use.partitions > 1,
-          .whole = key.whole_bytes()};
+  return {
+      .tables = DeviceCircuit::bytes_for(key.circuit) + NextWitness::bytes_for(key.circuit, use),
+      .tasks = tasks,
+      .rereads_h = use.partitions > 1,
+      .whole = key.whole_bytes()};
 }
 
 // The time of a quotient that is not alone on the card says nothing about its plan.

@@ -8,22 +8,21 @@
 #include "base/range.h"
 #include "cuda/runtime/cards.h"
 #include "cuda/runtime/device.h"
+#include "groth16/card_is_full.h"
 
 namespace cuzk {
 namespace gpu {
 namespace {
 
-void check(cudaError_t status, const char* what, ErrorCode if_full = ErrorCode::kOutOfMemory) {
+// The driver takes memory when a kernel first runs, so any call may find that the card is full.
+void check(cudaError_t status, const char* what) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // Clears the error, which the next launch would report again.
   const bool is_full = status == cudaErrorMemoryAllocation || status == cudaErrorDevicesUnavailable;
-  fail(is_full ? if_full : ErrorCode::kDevice, "the GPU could not ", what, ": ",
-       cudaGetErrorString(status));
+  const std::string message = concat("the GPU could not ", what, ": ", cudaGetErrorString(status));
+  if (is_full) throw CardIsFull(message);
+  fail(ErrorCode::kDevice, message);
 }
-
-// For a call of a running task. The driver takes memory when a kernel first runs, and if there is
-// none then, another program has it, so the task must wait and not fail.
-void check_in_task(cudaError_t status, const char* what) { check(status, what, ErrorCode::kBusy); }
 
 cudaStream_t native(const Stream& stream) { return static_cast<cudaStream_t>(stream.native()); }
 
@@ -45,7 +44,7 @@ Handle make_stream(const Card& card, StreamPriority priority) {
 
 Handle make_event() {
   cudaEvent_t event = nullptr;
-  check_in_task(cudaEventCreateWithFlags(&event, cudaEventBlockingSync), "make an event");
+  check(cudaEventCreateWithFlags(&event, cudaEventBlockingSync), "make an event");
   return {event, [](void* handle) { cudaEventDestroy(static_cast<cudaEvent_t>(handle)); }};
 }
 
@@ -155,18 +154,17 @@ void set_aside_shared_memory(const void* kernel, size_t bytes) {
   check(cudaGetDevice(&ordinal), "describe itself");
   const size_t most = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, ordinal);
   const auto percent = static_cast<int>(divide_up(100 * std::min(bytes, most), most));
-  check_in_task(
-      cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, percent),
-      "configure a kernel");
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, percent),
+        "configure a kernel");
 }
 
 void exclusive_sum(const Stream& stream, Scratch scratch, uint32_t* values, size_t count) {
-  check_in_task(cub::DeviceScan::ExclusiveSum(scratch.memory, scratch.bytes, values, values,
-                                              static_cast<int>(count), native(stream)),
-                "scan");
+  check(cub::DeviceScan::ExclusiveSum(scratch.memory, scratch.bytes, values, values,
+                                      static_cast<int>(count), native(stream)),
+        "scan");
 }
 
-void check_launch() { check_in_task(cudaGetLastError(), "launch a kernel"); }
+void check_launch() { check(cudaGetLastError(), "launch a kernel"); }
 
 }  // namespace gpu
 

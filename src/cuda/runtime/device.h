@@ -1,6 +1,6 @@
 // The part of CUDA's runtime that the backend uses. device.cu binds it to a card, and
 // emulated_device.cc to the CPU, so that tests without a card run the same kernels.
-// Every failure is an Error with code kDevice or kOutOfMemory.
+// Every failure is a CardIsFull, or an Error with code kDevice or kOutOfMemory.
 #pragma once
 
 #include <cstddef>

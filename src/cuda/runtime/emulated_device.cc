@@ -18,6 +18,7 @@
 #include "cuda/runtime/emulated_cards.h"
 #include "cuda/runtime/emulated_queue.h"
 #include "cuda/runtime/launch.h"
+#include "groth16/card_is_full.h"
 
 namespace cuzk {
 namespace gpu {
@@ -164,7 +165,7 @@ Card::Memory Card::memory() const {
 
 Handle allocate(size_t bytes) {
   if (allocation_hook) allocation_hook(selected);
-  require(bytes <= free_bytes(selected), ErrorCode::kOutOfMemory, "the emulated GPU is full");
+  if (bytes > free_bytes(selected)) throw CardIsFull("the emulated GPU is full");
   void* memory = allocate_block({bytes, selected});
   allocated.at(selected) += bytes;
   return {memory, free_on_card};

@@ -215,6 +215,9 @@ std::optional<Error> JobRunner::run_stage(const StageOfJob& stage, StepResult& r
     } catch (const FaultySectors& error) {
       result.faulty_sectors = error.causes();
       throw;
+    } catch (const CardIsFull&) {
+      result.card_was_full = true;
+      throw;
     }
     result.time = hub_.since_start.elapsed() - result.start;
   });

@@ -82,6 +82,7 @@ class JobRunner {
     Milliseconds start{};
     Milliseconds time{};
     SectorFaults faulty_sectors;
+    bool card_was_full = false;
   };
 
   // Each JobLine has its own, so that no line waits for another's threads.

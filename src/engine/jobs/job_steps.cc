@@ -86,6 +86,7 @@ void JobRunner::perform(const action::RunTask& action) {
   const StageOfJob stage{action.job, stage_of(step.kind), step.partition, action.device};
   const auto result = std::make_shared<StepResult>(StepResult{.context = {stop.get_token()}});
   result->context.is_in_side_lane = action.lane == Lane::kSide;
+  if (step.partition) result->context.next_witness = job.run->witness_after(*step.partition);
   auto task = [this, stage, result, stop, job_stop = job.stop.get_token(), work = step.work](
                   Backend& backend, const LoadedKey& key) {
     const std::stop_callback with_the_job(job_stop, [&] { stop.request_stop(); });
@@ -116,9 +117,7 @@ void JobRunner::finish_task(StageOfJob stage, Lane lane, const StepResult& resul
   if (wanted == nullptr) return scheduler.task_ended(device, lane);
   JobData& job = jobs_.at(wanted->rank.job);
   const TaskNumber number = wanted->number;
-  if (failure && failure->code() == ErrorCode::kBusy) {
-    return scheduler.task_lacks_room(device, lane, failure->what());
-  }
+  if (result.card_was_full) return scheduler.task_lacks_room(device, lane, failure->what());
   if (failure && failure->code() == ErrorCode::kOutOfMemory) {
     return scheduler.task_is_too_large(device, lane, *failure);
   }

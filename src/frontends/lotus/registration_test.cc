@@ -158,7 +158,7 @@ TEST_F(Registration, FollowsTheKeysInTheFolder) {
 }
 
 TEST_F(Registration, NeedsADeviceInService) {
-  behaviour_.on_start = [](size_t) { fail(ErrorCode::kBusy, "the card is full"); };
+  behaviour_.on_start = [](size_t) { throw CardIsFull("the card is full"); };
   start();
   wait_until([&] { return status_of(Role::kWindow).problem == "no device is in service"; });
   let_heartbeats_pass();
