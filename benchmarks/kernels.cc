@@ -7,6 +7,7 @@
 #include "cuda/msm/msm.h"
 #include "cuda/ntt/ntt.h"
 #include "cuda/poseidon/hash.h"
+#include "cuda/residues/stored.h"
 #include "cuda/setup/measure_card.h"
 #include "math/blst_group.h"
 #include "math/poseidon.h"
@@ -75,7 +76,8 @@ class Benchmark {
 
   // "Both" is an inverse transform and a forward one as one chain, as a prepared key needs them.
   void transforms() {
-    const Ntt ntt(stream_);
+    const Twiddles twiddles(card_);
+    const Ntt ntt(stream_, twiddles);
     const Array<Fr> ours(largest_);
     const Array<Fr> theirs(largest_);
     const auto time = [&](const auto& work) { return median_ms([&] { work(), stream_.wait(); }); };
@@ -125,15 +127,17 @@ class Benchmark {
 
   // Prints the plan, its time and the model's time for this card, and leaves the line open.
   template <class F>
-  std::pair<Point<F>, double> timed_sum(const StoredPoint<F>* points, const MsmProblem& problem,
+  std::pair<Point<F>, double> timed_sum(const Array<Affine<F>>& points, const MsmProblem& problem,
                                         const MsmPlan& plan) {
+    const Array<StoredPoint<F>> stored = make_stored(stream_, points);
+    store_for(plan.arithmetic, stream_, stored.data(), stored.size());
     const Array<uint8_t> arena(Msm<F>::bytes_of(stream_, plan));
     Point<F> sum;
     const double ms = median_ms([&] {
       Workspace workspace(arena);
       Msm<F> msm({stream_, sorting_}, workspace, plan);
       msm.start();
-      msm.add({points, {0, problem.scalars}}, {scalars_.data()});
+      msm.add({stored.data(), {0, problem.scalars}}, {scalars_.data()});
       sum = msm.finish()[0];
     });
     const double model = 1000 * seconds_for(problem, plan, profile_);
@@ -149,7 +153,6 @@ class Benchmark {
   void sums() {
     constexpr bool kIsG1 = std::is_same_v<F, Fp>;
     const Array<Affine<F>> points = make_points<F>(stream_, largest_);
-    const Array<StoredPoint<F>> stored = make_stored(stream_, points);
     CardProfile planned = options_.planned_for ? options_.planned_for->profile() : profile_;
     planned.g1_additions = profile_.g1_additions;
     planned.g1_residue_additions = profile_.g1_residue_additions;
@@ -159,11 +162,12 @@ class Benchmark {
     std::printf("\n%s   arithmetic      windows slices lists   additions   ours ms   model%s\n",
                 kIsG1 ? "G1" : "G2", kIsG1 ? "  sppark ms  ratio" : "");
     for (const uint32_t log_n : options_.sizes) {
-      const MsmProblem problem{.scalars = size_t{1} << log_n, .in_g2 = !kIsG1};
+      const MsmProblem problem{
+          .scalars = size_t{1} << log_n, .in_g2 = !kIsG1, .arithmetic = planned.arithmetic(!kIsG1)};
       std::vector<MsmPlan> plans =
-          Msm<F>::plans(stream_, problem, planned, memory != 0 ? memory : card_.memory().free / 2);
+          Msm<F>::plans(stream_, problem, planned, memory != 0 ? memory : card_.memory().free / 3);
       std::printf("2^%u", log_n);
-      const auto [ours, ms] = timed_sum<F>(stored.data(), problem, plans[0]);
+      const auto [ours, ms] = timed_sum<F>(points, problem, plans[0]);
       if constexpr (kIsG1) {
         if (!options_.without_peer) beside_peer(points.data(), problem.scalars, ours, ms);
       }
@@ -175,7 +179,7 @@ class Benchmark {
       const size_t others = options_.sweep ? 4 : options_.without_peer ? 0 : 1;
       for (size_t i = 1; i <= others && i < plans.size(); ++i) {
         std::printf("  or");
-        const Point<F> sum = timed_sum<F>(stored.data(), problem, plans[i]).first;
+        const Point<F> sum = timed_sum<F>(points, problem, plans[i]).first;
         std::printf("  %s\n", verdict(sum == ours));
       }
     }
@@ -215,9 +219,10 @@ int main(int argc, char** argv) {
   app.add_flag("--without-peer", options.without_peer, "Run only our own MSM, and compare nothing");
   app.add_option("--profile", profile, "Run the MSM plans that this card would get")
       ->transform(CLI::IsMember(cards, CLI::ignore_case));
-  app.add_option("--arena-gib", options.arena_gib,
-                 "The MSM's memory; by default half of the free memory, or a quarter of the card "
-                 "that --profile names")
+  app.add_option(
+         "--arena-gib", options.arena_gib,
+         "The MSM's memory; by default a third of the free memory, or a quarter of the card "
+         "that --profile names")
       ->check(CLI::PositiveNumber);
   CLI11_PARSE(app, argc, argv);
   if (!profile.empty()) {

@@ -65,7 +65,11 @@ class CudaBackend : public Backend {
   KeyOrNoRoom try_load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
                        KeyUse use) override {
     card_.select();
-    const auto make_key = [&] { return std::make_unique<DeviceKey>(card_, file, use, *pinned_); };
+    const auto make_key = [&] {
+      return std::make_unique<DeviceKey>(card_, file, use, *pinned_,
+                                         arithmetic_for(use, /*in_g2=*/false),
+                                         arithmetic_for(use, /*in_g2=*/true));
+    };
     return parts_->memory.try_load(demand(*file, use), use.is_urgent, make_key, parts_->loader,
                                    stop);
   }
@@ -114,15 +118,17 @@ class CudaBackend : public Backend {
   struct Parts {
     Parts(const Card& card, const CudaOptions& options)
         : link(options.link_limit),
-          main(card, Worker::Role::kMain, way, link),
-          side(card, Worker::Role::kSide, way, link),
-          urgent(card, Worker::Role::kUrgent, way, link),
+          twiddles(card),
+          main(card, Worker::Role::kMain, way, link, twiddles),
+          side(card, Worker::Role::kSide, way, link, twiddles),
+          urgent(card, Worker::Role::kUrgent, way, link, twiddles),
           loader(card, &way, link, Transfer::Room::kForDecoding, Transfer::kLoaderThreads),
           memory(card, options) {}
 
     RightOfWay way;
     LinkLimit link;
     CardGauge gauge;
+    Twiddles twiddles;
     Worker main;
     Worker side;
     Worker urgent;
@@ -136,6 +142,13 @@ class CudaBackend : public Backend {
 
   KeyDemand demand(const KeyFile& file, KeyUse use) const {
     return demand_of(parts_->main.stream, file, use, profiler_.profile());
+  }
+
+  // A key keeps its arithmetic while it is loaded. An urgent key is loaded before the card is
+  // measured.
+  Arithmetic arithmetic_for(KeyUse use, bool in_g2) const {
+    if (options_.always_residues) return Arithmetic::kResidues;
+    return use.is_urgent ? Arithmetic::kMontgomery : profiler_.profile().arithmetic(in_g2);
   }
 
   CardProfile within_link_limit(CardProfile profile) const {

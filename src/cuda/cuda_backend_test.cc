@@ -35,6 +35,28 @@ TEST_F(CudaProver, ReadsFromTheFileWhatDoesNotFit) {
   }
 }
 
+// Some points are on the card, some are pinned, and the others come from the file.
+TEST_F(CudaProver, AddsAsResiduesWhereverItsPointsComeFrom) {
+  ToyKey toy(kEmulated ? ToyShape{3, 5} : kShape);
+  const auto file = toy.open(/*prepared=*/true);
+  const auto cuda =
+      start_cuda_backend({.memory_limit = limit_for(*file, toy.circuit->domain() * 40),
+                          .pinned_limit = PinnedCache::kSlabBytes,
+                          .always_residues = true});
+  const auto ours = cuda->load(file, {}, {.partitions = 2});
+  const auto theirs = toy.cpu->load(file, {});
+  ASSERT_EQ(ours->residence().tier, Tier::kCold);
+  const std::array witnesses = {toy.witness(1), toy.witness(2)};
+  const std::array both = {&witnesses.at(0), &witnesses.at(1)};
+  const Range all = {0, toy.circuit->variables()};
+  TaskContext context;
+  TaskContext on_cpu;
+  EXPECT_EQ(cuda->quotient(*ours, witnesses[0], context),
+            toy.cpu->quotient(*theirs, witnesses[0], on_cpu));
+  EXPECT_THAT(context.times.plan, testing::EndsWith("as residues"));
+  EXPECT_TRUE(cuda->sums(*ours, both, all, context) == toy.cpu->sums(*theirs, both, all, on_cpu));
+}
+
 TEST_F(CudaProver, ProvesWithRoomForOnlyOneVector) {
   ToyKey toy(kEmulated ? ToyShape{2, 60} : kShape);
   for (const bool prepared : {false, true}) {

@@ -1,4 +1,5 @@
 #include "cuda/memory/decode.h"
+#include "cuda/residues/stored.h"
 #include "cuda/runtime/launch.h"
 #include "math/point_encoding.h"
 
@@ -82,8 +83,8 @@ struct DecodeG1 {
 
 }  // namespace
 
-Decoder::Decoder(const Stream& stream, uint32_t* word, bool allow_identity)
-    : stream_(stream), word_(word), allow_identity_(allow_identity) {
+Decoder::Decoder(const Stream& stream, uint32_t* word, bool allow_identity, Arithmetic arithmetic)
+    : stream_(stream), word_(word), allow_identity_(allow_identity), arithmetic_(arithmetic) {
   stream.fill_bytes(word, 0xff, sizeof(uint32_t));
 }
 
@@ -93,11 +94,13 @@ void Decoder::decode(HessianAffine* at, Range numbers) const {
   launch(
       stream_, threads,
       DecodeG1{at, static_cast<uint32_t>(numbers.begin), count, threads, allow_identity_, word_});
+  store_for(arithmetic_, stream_, at, numbers.size());
 }
 
 void Decoder::decode(G2Affine* at, Range numbers) const {
   launch(stream_, numbers.size(),
          DecodeG2{at, static_cast<uint32_t>(numbers.begin), allow_identity_, word_});
+  store_for(arithmetic_, stream_, at, numbers.size());
 }
 
 std::optional<size_t> Decoder::first_bad() const {

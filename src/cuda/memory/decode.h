@@ -5,7 +5,7 @@
 
 #include "base/range.h"
 #include "cuda/memory/point_forms.h"
-#include "cuda/runtime/device.h"
+#include "cuda/runtime/profile.h"
 
 namespace cuzk::gpu {
 
@@ -14,7 +14,7 @@ namespace cuzk::gpu {
 class Decoder {
  public:
   // `word` is scratch memory on the card.
-  Decoder(const Stream& stream, uint32_t* word, bool allow_identity);
+  Decoder(const Stream& stream, uint32_t* word, bool allow_identity, Arithmetic arithmetic);
 
   // `at` holds the points with these numbers. Neither call waits for the stream.
   void decode(HessianAffine* at, Range numbers) const;
@@ -26,6 +26,7 @@ class Decoder {
   const Stream& stream_;
   uint32_t* word_;
   bool allow_identity_;
+  Arithmetic arithmetic_;
 };
 
 }  // namespace cuzk::gpu

@@ -13,7 +13,7 @@ class GpuDecode : public GpuTest {
     const Array<HessianAffine> points(
         stream(), {reinterpret_cast<const HessianAffine*>(encoded.data()), encoded.size()});
     const Array<uint32_t> scratch(1);
-    const Decoder decoder(stream(), scratch.data(), allow_identity);
+    const Decoder decoder(stream(), scratch.data(), allow_identity, Arithmetic::kMontgomery);
     for (const Range part : split({0, points.size()}, 30)) {
       decoder.decode(points.data() + part.begin, part);
     }

@@ -15,6 +15,7 @@ class HotPoints {
   virtual ~HotPoints() = default;
 
   KeyVector name() const { return source_.vector; }
+  Arithmetic arithmetic() const { return source_.arithmetic; }
   size_t size() const { return source_.file.count(source_.vector); }
   size_t cold_count() const { return size() - hot_count(); }
   size_t whole_bytes() const { return size() * point_bytes_; }
@@ -42,9 +43,11 @@ class HotPoints {
   }
 
  protected:
-  HotPoints(const KeyFile& file, KeyVector vector, size_t point_bytes,
+  HotPoints(const KeyFile& file, KeyVector vector, size_t point_bytes, Arithmetic arithmetic,
             std::shared_ptr<PinnedCache::Shelf> shelf)
-      : shelf_(std::move(shelf)), source_{file, vector, shelf_.get()}, point_bytes_(point_bytes) {}
+      : shelf_(std::move(shelf)),
+        source_{file, vector, shelf_.get(), arithmetic},
+        point_bytes_(point_bytes) {}
 
   const PointSource& source() const { return source_; }
   const void* hot_points() const { return hot_.data(); }

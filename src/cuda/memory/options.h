@@ -40,6 +40,7 @@ struct CudaOptions {
   std::map<int, CardLimits> limits_of_card{};  // By ordinal.
   // If it is false, the card is never measured and no plan is tried out, so all runs plan alike.
   bool tunes = true;
+  bool always_residues = false;  // Lets a test run them on a card that would not choose them.
   Milliseconds measure_every = std::chrono::minutes(10);
   // The most bytes a second that a device moves between the host and its card. Zero means no limit.
   uint64_t link_limit = 0;

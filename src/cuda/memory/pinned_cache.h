@@ -9,7 +9,7 @@
 #include <mutex>
 #include <optional>
 
-#include "cuda/runtime/device.h"
+#include "cuda/runtime/profile.h"
 #include "groth16/keys/prepared_file.h"
 
 namespace cuzk::gpu {
@@ -32,8 +32,13 @@ class PinnedCache {
   // A spare shelf gives its slabs to a needed one at once, and never takes any from one.
   enum class Claim : uint8_t { kNeeded, kSpare };
 
-  // A shelf is named by KeyFile::identity and the vector.
-  using ShelfName = std::pair<const void*, KeyVector>;
+  struct ShelfName {
+    const void* file;  // Its KeyFile::identity.
+    KeyVector vector;
+    Arithmetic arithmetic = Arithmetic::kMontgomery;  // Cards of different models may differ in it.
+
+    friend auto operator<=>(const ShelfName&, const ShelfName&) = default;
+  };
 
   // The blocks of one vector, in the form that a card adds. It must not outlive the cache.
   class Shelf {

@@ -17,10 +17,11 @@ namespace cuzk::gpu {
 struct PointSource {
   const KeyFile& file;
   KeyVector vector;
-  PinnedCache::Shelf* shelf = nullptr;  // Keeps what is read, decoded, if it has room.
+  PinnedCache::Shelf* shelf = nullptr;              // Keeps what is read, decoded, if it has room.
+  Arithmetic arithmetic = Arithmetic::kMontgomery;  // The one that the points are stored for.
 
   Decoder decoder(const Stream& stream, uint32_t* word) const {
-    return {stream, word, file.may_hold_identity(vector)};
+    return {stream, word, file.may_hold_identity(vector), arithmetic};
   }
   // Waits for the decoder's stream, and fails with kKey if it has met a damaged point.
   void check(const Decoder& used) const {

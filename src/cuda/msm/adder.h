@@ -44,9 +44,11 @@ struct Runs;
 template <class F>
 class BucketAdder {
  public:
-  // Takes memory and launches nothing.
+  // Takes memory and launches nothing. Its points must be stored for that arithmetic.
   BucketAdder(const SumStreams& streams, Workspace& workspace, const ListLimits& limits,
               Arithmetic arithmetic);
+
+  Arithmetic arithmetic() const { return arithmetic_; }
 
   // The list is read on the sorting stream, and may be overwritten as soon as this returns. The
   // points and the buckets are used on the adding stream, which may still be at work then.

@@ -4,7 +4,7 @@
 #include "cuda/msm/adder.h"
 #include "cuda/msm/msm_plan.h"
 #include "cuda/msm/residues/add.h"
-#include "cuda/msm/residues/tables.h"
+#include "cuda/residues/tables.h"
 
 namespace cuzk::gpu {
 
@@ -62,7 +62,8 @@ void BucketAdder<F>::add_runs(const Runs<F>& runs, uint32_t count) {
   if (!has_tables_) stream_.copy(tables_, &ResidueTables::get(), 1);
   has_tables_ = true;
   add_as_residues(stream_, runs, count, tables_, left_runs_);
-  launch(stream_, divide_up(count, kRunsAWarp<F>), AddLeftRuns<F>{runs, left_runs_, kRunsAWarp<F>});
+  launch(stream_, divide_up(count, kRunsAWarp<F>),
+         AddLeftRuns<F>{runs, left_runs_, kRunsAWarp<F>, &tables_->stored});
 }
 
 template <class F>

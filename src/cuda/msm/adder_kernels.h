@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/msm/adder.h"
+#include "cuda/residues/stored.h"
 #include "cuda/runtime/launch.h"
 
 namespace cuzk::gpu {
@@ -35,10 +36,26 @@ struct RunPoints {
   }
 };
 
+// The same, for points that are stored as residues. It gives them in Montgomery form.
 template <class F>
-CUZK_HD_CALL void add_run_carefully(Bucket<F>* home, RunPoints<F> points) {
+struct ResidueRunPoints : RunPoints<F> {
+  const StoredResidues* form;
+
+  CUZK_HD StoredPoint<F> operator[](uint32_t i) const {
+    using Coordinates = std::array<Fp, sizeof(StoredPoint<F>) / sizeof(Fp)>;
+    const uint32_t entry = this->entry_at(i);
+    auto coordinates = __builtin_bit_cast(Coordinates, this->point_of(entry & ~kNegated));
+    CUZK_NO_UNROLL
+    for (Fp& coordinate : coordinates) coordinate = form->to_montgomery(coordinate);
+    const auto point = __builtin_bit_cast(StoredPoint<F>, coordinates);
+    return (entry & kNegated) != 0 ? -point : point;
+  }
+};
+
+template <class Sum, class Points>
+CUZK_HD_CALL void add_run_carefully(Sum* home, Points points) {
   for (uint32_t i = 0; i < points.run.count; ++i) {
-    const Bucket<F> point = Bucket<F>::from(points[i]);
+    const Sum point = Sum::from(points[i]);
     add_into(home, &point);
   }
 }
@@ -152,7 +169,7 @@ struct AddLastSums {
   }
 };
 
-// Adds with care the runs that another kernel has left. Bit k of left[i] stands for run
+// Adds with care the runs that the kernel of residues has left. Bit k of left[i] stands for run
 // i * runs_a_word + k.
 template <class F>
 struct AddLeftRuns {
@@ -161,13 +178,14 @@ struct AddLeftRuns {
   Runs<F> runs;
   const uint32_t* left;
   uint32_t runs_a_word;
+  const StoredResidues* form;
 
   CUZK_HD void operator()(uint32_t i) const {
     for (uint32_t bits = left[i], run = i * runs_a_word; bits != 0; bits >>= 1, ++run) {
       if (bits % 2 == 0) continue;
       const RunTask<F> task = runs.task(run);
       task.turn();
-      add_run_carefully(task.home, task.points);
+      add_run_carefully(task.home, ResidueRunPoints<F>{task.points, form});
     }
   }
 };

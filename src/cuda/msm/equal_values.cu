@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "cuda/msm/equal_values.h"
+#include "cuda/residues/stored.h"
 #include "cuda/runtime/launch.h"
 
 namespace cuzk::gpu {
@@ -118,6 +119,7 @@ SlicePair<F> EqualValueMerger<F>::merge(const BorrowedAdder<F>& borrowed,
                        KeyForm::kPlain, {points + piece.begin}, sums_, groups_);
   }
   launch(streams_.adding, groups_, StoreSums<F>{sums_, merged_});
+  store_for(borrowed.adder.arithmetic(), streams_.adding, merged_, groups_);
   return {PointSlice<F>{points, {0, count_}}, PointSlice<F>{merged_, {count_, count_ + groups_}}};
 }
 

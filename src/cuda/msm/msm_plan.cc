@@ -46,8 +46,7 @@ double slices_of(const MsmProblem& problem, const MsmPlan& plan) {
 }
 
 // Every way to cut the problem into slices and lists, for one number of windows.
-std::vector<MsmPlan> candidates(const MsmProblem& problem, uint32_t windows,
-                                Arithmetic arithmetic) {
+std::vector<MsmPlan> candidates(const MsmProblem& problem, uint32_t windows) {
   const size_t longest = std::clamp<size_t>(problem.scalars, 1, problem.longest_slice);
   std::vector<MsmPlan> plans;
   // Twice any number of cuts is tried too, so halving the longest slice never adds a candidate.
@@ -61,8 +60,8 @@ std::vector<MsmPlan> candidates(const MsmProblem& problem, uint32_t windows,
         continue;
       }
       const size_t bit_entries = std::min(problem.bit_entries, kLongestSharedList / 2) / cuts;
-      plans.push_back(
-          {windows, together, slice, problem.batch, bit_entries, problem.bit_buckets, arithmetic});
+      plans.push_back({windows, together, slice, problem.batch, bit_entries, problem.bit_buckets,
+                       problem.arithmetic});
     }
   }
   return plans;
@@ -113,7 +112,8 @@ double seconds_for(const MsmProblem& problem, const MsmPlan& plan, const CardPro
   return std::max({multiplying + exposed, moving, sorting}) + lists * 40e-6 + group.ending_seconds;
 }
 
-size_t cheap_to_stream(const MsmProblem& problem, const CardProfile& card) {
+size_t cheap_to_stream(MsmProblem problem, const CardProfile& card) {
+  problem.arithmetic = card.arithmetic(problem.in_g2);
   const auto takes_nothing = [](const MsmPlan& /*plan*/) { return size_t{0}; };
   const MsmPlan plan = rank_plans(problem, card, 0, takes_nothing)[0];
   return static_cast<size_t>(seconds_for(problem, plan, card) / 2 * card.link_bytes);
@@ -125,7 +125,7 @@ std::vector<MsmPlan> rank_plans(const MsmProblem& problem, const CardProfile& ca
   for (uint32_t windows = EisensteinBase::kFewestDigits; windows <= EisensteinBase::kMostDigits;
        ++windows) {
     std::optional<std::pair<double, MsmPlan>> best;
-    for (const MsmPlan& plan : candidates(problem, windows, card.arithmetic(problem.in_g2))) {
+    for (const MsmPlan& plan : candidates(problem, windows)) {
       const double seconds = seconds_for(problem, plan, card);
       if ((!best || seconds < best->first) && bytes_of(plan) <= memory) best = {seconds, plan};
     }

@@ -20,6 +20,7 @@ struct MsmProblem {
   size_t bit_buckets = 0;           // and this many buckets.
   size_t staged = 0;                // This many points come from the host, through two buffers.
   bool in_g2 = false;
+  Arithmetic arithmetic = Arithmetic::kMontgomery;  // The one that the points are stored for.
 
   friend auto operator<=>(const MsmProblem&, const MsmProblem&) = default;
 };
@@ -56,7 +57,7 @@ double seconds_for(const MsmProblem& problem, const MsmPlan& plan, const CardPro
 
 // The bytes of points that the link brings in half of the sum's time. Streaming that much costs the
 // sum little, and leaves the other half to the first passes in the side lane.
-size_t cheap_to_stream(const MsmProblem& problem, const CardProfile& card);
+size_t cheap_to_stream(MsmProblem problem, const CardProfile& card);
 
 using BytesOfPlan = std::function<size_t(const MsmPlan&)>;
 

@@ -44,12 +44,14 @@ TEST_F(Plans, UseResiduesOnlyInAGroupWhereTheyWereMeasuredToGain) {
   CardProfile card = kKnownCards[0].profile();
   const MsmPlan unmeasured = best(kWindowB, card, 8 * kGiB);
   const double seconds = seconds_for(kWindowB, unmeasured, card);
-  EXPECT_EQ(unmeasured.arithmetic, Arithmetic::kMontgomery);
+  EXPECT_EQ(card.arithmetic(/*in_g2=*/true), Arithmetic::kMontgomery);
   card.g1_additions = card.g2_additions = 1;
   card.g1_residue_additions = 0.9;
   card.g2_residue_additions = 1.4;
-  EXPECT_EQ(best(kPorepH, card, 8 * kGiB).arithmetic, Arithmetic::kMontgomery);
-  const MsmPlan measured = best(kWindowB, card, 8 * kGiB);
+  EXPECT_EQ(card.arithmetic(/*in_g2=*/false), Arithmetic::kMontgomery);
+  MsmProblem problem = kWindowB;
+  problem.arithmetic = card.arithmetic(/*in_g2=*/true);
+  const MsmPlan measured = best(problem, card, 8 * kGiB);
   EXPECT_EQ(measured.arithmetic, Arithmetic::kResidues);
   EXPECT_LT(seconds_for(kWindowB, measured, card), seconds);
   EXPECT_THAT(describe(card),

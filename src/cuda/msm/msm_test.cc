@@ -1,6 +1,7 @@
 #include "cuda/msm/msm.h"
 
 #include "cuda/msm/equal_values.h"
+#include "cuda/residues/stored.h"
 #include "math/msm.h"
 #include "support/gpu_fixture.h"
 
@@ -29,7 +30,7 @@ class GpuMsm : public GpuTest {
 
   Point<F> sum(const MsmPlan& plan, const std::vector<Affine<F>>& points,
                const std::vector<Fr>& scalars) {
-    const Array<StoredPoint<F>> device_points = on_card(points);
+    const Array<StoredPoint<F>> device_points = on_card(points, plan.arithmetic);
     const Array<Fr> device_scalars(stream(), scalars);
     const Array<uint8_t> arena(Msm<F>::bytes_of(stream(), plan));
     Workspace workspace(arena);
@@ -51,7 +52,7 @@ class GpuMsm : public GpuTest {
                                          const std::vector<Fr>& scalars, Arithmetic arithmetic) {
     const size_t groups = EqualValueMerger<F>::most_groups(points.size());
     const MsmPlan plan{27, 1, points.size() / 2, 1, 0, groups, arithmetic};
-    const Array<StoredPoint<F>> device_points = on_card(points);
+    const Array<StoredPoint<F>> device_points = on_card(points, plan.arithmetic);
     const Array<uint8_t> arena(Msm<F>::bytes_of(stream(), plan) + 256 * points.size() + 16384);
     Workspace workspace(arena);
     const Stream sorting(stream().card(), StreamPriority::kMiddle);
@@ -66,10 +67,11 @@ class GpuMsm : public GpuTest {
     return {total, left.size() - std::ranges::count(left, Fr{})};
   }
 
-  Array<StoredPoint<F>> on_card(const std::vector<Affine<F>>& points) {
+  Array<StoredPoint<F>> on_card(const std::vector<Affine<F>>& points, Arithmetic arithmetic) {
     std::vector<StoredPoint<F>> stored(points.size());
     pool.for_each(points.size(), [&](size_t i) { stored[i] = to_stored(points[i]); });
     Array<StoredPoint<F>> array(stream(), stored);
+    store_for(arithmetic, stream(), array.data(), array.size());
     stream().wait();
     return array;
   }

@@ -1,7 +1,10 @@
 // A transform is up to three passes over memory. A pass takes up to nine bits of the index: a team
 // loads a tile, transforms it along those bits (tile.h), and stores it. The inverse's passes go
-// from the high bits down, and the forward's from the low bits up. Between two passes each element
-// is twisted by a root of unity, which the earlier pass does as it stores.
+// from the high bits down, and the forward's from the low bits up.
+//
+// A block's number has all the bits above its step, and the lowest pass would need twiddles for
+// 2^24 blocks. So that pass leaves the highest pass's bits out of the number. What it thus omits is
+// one factor for each column of the middle pass, which puts it into the twiddles of its top step.
 #include <vector>
 
 #include "cuda/ntt/ntt.h"
@@ -10,66 +13,83 @@
 namespace cuzk::gpu {
 namespace {
 
-// The table of roots has two parts: all of order 2^18, and the first 2^9 powers of the one of order
-// 2^27. A twist of an order above 2^18 takes one from each.
-constexpr uint32_t kCoarseBits = 18;
-constexpr uint32_t kFineBits = Ntt::kLargestLog - kCoarseBits;
-constexpr uint32_t kFineAt = 1U << kCoarseBits;
-
 // A table of powers has a factor for these low bits of a position, then one for the rest.
 constexpr uint32_t kLowPowerBits = 13;
 
-struct FillPowers {
-  Fr first;
-  Fr ratio;
-  uint32_t shift;
-  uint32_t reversed_bits;
-  Fr* out;
+// Where the elements of a pass's tiles lie in the vector. A tile has the pass's bits of the
+// position above some others, its columns. Teams that run together have the same twiddles.
+struct Tiling {
+  // A team moves its tile in rounds. Two neighbouring threads share an element, so that each
+  // request to memory has whole sectors.
+  static constexpr uint32_t kEachRound = kTileThreads / 2;
+  static constexpr uint32_t kRounds = (1U << kTileBits) / kEachRound;
 
-  CUZK_HD void operator()(uint32_t i) const {
-    out[i] = first * ratio.power(reversed_bits == 0 ? i : reverse_bits(i << shift, reversed_bits));
+  Tiling(uint32_t its_low, uint32_t its_log_size)
+      : log_size(its_log_size),
+        low(its_low),
+        high(std::min(low + kPassBits, log_size)),
+        columns(kTileBits - (high - low)) {
+    if (low != 0) {
+      team_bits = low - columns;
+      team_shifts = {columns, high};
+    } else if (log_size > 2 * kPassBits) {
+      column_shift = 2 * kPassBits;
+      team_bits = log_size - column_shift - 1;
+      team_shifts = {column_shift + 1, high};
+    } else {
+      column_shift = high;
+    }
+    for (uint32_t i = 0; i < kRounds; ++i) round_offsets.at(i) = offset_of(i * kEachRound);
   }
+
+  // The position of a tile's element is the sum of its tile's and its offset. A vector that is
+  // shorter than a tile fills it several times over.
+  CUZK_HD uint32_t position_of(uint32_t team) const {
+    return low_bits(team, team_bits) << team_shifts[0] | team >> team_bits << team_shifts[1];
+  }
+  CUZK_HD uint32_t offset_of(uint32_t index) const {
+    return low_bits(index >> columns << low | low_bits(index, columns) << column_shift, log_size);
+  }
+
+  bool has_own_twiddles() const { return low == kPassBits && high < log_size; }
+
+  uint32_t log_size;
+  uint32_t low;  // The pass has the bits from `low` to below `high`.
+  uint32_t high;
+  uint32_t columns;  // Their number of bits.
+  uint32_t column_shift = 0;
+  // So many low bits of a team's number go to the first shift, and the others to the second.
+  uint32_t team_bits = 0;
+  std::array<uint32_t, 2> team_shifts = {0, kTileBits};
+  std::array<uint32_t, kRounds> round_offsets{};
 };
 
-// Thread j + 2^rest (k - 1) fills one twiddle of one section.
-struct FillTwiddles {
-  static constexpr uint32_t kBlocks = 4;
-
-  const Fr* coarse_roots;
-  bool is_forward;
-  uint32_t rest;
-  HalfElement* halves;
-
-  CUZK_HD void operator()(uint32_t i) const {
-    const uint32_t k = (i >> rest) + 1;
-    const uint32_t j = low_bits(i, rest);
-    const uint32_t exponent =
-        is_forward ? k * reverse_bits(j, rest) : negate_index((8 - k) * j, rest + 3);
-    HalfElement* next = halves + Twiddles::first_half(k) + Twiddles::column(is_forward, rest, j);
-    for (const Fr::Words& row :
-         table_of<Twiddles::kRows>(coarse_roots[exponent << (kCoarseBits - rest - 3)])) {
-      next[0] = {words::part<0, 4>(row)};
-      next[Twiddles::kColumns] = {words::part<4, 4>(row)};
-      next += 2 * Twiddles::kColumns;
+// One transform's share of a pass.
+struct Leg {
+  Leg(const Tiling& its_tiling, bool forward, const Finish& its_finish)
+      : tiling(its_tiling),
+        is_forward(forward),
+        is_last(is_forward ? tiling.high == tiling.log_size : tiling.low == 0),
+        has_own_twiddles(tiling.has_own_twiddles()),
+        step_count(divide_up(tiling.high - tiling.low, 3)),
+        finish(its_finish) {
+    for (uint32_t i = 0; i < step_count; ++i) {
+      const uint32_t shift = tiling.columns + 3 * i;
+      auto twiddled = TileStep::Twiddled::kByBlock;
+      if (i + 1 == step_count && has_own_twiddles) twiddled = TileStep::Twiddled::kByOwn;
+      if (i + 1 == step_count && tiling.high == tiling.log_size)
+        twiddled = TileStep::Twiddled::kNot;
+      steps.at(is_forward ? i : step_count - 1 - i) = {shift, std::min(kTileBits - shift, 3U),
+                                                       is_forward, twiddled};
     }
   }
-};
 
-// One transform's share of a pass, and what follows it: a twist, or else the transform's finish.
-struct Leg {
-  // `its_twist` is the higher of this pass's bits and the next pass's, or none.
-  Leg(Bits its_bits, bool is_forward, Bits its_twist, const Finish& its_finish)
-      : bits(its_bits),
-        plan({std::min(bits.low, kTileBits - bits.count), bits.count}, is_forward),
-        twist(its_twist),
-        twist_step((is_forward ? 1U : ~0U) << (Ntt::kLargestLog - twist.low - twist.count)),
-        finish(its_finish) {}
-
-  Bits bits;
-  // The tile's index has the lowest plan.bits.low bits of the index, then the pass's and up.
-  TilePlan plan;
-  Bits twist;
-  uint32_t twist_step;  // The twist's root, as a power of the one of order 2^kLargestLog.
+  Tiling tiling;
+  bool is_forward;
+  bool is_last;  // Of its transform, so that `finish` applies.
+  bool has_own_twiddles;
+  uint32_t step_count;
+  std::array<TileStep, kPassBits / 3> steps;
   Finish finish;
 };
 
@@ -79,165 +99,147 @@ struct Pass {
   static constexpr uint32_t kThreads = kTileThreads;
   static constexpr uint32_t kBlocks = 4;
 
-  Source source;
+  Source source;  // It is `data`, or else the rows.
   Fr* data;
-  const Fr* roots;
-  uint32_t log_size;
   TileTransform transform;
   uint32_t leg_count;
   std::array<Leg, 2> legs;
 
   CUZK_HD void operator()(uint32_t team, Tile& tile) const {
-    team_step<kThreads>([&](uint32_t thread) { load(tile, team, thread); });
+    const uint32_t origin = tiling().position_of(team);
+    const auto each_thread = [&](const auto& body) {
+      team_step<kThreads>(
+          [&](uint32_t thread) { body(thread, origin + tiling().offset_of(thread)); });
+    };
+    PerThread<Fr, kThreads> own_rows;
+    const bool has_own = std::is_pointer_v<Source> && legs[0].has_own_twiddles;
+    each_thread([&](uint32_t thread, uint32_t at) {
+      load(tile, origin, thread);
+      if (has_own && thread < kOwnRows) own_rows[thread] = own_row_at(at);
+    });
+    if (has_own) {
+      each_thread([&](uint32_t thread, uint32_t at) {
+        if (thread < kOwnRows) data[at] = own_rows[thread];
+      });
+    }
     CUZK_NO_UNROLL
     for (uint32_t i = 0; i < leg_count; ++i) {
-      transform(tile, legs[i].plan);
-      team_step<kThreads>(
-          [&](uint32_t thread) { finish(tile, team, thread, legs[i], i + 1 == leg_count); });
+      const Leg& leg = legs[i];
+      CUZK_NO_UNROLL
+      for (uint32_t k = 0; k < leg.step_count; ++k) {
+        each_thread([&](uint32_t thread, uint32_t at) {
+          transform(tile, thread, leg.steps[k], leg.is_forward,
+                    low_bits(at >> tiling().high, kPassBits), own_twiddles(at));
+        });
+      }
+      if (!leg.is_last) break;
+      each_thread([&](uint32_t thread, uint32_t at) { finish(tile, thread, at, leg.finish); });
     }
+    team_step<kThreads>([&](uint32_t thread) { store(tile, origin, thread); });
   }
 
  private:
-  // A thread's eight elements are equally far apart, both in the tile and in the vector. A
-  // transform that is shorter than a tile fills it several times over.
-  CUZK_HD uint32_t first_position(uint32_t team, uint32_t thread) const {
-    const uint32_t columns = legs[0].plan.bits.low;
-    const uint32_t low = legs[0].bits.low;
-    const uint32_t between = low - columns;
-    const uint32_t upper = (team >> between << kTileBits | thread) >> columns;
-    return low_bits(upper << low | low_bits(team, between) << columns | low_bits(thread, columns),
-                    log_size);
-  }
-  CUZK_HD uint32_t position_after(uint32_t at) const {
-    return low_bits(at + (kThreads >> legs[0].plan.bits.low << legs[0].bits.low), log_size);
-  }
-  static constexpr uint32_t kPlaceStep = kThreads * sizeof(HalfElement);
+  static constexpr uint32_t kOwnRows = 2 * 8 * BlockTwiddles::kRows;
 
-  CUZK_HD void load(Tile& tile, uint32_t team, uint32_t thread) const {
-    uint32_t at = first_position(team, thread);
-    const auto load_one = [&](uint32_t k) {
-      tile.set(Tile::place(thread) + k * kPlaceStep, Fr{source[at]}.montgomery);
-      at = position_after(at);
-    };
-    if constexpr (std::is_pointer_v<Source>) {
-      CUZK_UNROLL
-      for (uint32_t k = 0; k < 8; ++k) load_one(k);
-    } else {
-      CUZK_NO_UNROLL
-      for (uint32_t k = 0; k < 8; ++k) load_one(k);
+  CUZK_HD const Tiling& tiling() const { return legs[0].tiling; }
+
+  // A tile's own part of the vector is free while the tile is in shared memory, so each of its two
+  // columns keeps its twiddles there.
+  CUZK_HD BlockTwiddles own_twiddles(uint32_t at) const {
+    constexpr uint32_t kColumn = ~(((1U << kPassBits) - 1) << kPassBits);
+    return {data + (at & kColumn) + BlockTwiddles::kRows * BlockTwiddles::kRowStep};
+  }
+
+  CUZK_HD Fr own_row_at(uint32_t at) const {
+    const uint32_t in_column = low_bits(at >> kPassBits, kPassBits);
+    const uint32_t part = in_column / BlockTwiddles::kRows;
+    const uint32_t exponent = reverse_bits(at >> 2 * kPassBits, kPassBits) *
+                              (part << TwiddleView::kBlockBits | low_bits(at, kPassBits));
+    return transform.twiddles.row_of_power(legs[0].is_forward ? exponent : 0 - exponent,
+                                           in_column % BlockTwiddles::kRows);
+  }
+
+  // The half of an element that a thread moves in a round.
+  CUZK_HD static HalfElement& in_tile(Tile& tile, uint32_t thread, uint32_t round) {
+    return tile.half(thread % 2,
+                     Tile::place(thread / 2) + round * Tiling::kEachRound * sizeof(HalfElement));
+  }
+  CUZK_HD HalfElement& in_vector(uint32_t origin, uint32_t thread, uint32_t round) const {
+    const uint32_t first = 2 * (origin + tiling().offset_of(thread / 2)) + thread % 2;
+    return (reinterpret_cast<HalfElement*>(data) + first)[2 * tiling().round_offsets[round]];
+  }
+
+  // All sixteen at once would hold up the other teams' requests.
+  CUZK_HD void store(Tile& tile, uint32_t origin, uint32_t thread) const {
+    CUZK_NO_UNROLL
+    for (uint32_t round = 0; round < Tiling::kRounds; round += 2) {
+      const std::array halves = {in_tile(tile, thread, round), in_tile(tile, thread, round + 1)};
+      in_vector(origin, thread, round) = halves[0];
+      in_vector(origin, thread, round + 1) = halves[1];
     }
   }
 
-  // Each element's factors are fetched while the one before it is multiplied.
-  CUZK_HD void finish(Tile& tile, uint32_t team, uint32_t thread, const Leg& leg,
-                      bool stores) const {
-    const Finish& finish = leg.finish;
-    const bool has_powers = finish.scale == Finish::Scale::kPowers;
-    const bool has_factor = has_powers || leg.twist.count != 0;
-    const bool has_second = has_powers || leg.twist.low + leg.twist.count > kCoarseBits;
-    uint32_t at = first_position(team, thread);
-    Fr factor = has_factor ? *factors_at(leg, at)[0] : Fr{};
-    Fr second = has_second ? *factors_at(leg, at)[1] : Fr{};
-    const uint32_t end =
-        (1U << (log_size < kTileBits ? log_size : kTileBits)) * sizeof(HalfElement);
-    CUZK_NO_UNROLL
-    for (uint32_t place = Tile::place(thread); place < end; place += kPlaceStep) {
-      const uint32_t next = position_after(at);
-      const auto [next_factor, next_second] = factors_at(leg, next);
-      Fr::Words value = tile.get(place);
-      if (has_second) {
-        value = FrArithmetic::lazy_multiply(second.montgomery, value);
-        second = *next_second;
+  CUZK_HD void load(Tile& tile, uint32_t origin, uint32_t thread) const {
+    if constexpr (std::is_pointer_v<Source>) {
+      CUZK_UNROLL
+      for (uint32_t round = 0; round < Tiling::kRounds; ++round) {
+        in_tile(tile, thread, round) = in_vector(origin, thread, round);
       }
-      if (has_factor) {
-        const Fr fetched = *next_factor;
-        value = FrArithmetic::multiply(factor.montgomery, value);
-        factor = fetched;
+    } else {
+      CUZK_NO_UNROLL
+      for (uint32_t index = thread; index < 1U << kTileBits; index += kThreads) {
+        tile.set(Tile::place(index), source[origin + tiling().offset_of(index)].montgomery);
+      }
+    }
+  }
+
+  CUZK_HD void finish(Tile& tile, uint32_t thread, uint32_t first, const Finish& finish) const {
+    CUZK_NO_UNROLL
+    for (uint32_t k = 0; k < 8; ++k) {
+      const uint32_t at = first + tiling().round_offsets[2 * k];
+      const uint32_t place = Tile::place(thread) + k * kThreads * sizeof(HalfElement);
+      Fr::Words value = tile.get(place);
+      if (finish.scale == Finish::Scale::kPowers) {
+        const Fr low = finish.powers[low_bits(at, kLowPowerBits)];
+        const Fr high = finish.powers[(1U << kLowPowerBits) + (at >> kLowPowerBits)];
+        value = FrArithmetic::multiply(low.montgomery,
+                                       FrArithmetic::lazy_multiply(high.montgomery, value));
       } else if (finish.scale == Finish::Scale::kDegree) {
-        value = FrArithmetic::multiply_by_word(value, reverse_bits(at, log_size));
+        value = FrArithmetic::multiply_by_word(value, reverse_bits(at, tiling().log_size));
       } else {
         value = FrArithmetic::reduce_once(value);
       }
       Fr result{value};
-      if (finish.combine == Finish::Combine::kTimes) result *= finish.other[at];
-      if (finish.combine == Finish::Combine::kSubtractFrom) result = finish.other[at] - result;
-      if (stores) {
-        data[at] = result;
-      } else {
-        tile.set(place, result.montgomery);
-      }
-      at = next;
+      if (finish.combine == Finish::Combine::kTimes) result *= Fr{finish.other[at]};
+      if (finish.combine == Finish::Combine::kSubtractFrom) result = Fr{finish.other[at]} - result;
+      tile.set(place, result.montgomery);
     }
-  }
-
-  CUZK_HD std::array<const Fr*, 2> factors_at(const Leg& leg, uint32_t at) const {
-    if (leg.finish.scale == Finish::Scale::kPowers) {
-      return {leg.finish.powers + low_bits(at, kLowPowerBits),
-              leg.finish.powers + (1U << kLowPowerBits) + (at >> kLowPowerBits)};
-    }
-    const Bits twist = leg.twist;
-    const uint32_t product = reverse_bits(at >> twist.low, twist.count) * low_bits(at, twist.low);
-    const uint32_t exponent = low_bits(product * leg.twist_step, Ntt::kLargestLog);
-    return {roots + (exponent >> kFineBits), roots + kFineAt + low_bits(exponent, kFineBits)};
   }
 };
 
-// From the lowest bits up. The passes have nearly equal numbers of steps, and only the first may
-// have a short one.
-std::vector<Bits> passes_for(uint32_t log_size) {
-  std::vector<Bits> passes(divide_up(log_size, kPassBits));
-  uint32_t high = log_size;
-  for (size_t i = passes.size(); i-- > 0;) {
-    const auto count = static_cast<uint32_t>(i == 0 ? high : divide_up(high, 3) / (i + 1) * 3);
-    high -= count;
-    passes[i] = {high, count};
-  }
-  return passes;
-}
-
 }  // namespace
-
-Ntt::Ntt(const Stream& stream)
-    : stream_(stream), roots_(kFineAt + (1U << kFineBits)), twiddles_(Twiddles::kElements) {
-  launch(stream, kFineAt, FillPowers{Fr::one(), root_of_unity(kCoarseBits), 0, 0, roots_.data()});
-  launch(stream, size_t{1} << kFineBits,
-         FillPowers{Fr::one(), root_of_unity(kLargestLog), 0, 0, roots_.data() + kFineAt});
-  for (uint32_t rest = 1; rest <= Twiddles::kMostRest; ++rest) {
-    for (const bool is_forward : {false, true}) {
-      launch(stream, size_t{7} << rest,
-             FillTwiddles{roots_.data(), is_forward, rest,
-                          reinterpret_cast<HalfElement*>(twiddles_.data())});
-    }
-  }
-}
 
 template <class Source>
 void Ntt::transform(const Source& source, Fr* data, uint32_t log_size, bool is_forward,
                     Chain chain) const {
   require(log_size >= kSmallestLog && log_size <= kLargestLog, ErrorCode::kInternal,
           "the GPU has no transform of size 2^", log_size);
-  const std::vector<Bits> passes = passes_for(log_size);
+  const uint32_t passes = divide_up(log_size, kPassBits);
   std::vector<Leg> legs;
   for (const Finish& finish : chain) {
-    for (size_t done = 0; done < passes.size(); ++done) {
-      const size_t i = is_forward ? done : passes.size() - 1 - done;
-      if (done + 1 == passes.size()) {
-        legs.emplace_back(passes[i], is_forward, Bits{}, finish);
-      } else {
-        legs.emplace_back(passes[i], is_forward, passes[is_forward ? i + 1 : i], Finish{});
-      }
+    for (uint32_t done = 0; done < passes; ++done) {
+      const uint32_t pass = is_forward ? done : passes - 1 - done;
+      legs.emplace_back(Tiling(pass * kPassBits, log_size), is_forward, finish);
     }
     is_forward = !is_forward;
   }
   static const EighthRoots eighth_roots = EighthRoots::make();
-  const Twiddles twiddles{reinterpret_cast<const HalfElement*>(twiddles_.data())};
   // Runs the legs from number i on that share a pass, and returns the number of the next.
   const auto run = [&]<class From>(size_t i, const From& from) {
-    const uint32_t count = i + 1 < legs.size() && legs[i + 1].bits.low == legs[i].bits.low ? 2 : 1;
-    launch_teams(
-        stream_, divide_up(size_t{1} << log_size, size_t{1} << kTileBits),
-        Pass<From>{from, data, roots_.data(), log_size, TileTransform{eighth_roots, twiddles},
-                   count, std::array{legs[i], legs[i + count - 1]}});
+    const uint32_t count = i + 1 < legs.size() && legs[i].is_last ? 2 : 1;
+    launch_teams(stream_, divide_up(size_t{1} << log_size, size_t{1} << kTileBits),
+                 Pass<From>{from, data, TileTransform{eighth_roots, twiddles_}, count,
+                            std::array{legs[i], legs[i + count - 1]}});
     return i + count;
   };
   for (size_t next = run(0, source); next < legs.size();) next = run(next, data);
@@ -260,9 +262,8 @@ Finish Ntt::powers(Workspace& workspace, uint32_t log_size, const Fr& first,
   const size_t low = size_t{1} << kLowPowerBits;
   const size_t high = divide_up(size_t{1} << log_size, low);
   Fr* table = workspace.take<Fr>(low + high);
-  launch(stream_, std::min(low, size_t{1} << log_size),
-         FillPowers{first, ratio, 0, log_size, table});
-  launch(stream_, high, FillPowers{Fr::one(), ratio, kLowPowerBits, log_size, table + low});
+  fill_powers(stream_, {table, std::min(low, size_t{1} << log_size)}, first, ratio, log_size);
+  fill_powers(stream_, {table + low, high}, Fr::one(), ratio, log_size, kLowPowerBits);
   return {.scale = Finish::Scale::kPowers, .powers = table};
 }
 

@@ -2,8 +2,8 @@
 // coefficients in bit-reversed order, so nothing is ever permuted.
 #pragma once
 
-#include "cuda/memory/memory.h"
 #include "cuda/ntt/row_reader.h"
+#include "cuda/ntt/twiddles.h"
 
 namespace cuzk::gpu {
 
@@ -25,13 +25,14 @@ struct Finish {
 class Ntt {
  public:
   static constexpr uint32_t kSmallestLog = 3;
-  static constexpr uint32_t kLargestLog = 27;
+  static constexpr uint32_t kLargestLog = 3 * kPassBits;
 
   // One Finish for each transform of a chain. The transforms alternate in direction. The last pass
   // of one and the first pass of the next work on the same tiles, so they are one kernel.
   using Chain = std::initializer_list<Finish>;
 
-  explicit Ntt(const Stream& stream);
+  Ntt(const Stream& stream, const Twiddles& twiddles)
+      : stream_(stream), twiddles_(twiddles.view()) {}
 
   // The first transform goes from values to n times the coefficients.
   void inverse(Fr* data, uint32_t log_size, Chain chain = {Finish{}}) const;
@@ -48,8 +49,7 @@ class Ntt {
                  Chain chain) const;
 
   const Stream& stream_;
-  Array<Fr> roots_;
-  Array<Fr> twiddles_;
+  TwiddleView twiddles_;
 };
 
 }  // namespace cuzk::gpu

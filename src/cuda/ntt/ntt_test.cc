@@ -9,10 +9,11 @@ namespace {
 using Transforms = GpuTest;
 
 TEST_F(Transforms, AgreeWithTheCpuAtEverySize) {
-  const Ntt ntt(stream());
+  const Twiddles twiddles(stream().card());
+  const Ntt ntt(stream(), twiddles);
   const Array<uint8_t> arena(size_t{1} << 20);
-  for (uint32_t log_n = Ntt::kSmallestLog; log_n <= (kEmulated ? 19 : 23); ++log_n) {
-    if (kEmulated && log_n > 14 && log_n < 19) continue;  // 19 is the first with three passes.
+  for (uint32_t log_n = Ntt::kSmallestLog; log_n <= (kEmulated ? 20 : 24); ++log_n) {
+    if (kEmulated && log_n > 15 && log_n < 18) continue;  // 19 is the first with three passes.
     const Domain domain(log_n, pool);
     std::vector<Fr> expected = random_frs(random, domain.size());
     const Array<Fr> data(stream(), expected);
@@ -32,7 +33,8 @@ TEST_F(Transforms, AgreeWithTheCpuAtEverySize) {
 
 // The difference of equal values is computed as r, and its products then need their rare reduction.
 TEST_F(Transforms, AgreeWithTheCpuOnValuesThatRepeat) {
-  const Ntt ntt(stream());
+  const Twiddles twiddles(stream().card());
+  const Ntt ntt(stream(), twiddles);
   const std::array few = {Fr{}, Fr::one(), -Fr::one()};
   for (const size_t kinds : {1, 2, 3}) {
     const Domain domain(11, pool);
@@ -46,7 +48,8 @@ TEST_F(Transforms, AgreeWithTheCpuOnValuesThatRepeat) {
 }
 
 TEST_F(Transforms, AChainGivesWhatItsTransformsGiveOneByOne) {
-  const Ntt ntt(stream());
+  const Twiddles twiddles(stream().card());
+  const Ntt ntt(stream(), twiddles);
   for (const uint32_t log_n : {3, 8, 10, kEmulated ? 11 : 20}) {
     const std::vector<Fr> values = random_frs(random, size_t{1} << log_n);
     const Array<Fr> other(stream(), random_frs(random, values.size()));

@@ -14,19 +14,25 @@ struct DeviceKey : KeyOnCard {
   // memory. H comes first there, since every partition reads it. B is read once a job, but pinning
   // it still saves the host a fifth of its copying.
   DeviceKey(const Card& card, std::shared_ptr<const KeyFile> key_file, KeyUse use,
-            PinnedCache& pinned)
+            PinnedCache& pinned, Arithmetic in_g1, Arithmetic in_g2)
       : file(std::move(key_file)),
         partitions(use.partitions),
         circuit(Stream(card), file->circuit(), file->shifts()),
         filler(Stream(card), file->circuit()),
         next_witness(file->circuit(), use),
-        h(*file, KeyVector::kH, shelf_for(pinned, KeyVector::kH, PinnedCache::Claim::kNeeded)),
-        l(*file, KeyVector::kL),
-        a(*file, KeyVector::kA),
-        b(*file, KeyVector::kB2, shelf_for(pinned, KeyVector::kB2, PinnedCache::Claim::kSpare)),
+        h(*file, KeyVector::kH, in_g1,
+          shelf_for(pinned, KeyVector::kH, in_g1, PinnedCache::Claim::kNeeded)),
+        l(*file, KeyVector::kL, in_g1),
+        a(*file, KeyVector::kA, in_g1),
+        b(*file, KeyVector::kB2, in_g2,
+          shelf_for(pinned, KeyVector::kB2, in_g2, PinnedCache::Claim::kSpare)),
         waiting_room(
             std::make_unique<PinnedCache::Shelf>(pinned, file->circuit().domain() * sizeof(Fr))) {}
 
+  template <class F>
+  Arithmetic arithmetic() const {
+    return std::is_same_v<F, Fp> ? h.arithmetic() : b.arithmetic();
+  }
   std::array<HotPoints*, kProofVectors.size()> vectors() override { return {&h, &l, &a, &b}; }
 
   std::shared_ptr<const KeyFile> file;
@@ -43,10 +49,11 @@ struct DeviceKey : KeyOnCard {
 
  private:
   std::shared_ptr<PinnedCache::Shelf> shelf_for(PinnedCache& pinned, KeyVector vector,
+                                                Arithmetic arithmetic,
                                                 PinnedCache::Claim claim) const {
     if (partitions < 2) return nullptr;
-    return pinned.shelf_of({file->identity(), vector}, KeyShape(*file).whole_bytes()[vector],
-                           claim);
+    return pinned.shelf_of({file->identity(), vector, arithmetic},
+                           KeyShape(*file).whole_bytes()[vector], claim);
   }
 };
 

@@ -50,7 +50,7 @@ class FirstPass : TaskRun {
     const typename PointVector<F>::Staging staging(workspace, vector.slicing_for(points, length));
     const size_t longest_list = staging.slicing.cold_length == 0 ? 2 * length : length;
     BucketAdder<F> adder(streams_, workspace, {longest_list, bits.bucket_count()},
-                         worker_.tuner.card().arithmetic(std::is_same_v<F, Fp2>));
+                         vector.arithmetic());
     const BorrowedAdder<F> borrowed{adder, workspace.take<uint32_t>(longest_list), longest_list};
     const auto add_slice = [&](const SlicePair<F>& slice) {
       for (const PointSlice<F>& part : slice) {

@@ -13,9 +13,9 @@ namespace cuzk::gpu {
 template <class F>
 class PointVector : public HotPoints {
  public:
-  PointVector(const KeyFile& file, KeyVector vector,
+  PointVector(const KeyFile& file, KeyVector vector, Arithmetic arithmetic,
               std::shared_ptr<PinnedCache::Shelf> shelf = nullptr)
-      : HotPoints(file, vector, sizeof(StoredPoint<F>), std::move(shelf)) {}
+      : HotPoints(file, vector, sizeof(StoredPoint<F>), arithmetic, std::move(shelf)) {}
 
   // Room for the cold points of two slices: one is summed while the next is read.
   struct Staging {

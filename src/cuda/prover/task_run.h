@@ -74,6 +74,7 @@ class TaskRun {
   template <class F>
   Tuner::Trial choose_plan(MsmProblem problem, const Workspace& workspace) {
     problem.in_g2 = std::is_same_v<F, Fp2>;
+    problem.arithmetic = key_.arithmetic<F>();
     return worker_.tuner.choose(problem, workspace.left(), [&](const MsmPlan& plan) {
       return staged_msm_bytes<F>(stream_, problem, plan);
     });

@@ -18,12 +18,13 @@ struct Worker {
     kUrgent,
   };
 
-  Worker(const Card& card, Role its_role, const RightOfWay& way, LinkLimit& link)
+  Worker(const Card& card, Role its_role, const RightOfWay& way, LinkLimit& link,
+         const Twiddles& twiddles)
       : role(its_role),
         yields_to(role == Role::kUrgent ? nullptr : &way),
         stream(card, role == Role::kMain ? StreamPriority::kLow : priority_ahead(), yields_to),
         sorting(card, priority_ahead(), yields_to),
-        ntt(stream),
+        ntt(stream, twiddles),
         transfer(card, yields_to, link,
                  role == Role::kUrgent ? Transfer::Room::kNone : Transfer::Room::kForDecoding),
         tuner(CardProfile::nominal(card)) {}

@@ -1,11 +1,11 @@
 // Mixed additions in G1 and G2 on residues. Neither has a branch.
 //
-// A key's point is read in Montgomery form, so its coordinates arrive multiplied by rho. That costs
-// nothing: each law keeps some coordinates of its sum multiplied by -1 / rho, which makes up for
-// it. All coordinates of a sum stay below 1.1 p in size.
+// A key's point is stored by its Montgomery form, so its coordinates arrive multiplied by rho. That
+// costs nothing: each law keeps some coordinates of its sum multiplied by -1 / rho, which makes up
+// for it. All coordinates of a sum stay below 1.2 p in size.
 #pragma once
 
-#include "cuda/msm/residues/field.h"
+#include "cuda/residues/field.h"
 #include "math/hessian.h"
 
 namespace cuzk::gpu {
@@ -38,10 +38,11 @@ struct ResidueLaw<Fp> {
     Residues zy = field.product(z, point_y);
     Residues minus_xz;
     field.each_residue([&](const ResidueAt& at, const WordModulus& modulus) {
-      at(zy) = modulus.least(at(zy));
+      if (at.word < 3) at(zy) = modulus.least(at(zy));
       at(xz) = modulus.least(at(xz));
       at(minus_xz) = modulus.modulus - at(xz);
     });
+    // In M's residues, b must be at most the modulus.
     const auto dot = [&](const Residues& a, const Residues& b, const Residues& c,
                          const Residues& d) {
       return field.reduced([&](const ResidueAt& at, ProductSum& terms) {
@@ -49,13 +50,13 @@ struct ResidueLaw<Fp> {
         terms.add(at(c), at(d));
       });
     };
-    sum = {dot(z, y, xy, minus_xz), dot(z, zy, yz, xz), dot(yz, y, xy, zy)};
+    sum = {dot(xy, minus_xz, z, y), dot(yz, xz, z, zy), dot(xy, zy, yz, y)};
   }
 };
 
 // The XYZZ law of math/point.h, in nine reductions. The two numbers of a quad are the real and the
-// imaginary part of one element of Fp2. Since zz and zzz are negated, so are dx and dy, and that
-// only changes the signs of y and zzz together.
+// imaginary part of one element of Fp2. The residues of a sum's x are below their moduli. Since zz
+// and zzz are negated, so are dx and dy, and that only changes the signs of y and zzz together.
 template <>
 struct ResidueLaw<Fp2> {
   using Sum = std::array<Residues, 4>;
@@ -81,15 +82,18 @@ struct ResidueLaw<Fp2> {
       return field.reduced(
           [&](const ResidueAt& at, ProductSum& terms) { b.add_times(a, at, terms); });
     };
-    const auto times_plus = [&](const Residues& a, const Factor& b, const Residues& c) {
-      return field.reduced([&](const ResidueAt& at, ProductSum& terms) {
-        b.add_times(a, at, terms);
-        terms.add(at(c), at(one));
-      });
-    };
 
-    const Factor dx(field, times_plus(zz, Factor(field, point_x), x));
-    const Factor dy(field, times_plus(zzz, Factor(field, point_y).negated_where(is_negated), y));
+    // Were x and y both added outside the reductions, the coordinates would grow without bound.
+    Residues sum_x = times(zz, Factor(field, point_x));
+    field.each_residue([&](const ResidueAt& at, const WordModulus& modulus) {
+      at(sum_x) = modulus.add(at(sum_x), at(x));
+    });
+    const Factor dx(field, sum_x);
+    const Factor signed_y = Factor(field, point_y).negated_where(is_negated);
+    const Factor dy(field, field.reduced([&](const ResidueAt& at, ProductSum& terms) {
+      signed_y.add_times(zzz, at, terms);
+      terms.add(at(y), at(one));
+    }));
     const Factor dx2(field, times(dx.plus, dx));
     zz = times(zz, dx2);
     Residues q = times(x, dx2);
@@ -101,7 +105,8 @@ struct ResidueLaw<Fp2> {
       terms.add(at(q), at(minus_two));
     });
     field.each_residue([&](const ResidueAt& at, const WordModulus& modulus) {
-      at(q) = modulus.add(at(q), modulus.modulus - modulus.least(at(x)));
+      at(x) = modulus.least(at(x));
+      at(q) = modulus.add(at(q), modulus.modulus - at(x));
     });
     const Factor minus_dx3(dx3.minus, dx3.plus);
     y = field.reduced([&](const ResidueAt& at, ProductSum& terms) {

@@ -1,5 +1,5 @@
 // Adds runs of points as residues. It takes the place of the plain kernel for the same runs, and
-// reads and leaves points and buckets in the same forms.
+// reads and leaves buckets in the same form. Its points are stored as residues.
 //
 // A warp has 16 runs in G1 and 8 in G2. One lane prepares each run and judges its result, and a
 // quad adds it. All runs take as many steps as the longest, and each sum is set aside when its own
@@ -54,9 +54,11 @@ struct AddAsResidues {
     });
     sync_lanes();
     const uint32_t busy = lanes_where([&](uint32_t lane) { return starts[lane] != Start::kIdle; });
-    const uint32_t turned =
-        lanes_where([&](uint32_t lane) { return starts[lane] == Start::kTurned; });
-    const uint32_t suspects = busy == 0 ? 0 : add(turned, shared);
+    const auto runs_that = [&](Start start) {
+      return lanes_where([&](uint32_t lane) { return starts[lane] == start; });
+    };
+    const Starts how{runs_that(Start::kTurned), runs_that(Start::kFromPoint)};
+    const uint32_t suspects = busy == 0 ? 0 : add(how, shared);
     const uint32_t failed = lanes_where([&](uint32_t lane) {
       if (starts[lane] == Start::kIdle) return false;
       const bool is_suspect = kParts == 2 && (suspects >> 4 * lane & 15) != 0;
@@ -68,7 +70,12 @@ struct AddAsResidues {
   }
 
  private:
-  enum class Start : uint8_t { kIdle, kAsItIs, kTurned };
+  enum class Start : uint8_t { kIdle, kAsItIs, kTurned, kFromPoint };
+  // Bit i says whether run i's sum is first multiplied by lambda, or is a stored point.
+  struct Starts {
+    uint32_t turned;
+    uint32_t from_point;
+  };
   using Elements = std::array<Fp, kCoordinates * kParts>;
 
   CUZK_HD static Slot& slot_of(Shared& shared, uint32_t run, uint32_t element) {
@@ -85,20 +92,35 @@ struct AddAsResidues {
   }
 
   // Puts the sum so far into the run's slots. An empty bucket starts from the run's first point.
-  CUZK_HD static Start prepare(const RunTask<F>& task, uint32_t lane, Shared& shared) {
+  CUZK_HD Start prepare(const RunTask<F>& task, uint32_t lane, Shared& shared) const {
     Bucket<F> start = *task.home;
     Run run = task.points.run;
     const bool turns = task.turns && !start.is_identity();
     if (run.count == 0 && !turns) return Start::kIdle;
-    if (start.is_identity()) {
-      start = Bucket<F>::from(task.points[0]);
+    const bool is_empty = start.is_identity();
+    if (is_empty) {
+      start = first_point(task.points);
       run = run.without_first();
     }
     shared.runs[lane] = run;
     const auto elements = __builtin_bit_cast(Elements, start);
     CUZK_UNROLL
     for (uint32_t i = 0; i < elements.size(); ++i) put(slot_of(shared, lane, i), elements[i]);
-    return turns ? Start::kTurned : Start::kAsItIs;
+    return is_empty ? Start::kFromPoint : turns ? Start::kTurned : Start::kAsItIs;
+  }
+
+  // The coordinates that the law does not scale are the point's own, and stay as they are stored.
+  CUZK_HD Bucket<F> first_point(const RunPoints<F>& points) const {
+    if constexpr (std::is_same_v<F, Fp>) {
+      return Hessian::from(points[0]);
+    } else {
+      const uint32_t entry = points.entry_at(0);
+      G2 point = G2::from(points.point_of(entry & ~kNegated));
+      if ((entry & kNegated) != 0) {
+        point.y = {tables->stored.negated(point.y.re), tables->stored.negated(point.y.im)};
+      }
+      return point;
+    }
   }
 
   // Returns false, and stores nothing, if an addition failed.
@@ -162,10 +184,9 @@ struct AddAsResidues {
     }
   }
 
-  // Replaces the sums in the slots by those with their runs added. Bit i of `turned` says whether
-  // run i's is first multiplied by lambda. Returns the lanes that may have met G2's identity, which
-  // its law does not notice.
-  CUZK_HD uint32_t add(uint32_t turned, Shared& shared) const {
+  // Replaces the sums in the slots by those with their runs added. Returns the lanes that may have
+  // met G2's identity, which its law does not notice.
+  CUZK_HD uint32_t add(Starts starts, Shared& shared) const {
     PerLane<Ahead> ahead{};
     PerLane<uint32_t> lengths;
     each_lane([&](uint32_t lane) { lengths[lane] = shared.runs[lane % kRuns].count; });
@@ -177,8 +198,7 @@ struct AddAsResidues {
       });
     }
     const ResidueField field(*tables);
-    ResidueField::Conversion conversion = field.conversion();
-    typename Law::Sum sum = take_sums(field, conversion, turned, shared);
+    typename Law::Sum sum = take_sums(field, starts, shared);
     PerLane<bool> is_suspect{};
     CUZK_NO_UNROLL
     for (uint32_t step = 0; goes_on(sum, lengths, step, shared); ++step) {
@@ -193,29 +213,38 @@ struct AddAsResidues {
           is_suspect[lane] = true;
         }
       });
-      const Residues first = field.from_integers(conversion, point[0]);
-      const Residues second = field.from_integers(conversion, point[1]);
+      const Residues first = field.from_stored(point[0]);
+      const Residues second = field.from_stored(point[1]);
       each_lane([&](uint32_t lane) { read_ahead(ahead[lane], lane, step + 1, shared); });
       Law::add(field, sum, first, second, is_negated);
-      // There are too few registers to keep it, and read any later it would be waited for.
-      conversion = field.conversion();
     }
     return_sums(field, shared);
     return lanes_where([&](uint32_t lane) { return is_suspect[lane]; });
   }
 
-  CUZK_HD static typename Law::Sum take_sums(const ResidueField& field,
-                                             const ResidueField::Conversion& conversion,
-                                             uint32_t turned, Shared& shared) {
+  CUZK_HD static typename Law::Sum take_sums(const ResidueField& field, Starts starts,
+                                             Shared& shared) {
+    const auto has = [](uint32_t runs, uint32_t lane, uint32_t row) {
+      return (runs >> (8 * row + lane / 4) % kRuns & 1) != 0;
+    };
     typename Law::Sum sum;
     CUZK_UNROLL
     for (uint32_t c = 0; c < kCoordinates; ++c) {
-      sum[c] = field.from_integers(conversion, words_of(shared.slots[c]));
+      sum[c] = field.from_integers(words_of(shared.slots[c]));
+      if (!Law::is_scaled(c) && starts.from_point != 0) {
+        const Residues stored = field.from_stored(words_of(shared.slots[c]));
+        field.each_residue([&](const ResidueAt& at, const WordModulus& /*modulus*/) {
+          if (has(starts.from_point, at.lane, at.row)) at(sum[c]) = at(stored);
+        });
+      }
       if (!Law::has_factor(c)) continue;
       sum[c] = field.product(sum[c], field.constant([&](uint32_t lane, uint32_t row) {
-        return Law::factor(c, (turned >> (8 * row + lane / 4) % kRuns & 1) != 0);
+        return Law::factor(c, has(starts.turned, lane, row));
       }));
     }
+    field.each_residue([&](const ResidueAt& at, const WordModulus& modulus) {
+      at(sum[0]) = modulus.least(at(sum[0]));
+    });
     sync_lanes();
     return sum;
   }

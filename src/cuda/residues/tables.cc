@@ -1,4 +1,4 @@
-#include "cuda/msm/residues/tables.h"
+#include "cuda/residues/tables.h"
 
 #include <algorithm>
 #include <numeric>
@@ -199,6 +199,26 @@ LaneResidues constant_of(const ResidueBases& bases, const Fp& value) {
   return spread(bases.residues_of(is_negative ? below : above, is_negative));
 }
 
+WordModulus word_modulus(uint32_t modulus) {
+  return {modulus, 0 - modulus, static_cast<uint32_t>((-Residue(modulus, kWord).inverse()).value)};
+}
+
+StoredResidues stored_form(const ResidueBases& bases) {
+  StoredResidues form{};
+  for (size_t i = 0; i < kEach; ++i) {
+    const size_t j = kEach + StoredResidues::modulus_of(i);
+    const Residue scale(bases.scales[j], bases.moduli[j]);
+    form.moduli.at(i) = word_modulus(bases.moduli[j]);
+    Residue weight = scale;
+    for (uint32_t& word : form.word_weights.at(i)) word = (weight = weight * kWord).value;
+    form.to_share.at(i) =
+        ((product_modulo(bases, kEach, bases.moduli[j], j) * scale).inverse() * kWord).value;
+    form.share_weights.at(i) = (product_in_fp(bases, kEach, j) * Fp::from(kWord)).to_integer();
+  }
+  form.share_weights.back() = (-product_in_fp(bases, kEach) * Fp::from(kWord)).to_integer();
+  return form;
+}
+
 ResidueTables make_tables() {
   const ResidueBases& bases = ResidueBases::get();
   const auto scale = [&](size_t i) { return Residue(bases.scales[i], bases.moduli[i]); };
@@ -221,13 +241,14 @@ ResidueTables make_tables() {
       .from_integer = from_integer_matrix(bases),
       .to_integer = {integer_table(bases, from_n, rho * Fp::from(kWord)),
                      integer_table(bases, from_n, -rho.squared() * Fp::from(kWord))},
-      .moduli = spread(bases.moduli)};
+      .moduli = spread(bases.moduli),
+      .stored = stored_form(bases)};
   std::array<uint32_t, 2 * kEach> gaps{};
   std::array<uint32_t, 2 * kEach> inverses{};
   std::array<uint32_t, kEach> overshoot{};
   for (size_t i = 0; i < 2 * kEach; ++i) {
-    gaps[i] = 0 - bases.moduli[i];
-    inverses[i] = (-Residue(bases.moduli[i], kWord).inverse()).value;
+    gaps[i] = word_modulus(bases.moduli[i]).gap;
+    inverses[i] = word_modulus(bases.moduli[i]).minus_inverse;
     if (i >= kEach)
       overshoot[i - kEach] = (-scaled_p(i) * product_modulo(bases, 0, bases.moduli[i])).value;
   }
@@ -235,6 +256,10 @@ ResidueTables make_tables() {
   tables.minus_inverses = spread(inverses);
   spread(tables.overshoot, 0, overshoot);
   tables.one_half.chunks[0].fill({{0x8000, 0, 0x8000, 0}});
+  for (uint32_t lane = 0; lane < kLanes; ++lane) {
+    for (size_t i = 0; i < 12; i += 2)
+      tables.gap_sums.at(lane, i) = tables.gaps.at(lane, 3 + i / 4);
+  }
   const std::array constants = {
       Fp::one(), -Fp::from(2),       over_rho,           -(beta() + Fp::one()) * over_rho,
       -over_rho, -beta() * over_rho, -over_rho.squared()};

@@ -1,7 +1,7 @@
 // Random values never reach the corners of this arithmetic, so these tests are built from them.
 #include <cmath>
 
-#include "cuda/msm/residues/field.h"
+#include "cuda/residues/field.h"
 #include "support/field_cases.h"
 #include "support/gpu_fixture.h"
 
@@ -11,7 +11,7 @@ namespace {
 struct WordCase {
   WordModulus modulus;
   uint32_t a, b, low, high;
-  uint32_t least, sum, product_low, product_high, divided, folded;
+  uint32_t least, sum, product_low, product_high, divided, divided_sum, folded;
 };
 
 struct ComputeWords {
@@ -25,6 +25,7 @@ struct ComputeWords {
     c.product_high = c.high;
     c.modulus.add_product(c.product_low, c.product_high, c.a, c.b);
     c.divided = c.modulus.divide(c.low, c.high);
+    c.divided_sum = c.modulus.divide_sum(c.low, c.high, c.a, c.b);
     c.folded = c.modulus.fold(c.low >> 2, c.high >> 2, c.a >> 18);
   }
 };
@@ -40,7 +41,11 @@ TEST_F(ResidueWords, LoseNoCarryWithinTheirContracts) {
     const uint32_t m = modulus.modulus;
     const std::array<uint32_t, 8> words = {0, 1, modulus.gap, 1U << 31, m - 1, m, m + 1, ~0U};
     for (uint32_t k = 0; k < 4096; ++k) {
-      cases.push_back({modulus, words[k % 8], words[k / 8 % 8], words[k / 64 % 8], words[k / 512]});
+      WordCase c{modulus, words[k % 8], words[k / 8 % 8], words[k / 64 % 8], words[k / 512]};
+      cases.push_back(c);
+      // The same, with the low word for which Montgomery's reduction adds the most.
+      c.low = m - c.a * c.b;
+      cases.push_back(c);
     }
   }
   const Array<WordCase> on_card(stream(), cases);
@@ -54,6 +59,10 @@ TEST_F(ResidueWords, LoseNoCarryWithinTheirContracts) {
               ((c.low >> 2) + (uint64_t{c.high >> 2} << 16) + (uint64_t{c.a >> 18} << 32)) % m);
     if (c.a <= m || c.b <= m) {
       ASSERT_EQ(c.sum % m, (uint64_t{c.a} + c.b) % m);
+    }
+    if (c.high >= c.modulus.gap) {
+      ASSERT_EQ(wide(0, c.divided_sum),
+                (wide(c.low, c.high - c.modulus.gap) + uint64_t{c.a} * c.b % m) % m);
     }
     if (c.b <= m || c.high < m) {
       ASSERT_EQ(wide(c.product_low, c.product_high),
@@ -143,6 +152,22 @@ TEST_F(ResidueProducts, AreRightAndWithinTheirBound) {
   }
 }
 
+using StoredCoordinates = GpuTest;
+
+TEST_F(StoredCoordinates, AreTheResiduesInNAndComeBackUnchanged) {
+  const std::vector<Fp> coordinates = awkward_elements<Fp>(200);
+  const Array<Fp> on_card(stream(), coordinates);
+  store_for(Arithmetic::kResidues, stream(), on_card.data(), on_card.size());
+  const std::vector<Fp> stored = download(on_card);
+  for (size_t i = 0; i < stored.size(); ++i) {
+    const AllResidues residues = ResidueBases::get().residues_of(coordinates[i].montgomery);
+    for (size_t word = 0; word < 12; ++word) {
+      ASSERT_EQ(stored[i].montgomery[word], residues[12 + StoredResidues::modulus_of(word)]) << i;
+    }
+    ASSERT_EQ(ResidueTables::get().stored.to_montgomery(stored[i]), coordinates[i]) << i;
+  }
+}
+
 // All sizes are in units of p.
 TEST(ResidueBounds, HoldForAnyBytesAndAnyNumberOfAdditions) {
   const ResidueBases& bases = ResidueBases::get();
@@ -153,23 +178,25 @@ TEST(ResidueBounds, HoldForAnyBytesAndAnyNumberOfAdditions) {
   const double error = 48 * 255 * std::ldexp(1, -17);
   const auto reduced = [&](double product) { return product * p / products[0] + 0.5 + error; };
   EXPECT_LT(3.9 * p / products[1] + error, 0.5);
-  EXPECT_LT(48 * 255 * 0xffff + 0x8000, 1 << 30);
+  EXPECT_LT(48 * 255 * 0xffff + 0xffff, 1 << 30);
   EXPECT_LT(0 - std::ranges::min(bases.moduli), 1 << 16);
 
   // A point arrives below 1, and a constant is at most a half.
-  constexpr double kSum = 1.1;
+  constexpr double kSum = 1.2;
   EXPECT_LT(reduced(kSum * kSum + reduced(kSum) * reduced(kSum)), kSum);
   EXPECT_LT(reduced(2 * kSum * reduced(kSum)), kSum);
 
+  constexpr double kX = 0.85;
   constexpr double kZ = 0.8;
-  const double d = reduced(2 * kZ + kSum / 2);
-  const double dx2 = reduced(2 * d * d);
-  const double dx3 = reduced(2 * d * dx2);
-  const double q = reduced(2 * kSum * dx2);
-  const double x = reduced(2 * d * d + dx3 / 2 + q / 2);
+  EXPECT_LT(reduced(0.5), std::min(kX, kZ));
+  const double dx = reduced(2 * kZ) + kX;
+  const double dy = reduced(2 * kZ + kSum / 2);
+  const double dx2 = reduced(2 * dx * dx);
+  const double dx3 = reduced(2 * dx * dx2);
+  const double q = reduced(2 * kX * dx2);
   EXPECT_LT(reduced(2 * kZ * std::max(dx2, dx3)), kZ);
-  EXPECT_LT(x, kSum);
-  EXPECT_LT(reduced(2 * d * (q + x) + 2 * kSum * dx3), kSum);
+  EXPECT_LT(reduced(2 * dy * dy + dx3 / 2 + q / 2), kX);
+  EXPECT_LT(reduced(2 * dy * (q + kX) + 2 * kSum * dx3), kSum);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // The constants of arithmetic in Fp as residues. field.h explains that arithmetic.
 #pragma once
 
+#include "cuda/residues/stored.h"
 #include "cuda/runtime/warp.h"
 #include "math/field.h"
 #include "math/words.h"
@@ -73,8 +74,11 @@ struct ResidueTables {
   LaneTable<3> overshoot;       // What each M that the quotient overshot by adds to N's words.
   // Where the estimates start. If the compiler knew it, it would make it anew for each use.
   LaneTable<4> one_half;
+  // Likewise where the high halves of N's three words start, which is at their gaps.
+  LaneTable<12> gap_sums;
   // Each is below its modulus, and stands for an integer of at most p / 2 in size.
   std::array<LaneResidues, static_cast<size_t>(ResidueConstant::kCount)> constants;
+  StoredResidues stored;
 };
 
 // The moduli, and the scales by which a number's residues are multiplied. M's come first.

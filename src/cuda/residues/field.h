@@ -15,7 +15,7 @@
 // passes between lanes other than through the tensor cores.
 #pragma once
 
-#include "cuda/msm/residues/tables.h"
+#include "cuda/residues/tables.h"
 #include "math/montgomery.h"
 
 namespace cuzk::gpu {
@@ -24,86 +24,6 @@ namespace cuzk::gpu {
 using ThreeWords = std::array<words::Words<3>, 2>;
 // A lane's residues of each of those numbers: three of M's, and then three of N's.
 using Residues = PerLane<std::array<words::Words<6>, 2>>;
-
-// One modulus. 2^32 is equal to its gap, so a carry that is lost is put back by adding that.
-struct WordModulus {
-  uint32_t modulus;
-  uint32_t gap;
-  uint32_t minus_inverse;
-
-  // The residue that is below the modulus.
-  CUZK_HD uint32_t least(uint32_t a) const { return std::min(a + gap, a + 0); }
-
-  // Either a or b must be at most the modulus, so that putting the carry back cannot carry.
-  CUZK_HD uint32_t add(uint32_t a, uint32_t b) const {
-#ifdef __CUDA_ARCH__
-    asm("{.reg .u32 carry; .reg .pred lost;"
-        "add.cc.u32 %0, %0, %1; addc.u32 carry, 0, 0; setp.ne.u32 lost, carry, 0;"
-        "@lost add.u32 %0, %0, %2;}"
-        : "+r"(a)
-        : "r"(b), "r"(gap));
-    return a;
-#else
-    return a + b + (a + b < a ? gap : 0);
-#endif
-  }
-
-  // (high, low) += a b. Either b must be at most the modulus or `high` below it, for the same
-  // reason.
-  CUZK_HD void add_product(uint32_t& low, uint32_t& high, uint32_t a, uint32_t b) const {
-#ifdef __CUDA_ARCH__
-    // The last addition sets a carry that nothing reads. Otherwise it would become two
-    // instructions.
-    asm("{.reg .u32 carry; .reg .pred lost;"
-        "mad.lo.cc.u32 %0, %2, %3, %0; madc.hi.cc.u32 %1, %2, %3, %1;"
-        "addc.u32 carry, 0, 0; setp.ne.u32 lost, carry, 0; @lost add.cc.u32 %1, %1, %4;}"
-        : "+r"(low), "+r"(high)
-        : "r"(a), "r"(b), "r"(gap));
-#else
-    Chain chain;
-    chain.add_product(low, high, a, b);
-    if (chain.add(0, 0) != 0) high += gap;
-#endif
-  }
-
-  // (high, low) / 2^32.
-  CUZK_HD uint32_t divide(uint32_t low, uint32_t high) const {
-    add_product(low, high, low * minus_inverse, modulus);
-    return high;
-  }
-
-  // low + high 2^16 + more 2^32. `low` and `high` are sums from a matrix, so they are below 2^30.
-  // `more` is below 2^14, and the gap below 2^16.
-  CUZK_HD uint32_t fold(uint32_t low, uint32_t high, uint32_t more) const {
-    return add(high << 16, low + ((high >> 16) + more) * gap);
-  }
-};
-
-// A sum of products of residues.
-class ProductSum {
- public:
-  CUZK_HD explicit ProductSum(const WordModulus& modulus) : modulus_(modulus) {}
-  // `high` must be below the modulus.
-  CUZK_HD ProductSum(const WordModulus& modulus, uint32_t low, uint32_t high)
-      : modulus_(modulus), low_(low), high_(high), is_empty_(false) {}
-
-  // In every call but the first, b must be at most the modulus.
-  CUZK_HD void add(uint32_t a, uint32_t b) {
-    if (is_empty_) {
-      const uint64_t product = uint64_t{a} * b;
-      *this = ProductSum(modulus_, product, product >> 32);
-    } else {
-      modulus_.add_product(low_, high_, a, b);
-    }
-  }
-  CUZK_HD uint32_t divided() const { return modulus_.divide(low_, high_); }
-
- private:
-  WordModulus modulus_;
-  uint32_t low_ = 0;
-  uint32_t high_ = 0;
-  bool is_empty_ = true;
-};
 
 // Which residue a piece of code is at.
 struct ResidueAt {
@@ -122,7 +42,7 @@ class ResidueField {
       own_[lane] = {tables.to_n.of(lane),           tables.to_m.of(lane),
                     tables.moduli.of(lane),         tables.gaps.of(lane),
                     tables.minus_inverses.of(lane), tables.overshoot.of(lane),
-                    tables.one_half.of(lane)};
+                    tables.one_half.of(lane),       tables.gap_sums.of(lane)};
     });
   }
 
@@ -168,7 +88,12 @@ class ResidueField {
     CUZK_UNROLL
     for (uint32_t i = 0; i < 3; ++i) {
       const Pairs low = times_tile(quotient, own_, &Own::to_n, 2 * i);
-      const Pairs high = times_tile(quotient, own_, &Own::to_n, 2 * i + 1);
+      PerLane<TileSums> gaps;
+      each_lane([&](uint32_t lane) {
+        const uint32_t* first = &own_[lane].gap_sums[4 * i];
+        gaps[lane] = {first[0], first[1], first[2], first[3]};
+      });
+      const Pairs high = times_tile(quotient, own_, &Own::to_n, 2 * i + 1, gaps);
       each_residue(
           [&](const ResidueAt& at, const WordModulus& modulus) {
             uint32_t start_low = low[at.lane][at.row];
@@ -189,21 +114,23 @@ class ResidueField {
     return reduced([&](const ResidueAt& at, ProductSum& sum) { sum.add(at(a), at(b)); });
   }
 
-  template <size_t Tiles>
-  struct Matrix {
-    words::Words<3 * Tiles> words;
-  };
-  using Conversion = PerLane<Matrix<12>>;
-  CUZK_HD Conversion conversion() const {
-    Conversion matrix;
-    each_lane([&](uint32_t lane) { matrix[lane].words = tables_.from_integer.of(lane); });
-    return matrix;
+  // Completes two stored coordinates (stored.h). Like from_integers, it gives the form of rho x.
+  CUZK_HD Residues from_stored(const PerLane<ThreeWords>& in_n) const {
+    Residues number;
+    each_residue(
+        [&](const ResidueAt& at, const WordModulus& /*modulus*/) {
+          at(number) = in_n[at.lane][at.row][at.word - 3];
+        },
+        3, 6);
+    move_to_m(number);
+    return number;
   }
 
   // Takes two integers, of which lane t has the words t, 4 + t and 8 + t. The Montgomery form
   // of x thus becomes the form of rho x, where rho is 2^384 / M.
-  CUZK_HD Residues from_integers(const Conversion& matrix,
-                                 const PerLane<ThreeWords>& integers) const {
+  CUZK_HD Residues from_integers(const PerLane<ThreeWords>& integers) const {
+    PerLane<Matrix<12>> matrix;
+    each_lane([&](uint32_t lane) { matrix[lane].words = tables_.from_integer.of(lane); });
     Residues result;
     CUZK_UNROLL
     for (uint32_t i = 0; i < 6; ++i) {
@@ -272,6 +199,10 @@ class ResidueField {
   }
 
  private:
+  template <size_t Tiles>
+  struct Matrix {
+    words::Words<3 * Tiles> words;
+  };
   struct Own {
     words::Words<21> to_n;
     words::Words<21> to_m;
@@ -280,6 +211,7 @@ class ResidueField {
     words::Words<6> minus_inverses;
     words::Words<3> overshoot;
     TileSums one_half;
+    words::Words<12> gap_sums;
   };
   // For each of a quad's two numbers, the sums of the lane's two columns as one number. It is at
   // most 48 * 255 * 65535, which is below 2^30.
