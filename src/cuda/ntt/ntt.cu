@@ -13,8 +13,9 @@
 namespace cuzk::gpu {
 namespace {
 
-// A table of powers has a factor for these low bits of a position, then one for the rest.
-constexpr uint32_t kLowPowerBits = 13;
+// A table of powers has a factor for these low bits of a position, then one for the rest. The
+// second is the same for a whole tile of the middle pass, so it too goes into that pass's twiddles.
+constexpr uint32_t kLowPowerBits = 2 * kPassBits;
 
 // Where the elements of a pass's tiles lie in the vector. A tile has the pass's bits of the
 // position above some others, its columns. Teams that run together have the same twiddles.
@@ -155,8 +156,11 @@ struct Pass {
     const uint32_t part = in_column / BlockTwiddles::kRows;
     const uint32_t exponent = reverse_bits(at >> 2 * kPassBits, kPassBits) *
                               (part << TwiddleView::kBlockBits | low_bits(at, kPassBits));
-    return transform.twiddles.row_of_power(legs[0].is_forward ? exponent : 0 - exponent,
-                                           in_column % BlockTwiddles::kRows);
+    const Fr row = transform.twiddles.row_of_power(legs[0].is_forward ? exponent : 0 - exponent,
+                                                   in_column % BlockTwiddles::kRows);
+    const Finish& finish = legs[0].finish;
+    if (finish.scale != Finish::Scale::kPowers) return row;
+    return row * Fr{finish.powers[(1U << kLowPowerBits) + (at >> kLowPowerBits)]};
   }
 
   // The half of an element that a thread moves in a round.
@@ -200,10 +204,8 @@ struct Pass {
       const uint32_t place = Tile::place(thread) + k * kThreads * sizeof(HalfElement);
       Fr::Words value = tile.get(place);
       if (finish.scale == Finish::Scale::kPowers) {
-        const Fr low = finish.powers[low_bits(at, kLowPowerBits)];
-        const Fr high = finish.powers[(1U << kLowPowerBits) + (at >> kLowPowerBits)];
-        value = FrArithmetic::multiply(low.montgomery,
-                                       FrArithmetic::lazy_multiply(high.montgomery, value));
+        const Fr factor = finish.powers[low_bits(at, kLowPowerBits)];
+        value = FrArithmetic::multiply(factor.montgomery, value);
       } else if (finish.scale == Finish::Scale::kDegree) {
         value = FrArithmetic::multiply_by_word(value, reverse_bits(at, tiling().log_size));
       } else {
@@ -259,10 +261,10 @@ void Ntt::forward(Fr* data, uint32_t log_size, Chain chain) const {
 
 Finish Ntt::powers(Workspace& workspace, uint32_t log_size, const Fr& first,
                    const Fr& ratio) const {
-  const size_t low = size_t{1} << kLowPowerBits;
-  const size_t high = divide_up(size_t{1} << log_size, low);
+  const size_t low = size_t{1} << std::min(log_size, kLowPowerBits);
+  const size_t high = (size_t{1} << log_size) / low;
   Fr* table = workspace.take<Fr>(low + high);
-  fill_powers(stream_, {table, std::min(low, size_t{1} << log_size)}, first, ratio, log_size);
+  fill_powers(stream_, {table, low}, first, ratio, log_size);
   fill_powers(stream_, {table + low, high}, Fr::one(), ratio, log_size, kLowPowerBits);
   return {.scale = Finish::Scale::kPowers, .powers = table};
 }

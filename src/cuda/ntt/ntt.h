@@ -11,6 +11,7 @@ namespace cuzk::gpu {
 struct Finish {
   enum class Scale : uint8_t {
     kNone,
+    // These two are for an inverse transform.
     kPowers,  // Coefficient k is multiplied by first * ratio^k; see Ntt::powers.
     kDegree,  // Coefficient k is multiplied by k / 2^32, which is far cheaper than a product.
   };
@@ -41,6 +42,10 @@ class Ntt {
   // The first transform goes from coefficients to values.
   void forward(Fr* data, uint32_t log_size, Chain chain = {Finish{}}) const;
 
+  // The table takes at most this, and the room of 512 more elements.
+  static size_t powers_bytes(size_t size) {
+    return std::min<size_t>(size, 1 << 2 * kPassBits) * sizeof(Fr);
+  }
   Finish powers(Workspace& workspace, uint32_t log_size, const Fr& first, const Fr& ratio) const;
 
  private:

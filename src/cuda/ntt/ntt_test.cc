@@ -11,7 +11,7 @@ using Transforms = GpuTest;
 TEST_F(Transforms, AgreeWithTheCpuAtEverySize) {
   const Twiddles twiddles(stream().card());
   const Ntt ntt(stream(), twiddles);
-  const Array<uint8_t> arena(size_t{1} << 20);
+  const Array<uint8_t> arena(size_t{9} << 20);
   for (uint32_t log_n = Ntt::kSmallestLog; log_n <= (kEmulated ? 20 : 24); ++log_n) {
     if (kEmulated && log_n > 15 && log_n < 18) continue;  // 19 is the first with three passes.
     const Domain domain(log_n, pool);

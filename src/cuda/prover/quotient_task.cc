@@ -7,9 +7,14 @@
 namespace cuzk::gpu {
 namespace {
 
+// For the tables that shift to the coset and back, and for smaller things.
+size_t table_bytes(const Circuit& circuit) {
+  return 2 * Ntt::powers_bytes(circuit.domain()) + kArenaSlack;
+}
+
 // The arena in which the witness lies beside two whole vectors.
 size_t roomy_bytes(const Circuit& circuit) {
-  return 2 * circuit.domain() * sizeof(Fr) + Witness::bytes_for(circuit) + kArenaSlack;
+  return 2 * circuit.domain() * sizeof(Fr) + Witness::bytes_for(circuit) + table_bytes(circuit);
 }
 
 // In less, a published key's witness starts just ahead of the one vector and is overwritten. They
@@ -188,7 +193,7 @@ ArenaSizes quotient_arena(const Stream& stream, KeyShape key) {
                           : shared_values(circuit, DeviceCircuit::lead_of(circuit)) * sizeof(Fr) +
                                 circuit.variables() / 8;
   const auto with_waiting = [&](size_t values) {
-    return live + PackedVector::bytes_for(length, values) + kArenaSlack;
+    return live + PackedVector::bytes_for(length, values) + table_bytes(circuit);
   };
   // The room of the waiting values is the MSM's afterwards, which needs that much to keep its pace.
   // A published key has more such values, and the host is to hold at most 3 GiB of them.
