@@ -87,7 +87,8 @@ Backends make_daemon_backends(const Config& config, ThreadPool& pool) {
   } else {
     backends = make_backends(config, pool);
   }
-  backends.fallback = make_cpu_backend(pool);
+  backends.fallback = make_cpu_backend(
+      pool, {.memory = host_budget_of(config), .machine_memory = host_memory(), .is_timed = true});
   return backends;
 }
 

@@ -3,9 +3,11 @@
 #include <mutex>
 
 #include "base/error.h"
-#include "base/host_memory.h"
+#include "cpu/cpu_cost.h"
+#include "cpu/cpu_vector.h"
 #include "cpu/quotient.h"
 #include "groth16/keys/key_file.h"
+#include "groth16/time_estimator.h"
 #include "math/curve.h"
 #include "math/fixed_base.h"
 #include "math/msm.h"
@@ -14,54 +16,13 @@
 namespace cuzk {
 namespace {
 
-constexpr size_t kPointsAtATime = size_t{1} << 16;
+constexpr size_t kBitsAtATime = size_t{1} << 16;
 
 // The bytes of the key's vectors that a proof reads.
 uint64_t point_bytes(const Circuit& circuit) {
   const KeyLayout layout(circuit);
   return layout.params_bytes - layout[KeyVector::kB1].count * KeyLayout::kG1Bytes;
 }
-
-// A quotient works in four vectors of the domain's size. The slices of a sum take less.
-uint64_t work_bytes(const Circuit& circuit) { return 4 * circuit.domain() * sizeof(Fr); }
-
-// One of a key's vectors. Its points are either all held, or read from the file whenever they are
-// needed.
-template <class F>
-class CpuVector {
- public:
-  CpuVector(const KeyFile& file, KeyVector vector) : file_(file), vector_(vector) {}
-
-  size_t size() const { return file_.count(vector_); }
-  void hold(ThreadPool& pool, const std::stop_token& stop) {
-    held_ = read({0, size()}, pool, stop);
-  }
-
-  // Returns body(points), for the points with these numbers.
-  template <class Body>
-  auto with_points(Range numbers, ThreadPool& pool, const std::stop_token& stop,
-                   const Body& body) const {
-    const bool is_held = held_.size() > 0;
-    const Buffer<Affine<F>> streamed = read(is_held ? Range{} : numbers, pool, stop);
-    return body(
-        std::span(is_held ? held_.data() + numbers.begin : streamed.data(), numbers.size()));
-  }
-
- private:
-  Buffer<Affine<F>> read(Range numbers, ThreadPool& pool, const std::stop_token& stop) const {
-    Buffer<Affine<F>> points(numbers.size());
-    pool.for_ranges(points.size(), kPointsAtATime, [&](Range range) {
-      throw_if_stopped(stop);
-      file_.read_points(vector_, numbers.begin + range.begin,
-                        std::span(&points[range.begin], range.size()));
-    });
-    return points;
-  }
-
-  const KeyFile& file_;
-  KeyVector vector_;
-  Buffer<Affine<F>> held_;
-};
 
 // Says which variables have a point in a vector, and which point.
 struct PointNumbers {
@@ -70,6 +31,7 @@ struct PointNumbers {
   size_t before(size_t j) const {
     return members != nullptr ? members->rank(j) : j - std::min(j, first);
   }
+  Range of(Range variables) const { return {before(variables.begin), before(variables.end)}; }
 
   const RankedSet* members;  // If it is null, every variable from `first` on has one.
   size_t first = 0;
@@ -120,31 +82,45 @@ class CpuPointWorker : public PointWorker {
   ThreadPool& pool_;
 };
 
-class CpuBackend : public Backend {
+class CpuBackend : public Backend, public TimeEstimator {
  public:
   CpuBackend(ThreadPool& pool, const CpuOptions& options) : pool_(pool), options_(options) {}
 
   std::string name() const override { return concat("CPU, ", pool_.size(), " threads"); }
   bool has_urgent_lane() const override { return true; }
 
-  // Keys may take half of the host's memory, since proofs and the page cache need room too.
-  bool has_room_for(const Circuit& circuit) const override {
-    return key_bytes_ + place_of(circuit).bytes <= host_memory() / 2;
+  void start() override {
+    if (options_.is_timed) addition_time_ = measure_addition_time(pool_);
+  }
+  Milliseconds proof_time(const Circuit& circuit) const override {
+    return addition_time_ * proof_work(circuit);
   }
 
-  Residence forecast(const KeyFile& file, KeyUse /*use*/) const override {
+  // Keys may take half of the memory, since proofs and the page cache need room too.
+  bool has_room_for(const Circuit& circuit) const override {
+    return key_bytes_ + place_of(circuit).bytes <= options_.memory / 2;
+  }
+
+  Residence forecast(const KeyFile& file, KeyUse use) const override {
     const Residence place = place_of(file.circuit());
-    const uint64_t needed = place.bytes + work_bytes(file.circuit());
-    require(needed <= host_memory(), ErrorCode::kOutOfMemory, "the CPU backend needs ",
-            format_bytes(needed), " for this key, but it may use only ",
-            format_bytes(host_memory()));
+    const uint64_t needed = place.bytes + proof_bytes(file, use.partitions, options_.slice);
+    require(needed <= options_.memory, ErrorCode::kOutOfMemory, "the CPU needs ",
+            format_bytes(needed), " of host memory for this proof, but it may use only ",
+            format_bytes(options_.memory));
     return place;
   }
 
   KeyOrNoRoom try_load(std::shared_ptr<const KeyFile> file, const std::stop_token& stop,
                        KeyUse use) override {
     const Residence place = forecast(*file, use);
-    if (key_bytes_ + place.bytes + work_bytes(file->circuit()) > host_memory()) {
+    const uint64_t needed = place.bytes + proof_bytes(*file, use.partitions, options_.slice);
+    if (options_.machine_memory) {
+      const uint64_t held = resident_bytes();
+      require(held + needed <= *options_.machine_memory, ErrorCode::kOutOfMemory, "the CPU needs ",
+              format_bytes(needed), " of host memory for this proof, but the daemon holds ",
+              format_bytes(held), " of the machine's ", format_bytes(*options_.machine_memory));
+    }
+    if (key_bytes_ + needed > options_.memory) {
       return NoRoom{"other keys fill the host's memory"};
     }
     auto key = std::make_unique<CpuKey>(std::move(file), place, key_bytes_);
@@ -154,9 +130,8 @@ class CpuBackend : public Backend {
     } else if (key->file->is_prepared()) {
       // Damage in a prepared file must show now, so that the published key can take its place.
       for (const CpuVector<Fp>* vector : {&key->h, &key->l}) {
-        for (const Range slice : slices_of({0, vector->size()})) {
-          vector->with_points(slice, pool_, stop, [](auto /*points*/) {});
-        }
+        vector->for_each_slice(split({0, vector->size()}, options_.slice), pool_, stop,
+                               [](size_t /*index*/, auto /*points*/) {});
       }
     }
     return key;
@@ -169,12 +144,12 @@ class CpuBackend : public Backend {
         file.is_prepared() ? quotient_by_row(file.circuit(), file.shifts(), witness, pool_, context)
                            : quotient_coefficients(file.circuit(), witness, pool_, context);
     const Stopwatch clock;
-    G1 sum;
-    for (const Range slice : slices_of({0, key.h.size()})) {
-      sum += key.h.with_points(slice, pool_, context.stop, [&](std::span<const G1Affine> points) {
-        return msm<Fp>(points, {&scalars[slice.begin], slice.size()}, pool_, context.stop);
-      });
-    }
+    const std::vector<Range> slices = split({0, key.h.size()}, options_.slice);
+    SlicedMsm<Fp> msm(key.h.size(), pool_, context.stop);
+    key.h.for_each_slice(slices, pool_, context.stop, [&](size_t index, auto points) {
+      msm.add(points, {&scalars[slices[index].begin], points.size()});
+    });
+    const G1 sum = msm.total();
     context.times[Stage::kMsmH] += clock.elapsed();
     return sum;
   }
@@ -186,11 +161,13 @@ class CpuBackend : public Backend {
     std::vector<WitnessView> values;
     for (const Witness* witness : witnesses) values.push_back(witness->view(circuit));
     std::vector<Sums> sums(values.size());
-    for (const Range slice : slices_of(variables)) {
-      add_slice(key.a, {&circuit.in_a}, values, slice, sums, &Sums::a, context);
-      add_slice(key.b, {&circuit.in_b}, values, slice, sums, &Sums::b, context);
-      add_slice(key.l, {nullptr, key.file->first_in_l()}, values, slice, sums, &Sums::l, context);
-    }
+    const auto fill = [&](auto part, const auto& vector, PointNumbers numbers) {
+      const auto found = sums_over(vector, numbers, values, variables, context);
+      for (size_t i = 0; i < sums.size(); ++i) sums[i].*part = found[i];
+    };
+    fill(&Sums::a, key.a, {&circuit.in_a});
+    fill(&Sums::b, key.b, {&circuit.in_b});
+    fill(&Sums::l, key.l, {nullptr, key.file->first_in_l()});
     return sums;
   }
 
@@ -203,49 +180,63 @@ class CpuBackend : public Backend {
  private:
   Residence place_of(const Circuit& circuit) const {
     const uint64_t bytes = point_bytes(circuit);
-    if (bytes <= std::min(options_.largest_held_key, host_memory() / 2)) return {bytes};
+    if (bytes <= std::min(options_.largest_held_key, options_.memory / 2)) return {bytes};
     return {0, Tier::kCold};
   }
 
-  std::vector<Range> slices_of(Range range) const {
-    return split(range, options_.slice_for_a_thread * pool_.size());
-  }
-
-  // Adds to that part of each witness's sums. The variables' points are read once for all of them.
+  // Returns each witness's sum over one vector, whose points are read once for all of them.
   template <class F>
-  void add_slice(const CpuVector<F>& vector, PointNumbers numbers,
-                 std::span<const WitnessView> witnesses, Range variables, std::span<Sums> sums,
-                 Point<F> Sums::*part, TaskContext& context) {
-    const Range own = {numbers.before(variables.begin), numbers.before(variables.end)};
+  std::vector<Point<F>> sums_over(const CpuVector<F>& vector, PointNumbers numbers,
+                                  std::span<const WitnessView> witnesses, Range variables,
+                                  TaskContext& context) {
+    const std::vector<Range> slices = split(variables, options_.slice);
+    std::vector<Range> own(slices.size());
+    std::ranges::transform(slices, own.begin(), [&](Range slice) { return numbers.of(slice); });
+    std::vector<Point<F>> sums(witnesses.size());
+    std::vector<SlicedMsm<F>> wide_sums;
+    for (const WitnessView& values : witnesses) {
+      const size_t wide = values.wide.rank(variables.end) - values.wide.rank(variables.begin);
+      wide_sums.emplace_back(std::min(wide, numbers.of(variables).size()), pool_, context.stop);
+    }
+    Milliseconds& wide_time =
+        context.times[std::is_same_v<F, Fp> ? Stage::kWideG1 : Stage::kWideG2];
     Stopwatch clock;
-    vector.with_points(own, pool_, context.stop, [&](std::span<const Affine<F>> points) {
+    vector.for_each_slice(own, pool_, context.stop, [&](size_t index, auto points) {
+      wide_time += clock.lap();
       const auto point_of = [&](size_t j) {
-        return numbers.has(j) ? &points[numbers.before(j) - own.begin] : nullptr;
+        return numbers.has(j) ? &points[numbers.before(j) - own[index].begin] : nullptr;
       };
       for (size_t i = 0; i < witnesses.size(); ++i) {
-        sums[i].*part += bit_sum<F>(witnesses[i], variables, point_of, context.stop);
+        sums[i] += bit_sum<F>(witnesses[i], slices[index], point_of, context.stop);
         context.times[Stage::kBitSums] += clock.lap();
-        sums[i].*part += wide_sum<F>(witnesses[i], variables, point_of, context.stop);
-        context.times[std::is_same_v<F, Fp> ? Stage::kWideG1 : Stage::kWideG2] += clock.lap();
+        add_wide_terms(wide_sums[i], witnesses[i], slices[index], point_of, context.stop);
+        wide_time += clock.lap();
       }
     });
+    for (size_t i = 0; i < sums.size(); ++i) sums[i] += wide_sums[i].total();
+    wide_time += clock.lap();
+    return sums;
   }
 
   // In these two, point_of(j) is the address of variable j's point, or null if it has none.
   template <class F, class PointOf>
-  Point<F> wide_sum(const WitnessView& values, Range variables, const PointOf& point_of,
-                    const std::stop_token& stop) {
-    std::vector<size_t> chosen;
-    for (size_t j = variables.begin; j < variables.end; ++j) {
-      if (values.wide.contains(j) && point_of(j) != nullptr) chosen.push_back(j);
-    }
-    Buffer<Affine<F>> points(chosen.size());
-    Buffer<Fr> scalars(chosen.size());
-    pool_.for_each_index(chosen.size(), [&](size_t i) {
-      points[i] = *point_of(chosen[i]);
-      scalars[i] = values[chosen[i]];
+  void add_wide_terms(SlicedMsm<F>& sum, const WitnessView& values, Range variables,
+                      const PointOf& point_of, const std::stop_token& stop) {
+    const size_t first = values.wide.rank(variables.begin);
+    const size_t count = values.wide.rank(variables.end) - first;
+    // A variable that has no point keeps the scalar zero.
+    Buffer<Affine<F>> points(count);
+    Buffer<Fr> scalars(count);
+    pool_.for_each_index(variables.size(), [&](size_t offset) {
+      const size_t j = variables.begin + offset;
+      const Affine<F>* point = values.wide.contains(j) ? point_of(j) : nullptr;
+      if (point == nullptr) return;
+      const size_t rank = values.wide.rank(j);
+      points[rank - first] = *point;
+      scalars[rank - first] = values.wide_values[rank];
     });
-    return msm<F>(points, scalars, pool_, stop);
+    merge_equal_scalars<F>(points, scalars, pool_, stop);
+    sum.add(points, scalars);
   }
 
   template <class F, class PointOf>
@@ -253,7 +244,7 @@ class CpuBackend : public Backend {
                    const std::stop_token& stop) {
     Point<F> total;
     std::mutex mutex;
-    pool_.for_ranges(variables.size(), kPointsAtATime, [&](Range range) {
+    pool_.for_ranges(variables.size(), kBitsAtATime, [&](Range range) {
       throw_if_stopped(stop);
       std::vector<const Affine<F>*> points;
       for (size_t j = variables.begin + range.begin; j < variables.begin + range.end; ++j) {
@@ -283,6 +274,7 @@ class CpuBackend : public Backend {
   ThreadPool& pool_;
   const CpuOptions options_;
   std::atomic<uint64_t> key_bytes_ = 0;
+  Milliseconds addition_time_{};
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 // compare the CUDA backend with.
 #pragma once
 
+#include "base/host_memory.h"
 #include "base/thread_pool.h"
 #include "groth16/backend.h"
 
@@ -11,8 +12,14 @@ struct CpuOptions {
   // A key with more bytes of points than this is read from its file for each task, a slice at a
   // time. Reading and decoding a point takes a small share of the time that summing it does.
   uint64_t largest_held_key = uint64_t{4} << 30;
-  // A slice has this many points or variables for each thread. A longer one would be no quicker.
-  size_t slice_for_a_thread = size_t{1} << 19;
+  size_t slice = size_t{1} << 21;  // This many points or variables are summed at a time.
+  // It refuses a key whose points, witnesses and work would take more than this.
+  uint64_t memory = host_memory();
+  // If this is set, a key is also refused unless so many bytes have room for its proof beside all
+  // that the process holds already. The memory that a dead card has pinned cannot be freed.
+  std::optional<uint64_t> machine_memory{};
+  // If this is set, `start` times the machine, so that the engine can ask how long a proof takes.
+  bool is_timed = false;
 };
 
 // The pool must outlive the backend.

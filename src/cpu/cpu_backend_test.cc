@@ -1,3 +1,5 @@
+#include "cpu/cpu_cost.h"
+#include "groth16/time_estimator.h"
 #include "support/toy_key.h"
 
 namespace cuzk {
@@ -39,8 +41,7 @@ TEST_P(CpuProver, SumsOverRangesAddUp) {
 }
 
 TEST_P(CpuProver, AKeyThatIsStreamedInSlicesGivesTheSameSums) {
-  const auto streaming =
-      make_cpu_backend(toy.pool, {.largest_held_key = 0, .slice_for_a_thread = 37});
+  const auto streaming = make_cpu_backend(toy.pool, {.largest_held_key = 0, .slice = 74});
   const auto streamed = streaming->load(toy.open(GetParam()), {});
   EXPECT_EQ(streamed->residence().tier, Tier::kCold);
   const Witness other = toy.witness(2);
@@ -53,6 +54,46 @@ TEST_P(CpuProver, AKeyThatIsStreamedInSlicesGivesTheSameSums) {
   }
   EXPECT_EQ(streaming->quotient(*streamed, witness, context),
             toy.cpu->quotient(*key, witness, context));
+}
+
+TEST_P(CpuProver, ADamagedPointOfAStreamedKeyIsNamed) {
+  const auto streaming = make_cpu_backend(toy.pool, {.largest_held_key = 0, .slice = 16});
+  const auto file = toy.open(GetParam());
+  const auto streamed = streaming->load(file, {});
+  const KeyLayout::Section& section = file->layout()[KeyVector::kB2];
+  damage(toy.params_path, section.offset + 40 * section.point_bytes + 7);
+  TaskContext context;
+  EXPECT_THAT(
+      [&] {
+        streaming->sums(*streamed, std::array{&std::as_const(witness)},
+                        {0, toy.circuit->variables()}, context);
+      },
+      FailsWith(ErrorCode::kKey, "entry 40 of B in G2"));
+}
+
+TEST_P(CpuProver, AKeyIsRefusedIfItsProofWouldNotFitTheMemory) {
+  const auto file = toy.open(GetParam());
+  const uint64_t needed = proof_bytes(*file, 1, CpuOptions().slice);
+  EXPECT_GT(needed, Witness::bytes_for(*toy.circuit) + 2 * toy.circuit->domain() * sizeof(Fr));
+  const auto load_in = [&](uint64_t memory) {
+    make_cpu_backend(toy.pool, {.largest_held_key = 0, .memory = memory})->load(file, {});
+  };
+  load_in(needed);
+  EXPECT_THAT([&] { load_in(needed - 1); }, FailsWith(ErrorCode::kOutOfMemory, "it may use only"));
+  const auto crowded =
+      make_cpu_backend(toy.pool, {.largest_held_key = 0, .machine_memory = needed});
+  EXPECT_THAT([&] { crowded->load(file, {}); }, FailsWith(ErrorCode::kOutOfMemory, "daemon holds"));
+  make_cpu_backend(toy.pool, {.machine_memory = needed + 2 * resident_bytes()})->load(file, {});
+}
+
+TEST(CpuBackend, EstimatesAProofsTimeOnceItHasTimedTheMachine) {
+  ToyKey small({.items = 2, .steps = 3});
+  ToyKey large({.items = 5, .steps = 11});
+  const auto cpu = make_cpu_backend(small.pool, {.is_timed = true});
+  cpu->start();
+  const auto& estimator = dynamic_cast<const TimeEstimator&>(*cpu);
+  EXPECT_GT(estimator.proof_time(*small.circuit), Milliseconds());
+  EXPECT_GT(estimator.proof_time(*large.circuit), estimator.proof_time(*small.circuit));
 }
 
 TEST_P(CpuProver, StoppedTasksFail) {

@@ -1,11 +1,18 @@
 // PoSts on the CPU, when no card is left.
 #include "engine/scheduler.h"
+#include "groth16/time_estimator.h"
 #include "support/engine_fixture.h"
 
 namespace cuzk {
 namespace {
 
 using testing::HasSubstr;
+
+class FakeCpu : public FakeBackend, public TimeEstimator {
+ public:
+  using FakeBackend::FakeBackend;
+  Milliseconds proof_time(const Circuit& /*circuit*/) const override { return Milliseconds(2700); }
+};
 
 class Fallback : public EngineTest {
  protected:
@@ -16,7 +23,7 @@ class Fallback : public EngineTest {
 
   TestEngine with_cards(size_t cards, EngineLimits limits = {}) {
     std::vector<std::unique_ptr<Backend>> backends = fake_backends(behaviour_, cards);
-    backends.push_back(std::make_unique<FakeBackend>(cpu_, cards));
+    backends.push_back(std::make_unique<FakeCpu>(cpu_, cards));
     limits.last_is_fallback = true;
     return make_engine(std::move(backends), limits);
   }
@@ -101,7 +108,6 @@ TEST_F(Fallback, ServesWithoutACardFromTheStartAndRefusesWhatWouldBeLate) {
   cpu_.on_task = [&](size_t) { release.wait(); };
   const Submission job = job_for(kWinning);
   TestEngine engine = with_cards(1);
-  // The 2 KiB circuit has 90,883 rows, so two threads are expected to need 2.7 s for each job.
   std::vector<Ticket> tickets(7);
   for (Ticket& ticket : tickets) ticket = engine.submit(job);
   expect_failure(engine.prove(job), ErrorCode::kDevice,

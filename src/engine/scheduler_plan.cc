@@ -70,7 +70,7 @@ void Scheduler::plan_keys() {
 }
 
 // The CPU proves a circuit's jobs one after another. Those that would end too late are refused as
-// soon as the key is open, so that their callers can go elsewhere.
+// soon as it starts to load the key, so that their callers can go elsewhere.
 void Scheduler::refuse_late_jobs(CircuitId circuit, const Queue& queue) {
   const std::chrono::seconds limit = class_of(circuit.kind).cpu_limit;
   while (!queue.waiting.empty()) {

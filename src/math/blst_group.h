@@ -1,4 +1,5 @@
-// blst's functions for each group, by coordinate field, and conversions to its types.
+// blst's functions for each group and for the field of its coordinates, and conversions to its
+// types.
 #pragma once
 
 #include <bit>
@@ -21,9 +22,12 @@ struct Blst<Fp> {
   static constexpr auto kCompress = blst_p1_affine_compress;
   static constexpr auto kUncompress = blst_p1_uncompress;
   static constexpr auto kSum = blst_p1s_add;
-  static constexpr auto kPippenger = blst_p1s_mult_pippenger;
-  static constexpr auto kPippengerWindow = blst_p1s_tile_pippenger;
-  static constexpr auto kPippengerScratch = blst_p1s_mult_pippenger_scratch_sizeof;
+
+  using Element = blst_fp;
+  static constexpr auto kAdd = blst_fp_add;
+  static constexpr auto kSubtract = blst_fp_sub;
+  static constexpr auto kProduct = blst_fp_mul;
+  static constexpr auto kSquare = blst_fp_sqr;
 };
 
 template <>
@@ -37,9 +41,12 @@ struct Blst<Fp2> {
   static constexpr auto kCompress = blst_p2_affine_compress;
   static constexpr auto kUncompress = blst_p2_uncompress;
   static constexpr auto kSum = blst_p2s_add;
-  static constexpr auto kPippenger = blst_p2s_mult_pippenger;
-  static constexpr auto kPippengerWindow = blst_p2s_tile_pippenger;
-  static constexpr auto kPippengerScratch = blst_p2s_mult_pippenger_scratch_sizeof;
+
+  using Element = blst_fp2;
+  static constexpr auto kAdd = blst_fp2_add;
+  static constexpr auto kSubtract = blst_fp2_sub;
+  static constexpr auto kProduct = blst_fp2_mul;
+  static constexpr auto kSquare = blst_fp2_sqr;
 };
 
 template <class F>

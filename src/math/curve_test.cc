@@ -1,7 +1,6 @@
 #include "math/curve.h"
 
 #include "math/fixed_base.h"
-#include "math/msm.h"
 #include "math/point_encoding.h"
 #include "math/point_kernels.h"
 #include "support/random.h"
@@ -70,42 +69,6 @@ TYPED_TEST(Group, EncodingsRoundTripAndRejectDamage) {
   EXPECT_EQ(encoded, point);
   Affine<TypeParam> hole;
   EXPECT_FALSE(decode_in_place(hole));
-}
-
-TYPED_TEST(Group, MsmEqualsThePlainSum) {
-  Random random(3);
-  ThreadPool pool(3);
-  for (const size_t count : {0, 1, 2, 31, 257, 600}) {
-    const auto points = random_points<TypeParam>(random, count);
-    std::vector<Fr> scalars = random_frs(random, count);
-    Point<TypeParam> expected;
-    for (size_t i = 0; i < count; ++i) {
-      if (i % 5 == 1) scalars[i] = Fr::from(i % 3) - Fr::one();
-      expected += multiply(points[i], scalars[i]);
-    }
-    EXPECT_EQ(msm<TypeParam>(points, scalars, pool), expected) << count;
-  }
-}
-
-// These lengths get windows of 10 bits and of 15, which leaves the top one only a carry. The points
-// repeat, so the plain sum needs one multiplication for each.
-TYPED_TEST(Group, AnMsmThatGoesByWindowsEqualsThePlainSum) {
-  Random random(5);
-  ThreadPool pool(1);
-  const auto distinct = random_points<TypeParam>(random, 7);
-  for (const size_t count : {size_t{1} << 13, size_t{1} << 18}) {
-    std::vector<Affine<TypeParam>> points(count);
-    std::vector<Fr> scalars(count);
-    std::vector<Fr> totals(distinct.size());
-    for (size_t i = 0; i < count; ++i) {
-      points[i] = distinct[i % distinct.size()];
-      if (i % 500 < 3) scalars[i] = i % 500 == 0 ? -Fr::one() : random_frs(random, 1)[0];
-      totals[i % distinct.size()] += scalars[i];
-    }
-    Point<TypeParam> expected;
-    for (size_t i = 0; i < distinct.size(); ++i) expected += multiply(distinct[i], totals[i]);
-    EXPECT_EQ(msm<TypeParam>(points, scalars, pool), expected) << count;
-  }
 }
 
 TYPED_TEST(Group, FixedBaseEqualsMultiplication) {

@@ -10,6 +10,9 @@ constexpr uint32_t kTwoAdicity = 32;
 // stages run block by block.
 constexpr uint32_t kBlockStages = 12;
 constexpr size_t kStep = size_t{1} << kBlockStages;
+// A later pass runs this many stages on a tile of the same size. The tile's rows are a power of two
+// apart, so more than eight would push each other out of the cache.
+constexpr size_t kStagesInAPass = 3;
 
 }  // namespace
 
@@ -28,49 +31,54 @@ void fill_powers(std::span<Fr> out, const Fr& first, const Fr& ratio, ThreadPool
   });
 }
 
-Domain::Domain(uint32_t log_size, ThreadPool& pool)
-    : log_size_(log_size), pool_(pool), twiddles_(size()) {
-  for (uint32_t stage = 0; stage < log_size; ++stage) {
-    const size_t half = size_t{1} << stage;
-    fill_powers({&twiddles_[half], half}, Fr::one(), root_of_unity(stage + 1), pool);
+Domain::Twiddles::Twiddles(uint32_t log_size, bool inverted) : low{Fr::one()}, high{Fr::one()} {
+  for (uint32_t bit = 0; bit + 1 < log_size; ++bit) {
+    const Fr root = inverted ? root_of_unity(bit + 2).inverse() : root_of_unity(bit + 2);
+    std::vector<Fr>& table = bit < kBlockStages ? low : high;
+    for (size_t i = 0, half = table.size(); i < half; ++i) table.push_back(table[i] * root);
   }
 }
 
+Fr Domain::Twiddles::of_block(size_t block) const {
+  return block < kStep ? low[block] : low[block % kStep] * high[block / kStep];
+}
+
+Domain::Domain(uint32_t log_size, ThreadPool& pool)
+    : log_size_(log_size), pool_(pool), forward_(log_size, false), inverse_(log_size, true) {}
+
+// Stage s pairs the entries that are 2^s apart, within blocks of twice that length. A tile is some
+// columns of the rows that these stages combine, and one thread takes it through all of them.
 template <bool Forward>
-void Domain::butterflies(Fr* data, uint32_t stage, Range numbers) const {
-  const size_t half = size_t{1} << stage;
-  for (size_t number = numbers.begin; number < numbers.end; ++number) {
-    const size_t k = number & (half - 1);
-    Fr& low = data[2 * number - k];
-    Fr& high = data[2 * number - k + half];
-    const Fr x = low;
-    if (Forward || k == 0) {
-      const Fr y = k == 0 ? high : high * twiddles_[half + k];
-      low = x + y;
-      high = x - y;
-    } else {
-      // The root to the power -k is minus the root to the power half - k.
-      low = x + high;
-      high = (high - x) * twiddles_[2 * half - k];
+void Domain::pass(std::span<Fr> data, Range stages) const {
+  constexpr auto kButterfly = Forward ? blst_fr_gs_bfly : blst_fr_ct_bfly;
+  const auto to_blst = [](Fr& value) { return reinterpret_cast<blst_fr*>(&value); };
+  const size_t row_length = size_t{1} << stages.begin;
+  const size_t columns = std::min(row_length, kStep >> stages.size());
+  const size_t tiles_in_a_row = row_length / columns;
+  pool_.for_each((size() >> stages.end) * tiles_in_a_row, [&](size_t tile) {
+    const size_t first = (tile / tiles_in_a_row << stages.end) + tile % tiles_in_a_row * columns;
+    for (size_t i = 0; i < stages.size(); ++i) {
+      const size_t stage = Forward ? stages.begin + i : stages.end - 1 - i;
+      const size_t half = size_t{1} << stage;
+      for (size_t start = first; start < first + (size_t{1} << stages.end); start += 2 * half) {
+        Fr twiddle = (Forward ? forward_ : inverse_).of_block(start >> (stage + 1));
+        for (size_t row = start; row < start + half; row += row_length) {
+          for (size_t at = row; at < row + columns; ++at) {
+            kButterfly(to_blst(data[at]), to_blst(data[at + half]), to_blst(twiddle));
+          }
+        }
+      }
     }
-  }
+  });
 }
 
 template <bool Forward>
 void Domain::transform(std::span<Fr> data) const {
   const uint32_t inner = std::min(log_size_, kBlockStages);
-  const auto inner_stages = [&](Range numbers) {
-    for (uint32_t i = 0; i < inner; ++i) {
-      butterflies<Forward>(data.data(), Forward ? i : inner - 1 - i, numbers);
-    }
-  };
-  if (Forward) pool_.for_ranges(size() / 2, kStep / 2, inner_stages);
-  for (uint32_t i = inner; i < log_size_; ++i) {
-    const uint32_t stage = Forward ? i : log_size_ - 1 - (i - inner);
-    pool_.for_ranges(size() / 2, kStep,
-                     [&](Range numbers) { butterflies<Forward>(data.data(), stage, numbers); });
-  }
-  if (!Forward) pool_.for_ranges(size() / 2, kStep / 2, inner_stages);
+  std::vector<Range> passes = split({inner, log_size_}, kStagesInAPass);
+  passes.insert(passes.begin(), {0, inner});
+  if (!Forward) std::ranges::reverse(passes);
+  for (const Range stages : passes) pass<Forward>(data, stages);
 }
 
 // Multiplies coefficient k by first * ratio^k. An entry's place in its block gives the high bits

@@ -53,15 +53,26 @@ class Domain {
   void differentiate(std::span<Fr> data, bool transposed = false) const;
 
  private:
+  // Block b of every stage has the same factor: the product of the roots of order 2^(j + 2), over
+  // the bits j that are set in b. Two short tables hold those of its low and of its high bits.
+  struct Twiddles {
+    Twiddles(uint32_t log_size, bool inverted);
+    Fr of_block(size_t block) const;
+
+    std::vector<Fr> low;
+    std::vector<Fr> high;
+  };
+
   template <bool Forward>
   void transform(std::span<Fr> data) const;
   template <bool Forward>
-  void butterflies(Fr* data, uint32_t stage, Range numbers) const;
+  void pass(std::span<Fr> data, Range stages) const;
   void scale_coefficients(std::span<Fr> data, const Fr& first, const Fr& ratio) const;
 
   uint32_t log_size_;
   ThreadPool& pool_;
-  Buffer<Fr> twiddles_;  // Entry 2^s + k is the k-th power of the root of order 2^(s + 1).
+  Twiddles forward_;
+  Twiddles inverse_;
 };
 
 }  // namespace cuzk

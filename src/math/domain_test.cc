@@ -15,7 +15,7 @@ TEST(Domain, TheLargestRootIsThePublishedOne) {
 TEST(Domain, TransformsAgreeWithHornersRule) {
   Random random(1);
   ThreadPool pool(3);
-  for (const uint32_t log_size : {0, 1, 2, 5, 12, 14}) {
+  for (const uint32_t log_size : {0, 1, 2, 5, 12, 14, 16}) {
     for (const Fr& shift : {Fr::one(), coset_shift()}) {
       const Domain domain(log_size, pool);
       const std::vector<Fr> coefficients = random_frs(random, domain.size());

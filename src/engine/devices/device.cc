@@ -4,6 +4,7 @@
 
 #include "base/thread_pool.h"
 #include "engine/keys/open_key.h"
+#include "groth16/time_estimator.h"
 
 namespace cuzk {
 
@@ -14,6 +15,11 @@ Device::Device(std::unique_ptr<Backend> backend, const Clock& clock, Millisecond
       stall_limit_(stall_limit),
       chores_(kProofKinds.size() * kSectorSizes.size() + 1) {
   if (backend_->has_urgent_lane()) urgent_.emplace(1, /*is_urgent=*/true);
+}
+
+Milliseconds Device::proof_time(const Circuit& circuit) const {
+  const auto* estimator = dynamic_cast<const TimeEstimator*>(backend_.get());
+  return estimator != nullptr ? estimator->proof_time(circuit) : Milliseconds();
 }
 
 void Device::call(Crew& crew, const char* what, std::optional<Lane> lane,

@@ -30,6 +30,8 @@ class Device {
   const std::string& name() const { return name_; }
   bool has_urgent_lane() const { return urgent_.has_value(); }
   bool prefers_outline(const Circuit& circuit) const { return backend_->prefers_outline(circuit); }
+  // It is zero unless the backend is a TimeEstimator. The device must have started.
+  Milliseconds proof_time(const Circuit& circuit) const;
 
   void start(Done done);
   void tune(Done done);

@@ -5,12 +5,6 @@
 #include "filecoin/published_keys.h"
 
 namespace cuzk {
-namespace {
-
-// One core takes about this long for each row of a PoSt's circuit, with all that belongs to it.
-constexpr Milliseconds kCpuTimeOfARow{0.06};
-
-}  // namespace
 
 void KeyLoader::preload(CircuitId id, const std::stop_token& stop, Reply<bool> reply,
                         bool waits_for_download) {
@@ -163,7 +157,6 @@ void KeyLoader::report_opened(CircuitId id) {
   KeyStore& store = hub_.scheduler.keys();
   store.opened(id, shape_of(id).partitions * Witness::bytes_for(file.circuit(), form),
                opened.files.has_old_marker || file.is_prepared());
-  store.set_cpu_time(id, kCpuTimeOfARow * file.circuit().rows / hub_.pool.size());
 }
 
 std::shared_ptr<const Circuit> KeyLoader::circuit_of(CircuitId id) {
@@ -207,6 +200,12 @@ void KeyLoader::perform(const action::LoadKey& action) {
     record.loading.emplace();
   }
   Device& device = *hub_.devices[action.device];
+  if (hub_.scheduler.devices()[action.device].is_fallback) {
+    const Milliseconds time = device.proof_time(record.open.key->file->circuit());
+    hub_.scheduler.keys().set_cpu_time(action.circuit, time);
+    hub_.events.push(KeyNoted{action.circuit, concat("the CPU is expected to need up to ",
+                                                     whole_ms(time), " ms for a proof")});
+  }
   const auto done = [this, action, &device](const std::optional<Error>& failure,
                                             const std::optional<NoRoom>& no_room) {
     hub_.device_news(action.device, [&](const std::optional<Error>& /*failure*/) {
