@@ -1,14 +1,18 @@
 #include "frontends/grpc/client.h"
 
 #include <grpcpp/create_channel.h>
+#include <grpcpp/generic/generic_stub.h>
 
 #include "api/cuzk.grpc.pb.h"
 #include "base/error.h"
+#include "base/host_memory.h"
 
 namespace cuzk {
 namespace {
 
 using Stub = v1::ProvingEngine::Stub;
+
+const std::string kProvePath = "/cuzk.v1.ProvingEngine/Prove";
 
 std::shared_ptr<grpc::Channel> open_channel(const Address& address) {
   grpc::ChannelArguments arguments;
@@ -27,12 +31,38 @@ std::shared_ptr<grpc::Channel> open_channel(const Address& address) {
                                    arguments);
 }
 
+// Does what Stub::Prove does. That one writes the request to many small blocks, whose page faults
+// take longer than sending it.
+grpc::Status prove_from_one_block(const std::shared_ptr<grpc::Channel>& channel,
+                                  grpc::ClientContext* context, const v1::ProveRequest& request,
+                                  v1::ProveResponse* response) {
+  const size_t bytes = request.ByteSizeLong();
+  // The channel refuses such a request, in its own words.
+  if (bytes > kMaxMessageBytes) return Stub(channel).Prove(context, request, response);
+  grpc_slice block = grpc_slice_malloc_large(bytes);
+  const grpc::Slice owner(block, grpc::Slice::STEAL_REF);
+  prefer_huge_pages(GRPC_SLICE_START_PTR(block), bytes);
+  request.SerializeWithCachedSizesToArray(GRPC_SLICE_START_PTR(block));
+  grpc::CompletionQueue queue;
+  const auto call =
+      grpc::TemplatedGenericStub<grpc::ByteBuffer, v1::ProveResponse>(channel).PrepareUnaryCall(
+          context, kProvePath, {&owner, 1}, &queue);
+  grpc::Status status;
+  call->StartCall();
+  call->Finish(response, &status, nullptr);
+  void* tag = nullptr;
+  // The first event is the end of the call, and the queue must be drained before it is destroyed.
+  for (bool is_ok = false; queue.Next(&tag, &is_ok);) queue.Shutdown();
+  return status;
+}
+
 }  // namespace
 
 struct Client::Connection {
   Address address;
   std::optional<std::chrono::milliseconds> timeout;
-  std::unique_ptr<Stub> stub;
+  std::shared_ptr<grpc::Channel> channel = open_channel(address);
+  std::unique_ptr<Stub> stub = v1::ProvingEngine::NewStub(channel);
 
   template <class In, class Out>
   Out call(grpc::Status (Stub::*method)(grpc::ClientContext*, const In&, Out*),
@@ -40,7 +70,12 @@ struct Client::Connection {
     grpc::ClientContext context;
     if (timeout) context.set_deadline(std::chrono::system_clock::now() + *timeout);
     Out response;
-    const grpc::Status status = (*stub.*method)(&context, request, &response);
+    grpc::Status status;
+    if constexpr (std::is_same_v<In, v1::ProveRequest>) {
+      status = prove_from_one_block(channel, &context, request, &response);
+    } else {
+      status = (*stub.*method)(&context, request, &response);
+    }
     if (status.ok()) return response;
     const auto code = static_cast<absl::StatusCode>(status.error_code());
     throw GrpcError(code, concat("the call to ", address.text(), " failed with ",
@@ -49,8 +84,7 @@ struct Client::Connection {
 };
 
 Client::Client(const Address& address, std::optional<std::chrono::milliseconds> timeout)
-    : connection_(std::make_unique<Connection>(
-          Connection{address, timeout, v1::ProvingEngine::NewStub(open_channel(address))})) {}
+    : connection_(std::make_unique<Connection>(Connection{address, timeout})) {}
 
 Client::~Client() = default;
 
