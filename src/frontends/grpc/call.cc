@@ -88,6 +88,8 @@ void Call::guarded(const Body& body) {
   if (phase_ == Phase::kEnded) return;
   try {
     body();
+  } catch (const MessageTooLong& error) {
+    refuse(GrpcCode::kResourceExhausted, error.what());
   } catch (const Error& error) {
     refuse(code_for(error, *method_), error.what());
   } catch (const std::exception& error) {

@@ -1,6 +1,5 @@
 #include "frontends/grpc/message_reader.h"
 
-#include "base/error.h"
 #include "base/host_memory.h"
 #include "frontends/grpc/messages.h"
 
@@ -42,6 +41,10 @@ struct MessageReader::Head {
   uint32_t type;
   uint64_t length = 0;  // The body that follows has this many bytes.
 };
+
+MessageTooLong::MessageTooLong(const std::string& length)
+    : Error(ErrorCode::kInvalidInput,
+            concat("Received message larger than max (", length, " vs. ", kMaxMessageBytes, ')')) {}
 
 MessageReader::MessageReader(google::protobuf::Message& message, std::optional<uint64_t> length)
     : knows_length_(length), levels_{{&message, length.value_or(kMaxMessageBytes)}} {}
@@ -161,8 +164,8 @@ void MessageReader::leave_ended_messages() {
 }
 
 void MessageReader::check_reaches(uint64_t position) const {
-  require(knows_length_ || position <= levels_[0].end, ErrorCode::kBusy,
-          "Received message larger than max (at least ", position, " vs. ", levels_[0].end, ')');
+  if (!knows_length_ && position > levels_[0].end)
+    throw MessageTooLong(concat("at least ", position));
   check(position <= levels_.back().end);
 }
 

@@ -14,7 +14,16 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
+
 namespace cuzk {
+
+// A message has more than kMaxMessageBytes. gRPC has a status of its own for that.
+class MessageTooLong : public Error {
+ public:
+  // `length` is the message's length, or says how long it is at least.
+  explicit MessageTooLong(const std::string& length);
+};
 
 // A bad encoding is an Error with code kInvalidInput, after which the reader is of no more use.
 class MessageReader {
@@ -26,7 +35,7 @@ class MessageReader {
   static constexpr size_t kLongestText = 64 << 10;
 
   // A field appears in `message` once its last byte has been read. If the encoding's length is not
-  // known, reading fails with kBusy as soon as it is bound to pass kMaxMessageBytes.
+  // known, reading fails with MessageTooLong as soon as it is bound to pass kMaxMessageBytes.
   MessageReader(google::protobuf::Message& message, std::optional<uint64_t> length);
 
   void read(std::string_view bytes);

@@ -87,8 +87,7 @@ void IncomingMessage::read_prefix(std::string_view& bytes) {
   for (const uint8_t byte : as_bytes(prefix_).subspan(1)) {
     bytes_to_come_ = bytes_to_come_ << 8 | byte;
   }
-  require(bytes_to_come_ <= kMaxMessageBytes, ErrorCode::kBusy,
-          "Received message larger than max (", bytes_to_come_, " vs. ", kMaxMessageBytes, ')');
+  if (bytes_to_come_ > kMaxMessageBytes) throw MessageTooLong(concat(bytes_to_come_));
   if (prefix_[0] == 0) {
     length_ = bytes_to_come_;
   } else {

@@ -41,8 +41,8 @@ class IncomingMessage {
   IncomingMessage(const google::protobuf::Message& prototype, bool may_be_compressed);
   ~IncomingMessage();
 
-  // Removes from `bytes` what it has used. Fails with kBusy if the message is longer than
-  // kMaxMessageBytes, with kInternal if it cannot be inflated, and as MessageReader does.
+  // Removes from `bytes` what it has used. Fails with MessageTooLong, with kInternal if the message
+  // cannot be inflated, and as MessageReader does.
   void read(std::string_view& bytes);
 
   bool has_begun() const { return !prefix_.empty(); }
