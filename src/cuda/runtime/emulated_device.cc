@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/range.h"
 #include "cuda/runtime/cards.h"
@@ -27,6 +28,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr size_t kAlignment = 256;
+// Tests take such blocks to fill the card. A sanitizer's heap would need a second for each.
+constexpr size_t kLeastMappedBytes = size_t{1} << 30;
 constexpr int kPinned = -1;
 
 struct Block {
@@ -60,7 +63,9 @@ size_t free_bytes(int ordinal) { return total_bytes.at(ordinal) - allocated.at(o
 
 void* allocate_block(Block block) {
   void* memory =
-      std::aligned_alloc(kAlignment, divide_up(block.bytes + 1, kAlignment) * kAlignment);
+      block.bytes >= kLeastMappedBytes
+          ? map_zeroed_pages(block.bytes).release()
+          : std::aligned_alloc(kAlignment, divide_up(block.bytes + 1, kAlignment) * kAlignment);
   require(memory != nullptr, ErrorCode::kOutOfMemory, "the host is out of memory");
   // As on a card, nothing may count on new memory being zero.
   std::memset(memory, 0xa5, std::min<size_t>(block.bytes, size_t{1} << 23));
@@ -71,8 +76,8 @@ void* allocate_block(Block block) {
 
 void free_block(void* memory) {
   const std::scoped_lock lock(lists_mutex);
-  blocks.erase(reinterpret_cast<uintptr_t>(memory));
-  std::free(memory);
+  const size_t bytes = blocks.extract(reinterpret_cast<uintptr_t>(memory)).mapped().bytes;
+  bytes >= kLeastMappedBytes ? Unmap{bytes}(memory) : std::free(memory);
 }
 
 // Returns nothing for host memory that is not pinned.
