@@ -55,6 +55,14 @@ test_the_page_shows_proofs_and_lost_calls_and_a_callers_markup_as_text() {
   close_page
 }
 
+# A browser takes every name that ends in .localhost for loopback.
+test_the_page_says_why_its_name_is_refused() {
+  start_daemon_with_page
+  page=other.localhost:${page##*:} open_page 1200
+  page_shows '#silence:not([hidden])' 'other.localhost.*add its origin to daemon.status_origins'
+  close_page
+}
+
 test_the_page_keeps_a_selection_fits_a_phone_and_turns_grey_without_the_daemon() {
   start_daemon_with_page
   printf '\n\100%064d\020\003' 1 > first.pb

@@ -162,26 +162,31 @@ function drawPresent(status) {
 
 let lastAnswer = null;
 
-function showSilence(isSilent) {
-  document.body.classList.toggle("stale", isSilent);
-  document.getElementById("silence").hidden = !isSilent;
-  if (!isSilent) return;
+// `why` is null while the daemon answers.
+function showSilence(why) {
+  document.body.classList.toggle("stale", why !== null);
+  document.getElementById("silence").hidden = why === null;
+  if (why === null) return;
   showState("no answer", false);
-  show("silence", "The daemon does not answer.",
-       lastAnswer ? ` The figures below are ${time((Date.now() - lastAnswer) / 1000)} old.` : "");
+  show("silence", why, lastAnswer ? ` The figures below are ${time((Date.now() - lastAnswer) / 1000)} old.` : "");
 }
 
 async function poll(showsPresent) {
+  let why = "The daemon does not answer.";
   try {
-    const status = parse(await (await fetch("status", {signal: AbortSignal.timeout(3000)})).text());
+    const answer = await fetch("status", {signal: AbortSignal.timeout(3000)});
+    const body = await answer.text();
+    if (answer.status === 403) why = `The daemon refuses to give its status: ${body.trim()}.`;
+    const status = parse(body);
     drawHeader(status);
     if (showsPresent) drawPresent(status);
     // The browser looked for the address's section before any section had its contents.
     if (lastAnswer === null) document.getElementById(location.hash.slice(1))?.scrollIntoView();
     lastAnswer = Date.now();
-    showSilence(false);
+    why = null;
   } catch {
-    showSilence(true);
+    // `why` already gives the cause.
   }
+  showSilence(why);
   setTimeout(poll, 1000, showsPresent);
 }

@@ -56,7 +56,7 @@ function list({jobs, has_more}) {
     table(["Ended (UTC)", "Kind", "Miner", "Sector", "Outcome", "Proving", "Total", "Request", "Cause"], rows,
           "No job in the history matches."),
     make("nav", {}, ...before ? [search({history: "", ...first}, "Newest")] : [],
-         has_more ? search({...filters, before: jobs.at(-1).id}, "Older") : faint(rows.length > 0 ? "There are no older ones." : "")))];
+         has_more && jobs.length > 0 ? search({...filters, before: jobs.at(-1).id}, "Older") : faint(rows.length > 0 ? "There are no older ones." : "")))];
 }
 
 function faults(job) {
