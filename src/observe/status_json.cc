@@ -4,6 +4,7 @@
 
 #include "base/json_writer.h"
 #include "base/readable.h"
+#include "engine/keys/key_label.h"
 
 namespace cuzk {
 namespace {
@@ -12,7 +13,6 @@ using View = ActivityView;
 
 constexpr std::array kStateNames = {"pending", "synthesizing", "synth_done",
                                     "gpu",     "done",         "failed"};
-constexpr std::array kTierNames = {"hot", "warm", "cold"};
 
 std::optional<uint64_t> whole_or_null(std::optional<Milliseconds> time) {
   return time ? std::optional(whole_ms(*time)) : std::nullopt;
@@ -118,7 +118,7 @@ class StatusWriter {
                    "last_used_secs_ago", item.idle.count() / 1000,
                    "evictable", item.users == 0 &&
                        class_of(item.circuit.kind).key != KeyStanding::kResident,
-                   "tier", kTierNames.at(static_cast<size_t>(item.residence.tier)),
+                   "tier", name_of(item.residence.tier),
                    "prepared", item.is_prepared,
                    "test_key", item.is_test_key);
     };

@@ -64,6 +64,7 @@ std::string History::add(JobRecord record, std::shared_ptr<const Request> reques
   Room& room = record.outcome == outcomes::kUnfinished ? arrivals_
                : record.method.empty()                 ? records_
                                                        : calls_;
+  // A record with many sectors counts as several, but never so many that it could not be queued.
   const uint64_t size = std::min<uint64_t>(
       room.most / 4, 1 + record.faults.size() / 64 + record.sectors.size() / 1024);
   const bool is_queued = post(room, size, [this, own = std::move(record)] { store(own); });
@@ -85,7 +86,8 @@ void History::store(const JobRecord& record) {
 
 bool History::keep(const JobRecord& record, std::shared_ptr<const Request> request) {
   const uint64_t bytes = payload_bytes(*request);
-  // The disk is tried even if it was last seen full, but then the file is named only afterwards.
+  // If the disk was full when it was last measured, the job's own line in the log names no file.
+  // Writing is still tried, and a later line names the file if that works.
   const bool is_promised = bytes < spare_bytes_;
   const std::string id = (record.is_repeat ? "" : "repeat-of-") + readable(record.request_id);
   auto work = [=, this, job = record.number, path = record.request_file, own = std::move(request)] {

@@ -1,9 +1,8 @@
 #include "observe/history/history_file.h"
 
-#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
-#include <rapidjson/writer.h>
 
+#include "base/json_writer.h"
 #include "base/readable.h"
 #include "engine/crew.h"
 #include "filecoin/published_keys.h"
@@ -12,7 +11,7 @@
 namespace cuzk {
 namespace {
 
-// The answer's keys have only grown in number since this version.
+// This rises only if a key of the answer is removed or changes its meaning.
 constexpr int kAnswerVersion = 1;
 // A list of jobs gives this many faulty sectors of each. A single job gives all.
 constexpr size_t kFaultsListed = 20;
@@ -60,31 +59,18 @@ JobRecord record_in(Database::Rows& row) {
 }
 
 // An empty text stands for a value that is not known.
-std::string json_text(const std::string& text) {
-  rapidjson::StringBuffer json;
-  rapidjson::Writer writer(json);
-  text.empty() ? writer.Null() : writer.String(readable(text).c_str());
-  return json.GetString();
+std::optional<std::string> or_null(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional(readable(text));
 }
 
-std::string json_number(std::optional<uint64_t> number) { return decimal(number).value_or("null"); }
-
-std::string faults_json(const SectorFaults& faults, const HistoryQuery& query) {
-  std::vector<std::string> items;
-  for (const auto& [sector, cause] : faults) {
-    if (items.size() >= kFaultsListed && !query.id && sector != query.sector) continue;
-    items.push_back(concat(R"({"sector":)", sector, R"(,"cause":)", json_text(cause), '}'));
-  }
-  return concat('[', absl::StrJoin(items, ","), ']');
-}
-
-std::string sectors_json(const std::string& list, std::optional<uint64_t> only) {
-  if (list.empty()) return concat('[', decimal(only).value_or(""), ']');
+// Reads a row of `sector_lists`. A job of one sector has no such row.
+std::vector<uint64_t> sectors_in(const std::string& list, std::optional<uint64_t> only) {
+  if (list.empty() && only) return {*only};
   std::vector<uint64_t> sectors;
   for (const absl::string_view text : absl::StrSplit(list, ',')) {
     if (const auto sector = read_decimal(std::string(text))) sectors.push_back(*sector);
   }
-  return concat('[', absl::StrJoin(sectors, ","), ']');
+  return sectors;
 }
 
 std::string job_json(Database::Rows& row, const HistoryQuery& query) {
@@ -93,30 +79,35 @@ std::string job_json(Database::Rows& row, const HistoryQuery& query) {
   const size_t commas = std::ranges::count(list, ',');
   std::error_code unknown;
   const bool has_file = std::filesystem::exists(job.request_file, unknown);
-  std::vector<std::pair<const char*, std::string>> fields = {
-      {"id", json_number(job.id)},
-      {"ended", json_text(row.text(kDateColumn))},
-      {"number", job.method.empty() ? json_number(job.number) : "null"},
-      {"method", json_text(job.method)},
-      {"request_id", job.request_id.empty() ? R"("")" : json_text(job.request_id)},
-      {"repeat", job.is_repeat ? "true" : "false"},
-      {"miner", json_number(job.miner)},
-      {"sector", json_number(job.sector)},
-      {"sector_count", json_number(commas > 0   ? commas - 1
-                                   : job.sector ? 1
-                                                : 0)},
-      {"faulty_count", json_number(job.faults.size())},
-      {"faulty_sectors", faults_json(job.faults, query)},
-      {"proof_kind", json_text(job.kind ? api_name_of(*job.kind) : "")},
-      {"circuit_id", json_text(job.circuit ? name_of(*job.circuit) : "")},
-      {"outcome", json_text(job.outcome)},
-      {"error", json_text(job.error)},
-      {"request_file", json_text(has_file ? job.request_file : "")},
-      {"times_ms", stored_form(job.times_ms)},
-      {"had_company", job.had_company ? "true" : "false"},
-      {"conditions", stored_form(job.conditions)}};
-  if (query.id) fields.emplace_back("sectors", sectors_json(list, job.sector));
-  return concat(R"({")", absl::StrJoin(fields, R"(,")", absl::PairFormatter(R"(":)")), '}');
+  JsonLineWriter json;
+  size_t faults_seen = 0;
+  const auto write_fault = [&](const auto& fault) {
+    if (++faults_seen > kFaultsListed && !query.id && fault.first != query.sector) return;
+    json.object("sector", fault.first, "cause", or_null(fault.second));
+  };
+  json.object([&] {
+    json.field("id", job.id);
+    json.field("ended", or_null(row.text(kDateColumn)));
+    json.field("number", job.method.empty() ? std::optional(job.number) : std::nullopt);
+    json.field("method", or_null(job.method));
+    json.field("request_id", readable(job.request_id));
+    json.field("repeat", job.is_repeat);
+    json.field("miner", job.miner);
+    json.field("sector", job.sector);
+    json.field("sector_count", commas > 0 ? commas - 1 : size_t{job.sector.has_value()});
+    json.field("faulty_count", job.faults.size());
+    json.field("faulty_sectors", json.array(job.faults, write_fault));
+    json.field("proof_kind", or_null(job.kind ? api_name_of(*job.kind) : ""));
+    json.field("circuit_id", or_null(job.circuit ? name_of(*job.circuit) : ""));
+    json.field("outcome", or_null(job.outcome));
+    json.field("error", or_null(job.error));
+    json.field("request_file", or_null(has_file ? job.request_file : ""));
+    json.field("times_ms", RawJson{stored_form(job.times_ms)});
+    json.field("had_company", job.had_company);
+    json.field("conditions", RawJson{stored_form(job.conditions)});
+    if (query.id) json.field("sectors", sectors_in(list, job.sector));
+  });
+  return json.written();
 }
 
 }  // namespace
@@ -133,7 +124,8 @@ HistoryFile::HistoryFile(const std::filesystem::path& path, HistoryBounds bounds
   upgrade_history(database_);
 }
 
-// The latest jobs are in a journal that has kept its name, and that a new file must not inherit.
+// The latest jobs are still in the journal, which did not move with the file. They are written into
+// the moved file now, so that it is whole and a new file does not take them for its own.
 bool HistoryFile::has_moved() {
   if (!database_.has_moved()) return false;
   failure_of([this] { database_.execute("PRAGMA wal_checkpoint(TRUNCATE)"); });
@@ -171,8 +163,9 @@ void HistoryFile::add(const JobRecord& record) {
   database_.execute("COMMIT");
 }
 
-// Finding unused conditions reads the whole table, so this deletes 1% more jobs than the bounds ask
-// for, and then seldom has to run.
+// Conditions and lists of sectors that no job uses any more are deleted too. Finding those reads
+// the whole table, so each run deletes 1% more jobs than the bounds ask for, and runs are then
+// rare.
 void HistoryFile::prune(const JobRecord& next) {
   if (next.outcome == outcomes::kRefused || next.outcome == outcomes::kAbandoned) {
     database_.run(
@@ -225,6 +218,7 @@ Database::Rows HistoryFile::select(const HistoryQuery& query, uint64_t limit) {
                          limit);
 }
 
+// Each job has a line of its own, for people who read the answer with grep.
 std::string HistoryFile::read(const HistoryQuery& query) {
   Database::Rows rows = select(query, query.limit + 1);
   std::string jobs;

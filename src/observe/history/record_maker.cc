@@ -80,9 +80,8 @@ Conditions RecordMaker::conditions_of(const JobFinished& event, const Started& s
   if (!plans.empty()) conditions["plan"] = absl::StrJoin(plans, ", ");
   if (!event.key) return conditions;
 
-  constexpr std::array kTiers = {"hot", "warm", "cold"};
   const Residence& residence = event.key->residence;
-  conditions["key_tier"] = kTiers.at(static_cast<size_t>(residence.tier));
+  conditions["key_tier"] = name_of(residence.tier);
   conditions["key"] = concat(key_label(event.key->is_test_key, event.key->is_prepared), ", with ",
                              std::llround(residence.bytes / 0x1p30), " GiB on the devices");
   const bool read_much = disk_bytes_() - started.disk_bytes >= kLeastDiskBytes;
