@@ -60,27 +60,17 @@ lint:
 
 # Left out: the largest circuits and the long sweeps of pure functions, which would take minutes.
 NOT_SANITIZED := ^e2e|/(porep|snap|window)_..GiB|Slowdowns.(Fifteen|AreNamedAmid|AThousand)|Plans.FitTheir
-# UBSan's checks of pointers are left to the fuzzers. They cost a third of the compile time, and ASan
-# finds most of what they do.
-UNDEFINED := bool,bounds,builtin,enum,float-cast-overflow,integer-divide-by-zero,nonnull-attribute
-UNDEFINED := $(UNDEFINED),return,shift,signed-integer-overflow,unreachable
-# gRPC's own library is not built for ThreadSanitizer, so the tests that use its client are left out,
-# and so are the two longest.
-RAW_GRPC := Flooding.*:Protocol.*:-*OwnClient:*DeadlineOfAwaitProof*:*UpTo256MiB:*TakesNoAnswers*
+NO_DESCRIPTORS := LackOfDescriptors
+SANITIZE = CC=clang CXX=clang++ $(CONFIGURE) $(QUICK) -DCUZK_WERROR=OFF
 sanitize:
 	@scripts/setup build clang
-	CC=clang CXX=clang++ $(CONFIGURE) -B $(BUILD)/sanitize $(QUICK) -DCUZK_WERROR=OFF \
-	  -DCUZK_SANITIZE=address,$(UNDEFINED)
+	$(SANITIZE) -B $(BUILD)/sanitize -DCUZK_SANITIZE=address,undefined
 	cmake --build $(BUILD)/sanitize --target unit_tests
-	$(CTEST) --test-dir $(BUILD)/sanitize --exclude-regex '$(NOT_SANITIZED)'
-	CC=clang CXX=clang++ $(CONFIGURE) -B $(BUILD)/threads $(QUICK) -DCUZK_WERROR=OFF \
-	  -DCUZK_SANITIZE=thread
-	cmake --build $(BUILD)/threads --target engine_test emulated_cuda_test net_test grpc_test
-	$(BUILD)/threads/tests/engine_test --gtest_brief=1 & \
-	  $(BUILD)/threads/tests/emulated_cuda_test --gtest_brief=1 --gtest_filter='Sharing.*:SideLane.Runs*:SideLane.Takes*'; \
-	  status=$$?; wait $$! && exit $$status
-	$(BUILD)/threads/tests/net_test --gtest_brief=1
-	$(BUILD)/threads/tests/grpc_test --gtest_brief=1 --gtest_filter='$(RAW_GRPC)'
+	$(CTEST) --test-dir $(BUILD)/sanitize --exclude-regex '$(NOT_SANITIZED)|$(NO_DESCRIPTORS)'
+	UBSAN_OPTIONS='suppressions="$(CURDIR)/cmake/without-descriptors.supp"' \
+	  $(CTEST) --test-dir $(BUILD)/sanitize --tests-regex '$(NO_DESCRIPTORS)'
+	$(SANITIZE) -B $(BUILD)/threads -DCUZK_SANITIZE=thread
+	scripts/race-check $(BUILD)/threads
 
 conformance: programs conformance-tools
 	tests/conformance/run

@@ -7,11 +7,6 @@ cuzk_layer(filecoin
   USES cuzk_math)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 target_include_directories(cuzk_filecoin SYSTEM PUBLIC "${RAPIDJSON_INCLUDE_DIR}")
-if(CUZK_SANITIZE)
-  # RapidJSON 1.1 adds to a null pointer to find that its stack is empty, which clang's UBSan reports.
-  set_source_files_properties(formats/json_parse.cc samples/sample_porep.cc formats/read_porep_test.cc
-                              PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
-endif()
 cuzk_test(filecoin
   SOURCES catalog_test.cc challenges_test.cc cid_test.cc formats/json_test.cc
           formats/read_bincode_test.cc formats/read_porep_test.cc formats/unexpected_test.cc

@@ -6,8 +6,3 @@ cuzk_layer(lotus
 cuzk_test(lotus
   SOURCES call_store_test.cc messages_test.cc post_test.cc registration_test.cc sealing_test.cc
   USES cuzk_lotus)
-if(CUZK_TESTS)
-  # Nearly all of these tests' time would go into compiling them.
-  set_target_properties(lotus_test PROPERTIES UNITY_BUILD ON)
-  target_compile_options(lotus_test PRIVATE -O0 -Wno-subobject-linkage -Wno-unknown-warning-option)
-endif()
