@@ -126,10 +126,11 @@ bool repair_sector(std::span<const StoredReplica> replicas, const TreeFlags& fla
               replica.files.sealed.empty() ? "replica" : "cache folder",
               " is in none of the storage folders");
       const std::vector<std::filesystem::path> written = repair_tree(task, tools);
-      for (const auto& path : written) std::cout << name << "wrote " << path.string() << '\n';
+      for (const auto& path : written)
+        std::cout << name << "wrote " << printable(path.string()) << '\n';
       if (written.empty()) std::cout << name << "the replica and its tree files are sound\n";
     } catch (const std::exception& error) {
-      std::cout << name << "not repaired: " << error.what() << '\n';
+      std::cout << name << "not repaired: " << printable(error.what()) << '\n';
       is_whole = false;
     }
   }

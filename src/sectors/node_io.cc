@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <map>
+#include <tuple>
 
 #include "base/error.h"
 
@@ -40,6 +41,20 @@ Shortfall shortfall_of(const PlannedFile& file) {
   return {status.st_dev, folder, bytes};
 }
 
+void flush_folder_of(const fs::path& path) {
+  const int error = call_on(fs::absolute(path).parent_path(), O_RDONLY, fsync);
+  require(error == 0 || error == EINVAL, ErrorCode::kIo, "cannot write ", path.string(), ": ",
+          std::generic_category().message(error));
+}
+
+// Only root may give a file away, and some file systems have no owners. Neither is an error.
+void copy_access(const fs::path& model, const fs::path& path) {
+  struct stat status {};
+  if (stat(model.c_str(), &status) != 0) return;
+  std::ignore = chown(path.c_str(), status.st_uid, status.st_gid);
+  chmod(path.c_str(), status.st_mode & DEFFILEMODE);
+}
+
 }  // namespace
 
 File open_nodes(const fs::path& path, uint64_t nodes) {
@@ -49,7 +64,7 @@ File open_nodes(const fs::path& path, uint64_t nodes) {
   return file;
 }
 
-void reserve_files(std::span<const PlannedFile> files) {
+void require_room(std::span<const PlannedFile> files) {
   std::map<dev_t, Shortfall> disks;
   for (const PlannedFile& file : files) {
     const Shortfall shortfall = shortfall_of(file);
@@ -63,6 +78,9 @@ void reserve_files(std::span<const PlannedFile> files) {
             need.where.string(), " is too full: the sector needs ", format_bytes(need.bytes),
             " more, and ", format_bytes(space.available), " is free");
   }
+}
+
+void reserve_files(std::span<const PlannedFile> files) {
   for (const PlannedFile& file : files) {
     const uint64_t bytes = file.nodes * kNodeBytes;
     if (File::open_or_create(file.path).size() != bytes) fs::resize_file(file.path, bytes);
@@ -75,22 +93,25 @@ void reserve_files(std::span<const PlannedFile> files) {
   }
 }
 
-void replace_file(const fs::path& path, ByteView contents) {
+void replace_file(const fs::path& path, ByteView contents, const fs::path& model) {
   // The name is always the same, so a later run takes over what a killed one has left.
   const fs::path partial = path.string() + ".partial";
   try {
     const File file = File::open_or_create(partial);
     file.write(0, contents);
     fs::resize_file(partial, contents.size());
+    if (!model.empty()) copy_access(model, partial);
     file.flush();
     fs::rename(partial, path);
   } catch (...) {
     unlink(partial.c_str());
     throw;
   }
-  const int error = call_on(fs::absolute(path).parent_path(), O_RDONLY, fsync);
-  require(error == 0 || error == EINVAL, ErrorCode::kIo, "cannot write ", path.string(), ": ",
-          std::generic_category().message(error));
+  flush_folder_of(path);
+}
+
+void remove_for_good(const fs::path& path) {
+  if (fs::remove(path)) flush_folder_of(path);
 }
 
 }  // namespace cuzk

@@ -34,12 +34,17 @@ struct PlannedFile {
   uint64_t nodes = 0;
 };
 
+// Fails with kIo if a disk lacks the room for these files. It changes nothing.
+void require_room(std::span<const PlannedFile> files);
 // Gives each file its length and its room on the disk, and creates it if it is missing. The bytes
-// that are already within that length stay. If a disk lacks the room, this fails with kIo before it
-// has changed anything.
+// that are already within that length stay.
 void reserve_files(std::span<const PlannedFile> files);
 
-// Writes a file by rename, so that a crash leaves either the old file or the whole new one.
-void replace_file(const std::filesystem::path& path, ByteView contents);
+// Writes a file by rename, so that a crash leaves either the old file or the whole new one. If
+// there is a `model`, the new file gets its mode and, as far as this user may give that, its owner.
+void replace_file(const std::filesystem::path& path, ByteView contents,
+                  const std::filesystem::path& model = {});
+// Removes a file if it is there, so that no crash brings it back.
+void remove_for_good(const std::filesystem::path& path);
 
 }  // namespace cuzk

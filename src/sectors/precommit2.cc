@@ -65,12 +65,14 @@ class PreCommit2 {
         sealed_(open_and_lock_sealed(task, tools)) {}
 
   Bytes32 run() {
-    reserve_outputs();
-    end_phase("reserving files");
+    const std::vector<PlannedFile> outputs = planned_outputs();
+    require_room(outputs);
     LaneCrew crew(tools_, layout_, layout_.layers);
     end_phase("opening lanes");
     // From here on the files may be other than those that an old p_aux speaks for.
-    fs::remove(task_.cache / kRootsFile);
+    remove_for_good(task_.cache / kRootsFile);
+    open_outputs(outputs);
+    end_phase("reserving files");
     const std::array<StoredNode, 2> roots = build_trees(crew);
     end_phase("building");
     for (const std::vector<File>* tree : {&tree_c_, &tree_r_}) {
@@ -94,7 +96,7 @@ class PreCommit2 {
     phases_ += concat(phases_.empty() ? "" : ", ", in_seconds(phase_.lap()), ' ', name);
   }
 
-  void reserve_outputs() {
+  std::vector<PlannedFile> planned_outputs() const {
     // The sealed file of an empty sector is one hole.
     std::vector<PlannedFile> plan = {{task_.sealed, layout_.nodes()}};
     for (size_t part = 0; part < layout_.parts; ++part) {
@@ -102,6 +104,22 @@ class PreCommit2 {
       plan.push_back({layout_.tree_file(task_.cache, kTreeR, part),
                       layout_.file_nodes(task_.discarded_rows + 1)});
     }
+    for (const PlannedFile& output : plan) refuse_if_input(output.path);
+    return plan;
+  }
+
+  // A wrong path or link must not make an output of a file that only PreCommit1 can bring back.
+  void refuse_if_input(const fs::path& output) const {
+    const auto refuse_if_same = [&](const File& input) {
+      std::error_code absent;
+      require(!equivalent(output, input.path(), absent), ErrorCode::kIo, "cannot write ",
+              output.string(), ": it is the same file as the input ", input.path().string());
+    };
+    std::ranges::for_each(layers_, refuse_if_same);
+    refuse_if_same(tree_d_);
+  }
+
+  void open_outputs(std::span<const PlannedFile> plan) {
     reserve_files(plan);
     for (size_t part = 0; part < layout_.parts; ++part) {
       tree_c_.push_back(File::open_or_create(layout_.tree_file(task_.cache, kTreeC, part)));

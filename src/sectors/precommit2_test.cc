@@ -131,6 +131,26 @@ TEST_F(Sealing, BadInputIsRefusedByNameBeforeAnythingChanges) {
   expect_refusal_without_a_change("sealed: No such file");
 }
 
+TEST_F(Sealing, NoInputIsTakenForAnOutput) {
+  label();
+  sector_->task.sealed = sector_->store("layer-1");
+  expect_refusal_without_a_change("layer-1.dat: it is the same file as the input");
+  label();
+  create_hard_link(sector_->store(kTreeD), sector_->store("tree-c-3"));
+  expect_refusal_without_a_change("tree-c-3.dat: it is the same file as the input");
+}
+
+TEST_F(Sealing, ARepeatThatCannotOpenItsCardLeavesAFinishedSectorAsItWas) {
+  label();
+  seal();
+  const auto finished = files();
+  sector_->task.discarded_rows = 0;
+  const TreeTools no_card{
+      []() -> std::unique_ptr<TreeHasher> { fail(ErrorCode::kDevice, "there is no card"); }};
+  EXPECT_THAT([&] { seal(no_card); }, FailsWith(ErrorCode::kDevice, "there is no card"));
+  EXPECT_TRUE(files() == finished);
+}
+
 TEST_F(Sealing, ALabelOutsideTheFieldIsNamed) {
   label();
   store_nodes(File::open_or_create(sector_->store("layer-2")), 70,
@@ -247,10 +267,10 @@ TEST_F(Sealing, ASecondRunOnOneSectorWaitsForTheFirst) {
   EXPECT_FALSE(first.has_value());
 }
 
-TEST(ReserveFiles, ADiskWithoutRoomIsFoundBeforeAnyFileIsMade) {
+TEST(PlannedFiles, ADiskWithoutRoomIsFoundBeforeAnyFileIsMade) {
   const TempDir folder;
   const std::array<PlannedFile, 2> plan = {{{folder / "small", 1}, {folder / "huge", 1ULL << 55}}};
-  EXPECT_THAT([&] { reserve_files(plan); }, FailsWith(ErrorCode::kIo, "is too full"));
+  EXPECT_THAT([&] { require_room(plan); }, FailsWith(ErrorCode::kIo, "is too full"));
   EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
 }
 
@@ -274,14 +294,42 @@ TEST(TreeBuilding, LargePiecesGiveThePlainTreeAndAComparisonFindsTheLowestDiffer
   EXPECT_EQ(comparison.differing_leaf(), 9 * 512);
 }
 
+PreCommit1Output read_pc1out(const std::string& seal, const std::string& labels,
+                             const std::vector<std::string>& ids, uint64_t nodes) {
+  std::string json = concat(R"({"registered_proof":")", seal, R"(","comm_d":[1)");
+  for (size_t i = 1; i < 32; ++i) json += ",0";
+  json += concat(R"(],"labels":{")", labels, R"(":{"labels":[)");
+  for (const std::string& id : ids) {
+    json += concat(R"({"id":")", id, R"(","size":)", nodes, R"(,"rows_to_discard":0},)");
+  }
+  json.back() = ']';
+  json += "}}}";
+  return read_precommit1_output(JsonDocument(json, "pc1out", nullptr).root());
+}
+
+// So what tests/conformance shows for one type of a size holds for the others.
+TEST(PreCommit1Json, EverySealTypeOfASizeGivesTheSameFiles) {
+  const std::map<std::string, SectorLayout> sizes = {{"2KiB", {2, 1, 2}},
+                                                     {"8MiB", {6, 1, 2}},
+                                                     {"512MiB", {8, 1, 2}},
+                                                     {"32GiB", {9, 8, 11}},
+                                                     {"64GiB", {9, 16, 11}}};
+  for (const auto& [size, layout] : sizes) {
+    const std::string first = concat("StackedDrg", size, "V1");
+    std::vector<std::string> ids;
+    while (ids.size() < layout.layers) ids.push_back(concat("layer-", ids.size() + 1));
+    const std::string t_aux = t_aux_of(read_pc1out(first, first, ids, layout.nodes()), "/cache", 1);
+    for (const char* suffix : {"", "_1", "_1_Feat_SyntheticPoRep"}) {
+      const PreCommit1Output sector = read_pc1out(first + suffix, first, ids, layout.nodes());
+      EXPECT_EQ(sector.layout, layout) << first << suffix;
+      EXPECT_EQ(t_aux_of(sector, "/cache", 1), t_aux) << first << suffix;
+    }
+  }
+}
+
 TEST(PreCommit1Json, MustFitItsSealType) {
   const auto read = [](const std::string& seal, const std::string& id, uint64_t nodes) {
-    std::string json = concat(R"({"registered_proof":")", seal, R"(","comm_d":[1)");
-    for (size_t i = 1; i < 32; ++i) json += ",0";
-    json += concat(R"(],"labels":{"StackedDrg2KiBV1":{"labels":[{"id":"layer-1","size":)", nodes,
-                   R"(,"rows_to_discard":0},{"id":")", id, R"(","size":)", nodes,
-                   R"(,"rows_to_discard":0}]}}})");
-    return read_precommit1_output(JsonDocument(json, "pc1out", nullptr).root());
+    return read_pc1out(seal, "StackedDrg2KiBV1", {"layer-1", id}, nodes);
   };
   const PreCommit1Output sector = read("StackedDrg2KiBV1_1_Feat_SyntheticPoRep", "layer-2", 64);
   EXPECT_EQ(sector.registered_proof, 10U);

@@ -1,6 +1,8 @@
 #include "sectors/sector_check.h"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "sectors/sample_sector.h"
 #include "sectors/tree_repair.h"
@@ -85,6 +87,24 @@ TEST_F(Storage, ReplicasArePairedAcrossFoldersAndTheRestIsListedApart) {
 TEST_F(Storage, AFolderThatIsNotMountedIsAnErrorAndNotACleanResult) {
   EXPECT_THAT([&] { list_storage(std::array{folder_.path()}); }, Refuses("is not mounted"));
   EXPECT_THAT([&] { list_storage(std::array{folder_ / "x"}); }, Refuses("x does not exist"));
+}
+
+TEST_F(Storage, LinksIntoStorageThatIsAwayNeitherPassNorBlameASector) {
+  const Stored sector = seal("s-t01000-1", "mount/sealed", "mount/cache");
+  for (const char* subfolder : {"sealed", "cache"}) {
+    create_directories(folder_ / "a" / subfolder);
+    create_symlink(folder_ / "mount" / subfolder / "s-t01000-1",
+                   folder_ / "a" / subfolder / "s-t01000-1");
+  }
+  EXPECT_THAT(check(), ElementsAre("1 sound"));
+  rename(folder_ / "mount/sealed", folder_ / "away");
+  EXPECT_THAT(check(), ElementsAre(Says("1 unchecked", "a/sealed/s-t01000-1")));
+  remove_all(sector.cache);
+  EXPECT_THAT(check(), ElementsAre(Says("1 faulty", "a/cache/s-t01000-1")));
+  remove(folder_ / "mount/cache");
+  EXPECT_THAT(check(), ElementsAre(Says("1 unchecked", "a/cache/s-t01000-1")));
+  create_symlink(folder_ / "mount/update", folder_ / "a/update");
+  EXPECT_THAT([&] { list(); }, FailsWith(ErrorCode::kIo, "a/update: No such file"));
 }
 
 TEST_F(Storage, EachLostOrDamagedFileIsNamed) {
@@ -235,6 +255,30 @@ TEST_F(Storage, RepairRestoresATreeFileWithTheSectorsOwnNumberOfRows) {
   remove(sector.tree());
   repair();
   EXPECT_EQ(file_size(sector.tree()), kNodeBytes);
+}
+
+TEST_F(Storage, ARepairedFileHasTheOwnerAndModeOfItsNeighbours) {
+  const Stored sector = seal("s-t01000-1");
+  const std::filesystem::path roots = sector.cache / kRootsFile;
+  const uid_t owner = geteuid() == 0 ? 4321 : geteuid();
+  ASSERT_EQ(chown(roots.c_str(), owner, getegid()), 0);
+  ASSERT_EQ(chmod(roots.c_str(), 0660), 0);
+  remove(sector.tree());
+  repair_tree({sector}, cpu_tools());
+  struct stat status {};
+  ASSERT_EQ(stat(sector.tree().c_str(), &status), 0);
+  EXPECT_EQ(status.st_uid, owner);
+  EXPECT_EQ(status.st_mode & ALLPERMS, 0660U);
+}
+
+TEST_F(Storage, AReplicaThatHashesToItsTreeIsNotBlamedForAWrongRoot) {
+  const Stored sector = seal("s-t01000-1");
+  flip_bit(sector.cache / kRootsFile, kNodeBytes);
+  EXPECT_THAT(check(), ElementsAre(Says("1 faulty", "unless p_aux is the wrong one")));
+  const auto repair = [&] { repair_tree({sector}, cpu_tools()); };
+  EXPECT_THAT(repair, FailsWith(ErrorCode::kIo, "so p_aux is the wrong one"));
+  flip_bit(sector.sealed, 0);
+  EXPECT_THAT(repair, FailsWith(ErrorCode::kIo, "One of the two is damaged"));
 }
 
 TEST_F(Storage, RepairChangesNothingIfTheReplicaOrAHashIsWrong) {

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <set>
 
-#include "base/error.h"
+#include "base/system_failure.h"
 #include "filecoin/challenges.h"
 #include "sectors/sector_layout.h"
 
@@ -20,7 +20,8 @@ struct FolderPair {
 constexpr std::array<FolderPair, 2> kFolderPairs = {
     {{"sealed", "cache"}, {"update", "update-cache"}}};
 
-// Returns the entries in order, or nothing if the folder does not exist.
+// Returns the entries in order, or nothing if there is no such name. A link that leads nowhere is
+// an error, since its storage may only be away.
 std::optional<std::vector<fs::path>> entries_of(const fs::path& folder) {
   std::error_code error;
   std::vector<fs::path> paths;
@@ -28,8 +29,14 @@ std::optional<std::vector<fs::path>> entries_of(const fs::path& folder) {
        entry.increment(error)) {
     paths.push_back(entry->path());
   }
-  if (error == std::errc::no_such_file_or_directory) return std::nullopt;
-  if (error) throw std::system_error(error, "cannot list " + folder.string());
+  std::error_code unknown;
+  if (error == std::errc::no_such_file_or_directory && !is_symlink(folder, unknown)) {
+    return std::nullopt;
+  }
+  if (error) {
+    throw SystemFailure(concat("cannot list ", folder.string(), ": ", error.message()),
+                        error.value(), folder);
+  }
   std::ranges::sort(paths);
   return paths;
 }
@@ -153,7 +160,8 @@ ReplicaSurvey::ReplicaSurvey(const SectorFiles& files) {
   TreeFilesSeen seen;
   bool has_sealing_files = false;
   const SectorLayout widest = SectorLayout::of(kSectorSizes.back());
-  for (const fs::path& path : entries_of(files.cache).value_or(std::vector<fs::path>())) {
+  const std::optional<std::vector<fs::path>> entries = entries_of(files.cache);
+  for (const fs::path& path : entries.value_or(std::vector<fs::path>())) {
     const std::string name = path.filename();
     has_roots |= name == kRootsFile;
     has_sealing_files |= name == store_file_name(kTreeD) || name == store_file_name(layer_id(0));
@@ -167,7 +175,10 @@ ReplicaSurvey::ReplicaSurvey(const SectorFiles& files) {
   const uint64_t bytes = length_of(files.sealed);
   size = likeliest_size(bytes, seen);
   // Before tree D is begun, the cache is empty and the data is still being copied.
-  const bool has_just_begun = !files.cache.empty() && seen.parts == 0 && bytes != bytes_of(size);
+  std::error_code unknown;
+  const bool is_length_known = files.sealed.empty() || is_regular_file(files.sealed, unknown);
+  const bool has_just_begun =
+      entries && seen.parts == 0 && is_length_known && bytes != bytes_of(size);
   is_sealing = !has_roots && (has_sealing_files || has_just_begun);
 }
 

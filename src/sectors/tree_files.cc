@@ -145,7 +145,8 @@ void ReplicaOpenings::fail_on_roots() const {
   const std::string last = trees_.back().file.filename();
   fail(ErrorCode::kIo, trees_.size() == 1 ? "" : "one of ", trees_[0].file.string(),
        trees_.size() == 1 ? "" : " to " + last,
-       " is damaged or belongs to another sector: the tree's root does not hash to comm_r");
+       " is damaged or belongs to another sector: the tree's root does not hash to comm_r",
+       ", unless p_aux is the wrong one");
 }
 
 MerklePath ReplicaOpenings::open_base_tree(const Opening& opening) const {

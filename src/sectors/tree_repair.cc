@@ -101,6 +101,15 @@ bool holds(const fs::path& path, ByteView contents) try {
   return false;
 }
 
+// The replica does not hash to the root in p_aux. If it still hashes to its tree files, it is
+// whole.
+[[noreturn]] void fail_on_root(const SectorFiles& files, bool has_its_tree_files) {
+  const std::string roots = files.cache / kRootsFile;
+  fail(ErrorCode::kIo, files.sealed.string(), " does not hash to the root in ", roots,
+       has_its_tree_files ? ". It does hash to its tree files, so p_aux is the wrong one"
+                          : ". One of the two is damaged, and no tree file can mend that");
+}
+
 }  // namespace
 
 std::vector<fs::path> repair_tree(const RepairTask& task, const TreeTools& tools) {
@@ -123,21 +132,27 @@ std::vector<fs::path> repair_tree(const RepairTask& task, const TreeTools& tools
           std::ranges::copy(nodes, &parts[part][position]);
         });
   };
+  const auto differing_parts = [&] {
+    std::vector<size_t> differing;
+    for (size_t part = 0; part < parts.size(); ++part) {
+      if (!holds(layout.tree_file(cache, kTreeR, part), bytes_in(parts[part]))) {
+        differing.push_back(part);
+      }
+    }
+    return differing;
+  };
   if (const StoredNode rebuilt = rebuild(); rebuilt != root) {
     // An operator may give the sector up for this, so one wrong hash must not be enough.
     require_same(rebuild() == rebuilt);
-    fail(ErrorCode::kIo, replica.path().string(), " does not hash to the root in ",
-         (cache / kRootsFile).string(),
-         ". One of the two is damaged, and no tree file can mend that");
+    fail_on_root(task.files, differing_parts().empty());
   }
   check_rebuilt_rows(crew, layout, first_row, parts, root);
 
   std::vector<fs::path> written;
-  for (size_t part = 0; part < parts.size(); ++part) {
-    const fs::path path = layout.tree_file(cache, kTreeR, part);
-    if (holds(path, bytes_in(parts[part]))) continue;
-    replace_file(path, bytes_in(parts[part]));
-    written.push_back(path);
+  for (const size_t part : differing_parts()) {
+    written.push_back(layout.tree_file(cache, kTreeR, part));
+    // The miner must be able to read the file, whoever repairs it and with whatever umask.
+    replace_file(written.back(), bytes_in(parts[part]), cache / kRootsFile);
   }
   return written;
 }

@@ -11,11 +11,23 @@ bool is_our_shortage(int number) {
   return number == EMFILE || number == ENFILE || number == ENOMEM || number == ENOBUFS;
 }
 
+// A link may lead into other storage than that which holds the link.
+std::filesystem::path end_of_links(std::filesystem::path path) {
+  constexpr int kMostLinks = 40;  // The kernel follows no more.
+  for (int links = 0; links < kMostLinks; ++links) {
+    std::error_code is_no_link;
+    const std::filesystem::path target = read_symlink(path, is_no_link);
+    if (is_no_link) break;
+    path = (path.parent_path() / target / "").parent_path();
+  }
+  return path;
+}
+
 // A mount that has dropped takes its folders along. The sector's own folder does not count as one
 // of those, since it goes when the sector is deleted.
 Verdict verdict_on_absence(const std::filesystem::path& file, const std::filesystem::path& cache) {
-  std::filesystem::path folder = file.parent_path();
-  if (folder == (cache / "").parent_path()) folder = folder.parent_path();
+  std::filesystem::path folder = end_of_links(file).parent_path();
+  if (folder == (cache / "").parent_path()) folder = end_of_links(folder).parent_path();
   std::error_code unknown;
   return is_directory(folder.empty() ? "." : folder, unknown) ? Verdict::kEvidence
                                                               : Verdict::kTheirsForNow;

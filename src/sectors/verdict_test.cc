@@ -35,6 +35,17 @@ TEST(Verdicts, AnAbsentFileIsEvidenceOnlyWhileItsStorageIsThere) {
   }
 }
 
+TEST(Verdicts, BehindALinkItIsTheTargetsStorageThatMustBeThere) {
+  const TempDir store;
+  std::filesystem::create_symlink("mount/replica", store / "sealed");
+  std::filesystem::create_symlink(store / "mount/cache/", store / "cache");
+  for (const Verdict expected : {Verdict::kTheirsForNow, Verdict::kEvidence}) {
+    EXPECT_EQ(verdict_on_opening(store / "sealed", store / "cache"), expected);
+    EXPECT_EQ(verdict_on_opening(store / "cache/p_aux", store / "cache"), expected);
+    std::filesystem::create_directory(store / "mount");
+  }
+}
+
 TEST(Verdicts, AShortageIsOursAndAStaleHandleIsTheirs) {
   for (const int number : {EMFILE, ENFILE, ENOMEM}) {
     EXPECT_EQ(verdict_on_files(SystemFailure("", number, "file"), ""), Verdict::kOurs);
