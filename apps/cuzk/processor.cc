@@ -24,19 +24,15 @@ bool is_lasting(absl::StatusCode status) {
 }
 
 // Each call has a connection of its own, so a restart of the daemon leaves nothing stale behind.
-std::string prove_at(const Address& address, const std::string& request_id,
-                     const Request& request) {
-  v1::SubmitProofRequest message = to_message(request);
-  message.set_request_id(request_id);
+std::string prove_at(const Address& address, const v1::ProveRequest& message) {
   v1::AwaitProofResponse answer;
   try {
-    answer = Client(address).prove(std::move(message));
+    answer = Client(address).prove_wrapped(message);
   } catch (const GrpcError& error) {
     fail(is_lasting(error.status()) ? ErrorCode::kIo : ErrorCode::kBusy, error.what());
   }
   if (answer.status() == v1::AwaitProofResponse::COMPLETED) return answer.proof();
-  fail(is_worth_repeating(answer) ? ErrorCode::kBusy : ErrorCode::kInvalidInput,
-       answer.error_message());
+  fail(trouble_in(answer), answer.error_message());
 }
 
 // Once damocles has gone, nobody wants the answers. Exiting drops the calls, which stops their
@@ -59,9 +55,10 @@ void allow_many_open_files() {
 
 }  // namespace
 
-bool is_worth_repeating(const v1::AwaitProofResponse& answer) {
-  return answer.error_kind() == v1::ERROR_KIND_DEVICE ||
-         answer.error_kind() == v1::ERROR_KIND_STOPPING;
+ErrorCode trouble_in(const v1::AwaitProofResponse& answer) {
+  if (answer.error_kind() == v1::ERROR_KIND_DEVICE) return ErrorCode::kDevice;
+  return answer.error_kind() == v1::ERROR_KIND_STOPPING ? ErrorCode::kBusy
+                                                        : ErrorCode::kInvalidInput;
 }
 
 damocles::Streams standard_streams() {
@@ -83,10 +80,13 @@ void run_processor_command(const ProcessorFlags& flags) {
   // gRPC and Poseidon's constants are set up now, so that no WinningPoSt has to wait for them.
   const Client keeps_grpc_started(address);
   const std::jthread warm_up([] { Poseidon::get(8); });
-  const auto prove = [&](const std::string& request_id, const Request& request) {
-    return prove_at(address, request_id, request);
+  const auto prepare = [&](const std::string& request_id, Request request) -> damocles::ProofCall {
+    v1::ProveRequest message;
+    *message.mutable_submit() = to_message(std::move(request));
+    message.mutable_submit()->set_request_id(request_id);
+    return [&address, message = std::move(message)] { return prove_at(address, message); };
   };
-  damocles::run_processor(options, prove, streams);
+  damocles::run_processor(options, prepare, streams);
   flush_lines();
 }
 

@@ -16,9 +16,10 @@ struct ProcessorFlags {
   std::optional<std::string> read_timeout;  // It is a time such as "2m".
 };
 
+// Gives the code with which a ProofCall reports a job that did not complete.
 // A job is sent again if the daemon dropped it in order to stop, or if a device failed it. After
 // other trouble of its own, the daemon has tried a PoSt again by itself.
-bool is_worth_repeating(const v1::AwaitProofResponse& answer);
+ErrorCode trouble_in(const v1::AwaitProofResponse& answer);
 
 // Call it once. From then on the process ends when nobody reads its answers, and drops the log's
 // lines when nobody reads those. Call flush_lines() before the process ends.

@@ -29,7 +29,7 @@ void fuzz_one(std::string_view input) {
   const std::optional<uint64_t> id = read_id(input);
   for (const ProofKind kind : kProofKinds) {
     accepts(ErrorCode::kInvalidInput, [&] {
-      const Task task = read_task(kind, input);
+      const Task task = read_task(kind, std::string(input));
       const auto* post = std::get_if<PostTask>(&task);
       expect((post != nullptr ? post->type.circuit.kind : std::get<Request>(task).kind) == kind,
              "a task is of its stage's kind");

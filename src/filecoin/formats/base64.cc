@@ -1,5 +1,7 @@
 #include "filecoin/formats/base64.h"
 
+#include <openssl/evp.h>
+
 #include <algorithm>
 
 #include "base/quote.h"
@@ -43,12 +45,12 @@ bool decode_groups(const uint8_t* digits, size_t groups, uint8_t* bytes) {
 }  // namespace
 
 std::string to_base64(ByteView bytes) {
+  // OpenSSL counts in an int, and ends its text with a zero byte, for which a string has room.
+  constexpr size_t kBytesAtATime = 3 << 20;
   std::string text(divide_up(bytes.size(), 3) * 4, '=');
-  for (size_t from = 0, to = 0; from < bytes.size(); from += 3, to += 4) {
-    const size_t count = std::min<size_t>(3, bytes.size() - from);
-    uint32_t group = 0;
-    for (size_t i = 0; i < count; ++i) group |= uint32_t{bytes[from + i]} << (16 - 8 * i);
-    for (size_t i = 0; i <= count; ++i) text[to + i] = kDigits[group >> (18 - 6 * i) & 63];
+  for (size_t from = 0; from < bytes.size(); from += kBytesAtATime) {
+    EVP_EncodeBlock(reinterpret_cast<uint8_t*>(&text[from / 3 * 4]), &bytes[from],
+                    static_cast<int>(std::min(kBytesAtATime, bytes.size() - from)));
   }
   return text;
 }

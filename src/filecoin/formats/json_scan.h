@@ -34,6 +34,9 @@ class JsonScan : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Scan> {
   // When an array or an object starts or ends, this is where its bracket is.
   size_t offset() const { return stream_.Tell() - 1; }
   bool has_ended() const { return stream_.Tell() == stream_.size_; }
+  // A scan may read the first items of an array by itself, when that array starts.
+  std::string_view unread() const { return {stream_.src_, stream_.end_}; }
+  void skip(size_t bytes) { stream_.src_ += bytes; }
   // This many arrays and objects are open.
   size_t depth() const { return path_.size(); }
   // Says whether these keys lead to the current value. An array's items have the empty key.

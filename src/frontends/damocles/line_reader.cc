@@ -1,5 +1,6 @@
 #include "frontends/damocles/line_reader.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,12 +8,20 @@
 
 namespace cuzk::damocles {
 
+LineReader::LineReader(int descriptor, size_t longest)
+    : descriptor_(descriptor), longest_(longest) {
+  // With a larger pipe, the writer of a long line waits less often. If this fails, it just waits.
+  fcntl(descriptor_, F_SETPIPE_SZ, 1 << 20);
+}
+
 std::optional<LineReader::Line> LineReader::next() {
   if (unread_.empty() && !refill()) return std::nullopt;
   Line line;
   do {
     const size_t end = std::min(unread_.find('\n'), unread_.size());
     const size_t room = longest_ - line.text.size();
+    // A long line is then never copied to make room. Pages that it does not reach take no memory.
+    if (line.text.size() >= buffer_.size()) line.text.reserve(longest_);
     line.text += unread_.substr(0, std::min(end, room));
     line.is_cut = line.is_cut || end > room;
     if (end < unread_.size()) {

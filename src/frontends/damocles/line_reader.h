@@ -13,7 +13,7 @@ class LineReader {
     bool is_cut = false;  // The line was too long, and `text` is only its start.
   };
 
-  LineReader(int descriptor, size_t longest) : descriptor_(descriptor), longest_(longest) {}
+  LineReader(int descriptor, size_t longest);
 
   // Waits for the next line. Returns nothing once the input has ended or cannot be read.
   std::optional<Line> next();

@@ -20,6 +20,26 @@ struct IdScan : JsonScan<IdScan> {
   std::optional<uint64_t> id;
 };
 
+bool is_digit(char character) { return character >= '0' && character <= '9'; }
+
+// Appends the bytes at the start of `text` that are written as damocles writes them: a number, a
+// comma, and then at once another number. Returns their length in the text. Whatever is left, such
+// as a list's last number or a mistake, is the general parser's to read.
+size_t take_compact_bytes(std::string_view text, std::string& bytes) {
+  constexpr size_t kLongest = std::string_view("255,0").size();
+  size_t taken = 0;
+  while (taken + kLongest <= text.size() && is_digit(text[taken])) {
+    const char* next = &text[taken];
+    int value = *next++ - '0';
+    if (value > 0 && is_digit(*next)) value = 10 * value + (*next++ - '0');
+    if (value > 0 && is_digit(*next)) value = 10 * value + (*next++ - '0');
+    if (value > UINT8_MAX || next[0] != ',' || !is_digit(next[1])) break;
+    bytes += static_cast<char>(value);
+    taken = next + 1 - text.data();
+  }
+  return taken;
+}
+
 struct ProofsScan : JsonScan<ProofsScan> {
   explicit ProofsScan(std::string_view text) : JsonScan(text) {}
 
@@ -43,7 +63,7 @@ struct ProofsScan : JsonScan<ProofsScan> {
   bool StartArray() {
     if (is_inside()) {
       if (depth() != 3 || proofs.size() == kMostProofs) refuse_here();
-      proofs.emplace_back();
+      skip(take_compact_bytes(unread(), proofs.emplace_back()));
     } else if (!first && is_at({"task", kSnapProofsKey})) {
       first = offset();
     }

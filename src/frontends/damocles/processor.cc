@@ -1,5 +1,6 @@
 #include "frontends/damocles/processor.h"
 
+#include "engine/jobs/job_class.h"
 #include "filecoin/faulty_sectors.h"
 #include "frontends/damocles/tasks.h"
 
@@ -8,12 +9,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// An error pauses a sealing thread of damocles until its operator resumes it, so sealing waits for
-// ever. A WinningPoSt is worthless after its epoch, and a WindowPoSt after its deadline.
-Milliseconds usual_patience(ProofKind kind) {
-  if (kind == ProofKind::kWinning) return 30s;
-  if (kind == ProofKind::kWindow) return 30min;
-  return Milliseconds::max();
+// How long a task goes on after its first failure with this code. An error pauses a sealing thread
+// of damocles until its operator resumes it, so sealing waits for ever. A PoSt that a device failed
+// is tried again for as long as after the daemon's other trouble. For a daemon that does not take
+// it, a PoSt waits until the chain can no longer use it, since an error makes the manager drop it.
+Milliseconds patience(ProofKind kind, ErrorCode trouble) {
+  if (!class_of(kind).has_deadline) return Milliseconds::max();
+  if (trouble == ErrorCode::kDevice) return class_of(kind).retries_for;
+  return kind == ProofKind::kWinning ? 30s : 30min;
 }
 
 // A task of several partitions has twice the time of one, and so still ends within its deadline.
@@ -26,26 +29,25 @@ ReadLimits read_limits_of(const PostTask& task, Milliseconds read_timeout) {
 
 class TaskRun {
  public:
-  TaskRun(const ProcessorOptions& options, const ProveRequest& prove, const Streams& streams,
+  TaskRun(const ProcessorOptions& options, const PrepareCall& prepare, const Streams& streams,
           uint64_t id, std::stop_token input_ended)
       : options_(options),
-        prove_(prove),
+        prepare_(prepare),
         streams_(streams),
         id_(id),
         input_ended_(std::move(input_ended)) {}
 
   std::string output_of(std::string line) const {
     const Stopwatch stopwatch;
-    const Task task = read_task(options_.kind, line);
-    std::string().swap(line);  // This frees it before the task waits for its proof.
+    Task task = read_task(options_.kind, std::move(line));
     if (const auto* post = std::get_if<PostTask>(&task)) return output_of_post(*post);
-    const auto& request = std::get<Request>(task);
+    auto& request = std::get<Request>(task);
     // A SnapDeals task does not say which sector it is for.
     const std::string name =
         request.kind == ProofKind::kPorep
             ? concat("damocles-porep-", request.miner_id, '-', request.sector_number)
             : concat("damocles-snap-", to_hex(as_bytes(request.comm_r_new).first(8)));
-    const std::string proof = prove_patiently(name, request);
+    const std::string proof = prove_patiently(name, std::move(request));
     say(" (", name, ") was proved in ", whole_ms(stopwatch.elapsed()), " ms");
     return proof_output(options_.kind, proof);
   }
@@ -95,36 +97,40 @@ class TaskRun {
       const std::string name = concat("damocles-", name_of(options_.kind), '-', task.miner_id, '-',
                                       task.sectors[partitions[k].begin].number, '-',
                                       to_hex(std::span(task.randomness).first(8)));
-      proofs[k] = prove_patiently(name, request);
+      proofs[k] = prove_patiently(name, std::move(request));
     });
     std::string joined;
     for (const std::string& proof : proofs) joined += proof;
     return joined;
   }
 
-  std::string prove_patiently(const std::string& name, const Request& request) const {
+  std::string prove_patiently(const std::string& name, Request request) const {
+    const ProofCall call = prepare_(name, std::move(request));
+    const Clock& clock = *options_.clock;
     // Each attempt on a full daemon may send the whole request again.
     const Milliseconds longest_pause = options_.kind == ProofKind::kWinning ? 200ms : 2000ms;
-    const Stopwatch stopwatch;
+    std::map<ErrorCode, Milliseconds> first_failures;
     std::string reason;
     for (Milliseconds pause = 25ms;; pause = std::min(2 * pause, longest_pause)) {
       try {
-        return prove_(name, request);
+        return call();
       } catch (const Error& error) {
-        if (error.code() != ErrorCode::kBusy) throw;
+        const ErrorCode trouble = error.code();
+        if (trouble != ErrorCode::kBusy && trouble != ErrorCode::kDevice) throw;
         if (reason != error.what()) say(" waits for the daemon: ", error.what());
         reason = error.what();
+        const Milliseconds now = clock.now();
+        const Milliseconds waited = now - first_failures.emplace(trouble, now).first->second;
+        require(waited < patience(options_.kind, trouble), trouble, "gave up after ",
+                whole_ms(waited) / 1000, " s: ", reason);
       }
-      require(stopwatch.elapsed() < options_.patience.value_or(usual_patience(options_.kind)),
-              ErrorCode::kBusy, "gave up after ", whole_ms(stopwatch.elapsed()) / 1000,
-              " s: ", reason);
-      require(sleep_for(pause, input_ended_), ErrorCode::kBusy,
+      require(clock.sleep_until(clock.now() + pause, input_ended_), ErrorCode::kBusy,
               "gave up because the processor's input has ended: ", reason);
     }
   }
 
   const ProcessorOptions& options_;
-  const ProveRequest& prove_;
+  const PrepareCall& prepare_;
   const Streams& streams_;
   const uint64_t id_;
   const std::stop_token input_ended_;
@@ -132,10 +138,10 @@ class TaskRun {
 
 }  // namespace
 
-void run_processor(const ProcessorOptions& options, const ProveRequest& prove,
+void run_processor(const ProcessorOptions& options, const PrepareCall& prepare,
                    const Streams& streams) {
   const auto work = [&](uint64_t id, std::string line, const std::stop_token& input_ended) {
-    return TaskRun(options, prove, streams, id, input_ended).output_of(std::move(line));
+    return TaskRun(options, prepare, streams, id, input_ended).output_of(std::move(line));
   };
   serve_stage(stage_name(options.kind), options.limits, work, streams);
 }

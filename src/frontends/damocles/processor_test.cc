@@ -9,6 +9,7 @@
 #include "frontends/damocles/tasks.h"
 #include "sectors/sample_sector.h"
 #include "support/damocles_lines.h"
+#include "support/manual_clock.h"
 #include "support/testing.h"
 
 namespace cuzk::damocles {
@@ -31,6 +32,21 @@ std::string prove_tiny_c2(const std::string& /*name*/, const Request& request) {
 }
 std::string tiny_answer(uint64_t id, char sector) { return proof_answer(id, kPorep, {&sector, 1}); }
 
+using ProveRequest = std::function<std::string(const std::string& name, const Request&)>;
+
+// Its time passes only while somebody sleeps, and then at once.
+class SkippingClock : public ManualClock {
+ public:
+  Milliseconds nap_before(Milliseconds deadline) const override {
+    skipped_ += deadline - now() + 1ms;
+    return {};
+  }
+  Milliseconds now() const override { return ManualClock::now() + skipped_; }
+
+ private:
+  mutable Milliseconds skipped_{};
+};
+
 class ProcessorTest : public testing::Test {
  protected:
   ~ProcessorTest() override { finish(); }
@@ -42,7 +58,10 @@ class ProcessorTest : public testing::Test {
         const std::lock_guard lock(log_mutex_);
         log_ << line;
       };
-      run_processor(options, prove, {pipe_[0], answers_, log});
+      const auto prepare = [&](const std::string& name, Request request) -> ProofCall {
+        return [&prove, name, request = std::move(request)] { return prove(name, request); };
+      };
+      run_processor(options, prepare, {pipe_[0], answers_, log});
     });
   }
   void send(const std::string& text) {
@@ -147,11 +166,48 @@ TEST_F(ProcessorTest, StopsWaitingWhenItsInputEnds) {
 }
 
 // With one task at a time, the end of the input is not seen before the task has been answered.
-TEST_F(ProcessorTest, StopsWaitingWhenItsPatienceEnds) {
-  start({.limits = {.tasks_at_once = 1}, .patience = 50ms}, be_absent);
-  send(tiny_c2(1, 10) + "\n");
-  EXPECT_THAT(finish(),
-              ElementsAre(AllOf(HasSubstr("gave up after"), HasSubstr("nothing listens"))));
+class ProcessorPatience : public ProcessorTest {
+ protected:
+  // Each call takes a minute, or a second for a WinningPoSt. It fails with the code that `trouble`
+  // gives for its number, from 1 on. The hundredth gives a proof. Returns the task's answer.
+  std::string answer_to(ProofKind kind, const std::function<ErrorCode(int)>& trouble) {
+    const std::string type =
+        kind == kWindow ? "StackedDrgWindow2KiBV1_2" : "StackedDrgWinning2KiBV1";
+    const std::string line =
+        kind == kPorep ? tiny_c2(1, 10) : task_line(1, post_task(type, {}, sectors_on_disk({1})));
+    start({.kind = kind, .limits = {.tasks_at_once = 1}, .clock = &clock_},
+          [&](const std::string& /*name*/, const Request& /*request*/) {
+            clock_.advance(kind == kWinning ? 1s : 1min);
+            if (++calls_ < 100) fail(trouble(calls_), "trouble");
+            return std::string("proof");
+          });
+    send(line + "\n");
+    return finish().at(0);
+  }
+
+  SkippingClock clock_;
+  int calls_ = 0;
+};
+
+TEST_F(ProcessorPatience, SealingOutlastsAnyTrouble) {
+  const auto both = [](int call) { return call < 50 ? ErrorCode::kDevice : ErrorCode::kBusy; };
+  EXPECT_EQ(answer_to(kPorep, both), proof_answer(1, kPorep, "proof"));
+}
+
+TEST_F(ProcessorPatience, AWindowPostWaitsForADaemonUntilItsDeadlineIsOver) {
+  EXPECT_THAT(answer_to(kWindow, [](int) { return ErrorCode::kBusy; }),
+              testing::ContainsRegex("gave up after 18[0-6]. s: trouble"));
+}
+
+TEST_F(ProcessorPatience, AWindowPostEndsFiveMinutesAfterADeviceFirstFailedIt) {
+  const auto late = [](int call) { return call <= 10 ? ErrorCode::kBusy : ErrorCode::kDevice; };
+  EXPECT_THAT(answer_to(kWindow, late), HasSubstr("gave up after 310 s: trouble"));
+  EXPECT_EQ(calls_, 16);
+}
+
+TEST_F(ProcessorPatience, AWinningPostEndsTwentySecondsAfterADeviceFirstFailedIt) {
+  EXPECT_THAT(answer_to(kWinning, [](int) { return ErrorCode::kDevice; }),
+              testing::ContainsRegex("gave up after 2[01] s: trouble"));
 }
 
 TEST_F(ProcessorTest, AWindowPostIsSortedAndCutIntoPartitionsWhoseProofsAreJoined) {

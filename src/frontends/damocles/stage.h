@@ -17,7 +17,7 @@ struct Streams {
 };
 
 struct StageLimits {
-  // Further lines stay in the pipe. A 32 GiB C2 holds about 150 MB here until it is answered.
+  // Further lines stay in the pipe. A 32 GiB C2 holds about 100 MB here until it is answered.
   size_t tasks_at_once = 32;
   // This is over three times a 64 GiB C2, and the request still fits in a gRPC message.
   size_t longest_line = size_t{128} << 20;

@@ -48,7 +48,11 @@ ProofType read_proof_type(ProofKind kind, const JsonValue& json) {
 }
 
 // The daemon derives the prover id from `miner_id`, and checks all that is inside `c1out`.
-Request read_c2(const JsonValue& task) {
+// That is nearly all of the line's tens of megabytes, so the line itself is cut down to it.
+Request read_c2(std::string line) {
+  ThreadPool pool(4);
+  const JsonDocument document(line, "line", &pool);
+  const JsonValue task = document.root()["task"];
   const JsonValue type_name = task["c1out"]["registered_proof"];
   const std::optional<uint64_t> seal = find_seal(type_name.string());
   if (!seal) type_name.refuse(quote(type_name.string()), " is no known seal type");
@@ -57,7 +61,10 @@ Request read_c2(const JsonValue& task) {
                   .registered_proof = *seal,
                   .sector_number = task["sector_id"].integer(),
                   .miner_id = task["miner_id"].integer()};
-  request.phase1 = task["c1out"].object_text();
+  const std::string_view phase1 = task["c1out"].object_text();
+  const size_t start = phase1.data() - line.data();
+  line.erase(start + phase1.size()).erase(0, start);
+  request.phase1 = std::move(line);
   return request;
 }
 
@@ -106,11 +113,11 @@ std::string_view stage_name(ProofKind kind) {
   return kNames.at(static_cast<size_t>(kind) - 1);
 }
 
-Task read_task(ProofKind kind, std::string_view line) {
+Task read_task(ProofKind kind, std::string line) {
+  if (kind == ProofKind::kPorep) return read_c2(std::move(line));
   if (kind == ProofKind::kSnap) return read_snap_prove(line);
-  ThreadPool pool(kind == ProofKind::kPorep ? 4 : 1);
+  ThreadPool pool(1);
   const JsonDocument document(line, "line", &pool);
-  if (kind == ProofKind::kPorep) return read_c2(document.root()["task"]);
   return read_post_task(kind, document.root()["task"]);
 }
 

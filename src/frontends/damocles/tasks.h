@@ -24,7 +24,7 @@ struct PostTask {
 using Task = std::variant<Request, PostTask>;
 
 // Fails with kInvalidInput and a message that names the field and the cause.
-Task read_task(ProofKind kind, std::string_view line);
+Task read_task(ProofKind kind, std::string line);
 
 // These return the JSON text of an answer's output. `proof` is the proofs of all the partitions,
 // joined.

@@ -1,5 +1,7 @@
 #include "frontends/damocles/tasks.h"
 
+#include <random>
+
 #include "filecoin/samples/sample.h"
 #include "frontends/damocles/line_scans.h"
 #include "support/damocles_lines.h"
@@ -42,6 +44,30 @@ TEST(Tasks, ASnapTaskBecomesTheRequestThatCurioWouldSend) {
   EXPECT_EQ(request.comm_r_old, sample.comm_r_old);
   EXPECT_EQ(request.comm_r_new, sample.comm_r_new);
   EXPECT_EQ(request.comm_d_new, sample.comm_d_new);
+}
+
+// A space before a list's first number leaves the whole list to the general parser.
+TEST(Tasks, CompactBytesAreReadAsTheGeneralParserReadsThem) {
+  const auto proofs_in = [](const std::string& list) -> std::optional<std::vector<std::string>> {
+    try {
+      return take_snap_proofs(concat(R"({"task":{"vannilla_proofs":[[)", list, "]]}}")).proofs;
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  };
+  const std::array kItems = {"0",   "7",    "10", "99", "100", "255", "1",  "42", "200", "9",
+                             "256", "1000", "00", "01", "",    " 5",  "5 ", "-1", "1.0", "1],[2"};
+  std::mt19937 random(1);
+  size_t accepted = 0;
+  for (size_t round = 0; round < 2000; ++round) {
+    std::string list = kItems.at(random() % kItems.size());
+    for (size_t i = random() % 5; i > 0; --i)
+      list += concat(',', kItems.at(random() % kItems.size()));
+    const auto plain = proofs_in(" " + list);
+    EXPECT_EQ(proofs_in(list), plain) << list;
+    accepted += plain ? 1 : 0;
+  }
+  EXPECT_GT(accepted, 500U);
 }
 
 TEST(Tasks, KeysMayComeInAnyOrderAmongSpacesAndUnknownOnes) {

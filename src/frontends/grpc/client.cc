@@ -91,7 +91,11 @@ Client::~Client() = default;
 v1::AwaitProofResponse Client::prove(v1::SubmitProofRequest request) const {
   v1::ProveRequest wrapper;
   *wrapper.mutable_submit() = std::move(request);
-  return connection_->call(&Stub::Prove, wrapper).result();
+  return prove_wrapped(wrapper);
+}
+
+v1::AwaitProofResponse Client::prove_wrapped(const v1::ProveRequest& request) const {
+  return connection_->call(&Stub::Prove, request).result();
 }
 
 v1::SubmitProofResponse Client::submit(const v1::SubmitProofRequest& request) const {

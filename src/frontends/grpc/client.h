@@ -33,6 +33,8 @@ class Client {
   ~Client();
 
   v1::AwaitProofResponse prove(v1::SubmitProofRequest request) const;
+  // This form leaves the request with its caller, who may send it again.
+  v1::AwaitProofResponse prove_wrapped(const v1::ProveRequest& request) const;
   v1::SubmitProofResponse submit(const v1::SubmitProofRequest& request) const;
   v1::AwaitProofResponse await(const std::string& job_id, uint64_t timeout_ms = 0) const;
   v1::CancelProofResponse cancel(const std::string& job_id) const;
