@@ -122,7 +122,7 @@ check_venus() {
     tasks+=("$sectors/faulty.json")
     pattern+=$'\n'"faults \\[${fact[sector_number]}\\]"
   fi
-  answers=$("$driver" "$bin/cuzk" "${stage[$kind]}" "$address" "${tasks[@]}") || return
+  answers=$("$driver" "$bin/cuzk" "${stage[$kind]}" "--addr=$address" "${tasks[@]}") || return
   echo "$answers"
   [[ $answers =~ $pattern$ ]] && cp "$sectors/task.json.proof" "$work/proof" &&
     "$reference" verify "$work/request.pb" "$work/proof" --keys "$key_folder" &&

@@ -1,5 +1,5 @@
 # The checks vanilla-* and trees-*. `run` has the helpers and sets the variables.
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 
 # cid PREFIX COMMITMENT, both in hex.
 cid() {
@@ -49,7 +49,7 @@ store_sector() {
 # Runs our PreCommit2 on the sector in the folder $1, as the miner $2 would if it discards $3 rows.
 # Given $4, Lotus's command is killed after so many seconds.
 our_precommit2() {
-  local sector=$1/sector pc1out answer
+  local sector=$1/sector pc1out
   pc1out=$(< "$1/pc1out.json")
   if [[ $2 == lotus ]]; then
     timeout --signal KILL "${4:-0}" env -i EXTSEAL_PC2_CACHE="$sector/cache" EXTSEAL_PC2_SEALED="$sector/sealed" \
@@ -58,16 +58,20 @@ our_precommit2() {
       "$bin/cuzk" sectors precommit2 --backend "$backend" ${3:+--rows-to-discard "$3"}
     return
   fi
-  answer=$(printf '{"id":1,"task":{"pc1out":%s,"cache_dir":"%s","sealed_file":"%s"}}\n' \
-    "$pc1out" "$sector/cache" "$sector/sealed" |
-    FIL_PROOFS_ROWS_TO_DISCARD=$3 "$bin/cuzk" processor pc2 --backend "$backend") || return
-  same "$(< "$1/pc2out.json")" "$(sed -n 's/^{"id":1,"err_msg":null,"output":\(.*\)}$/\1/p' <<< "$answer")"
+  printf '{"pc1out":%s,"cache_dir":"%s","sealed_file":"%s"}' \
+    "$pc1out" "$sector/cache" "$sector/sealed" > "$1/task.json"
+  same "$(< "$1/pc2out.json")" \
+    "$(FIL_PROOFS_ROWS_TO_DISCARD=$3 "$driver" "$bin/cuzk" pc2 "--backend=$backend" "$1/task.json")"
 }
 
 # Our PreCommit2 must write the official library's files, from which that library must then prove.
 # With a seal type, `sectors repair` must also bring back the official tree R.
 check_trees() {
   local caller=$1 option options=() settings=() rows='' kills=0 sectors=$work/sectors
+  if [[ $caller == venus && -z $driver ]]; then
+    skip_reason="it needs --driver"
+    return 0
+  fi
   for option in "${@:2}"; do
     case $option in
       kills=*) kills=${option#*=} ;;

@@ -1,10 +1,10 @@
-//! Starts `PROGRAM processor STAGE --addr ADDRESS` with damocles's own `Producer`, and gives it all
+//! Starts `PROGRAM processor STAGE FLAG` with damocles's own `Producer`, and gives it all
 //! the tasks at once.
 //!
-//!     damocles-driver PROGRAM STAGE ADDRESS TASK.json...
+//!     damocles-driver PROGRAM STAGE FLAG TASK.json...
 //!
-//! For each task in order it prints one line: `proof`, `faults [..]` or `error ..`. The bytes of a
-//! proof go to `TASK.json.proof`.
+//! For each task in order it prints one line: `proof`, `faults [..]`, `error ..` or the output of
+//! PreCommit2. The bytes of a proof go to `TASK.json.proof`.
 
 use std::marker::PhantomData;
 use std::time::Duration;
@@ -20,6 +20,7 @@ use vc_processors::core::{Processor, Task};
 enum Answer {
     Proof(Vec<u8>),
     Faults(Vec<u64>),
+    Sealed(PreCommit2),
 }
 
 /// The output of one stage, with the fields that it has in `vc_processors::builtin::tasks`.
@@ -40,6 +41,20 @@ struct Verbatim<O> {
 impl<O: Output> Task for Verbatim<O> {
     const STAGE: &'static str = O::STAGE;
     type Output = O;
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct PreCommit2 {
+    registered_proof: String,
+    comm_r: [u8; 32],
+    comm_d: [u8; 32],
+}
+
+impl Output for PreCommit2 {
+    const STAGE: &'static str = "pc2";
+    fn answer(self) -> Result<Answer> {
+        Ok(Answer::Sealed(self))
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -98,9 +113,9 @@ fn only_proof(proofs: &[String]) -> Result<Answer> {
     Ok(Answer::Proof(BASE64_STANDARD.decode(proof)?))
 }
 
-fn drive<O: Output>(program: &str, address: &str, files: &[String]) -> Result<()> {
+fn drive<O: Output>(program: &str, flag: &str, files: &[String]) -> Result<()> {
     type Builder<T> = ProducerBuilder<BoxedPrepareHook<T>, BoxedFinalizeHook<T>>;
-    let arguments = ["processor", O::STAGE, "--addr", address].map(String::from).to_vec();
+    let arguments = ["processor", O::STAGE, flag].map(String::from).to_vec();
     let producer = Builder::<Verbatim<O>>::new(program.into(), arguments)
         .stable_timeout(Duration::from_secs(5))
         .spawn::<Verbatim<O>>()?;
@@ -108,6 +123,7 @@ fn drive<O: Output>(program: &str, address: &str, files: &[String]) -> Result<()
         let task = serde_json::from_str(&fs::read_to_string(file)?)?;
         Ok(match producer.process(task)?.answer()? {
             Answer::Faults(sectors) => format!("faults {sectors:?}"),
+            Answer::Sealed(output) => serde_json::to_string(&output)?,
             Answer::Proof(bytes) => {
                 fs::write(format!("{file}.proof"), bytes)?;
                 "proof".into()
@@ -128,14 +144,15 @@ fn drive<O: Output>(program: &str, address: &str, files: &[String]) -> Result<()
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
-    let [program, stage, address, files @ ..] = arguments.as_slice() else {
-        bail!("usage: damocles-driver PROGRAM STAGE ADDRESS TASK.json...")
+    let [program, stage, flag, files @ ..] = arguments.as_slice() else {
+        bail!("usage: damocles-driver PROGRAM STAGE FLAG TASK.json...")
     };
     match stage.as_str() {
-        C2::STAGE => drive::<C2>(program, address, files),
-        SnapProve::STAGE => drive::<SnapProve>(program, address, files),
-        WindowPost::STAGE => drive::<WindowPost>(program, address, files),
-        WinningPost::STAGE => drive::<WinningPost>(program, address, files),
+        PreCommit2::STAGE => drive::<PreCommit2>(program, flag, files),
+        C2::STAGE => drive::<C2>(program, flag, files),
+        SnapProve::STAGE => drive::<SnapProve>(program, flag, files),
+        WindowPost::STAGE => drive::<WindowPost>(program, flag, files),
+        WinningPost::STAGE => drive::<WinningPost>(program, flag, files),
         _ => bail!("there is no stage {stage}"),
     }
 }
