@@ -67,13 +67,14 @@ our_precommit2() {
 # Our PreCommit2 must write the official library's files, from which that library must then prove.
 # With a seal type, `sectors repair` must also bring back the official tree R.
 check_trees() {
-  local caller=$1 option options=() settings=() rows='' kills=0 sectors=$work/sectors
+  local caller=$1 option options=() settings=() rows='' kills=0 proves=true sectors=$work/sectors
   if [[ $caller == venus && -z $driver ]]; then
     skip_reason="it needs --driver"
     return 0
   fi
   for option in "${@:2}"; do
     case $option in
+      bytes-only) proves=false ;;
       kills=*) kills=${option#*=} ;;
       discard=*) rows=${option#*=} settings+=("FIL_PROOFS_ROWS_TO_DISCARD=${option#*=}") ;;
       *) options+=("$option") ;;
@@ -85,8 +86,9 @@ check_trees() {
     our_precommit2 "$sectors" lotus "$rows" "$((option * 40))e-3" || true
   done
   our_precommit2 "$sectors" "$caller" "$rows" &&
-    diff -rq "$sectors/official" "$sectors/sector" &&
-    env "${settings[@]}" "$reference" commit "$sectors" "${options[@]}" &&
+    diff -rq "$sectors/official" "$sectors/sector" || return
+  $proves || return 0
+  env "${settings[@]}" "$reference" commit "$sectors" "${options[@]}" &&
     "$reference" paths "$sectors/sector/sealed" "$sectors/sector/cache" --count 2 || return
   [[ ${options[0]} == --registered-proof ]] || return 0
   local cache=$sectors/store/cache/s-t01000-7
