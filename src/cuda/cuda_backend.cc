@@ -123,9 +123,14 @@ class CudaBackend : public Backend {
           side(card, Worker::Role::kSide, way, link, twiddles),
           urgent(card, Worker::Role::kUrgent, way, link, twiddles),
           loader(card, &way, link, Transfer::Room::kForDecoding, Transfer::kLoaderThreads),
-          memory(card, options) {}
+          memory(card, options) {
+      // A quotient waits for its points, while the sums beside it have time until the job's end.
+      main.transfer.lead(link_way);
+      side.transfer.follow(link_way);
+    }
 
     RightOfWay way;
+    RightOfWay link_way;
     LinkLimit link;
     CardGauge gauge;
     Twiddles twiddles;

@@ -1,6 +1,8 @@
 // Loads a vector of many blocks, which the toy keys of the other tests do not have.
 #include "cuda/memory/transfer.h"
 
+#include <future>
+
 #include "cuda/runtime/emulated_cards.h"
 #include "math/point_encoding.h"
 #include "support/fake_backend.h"
@@ -64,6 +66,25 @@ TEST_F(ManyBlocks, ADamagedPointIsNotForgottenWhenSoundBlocksFollowIt) {
   const Range points{damaged, count_};
   EXPECT_THAT([&] { load(points, nullptr, &shelf); },
               FailsWith(ErrorCode::kKey, concat("entry ", damaged, " of B in G2")));
+}
+
+TEST_F(ManyBlocks, AFollowerFetchesOnlyOnceTheWayIsFree) {
+  RightOfWay way;
+  LinkLimit no_limit(0);
+  Transfer follower(stream().card(), nullptr, no_limit, Transfer::Room::kNone);
+  follower.follow(way);
+  const Array<G2Affine> on_card(9);
+  std::future<std::vector<Range>> fetched;
+  {
+    const RightOfWay::Hold hold(way);
+    fetched = std::async(std::launch::async, [&] {
+      return follower.fetch({file_, KeyVector::kB2}, {0, on_card.size()}, on_card.data(), {});
+    });
+    EXPECT_EQ(fetched.wait_for(std::chrono::milliseconds(100)), std::future_status::timeout);
+    EXPECT_EQ(follower.link().moved(), 0);
+  }
+  EXPECT_EQ(fetched.get().size(), 1);
+  EXPECT_EQ(follower.link().moved(), on_card.bytes());
 }
 
 #ifdef CUZK_EMULATED

@@ -1,4 +1,4 @@
-// Lets an urgent task have a card to itself: other threads add no work while it runs.
+// Lets one task have a card or its link to itself: other threads add no work while it runs.
 #pragma once
 
 #include <chrono>
@@ -9,13 +9,13 @@ namespace cuzk::gpu {
 
 class RightOfWay {
  public:
-  // The urgent task holds this while it runs. Only one thread at a time may.
+  // That task holds this while it runs. Only one thread at a time may.
   class Hold {
    public:
     explicit Hold(RightOfWay& way) : way_(way) { way_.hold_until(Clock::time_point::max()); }
     Hold(const Hold&) = delete;
     Hold& operator=(const Hold&) = delete;
-    // The hold lasts 2 ms more, since the job's next task follows at once.
+    // The hold lasts 2 ms more, since the next task or copy often follows at once.
     ~Hold() { way_.hold_until(Clock::now() + std::chrono::milliseconds(2)); }
 
    private:
