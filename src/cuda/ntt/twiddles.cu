@@ -6,13 +6,16 @@ namespace {
 
 struct FillPowers {
   Fr first;
-  Fr ratio;
-  uint32_t shift;
-  uint32_t reversed_bits;
+  std::array<Fr, 2 * kPassBits> factors;  // One for each bit of an index.
   Fr* out;
 
   CUZK_HD void operator()(uint32_t i) const {
-    out[i] = first * ratio.power(reversed_bits == 0 ? i : reverse_bits(i << shift, reversed_bits));
+    Fr power = first;
+    CUZK_NO_UNROLL
+    for (uint32_t bit = 0; i >> bit != 0; ++bit) {
+      if ((i >> bit & 1) != 0) power *= factors[bit];
+    }
+    out[i] = power;
   }
 };
 
@@ -37,7 +40,12 @@ struct FillBlocks {
 
 void fill_powers(const Stream& stream, std::span<Fr> out, const Fr& first, const Fr& ratio,
                  uint32_t reversed_bits, uint32_t shift) {
-  launch(stream, out.size(), FillPowers{first, ratio, shift, reversed_bits, out.data()});
+  FillPowers fill{.first = first, .out = out.data()};
+  for (uint32_t bit = 0; out.size() > size_t{1} << bit; ++bit) {
+    fill.factors.at(bit) = ratio.power(
+        reversed_bits == 0 ? 1U << bit : reverse_bits(1U << bit << shift, reversed_bits));
+  }
+  launch(stream, out.size(), fill);
 }
 
 Twiddles::Twiddles(const Card& card)

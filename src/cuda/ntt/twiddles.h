@@ -101,7 +101,7 @@ class Twiddles {
 };
 
 // Sets out[i] to first * ratio^i or, with `reversed_bits`, to the power whose exponent is i <<
-// shift with that many bits reversed.
+// shift with that many bits reversed. There are at most 2^18.
 void fill_powers(const Stream& stream, std::span<Fr> out, const Fr& first, const Fr& ratio,
                  uint32_t reversed_bits = 0, uint32_t shift = 0);
 
