@@ -20,16 +20,6 @@ std::chrono::nanoseconds in_nanoseconds(Milliseconds time) {
   return std::chrono::ceil<std::chrono::nanoseconds>(time);
 }
 
-// One callback that runs out of memory must not take the other connections with it. Returns whether
-// the callback ran to its end.
-bool run_guarded(const EventLoop::Callback& callback) try {
-  callback();
-  return true;
-} catch (const std::exception& error) {
-  log_at(LogLevel::kError, "while serving a connection: ", error.what());
-  return false;
-}
-
 }  // namespace
 
 // Asio's timers follow the machine's clock. So the loop keeps its own in order, and sets one alarm
@@ -92,7 +82,7 @@ class EventLoop::Watch::Waits : public std::enable_shared_from_this<Waits> {
   }
 
   void call_back() {
-    if (descriptor_.is_open()) run_guarded(callback_);
+    if (descriptor_.is_open()) loop_.run_guarded(callback_);
     wait(reading_);
     wait(writing_);
     loop_.set_alarm();  // An injected clock may have jumped.
@@ -137,13 +127,13 @@ void EventLoop::Timer::clear() {
 
 EventLoop::EventLoop(const Clock& clock) : clock_(clock), asio_(std::make_unique<Asio>()) {
   mailbox_->context_ = &context();
-  thread_ = std::jthread([&context = context()] {
+  thread_ = std::jthread([this] {
     // Writing to a peer that has gone must be an error and not a signal, also inside OpenSSL.
     sigset_t broken_pipe;
     sigemptyset(&broken_pipe);
     sigaddset(&broken_pipe, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
-    while (!run_guarded([&] { context.run(); })) {
+    while (!run_guarded([&] { context().run(); })) {
     }
   });
 }
@@ -177,6 +167,19 @@ void EventLoop::run(const Callback& callback) {
   if (failure) std::rethrow_exception(failure);
 }
 
+// One callback that runs out of memory must not take the other connections with it. Returns whether
+// the callback ran to its end.
+bool EventLoop::run_guarded(const Callback& callback) try {
+  callback();
+  return true;
+} catch (const std::exception& error) {
+  log_at(LogLevel::kError, "while serving a connection: ", error.what());
+  mailbox_->post([this] {
+    if (after_a_failure_) after_a_failure_();
+  });
+  return false;
+}
+
 // Due timers run after the sockets that are known to be ready, so that bytes which waited during a
 // long callback are not taken for silence.
 void EventLoop::set_alarm() {
@@ -203,7 +206,7 @@ void EventLoop::run_due_timers() {
   while (!timers_.empty() && timers_.begin()->first <= last) {
     Timer& timer = *timers_.begin()->second;
     timer.clear();
-    run_guarded(Callback(timer.callback_));
+    run_guarded([&timer] { Callback{timer.callback_}(); });
   }
   asio_->are_timers_posted = false;
   set_alarm();

@@ -84,18 +84,23 @@ class EventLoop {
   // Runs the callback on the loop, waits for it and passes on what it throws. Any thread may call
   // it.
   void run(const Callback& callback);
+  // Has `callback` called after any other has thrown, as for lack of memory. Whatever waited for
+  // that one would otherwise wait for ever. Only the loop's thread may call this.
+  void after_a_failure(Callback callback) { after_a_failure_ = std::move(callback); }
   // This is for the sources in net/ that use Asio's sockets.
   boost::asio::io_context& context();
 
  private:
   struct Asio;
 
+  bool run_guarded(const Callback& callback);
   void set_alarm();
   void run_due_timers();
 
   const Clock& clock_;
   std::map<Timer::Key, Timer*> timers_;
   uint64_t timers_set_ = 0;
+  Callback after_a_failure_;
   const std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
   const std::unique_ptr<Asio> asio_;
   std::jthread thread_;

@@ -72,6 +72,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
     await_caller(reading_ != nullptr);
   }
 
+  void be_patient() {
+    if (!is_answered_ && !is_trusted_) time_limit_.set(kLongestSilence);
+  }
+
   void read(size_t bytes, Reply<std::string> reply) {
     if (reading_ || is_answered_) return reply(Error(ErrorCode::kCancelled, kClosed));
     reading_ = std::move(reply);
@@ -85,9 +89,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void answer(const HttpReply& reply, EventLoop::Callback on_written) {
     if (is_answered_) return on_written ? on_written() : void();
+    response_ = text_of(reply, parser_.get().method() != http::verb::head);
     is_answered_ = true;
     on_written_ = std::move(on_written);
-    response_ = text_of(reply, parser_.get().method() != http::verb::head);
     await_caller(true);
     write(response_, [this](error_code error) {
       if (error || parser_.is_done()) return close();
@@ -228,6 +232,7 @@ class Handle final : public HttpExchange {
   std::stop_token stop() const override { return stop_; }
   bool is_closed() const override { return connection_.expired(); }
   void trust() override { if_open(&Connection::trust); }
+  void be_patient() override { if_open(&Connection::be_patient); }
   void hang_up() override { if_open(&Connection::hang_up); }
 
   void read(size_t bytes, Reply<std::string> reply) override {

@@ -46,6 +46,8 @@ class HttpExchange {
   // closed to make room for a newer one. From then on the caller only must not be silent for ten
   // minutes while we read or write.
   virtual void trust() = 0;
+  // Gives a call that is not trusted yet ten minutes. It may still be closed to make room.
+  virtual void be_patient() = 0;
   // Reads the next `bytes` of the body, and gives fewer only if the body ends there. Until then the
   // body waits in the caller's memory, and a caller that expects "100 Continue" is not sent it.
   // `reply` is called once, on the loop, and only then may the next read begin. It fails with kIo

@@ -150,6 +150,16 @@ TEST_F(HttpServing, OnlyATrustedCallMayTakeLongAndOnlyWhileItIsOurTurn) {
   loop_.run([&] { EXPECT_EQ(code, ErrorCode::kCancelled); });
 }
 
+TEST_F(HttpServing, PatienceGivesAnUntrustedCallTenMinutes) {
+  const RawSocket client = send(kGet);
+  const Call call = next_call();
+  call->be_patient();
+  pass(std::chrono::minutes(9));
+  EXPECT_FALSE(call->stop().stop_requested());
+  pass(std::chrono::minutes(1));
+  EXPECT_THAT(client.read(), StartsWith("HTTP/1.1 503"));
+}
+
 TEST_F(HttpServing, SilentStrangersGiveWayButTrustedCallsDoNot) {
   const RawSocket trusted = send(kGet);
   const Call call = next_call();

@@ -81,6 +81,8 @@ void NameLookup::find(const Url& url, Done done) {
     }).detach();
   } catch (const std::system_error& error) {
     finish(key, failure_of_errno(error.code().value()));
+  } catch (const std::bad_alloc&) {
+    finish(key, failure_of_errno(ENOMEM));
   }
 }
 

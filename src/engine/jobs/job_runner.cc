@@ -50,18 +50,20 @@ Ticket JobRunner::submit(Submission submission, Admission::Grant grant, const st
       throw Error(*refusal);
     }
     const JobId id = ticket.id = is_a_warm_up ? --last_warm_up_id_ : ++last_id_;
+    // If there is no memory for this, the Scheduler must not have heard of the job.
+    JobData& job = jobs_[id];
     if (!is_a_warm_up) ticket.handle = board_.add(id, submission.name, caller != nullptr);
     ticket.jobs_ahead = hub_.scheduler.job_arrived({priority, id}, kind, bytes, !is_a_warm_up);
     if (origin.is_repeat) hub_.scheduler.job_is_a_repeat(id);
-    jobs_[id] = {.ticket = ticket,
-                 .rank = {priority, id},
-                 .caller = caller,
-                 .grant = std::make_shared<Admission::Grant>(std::move(grant)),
-                 .origin = origin,
-                 .on_running = std::move(submission.on_running),
-                 .request = std::make_shared<Request>(std::move(submission.request)),
-                 .result = {.id = id, .kind = kind},
-                 .arrived_at = hub_.since_start.elapsed()};
+    job = {.ticket = ticket,
+           .rank = {priority, id},
+           .caller = caller,
+           .grant = std::make_shared<Admission::Grant>(std::move(grant)),
+           .origin = origin,
+           .on_running = std::move(submission.on_running),
+           .request = std::make_shared<Request>(std::move(submission.request)),
+           .result = {.id = id, .kind = kind},
+           .arrived_at = hub_.since_start.elapsed()};
     tell(id, JobAccepted{id, origin, kind, priority});
   });
   if (caller) {

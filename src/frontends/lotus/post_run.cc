@@ -24,13 +24,14 @@ std::string job_name_of(const PostCall& call) {
 }
 
 PostRun::PostRun(ReadingRoom& room, Engine& engine, const Settings& settings,
-                 const MinerClient& miner, PostCall call, std::function<void(PostResult)> done)
+                 const MinerClient& miner, const PostCall& call,
+                 std::function<void(PostResult)> done)
     : LoopBound(room.loop),
       room_(room),
       engine_(engine),
       settings_(settings),
       miner_(miner),
-      call_(std::move(call)),
+      call_(call),
       kind_(call_.type.circuit.kind),
       done_(std::move(done)),
       paths_(kind_ == ProofKind::kWinning ? Paths::kTrusted : Paths::kHashed),

@@ -22,9 +22,7 @@ class PostRun : LoopBound {
   // Calls `done` once, which must not destroy the run before it returns. Whatever is passed by
   // reference must outlive the run.
   PostRun(ReadingRoom& room, Engine& engine, const Settings& settings, const MinerClient& miner,
-          PostCall call, std::function<void(PostResult)> done);
-
-  const PostCall& call() const { return call_; }
+          const PostCall& call, std::function<void(PostResult)> done);
 
  private:
   void start();
@@ -37,7 +35,7 @@ class PostRun : LoopBound {
   Engine& engine_;
   const Settings& settings_;
   const MinerClient& miner_;
-  const PostCall call_;
+  const PostCall& call_;
   const ProofKind kind_;
   const std::function<void(PostResult)> done_;
   // A WinningPoSt has no time to spare, and proving it checks its paths anyway. So they are hashed

@@ -84,9 +84,9 @@ void SectorReader::start(const Ask& ask) {
       room_.open_requests >= most_connections(4, 4096)) {
     return report(ask, verdict_on_network(EMFILE, true), "too many connections are open");
   }
-  ++room_.open_requests;
   const std::stop_token stop =
       open_.emplace(ask.id, Open{ask, room_.loop.now()}).first->second.stop.get_token();
+  ++room_.open_requests;
   const SectorChallenge& sector = call_.sectors[ask.sector];
   if (!ask.copy) {
     return miner_.find_sector({call_.miner, sector.number}, sector.is_updated, ask.time_limit, stop,

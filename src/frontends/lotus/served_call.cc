@@ -66,6 +66,8 @@ ServedCall::ServedCall(const Workshop& shop, std::shared_ptr<HttpExchange> excha
       lost_{.method = kUnreadMethod},
       retry_timer_(shop.room.loop, [this] { std::exchange(retry_, nullptr)(); }),
       on_stop_(exchange_->stop(), on_loop([this] { abandon("the caller has left"); })) {
+  // If a sealing call fails, the miner fails every retry of it by itself, until it is restarted.
+  if (route_.role == Role::kSealing) exchange_->be_patient();
   check_token();
 }
 
@@ -172,8 +174,31 @@ void ServedCall::dispatch() {
   lost_.name = job_name_of(call);
   lost_.miner = call.miner;
   for (const SectorChallenge& sector : call.sectors) lost_.sectors.push_back(sector.number);
-  post_.emplace(shop_.room, shop_.engine, shop_.settings, route_.miner.client(), std::move(call),
+  post_call_ = std::move(call);
+  retry_ = [this] { start_post(); };
+  retry_timer_.set();
+}
+
+void ServedCall::start_post() {
+  post_.emplace(shop_.room, shop_.engine, shop_.settings, route_.miner.client(), *post_call_,
                 on_loop([this](const PostResult& result) { post_ended(result); }));
+}
+
+// Any other call on a PoSt's worker has its connection broken, so that the miner goes on. A sealing
+// call is left alone, since it is unlikely to be the one, and breaking it does lasting harm.
+void ServedCall::recover() {
+  if (route_.role == Role::kSealing) return;
+  if (!post_call_ || is_answered_) return exchange_->hang_up();
+  post_.reset();
+  const Milliseconds now = shop_.room.loop.now();
+  const Milliseconds patience = class_of(post_call_->type.circuit.kind).retries_for;
+  if (!first_recovery_) first_recovery_ = now;
+  if (now - *first_recovery_ >= patience) {
+    return refuse(Error(ErrorCode::kOutOfMemory, "the daemon keeps running out of memory"));
+  }
+  log_at(LogLevel::kWarn, lost_.name, " begins again");
+  retry_ = [this] { start_post(); };
+  retry_timer_.set(std::min<Milliseconds>(shop_.settings.timing.retry, patience / 40));
 }
 
 std::string ServedCall::result_of(std::string_view method) const {
@@ -194,8 +219,9 @@ std::string ServedCall::result_of(std::string_view method) const {
 }
 
 void ServedCall::post_ended(const PostResult& result) {
+  if (!post_ || is_answered_) return;  // It has begun again meanwhile.
   if (result.error) return refuse(*result.error, result.is_job_failure);
-  const PostCall& call = post_->call();
+  const PostCall& call = *post_call_;
   if (result.skipped.empty()) return answer(rpc_result(id_, post_result_json(call, result.proof)));
   log_skipped(call, result.skipped);
   route_.miner.counts().skipped_sectors += result.skipped.size();
@@ -212,8 +238,8 @@ void ServedCall::note_failed_post(const Error& error) const {
 }
 
 void ServedCall::answer(std::string body) {
-  is_answered_ = true;
   exchange_->answer({200, "application/json", std::move(body)}, on_loop([this] { end(); }));
+  is_answered_ = true;
 }
 
 void ServedCall::refuse(const Error& error, bool is_job_failure) {

@@ -38,6 +38,10 @@ class ServedCall : LoopBound {
              EventLoop::Callback on_end);
   ~ServedCall();
 
+  // Call it when a callback on the loop has failed, which may have been one of this call's. A PoSt
+  // then begins again. It may end the call.
+  void recover();
+
  private:
   using Step = std::function<void()>;
 
@@ -51,6 +55,7 @@ class ServedCall : LoopBound {
   void take_rest(std::string piece);
   void dispatch();
   std::string result_of(std::string_view method) const;
+  void start_post();
   void post_ended(const PostResult& result);
   void note_failed_post(const Error& error) const;
 
@@ -69,7 +74,9 @@ class ServedCall : LoopBound {
   std::string id_ = "null";      // This is the request's id, as JSON text.
   ActivityView::LostCall lost_;  // This is what the page will list if the call is lost.
   std::shared_ptr<IncomingCall> incoming_;
+  std::optional<PostCall> post_call_;
   std::optional<PostRun> post_;
+  std::optional<Milliseconds> first_recovery_;
   Step retry_;
   EventLoop::Timer retry_timer_;
   std::stop_callback<Step> on_stop_;

@@ -38,6 +38,7 @@ class Worker::Service {
         sealing_(CallStore(folder), engine, activity, miners_, 2 * devices + 1, settings_.timing),
         shop_{settings_, engine, activity, room_, sealing_, writers_, 2 * devices + 1} {
     const bool follows_a_crash = sealing_.store().begin_use();
+    loop_.run([this] { loop_.after_a_failure([this] { recover(); }); });
     server_.emplace(loop_, std::move(sockets), std::move(allowed),
                     [this](const std::shared_ptr<HttpExchange>& exchange) { serve(exchange); });
     for (MinerLink& miner : miners_) miner.start(follows_a_crash);
@@ -47,6 +48,7 @@ class Worker::Service {
   ~Service() {
     for (MinerLink& miner : miners_) miner.leave();
     loop_.run([this] {
+      loop_.after_a_failure(nullptr);
       server_.reset();
       calls_.clear();
     });
@@ -86,6 +88,10 @@ class Worker::Service {
       links.emplace_back(MinerClient(address, http_), settings_, obstacle);
     }
     return links;
+  }
+
+  void recover() {
+    for (auto next = calls_.begin(); next != calls_.end();) (next++)->second.recover();
   }
 
   std::optional<Route> route_of(const std::string& path) {
