@@ -177,4 +177,12 @@ size_t Admission::pending_asks() const {
   return count;
 }
 
+bool Admission::holds_back_a_deadline() const {
+  const State::Lock lock(state_->mutex);
+  for (size_t index = 0; index < state_->queues.size(); ++index) {
+    if (kJobClasses[index / 2].has_deadline && !state_->queues[index].pending.empty()) return true;
+  }
+  return false;
+}
+
 }  // namespace cuzk

@@ -58,6 +58,8 @@ class Admission {
 
   uint64_t granted_bytes() const;
   size_t pending_asks() const;
+  // Whether a request with a deadline is among them.
+  bool holds_back_a_deadline() const;
 
  private:
   std::shared_ptr<State> state_;

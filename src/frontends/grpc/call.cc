@@ -21,6 +21,8 @@ constexpr uint64_t kBytesOfAnInflater = 40 << 10;
 // A client reports a passed deadline in its own words, so its timer should come before ours.
 constexpr std::chrono::milliseconds kDeadlineSlack{100};
 constexpr std::chrono::milliseconds kWatchInterval{250};
+// An upload that has a grant may be silent for only this long while a PoSt waits for memory.
+constexpr std::chrono::seconds kSilenceBeforeAPost{3};
 constexpr size_t kLongestIdKept = 256;
 constexpr const char* kRestarting = "the daemon is restarting";
 
@@ -120,14 +122,7 @@ Call::Call(Calls& calls, Http2Stream& stream, const Http2Headers& headers)
                     end(GrpcCode::kDeadlineExceeded, "Deadline Exceeded");
                   });
                 }),
-      silence_(calls.loop,
-               [this] {
-                 guarded([&] {
-                   refuse(GrpcCode::kDeadlineExceeded,
-                          concat("no more of the request has come for ",
-                                 whole_ms(calls_.limits.silence) / 1000, " s"));
-                 });
-               }),
+      silence_(calls.loop, [this] { guarded([&] { check_silence(); }); }),
       next_step_(calls.loop,
                  [this] { guarded([&] { phase_ == Phase::kReading ? read({}) : answer(); }); }) {
   route(headers);
@@ -163,7 +158,7 @@ void Call::route(const Http2Headers& headers) {
     deadline_.set(*timeout + kDeadlineSlack);
   }
   incoming_.emplace(method_->request_type, may_be_compressed_);
-  if (method_->shape != Method::Shape::kDialogue) silence_.set(calls_.limits.silence);
+  if (method_->shape != Method::Shape::kDialogue) await_more();
 }
 
 void Call::on_data(std::string_view bytes) {
@@ -204,12 +199,31 @@ void Call::read(std::string_view bytes) {
   }
   const bool is_between_requests =
       method_->shape == Method::Shape::kDialogue && !incoming_->has_begun();
-  is_between_requests ? silence_.clear() : silence_.set(calls_.limits.silence);
+  is_between_requests ? silence_.clear() : await_more();
   if (!backlog_.empty() || incoming_->has_more_to_inflate()) return next_step_.set();
   if (!has_request_ended_) return;
   require(is_between_requests, ErrorCode::kInvalidInput, "the request is not a valid ",
           method_->request_type.GetTypeName(), ": it ends early");
   end(GrpcCode::kOk, "");
+}
+
+void Call::await_more() {
+  heard_at_ = calls_.loop.now();
+  silence_.set(std::min<Milliseconds>(calls_.limits.silence, kSilenceBeforeAPost));
+}
+
+void Call::check_silence() {
+  const Milliseconds silence = calls_.loop.now() - heard_at_;
+  const Milliseconds left = calls_.limits.silence - silence;
+  const bool is_in_the_way =
+      grant_ && calls_.engine != nullptr && calls_.engine->admission().holds_back_a_deadline();
+  if (left.count() > 0 && !is_in_the_way) {
+    return silence_.set(std::min<Milliseconds>(left, kSilenceBeforeAPost));
+  }
+  refuse(GrpcCode::kDeadlineExceeded,
+         concat("no more of the request has come for ",
+                whole_ms(std::min<Milliseconds>(silence, calls_.limits.silence)) / 1000, " s",
+                is_in_the_way ? ", and a PoSt needs its memory" : ""));
 }
 
 void Call::read_step(std::string_view& bytes) {

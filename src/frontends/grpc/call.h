@@ -66,6 +66,8 @@ class Call final : public Http2Handler, public std::enable_shared_from_this<Call
   void read(std::string_view bytes);
   void read_step(std::string_view& bytes);
   void after_reading();
+  void await_more();
+  void check_silence();
   bool is_small() const;
   void try_to_go_on();
   void on_grant(Admission::Grant grant);
@@ -99,6 +101,7 @@ class Call final : public Http2Handler, public std::enable_shared_from_this<Call
   bool is_window_widened_ = false;
   // This many bytes have been read since the sender's window was last refilled.
   uint32_t bytes_to_allow_ = 0;
+  Milliseconds heard_at_{};
   Admission::Grant grant_;
   uint64_t started_request_bytes_ = 0;      // The method may keep this much until it has answered.
   std::optional<std::string> last_answer_;  // A watch sends an answer only if it differs from this.

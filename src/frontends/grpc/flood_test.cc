@@ -112,6 +112,20 @@ TEST_F(Flooding, StalledWindowPoStUploadsDoNotDelayASmallOne) {
   EXPECT_EQ(job_status(raw_->start(kProvePath, small)), kJobCompleted);
 }
 
+TEST_F(Flooding, StalledUploadsMakeWayForALargeWindowPoStAfterThreeSeconds) {
+  std::string body = prove_body(junk(v1::WINDOW_POST_PARTITION, kLarge));
+  body.replace(1, 4, std::string("\x10\0\0\0", 4));  // It claims to have 256 MiB.
+  RawClient::Call& stalled = raw_->start(kProvePath, body, 1000);
+  raw_->start(kProvePath, body, 1000);
+  pass(seconds(10));
+  EXPECT_EQ(raw_->open_calls(), 2) << "they are in nobody's way yet";
+  const std::string large = prove_body(post(kWindow, kLarge));
+  RawClient::Call& real = raw_->start(kProvePath, large);
+  pass(seconds(3));
+  EXPECT_EQ(job_status(real), kJobCompleted);
+  expect_refusal(stalled, GrpcCode::kDeadlineExceeded, "for 13 s, and a PoSt needs its memory");
+}
+
 TEST_F(Flooding, CallsThatReadTheStateDoNotDelayAProofWhileTheyWaitForEvents) {
   Gate release;
   on_event_ = [&](const Event&) { release.wait(); };
