@@ -77,7 +77,9 @@ class Download {
         options_(options),
         path_(options.folder / wanted.name),
         partial_(open_partial(path_)) {
-    require(partial_.try_lock(), ErrorCode::kBusy, "another `cuzk keys fetch` is downloading it");
+    // A daemon holds the lock for a moment, when it looks whether a download is alive.
+    require(partial_.try_lock() || (sleep_for(Milliseconds(200), {}) && partial_.try_lock()),
+            ErrorCode::kBusy, "another `cuzk keys fetch` is downloading it");
   }
 
   // A failure keeps what has arrived only if a later run can resume it.

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <utility>
 
 #include "base/buffer.h"
 #include "base/hash.h"
@@ -21,7 +22,7 @@ class DirectReader {
       : path_(path),
         before_reading_(before_reading),
         descriptor_(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
-    require(descriptor_ >= 0, ErrorCode::kIo, "cannot open ", path.string());
+    if (descriptor_ < 0) fail_to("open");
     // A file system that refuses this, such as tmpfs, has no page cache to spare.
     fcntl(descriptor_, F_SETFL, O_DIRECT);
   }
@@ -34,7 +35,7 @@ class DirectReader {
     if (unread_.empty()) {
       before_reading_();
       const ssize_t count = read(descriptor_, &buffer_[0], buffer_.size());
-      require(count >= 0, ErrorCode::kIo, "cannot read ", path_.string());
+      if (count < 0) fail_to("read");
       unread_ = ByteView(&buffer_[0], static_cast<size_t>(count));
     }
     const ByteView taken = unread_.first(std::min(most, unread_.size()));
@@ -54,6 +55,11 @@ class DirectReader {
   }
 
  private:
+  [[noreturn]] void fail_to(const char* verb) const {
+    const std::string cause = std::generic_category().message(errno);
+    fail(ErrorCode::kIo, "cannot ", verb, ' ', path_.string(), ": ", cause);
+  }
+
   const std::filesystem::path& path_;
   const std::function<void()>& before_reading_;
   Buffer<uint8_t> buffer_{size_t{1} << 22};  // It starts at a page, as direct reads need.
@@ -132,12 +138,14 @@ std::optional<std::string> KeyChecker::check_if_due(CircuitId id,
     // A bad block near the end of a large key must not keep its disk busy for ever.
     const Milliseconds end = clock_.now();
     verdict.holds_until = end + std::max<Milliseconds>(kPauseAfterFailure, 20 * (end - start));
+    if (failure->code() != ErrorCode::kCancelled) verdict.why_unread = failure->what();
   }
   // A file that was written to meanwhile may have been read half old and half new.
   if (verdict.fault && folder_.look(id).stamp != files.stamp) return std::nullopt;
   const std::lock_guard lock(mutex_);
-  verdicts_[id] = verdict;
-  return verdict.fault;
+  const Verdict last = std::exchange(verdicts_[id], verdict);
+  if (verdict.why_unread.empty() || verdict.why_unread == last.why_unread) return verdict.fault;
+  return "its contents could not be checked, and will be tried again: " + verdict.why_unread;
 }
 
 std::optional<std::string> KeyChecker::fault_of(CircuitId id, const KeyStamp& stamp) const {

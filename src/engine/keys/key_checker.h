@@ -25,7 +25,8 @@ class KeyChecker {
   KeyChecker(KeyFolder& folder, const Clock& clock) : folder_(folder), clock_(clock) {}
 
   // Checks the key if it is of interest, looks whole, and has changed since its last check. Returns
-  // the fault if that check finds one. One thread at a time may call it.
+  // what to log: the fault that it finds, or why the file cannot be read, unless the last try had
+  // the same cause. One thread at a time may call it.
   std::optional<std::string> check_if_due(CircuitId id,
                                           const std::function<void()>& before_reading);
   // Returns the fault that was found in these very files. Any thread may call it.
@@ -36,6 +37,7 @@ class KeyChecker {
     KeyStamp stamp;
     std::optional<std::string> fault;
     Milliseconds holds_until = Milliseconds::max();
+    std::string why_unread{};
   };
 
   bool is_due(CircuitId id, const KeyFiles& files) const;

@@ -1,6 +1,10 @@
 // Damage that only reading a whole key shows.
 #include "engine/keys/key_checker.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "filecoin/published_keys.h"
 #include "math/point_encoding.h"
 #include "support/engine_fixture.h"
@@ -58,11 +62,35 @@ TEST_F(KeyContents, AFlippedBitShowsInTheDigestAndInThePoints) {
               Optional(HasSubstr("of B in G2 is not a point")));
 }
 
+TEST_F(KeyContents, AreNotBroughtIntoThePageCache) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(fopen(params_.c_str(), "re"), fclose);
+  const int descriptor = fileno(file.get());
+  const size_t bytes = layout_.params_bytes;
+  const std::unique_ptr<void, Unmap> view(
+      mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor, 0), Unmap{bytes});
+  const auto cached_pages = [&] {
+    std::vector<uint8_t> pages(divide_up(bytes, sysconf(_SC_PAGESIZE)));
+    EXPECT_EQ(mincore(view.get(), bytes, pages.data()), 0);
+    return std::ranges::count_if(pages, [](uint8_t page) { return (page & 1) != 0; });
+  };
+  fsync(descriptor);
+  posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
+  if (cached_pages() > 0 || fcntl(descriptor, F_SETFL, O_DIRECT) != 0) {
+    GTEST_SKIP() << "this file system cannot do without the page cache";
+  }
+  EXPECT_TRUE(fault_in_contents(params_, "00000000", count_reads_));
+  EXPECT_LE(cached_pages(), 1) << "only a last page that is not whole may be cached";
+}
+
 TEST_F(KeyContents, AVerdictHoldsUntilTheFileChangesAndAFailedReadGivesNone) {
   KeyFolder folder({folder_.path(), true}, clock_);
   KeyChecker checker(folder, clock_);
   folder.look(kWinning);
-  EXPECT_EQ(checker.check_if_due(kWinning, [] { fail(ErrorCode::kIo, "no disk"); }), std::nullopt);
+  const auto no_disk = [] { fail(ErrorCode::kIo, "no disk"); };
+  EXPECT_THAT(checker.check_if_due(kWinning, no_disk), Optional(HasSubstr("tried again: no disk")));
+  EXPECT_EQ(checker.fault_of(kWinning, folder.last_look(kWinning).stamp), std::nullopt);
+  clock_.advance(KeyChecker::kPauseAfterFailure);
+  EXPECT_EQ(checker.check_if_due(kWinning, no_disk), std::nullopt) << "it is logged only once";
   checker.check_if_due(kWinning, count_reads_);
   EXPECT_EQ(reads_, 0);
   clock_.advance(KeyChecker::kPauseAfterFailure);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <pwd.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -21,6 +22,16 @@ FileStamp stamp_of(const fs::path& path) {
 
 KeyStamp stamps_of(const std::array<fs::path, 2>& paths) {
   return {stamp_of(paths[0]), stamp_of(paths[1])};
+}
+
+// `cuzk keys fetch` locks its file, and the lock ends with the process however that dies. A file
+// that cannot be examined is taken to be in use.
+bool is_locked(const fs::path& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (descriptor < 0) return errno != ENOENT;
+  const bool is_free = flock(descriptor, LOCK_SH | LOCK_NB) == 0;
+  close(descriptor);
+  return !is_free;
 }
 
 std::string this_user() {
@@ -97,8 +108,13 @@ void KeyFolder::judge(CircuitId id, KeyFiles& files) {
   files.stamp = stamps_of(paths);
   for (size_t i = 0; i < paths.size(); ++i) {
     const FileStamp marker = stamp_of(paths[i].string() + ".aria2");
-    const FileStamp fetched =
-        files.stamp[i].exists ? FileStamp{} : stamp_of(fetching_path(paths[i]));
+    const fs::path partial = fetching_path(paths[i]);
+    FileStamp fetched = files.stamp[i].exists ? FileStamp{} : stamp_of(partial);
+    // A recent write counts too, since a file server may not show another machine's locks.
+    if (fetched.exists && clock_.date() - fetched.modified >= kGrowthPatience &&
+        !is_locked(partial)) {
+      fetched = {};
+    }
     is_being_fetched = is_being_fetched || fetched.exists;
     has_marker = has_marker || marker.exists || fetched.exists;
     for (const FileStamp& file : {marker, fetched, files.stamp[i]}) {
@@ -120,8 +136,7 @@ void KeyFolder::judge(CircuitId id, KeyFiles& files) {
   } else if (has_marker && !fault->has_changed) {
     files.has_stalled = true;
     files.reason = "its download has stalled, with nothing written for over a minute: " +
-                   (is_being_fetched ? "run `cuzk keys fetch` again, or delete its .fetching file"
-                                     : fault->why);
+                   (is_being_fetched ? "stop `cuzk keys fetch`, and run it again" : fault->why);
   } else if (fault->has_changed || (fault->is_short && quiet < kGrowthPatience)) {
     files.is_growing = true;
     files.reason = "its files are still being written";

@@ -85,14 +85,27 @@ TEST_F(Folder, AKeyThatIsBeingFetchedIsDownloadingUntilItHasItsName) {
   const fs::path partial = path_of(kWindow, ".params.fetching");
   rename(params_, partial);
   last_write_time(partial, clock_.date());
+  const File fetcher = File::open_or_create(partial);
+  eventually([&] { return fetcher.try_lock(); });
   const Ticket ticket = engine_.submit(job_);
   await_events<KeyDownloading>();
   EXPECT_FALSE(health().has_stalled);
-  EXPECT_THAT(await_stall().circuits.at(kWindow).reason, HasSubstr("run `cuzk keys fetch` again"));
+  EXPECT_THAT(await_stall().circuits.at(kWindow).reason, HasSubstr("stop `cuzk keys fetch`"));
   // The partial file stays if another program finishes the key first.
   create_hard_link(partial, params_);
   expect_proof(ticket);
   EXPECT_THAT(told(&KeyNoted::note), testing::Not(Contains(HasSubstr(".aria2"))));
+}
+
+TEST_F(Folder, NoJobGoesOnWaitingForAFetchThatWasKilled) {
+  const fs::path partial = path_of(kWindow, ".params.fetching");
+  rename(params_, partial);
+  last_write_time(partial, clock_.date());
+  const Ticket ticket = engine_.submit(job_);
+  await_events<KeyDownloading>();
+  run_clock_until([&] { return engine_.is_idle(); });
+  expect_failure(engine_.result_of(ticket), ErrorCode::kKey, "`cuzk keys fetch");
+  EXPECT_EQ(looker_.look(kWindow).state, KeyState::kAbsent);
 }
 
 TEST_F(Folder, AKeyThatGetsItsNameDuringALookIsJudgedByTheNextLook) {
@@ -102,6 +115,8 @@ TEST_F(Folder, AKeyThatGetsItsNameDuringALookIsJudgedByTheNextLook) {
   for (const fs::path& file : {partial, path_of(kWindow, ".vk")}) {
     last_write_time(file, clock.date() - 2 * KeyFolder::kMarkerPatience);
   }
+  const File fetcher = File::open_or_create(partial);
+  eventually([&] { return fetcher.try_lock(); });
   KeyFolder folder({folder_.path(), true}, clock);
   clock.meddle = [&] { rename(partial, params_); };
   EXPECT_TRUE(folder.look(kWindow).is_growing);
