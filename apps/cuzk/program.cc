@@ -80,12 +80,19 @@ Backends make_backends(const Config& config, ThreadPool& pool) {
 Backends make_daemon_backends(const Config& config, ThreadPool& pool) {
   if (config.backend == BackendKind::kCpu || !config.cpu_fallback)
     return make_backends(config, pool);
+  const CudaCards cards = find_cuda_cards();
+  if (!cards.has_driver()) return make_backends(config, pool);
+  Config present = config;
+  const std::vector<std::string> missing =
+      cards.names.empty() ? std::vector{cards.why_none} : drop_missing_cards(present, cards.uuids);
   Backends backends;
-  if (const CudaCards cards = find_cuda_cards(); cards.names.empty() && cards.has_driver()) {
-    backends.all.push_back(std::make_unique<MissingCard>(cards.why_none));
+  // An empty gpus.devices would mean all cards, and the others may be meant for other programs.
+  if (!cards.names.empty() && present.devices.empty() == config.devices.empty()) {
+    backends = make_backends(present, pool);
+  }
+  for (const std::string& why : missing) {
+    backends.all.push_back(std::make_unique<MissingCard>(why));
     backends.kinds.emplace_back();
-  } else {
-    backends = make_backends(config, pool);
   }
   backends.fallback = make_cpu_backend(
       pool, {.memory = host_budget_of(config), .machine_memory = host_memory(), .is_timed = true});

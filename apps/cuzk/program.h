@@ -11,8 +11,8 @@ Facts build_facts();
 
 // Makes the backends that the settings ask for, without starting them. Fails if a card is missing.
 Backends make_backends(const Config& config, ThreadPool& pool);
-// The same, with the fallback unless gpus.cpu_fallback turns that off. With the fallback, a machine
-// that has a driver but no card gets one device that cannot start.
+// The same, with the fallback unless gpus.cpu_fallback turns that off. With the fallback, a card
+// that the driver does not find becomes a device that cannot start.
 Backends make_daemon_backends(const Config& config, ThreadPool& pool);
 
 }  // namespace cuzk

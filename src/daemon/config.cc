@@ -323,18 +323,43 @@ Milliseconds stall_limit_of(const Config& config) {
       std::chrono::minutes(config.backend == BackendKind::kCpu ? 0 : 10));
 }
 
+namespace {
+
+std::vector<int> ordinals_named_by(const CardConfig& card, const std::vector<std::string>& uuids) {
+  const auto* uuid = std::get_if<std::string>(&card.id);
+  std::vector<int> matches;
+  for (int ordinal = 0; ordinal < std::ssize(uuids); ++ordinal) {
+    if (uuid != nullptr ? absl::StartsWithIgnoreCase(uuids[ordinal], *uuid)
+                        : std::get<int>(card.id) == ordinal) {
+      matches.push_back(ordinal);
+    }
+  }
+  return matches;
+}
+
+}  // namespace
+
+std::vector<std::string> drop_missing_cards(Config& config, const std::vector<std::string>& uuids) {
+  std::vector<std::string> missing;
+  const auto drop_if = [&](bool is_missing, const char* setting, const auto& name) {
+    if (is_missing)
+      missing.push_back(concat(setting, " names card ", name, ", which the driver does not find"));
+    return is_missing;
+  };
+  std::erase_if(config.devices, [&](int ordinal) {
+    return drop_if(ordinal >= std::ssize(uuids), "gpus.devices", ordinal);
+  });
+  std::erase_if(config.cards, [&](const CardConfig& card) {
+    return drop_if(ordinals_named_by(card, uuids).empty(), "gpus.card", show_card_id(card));
+  });
+  return missing;
+}
+
 std::map<int, CardConfig> settings_of_cards(const Config& config,
                                             const std::vector<std::string>& uuids) {
   std::map<int, CardConfig> cards;
   for (const CardConfig& card : config.cards) {
-    const auto* uuid = std::get_if<std::string>(&card.id);
-    std::vector<int> matches;
-    for (int ordinal = 0; ordinal < std::ssize(uuids); ++ordinal) {
-      if (uuid != nullptr ? absl::StartsWithIgnoreCase(uuids[ordinal], *uuid)
-                          : std::get<int>(card.id) == ordinal) {
-        matches.push_back(ordinal);
-      }
-    }
+    const std::vector<int> matches = ordinals_named_by(card, uuids);
     require(matches.size() == 1, ErrorCode::kInvalidInput, "gpus.card: the id ", show_card_id(card),
             matches.empty() ? " names no card" : " names several cards",
             "; from ordinal 0 on, this machine has ", show_list(uuids, std::identity()));

@@ -88,6 +88,9 @@ Milliseconds stall_limit_of(const Config& config);
 // the same.
 std::map<int, CardConfig> settings_of_cards(const Config& config,
                                             const std::vector<std::string>& uuids);
+// Takes the entries of gpus.devices and [[gpus.card]] that name no card of the machine out of the
+// settings, and returns a sentence about each.
+std::vector<std::string> drop_missing_cards(Config& config, const std::vector<std::string>& uuids);
 // Returns each setting's key and value.
 std::vector<std::pair<std::string, std::string>> describe(const Config& config);
 

@@ -172,6 +172,17 @@ TEST(Config, TheBudgetFitsTheMachine) {
               testing::Contains(testing::Pair("memory.total_budget", "3.0 MiB")));
 }
 
+TEST(Config, CardsThatAreGoneCanBeLeftOut) {
+  Config config =
+      parse_config("gpus.devices = [0, 1]\ngpus.card = [{id = 'GPU-bbbb'}, {id = 0}]", "f");
+  EXPECT_THAT(drop_missing_cards(config, {"GPU-aaaa", "GPU-bbbb"}), testing::IsEmpty());
+  EXPECT_THAT(drop_missing_cards(config, {"GPU-aaaa"}),
+              testing::ElementsAre(testing::StartsWith("gpus.devices names card 1,"),
+                                   testing::HasSubstr("GPU-bbbb")));
+  EXPECT_THAT(config.devices, testing::ElementsAre(0));
+  EXPECT_EQ(settings_of_cards(config, {"GPU-aaaa"}).size(), 1);
+}
+
 TEST(Config, PinnedPointsLeaveJobsEnoughOfTheBudget) {
   for (const uint64_t gib : {1, 4, 6, 16, 64}) {
     Config config{.total_budget = gib << 30};

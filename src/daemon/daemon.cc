@@ -9,6 +9,7 @@
 #include "daemon/lotus_port.h"
 #include "daemon/reload.h"
 #include "daemon/remembering.h"
+#include "daemon/restart_rule.h"
 #include "daemon/setup.h"
 #include "daemon/signals.h"
 #include "daemon/status_port.h"
@@ -130,16 +131,16 @@ class Daemon {
       if (!engine.counts().unfinished.empty()) continue;
       // Without this, each of the allocator's arenas would keep its peak memory for ever.
       if (has_garbage_.exchange(false)) malloc_trim(0);
-      if (no_device_left_ && uptime_.elapsed() >= kLeastUptime) request_stop();
+      if (restart_.is_due(uptime_.elapsed())) request_stop();
     }
 
     readiness_.enter(Readiness::Phase::kStopping);
     log_at(LogLevel::kInfo, "stopping: finishing the accepted jobs, for at most ",
            config_.shutdown_grace.count() / 1000, " s");
     const Stopwatch stopping;
-    if (lotus) lotus->leave(no_device_left_ ? Milliseconds() : config_.shutdown_grace);
+    if (lotus) lotus->leave(restart_.has_no_card() ? Milliseconds() : config_.shutdown_grace);
     const Milliseconds delay = std::min(config_.shutdown_delay, config_.shutdown_grace);
-    if (!no_device_left_) sleep_for(delay - stopping.elapsed(), {});
+    if (!restart_.has_no_card()) sleep_for(delay - stopping.elapsed(), {});
     if (hands_over) hand_over(server, config_.shutdown_grace - stopping.elapsed());
     engine.drain(config_.shutdown_grace - stopping.elapsed());
     // The jobs that failed with a device are those most worth keeping, and no destructor runs then.
@@ -147,7 +148,7 @@ class Daemon {
   }
 
   bool has_lost_a_device() const { return has_lost_a_device_; }
-  bool has_no_device_left() const { return no_device_left_; }
+  bool has_no_device_left() const { return restart_.has_no_card(); }
 
  private:
   // Cancelled jobs have this long to end. With the default grace it stays under the 90 s after
@@ -155,9 +156,6 @@ class Daemon {
   static constexpr std::chrono::seconds kCancelTime{8};
   static constexpr std::chrono::seconds kHistoryTime{2};
   static constexpr std::chrono::seconds kPause{1};
-  // Only a restart tries the cards again. While the CPU stands in for them, the daemon exits for
-  // that between two jobs, and no more often than this.
-  static constexpr std::chrono::minutes kLeastUptime{5};
 
   // Every file is read before anything changes. A missing file is an error even at the default
   // path.
@@ -194,11 +192,11 @@ class Daemon {
     log_event(event, observer_.record(event));
     write_to_standard_error(timing_lines(event));
     if (std::holds_alternative<JobFinished>(event)) has_garbage_ = true;
+    restart_.note(event);
     const auto* lost = std::get_if<DeviceLost>(&event);
     if (lost == nullptr) return;
     has_lost_a_device_ = true;
     if (lost->devices_left > 0) return;
-    no_device_left_ = true;
     if (!has_fallback_) return request_stop();
     log_at(LogLevel::kError, "no card is left, so PoSts are proved on the CPU and sealing fails");
   }
@@ -211,7 +209,7 @@ class Daemon {
   const Stopwatch uptime_{};
   bool has_fallback_ = false;  // It is set before the engine starts.
   std::atomic<bool> has_lost_a_device_ = false;
-  std::atomic<bool> no_device_left_ = false;
+  RestartRule restart_;
   std::atomic<bool> has_garbage_ = false;
   ThreadPool pool_;
   std::optional<StateFolder> folder_;  // Its lock must outlast the history in `observer_`.

@@ -136,8 +136,8 @@ class Engine::Parts {
     }));
   }
 
-  void perform_on(const Device& device, const action::RetireDevice& /*action*/) {
-    hub.later([&device] { device.abandon(); });
+  void perform_on(Device& device, const action::RetireDevice& /*action*/) {
+    hub.later([&device] { device.retire(); });
   }
 
   // Sleeps by the engine's clock. Returns false if it was stopped before the time had passed.

@@ -40,6 +40,19 @@ test_serves_beside_more_idle_connections_than_it_has_descriptors() {
   exec {idle}>&-
 }
 
+test_proves_posts_on_the_cpu_if_the_card_that_it_names_is_gone() {
+  sed -i 's/^gpus.backend.*/gpus.devices = [1]/' cuzk.toml
+  MACHINE=other-card cuzk-without-a-card cuzk.toml &> daemon.log &
+  daemon=$!
+  await_log 'gpus.devices names card 1, which the driver does not find'
+  await_log 'cuzk-daemon ready on '
+  cuzk-bench sample window 2KiB -o window.pb
+  expect 0 COMPLETED cuzk-bench -a "unix://$folder/run/cuzk.sock" single --request window.pb
+  await_log 'the CPU is expected to need up to '
+  kill -TERM "$daemon"
+  ! wait "$daemon" || fail "it did not report the lost card by its status"
+}
+
 test_proves_posts_on_the_cpu_if_it_starts_without_its_card() {
   needs curl
   sed -i 's/^gpus.backend.*/daemon.status_listen = "127.0.0.1:0"/' cuzk.toml
@@ -59,6 +72,7 @@ test_proves_posts_on_the_cpu_if_it_starts_without_its_card() {
   await_log 'exiting, since no device is left'
   ! wait "$daemon" || fail "it did not report the lost card by its status"
 
+  MACHINE=no-driver expect 1 'no card can be used: no driver' cuzk-without-a-card cuzk.toml
   echo 'gpus.cpu_fallback = false' >> cuzk.toml
   expect 1 'no card can be used: it fell off the bus' cuzk-without-a-card cuzk.toml
 }

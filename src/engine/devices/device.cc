@@ -24,6 +24,9 @@ Milliseconds Device::proof_time(const Circuit& circuit) const {
 
 void Device::call(Crew& crew, const char* what, std::optional<Lane> lane,
                   std::function<void()> body, Done done) {
+  std::unique_lock counting(mutex_);
+  ++unfinished_calls_;
+  counting.unlock();
   crew.post([=, this, body = std::move(body), done = std::move(done)]() mutable {
     std::unique_lock lock(mutex_);
     const auto entry = calls_.insert(calls_.end(), {what, lane, clock_.now(), clock_.now()});
@@ -41,6 +44,8 @@ void Device::call(Crew& crew, const char* what, std::optional<Lane> lane,
         if (other->lane && other->lane != Lane::kUrgent) other->last_progress = *last_work_;
       }
     }
+    --unfinished_calls_;
+    free_keys_if_retired();
     lock.unlock();
     done(failure);
   });
@@ -206,6 +211,20 @@ void Device::ask_the_card() {
     residences_ = std::move(residences);
     report_ = std::move(report);
   });
+}
+
+void Device::retire() {
+  abandon();
+  const std::lock_guard lock(mutex_);
+  is_retired_ = true;
+  free_keys_if_retired();
+}
+
+void Device::free_keys_if_retired() {
+  if (!is_retired_ || unfinished_calls_ > 0 || keys_.empty()) return;
+  residences_.clear();
+  chores_.post(
+      [keys = std::make_shared<decltype(keys_)>(std::exchange(keys_, {}))] { keys->clear(); });
 }
 
 void Device::close() {

@@ -62,6 +62,9 @@ class Device {
 
   // Stops the loads, without waiting for them.
   void abandon() const { stop_.request_stop(); }
+  // Does the same, and frees the keys once no call is left. Their host memory may be needed by the
+  // other cards or by the CPU. A card that hangs keeps them. No task may be run after this.
+  void retire();
   // Waits for every call, even one that has hung.
   void close();
 
@@ -76,6 +79,8 @@ class Device {
   void call(Crew& crew, const char* what, std::optional<Lane> lane, std::function<void()> body,
             Done done);
   void ask_the_card();
+  // It needs `mutex_`.
+  void free_keys_if_retired();
 
   const std::unique_ptr<Backend> backend_;
   const std::string name_;
@@ -88,7 +93,9 @@ class Device {
   std::mutex asking_mutex_;
   // This guards what follows. It is never held during a call into the card.
   mutable std::mutex mutex_;
-  std::list<CardCall> calls_;  // The oldest is first.
+  std::list<CardCall> calls_;    // The oldest is first.
+  size_t unfinished_calls_ = 0;  // This also counts those that wait for a thread.
+  bool is_retired_ = false;
   uint64_t reads_seen_ = 0;
   std::map<CircuitId, std::unique_ptr<LoadedKey>> keys_;
   std::map<CircuitId, Residence> residences_;

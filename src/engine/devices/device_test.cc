@@ -53,6 +53,19 @@ TEST_F(Hanging, WhileStartingHoldsUpNoOtherCard) {
   expect_others_go_on(behaviour_.on_start, "starting");
 }
 
+TEST_F(Hanging, KeepsTheCardsKeysOnlyUntilItsLastCallHasReturned) {
+  std::atomic<int> freed = 0;
+  behaviour_.on_free = [&](size_t) { ++freed; };
+  behaviour_.on_task = hang_first_device();
+  TestEngine engine = make_engine(1, {.stall = kLimit});
+  engine.submit(job_);
+  hung_.wait();
+  expect_retired_at_the_limit("a task");
+  EXPECT_EQ(freed, 0);
+  release_.open();
+  eventually([&] { return freed == 1; });
+}
+
 TEST_F(Hanging, WhileTuningHoldsUpNoOtherCard) {
   expect_others_go_on(behaviour_.on_tune, "tuning");
 }
