@@ -33,8 +33,8 @@ void make_run_real(Fp2& rise, Fp2& run) {
   set<blst_fp2_mul>(rise, rise, Fp2{run.re, -run.im});
   set<blst_fp_add>(run.re, run.re.squared(), run.im.squared());
 }
-const Fp& real_part(const Fp& value) { return value; }
-const Fp& real_part(const Fp2& value) { return value.re; }
+Fp& real_part(Fp& value) { return value; }
+Fp& real_part(Fp2& value) { return value.re; }
 
 void scale(Fp& value, const Fp& factor) { set<blst_fp_mul>(value, value, factor); }
 void scale(Fp2& value, const Fp& factor) {
