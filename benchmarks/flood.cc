@@ -22,6 +22,8 @@ class Flood {
       : folder_(folder), daemon_(daemon), count_(count), client_(folder / "cuzk.sock") {}
 
   void run(std::string_view name) {
+    wait_for_quiet();  // A new daemon first checks its keys.
+    cpu_at_start_ = cpu_now();
     if (name == "poreps" || name == "stalled") return poreps(/*stall=*/name == "stalled");
     if (name == "oversize") return oversize();
     if (name == "elements") return elements();
@@ -225,7 +227,7 @@ class Flood {
   RawClient client_;
   const Stopwatch since_start_;
   Stopwatch since_sample_;
-  const double cpu_at_start_ = cpu_now();
+  double cpu_at_start_ = 0;
   std::vector<Call*> calls_;
   uint64_t most_threads_ = 0;
   double cpu_seconds_ = 0;
