@@ -12,8 +12,8 @@ KeyPlan with_best_route(const KeyDemand& key, const VectorBytes& hot, size_t are
   if (arena >= both_passes + needs.quotient.best) {
     return {hot, SumsRoute::kBothPassesBeside, both_passes};
   }
-  // A first pass whose points are all hot waits for nothing, so a quotient could not fill its time.
-  // Otherwise the overlap gains more than the few quotients beside it lose by their smaller part.
+  // First passes that wait for the link run beside the quotients whenever both fit. The quotients
+  // then have less memory, but that costs less time than the overlap saves.
   if (hot.for_sums() < key.whole.for_sums() && arena >= needs.first_pass + needs.quotient.least) {
     return {hot, SumsRoute::kFirstPassesBeside, needs.first_pass};
   }
@@ -22,7 +22,7 @@ KeyPlan with_best_route(const KeyDemand& key, const VectorBytes& hot, size_t are
 
 // Gives out bytes until none are left.
 struct Purse {
-  // A share that falls short ends at a whole point of either group.
+  // Raises a share to `wanted`. If too little is left, it adds as many whole points of G2 as fit.
   void raise(size_t& share, size_t wanted) {
     const size_t more = wanted - std::min(wanted, share);
     share += more <= left ? more : left - left % KeyLayout::kG2Bytes;
@@ -41,15 +41,17 @@ void give_out(Purse purse, std::span<const KeyDemand> keys, const ArenaSizes& wa
   };
   // A value that waits on the host crosses the link twice, so avoiding that saves most.
   purse.raise(plan.arena, wanted.enough);
+  // Next comes enough of H that a quotient does not wait for the link to bring the rest.
   for_keys(KeyDemand::State::kActive, [&](const KeyDemand& key, VectorBytes& hot) {
-    const size_t dear = key.whole.h - std::min(key.whole.h, key.tasks.cheap_to_stream);
-    if (key.rereads_h) purse.raise(hot.h, dear - dear % KeyLayout::kG2Bytes);
+    const size_t needed = key.whole.h - std::min(key.whole.h, key.tasks.cheap_to_stream);
+    if (key.rereads_h) purse.raise(hot.h, needed - needed % KeyLayout::kG2Bytes);
   });
   purse.raise(plan.arena, wanted.roomy);
   for_keys(KeyDemand::State::kActive, [&](const KeyDemand& key, VectorBytes& hot) {
     if (key.rereads_h) purse.raise(hot.h, key.whole.h);
   });
-  // The last quarter of the way to the best arena gains less than keeping a key whole does.
+  // An arena near its best size gains little from more, so the keys' other points come before its
+  // last part.
   purse.raise(plan.arena, wanted.best - (wanted.best - wanted.roomy) / 4);
   for_keys(KeyDemand::State::kActive, [&](const KeyDemand& key, VectorBytes& hot) {
     for (const KeyVector vector : kProofVectors) purse.raise(hot[vector], key.whole[vector]);

@@ -46,6 +46,16 @@ class FullSize : public GpuTest, public testing::WithParamInterface<CircuitId> {
     return overlaps ? std::max(quotients, h_link + sums) : quotients + sums;
   }
 
+  // A key that is loading cannot give up its points, so another's tables must come from the arena.
+  static void expect_room_for_a_second_key(const KeyDemand& demand, const MemoryPlan& plan,
+                                           size_t budget) {
+    std::array keys = {demand, demand};
+    if (!plan_memory(budget, 0, keys)) return;
+    keys[0].state = KeyDemand::State::kFixed;
+    keys[0].hot = plan.keys[0].hot;
+    EXPECT_TRUE(plan_memory(budget, 0, keys));
+  }
+
   std::vector<KeyShape> shapes() const {
     if (use_.partitions == 1) return {{circuit, false}};
     return {{circuit, false}, {circuit, true}};
@@ -64,7 +74,7 @@ class FullSize : public GpuTest, public testing::WithParamInterface<CircuitId> {
   KeyDemand urgent_;
 };
 
-// One test asks all three questions, since recording a circuit takes most of its time.
+// One test asks all the questions, since recording a circuit takes most of its time.
 TEST_P(FullSize, FitsTheLeastCardAndIsNeverSlowerOnALargerOne) {
   const CardProfile h100 = kKnownCards[0].profile();
   CardProfile slow_link = h100;
@@ -81,6 +91,7 @@ TEST_P(FullSize, FitsTheLeastCardAndIsNeverSlowerOnALargerOne) {
         const double seconds = seconds_with(*plan, key, card);
         EXPECT_LE(seconds, before);
         before = seconds;
+        expect_room_for_a_second_key(demand, *plan, budget_in(bytes));
         if (!key.is_prepared) continue;
         // These are the three limits whose times docs/performance.md gives.
         const SumsRoute route = plan_memory(budget_under(bytes), 0, {&demand, 1})->keys[0].route;
