@@ -1,7 +1,7 @@
 set(kernels memory/decode.cu memory/packed_vector.cu msm/bit_sums.cu msm/buckets_g1.cu msm/buckets_g2.cu
             msm/equal_values.cu msm/msm.cu msm/residues/add_g1.cu msm/residues/add_g2.cu
             msm/schedule.cu msm/sort.cu ntt/ntt.cu ntt/twiddles.cu poseidon/hash.cu
-            prover/device_circuit.cu prover/outline.cu residues/stored.cu setup/key_making.cu
+            key/device_circuit.cu key/outline.cu residues/stored.cu setup/key_making.cu
             setup/measure_card.cu)
 set(host_code cuda_backend.cc cuda_tree_hasher.cc memory/card_memory.cc memory/memory_plan.cc
               memory/pinned_cache.cc memory/transfer.cc msm/msm_plan.cc residues/tables.cc

@@ -1,11 +1,11 @@
 // The two kinds of task, on one card.
 #pragma once
 
+#include "cuda/key/device_key.h"
 #include "cuda/memory/card_memory.h"
 #include "cuda/memory/key_shape.h"
 #include "cuda/msm/tuner.h"
 #include "cuda/ntt/ntt.h"
-#include "cuda/prover/device_key.h"
 #include "groth16/backend.h"
 
 namespace cuzk::gpu {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "cuda/prover/outline.h"
+#include "cuda/key/outline.h"
 #include "cuda/runtime/launch.h"
 
 namespace cuzk::gpu {

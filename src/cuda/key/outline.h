@@ -1,7 +1,7 @@
 // Makes a whole witness from an outline, on the card, from the circuit's rows alone.
 #pragma once
 
-#include "cuda/prover/device_circuit.h"
+#include "cuda/key/device_circuit.h"
 
 namespace cuzk::gpu {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "cuda/prover/device_circuit.h"
+#include "cuda/key/device_circuit.h"
 #include "cuda/runtime/launch.h"
 
 namespace cuzk::gpu {

@@ -1,11 +1,11 @@
 // A proving key on the card.
 #pragma once
 
+#include "cuda/key/device_circuit.h"
+#include "cuda/key/next_witness.h"
+#include "cuda/key/outline.h"
+#include "cuda/key/point_vector.h"
 #include "cuda/memory/key_shape.h"
-#include "cuda/prover/device_circuit.h"
-#include "cuda/prover/next_witness.h"
-#include "cuda/prover/outline.h"
-#include "cuda/prover/point_vector.h"
 
 namespace cuzk::gpu {
 
