@@ -38,10 +38,8 @@ int wrapped_getaddrinfo(const char* name, const char* port, const addrinfo* hint
 }
 
 void* wrapped_new(size_t bytes) {
-  if (is_workers_loop && bytes >= 4096 && is_reading && allocations_left >= 0 &&
-      allocations_left-- == 0) {
-    throw std::bad_alloc();
-  }
+  const bool counts = is_workers_loop && bytes >= 4096 && is_reading && allocations_left >= 0;
+  if (counts && allocations_left.fetch_sub(1) == 0) throw std::bad_alloc();
   return real_new(bytes);
 }
 
