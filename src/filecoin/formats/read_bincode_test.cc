@@ -129,7 +129,8 @@ TEST(ReadPost, EachBadFieldIsNamed) {
   const Request good = make_sample({kWindow, k2KiB}, {}, pool());
   const std::vector<std::pair<std::function<void(Request&)>, std::string>> cases = {
       {[](auto& r) { r.randomness.pop_back(); }, "randomness: has 31 bytes, not 32"},
-      {[](auto& r) { r.vanilla_proofs.clear(); }, "vanilla_proofs: is empty"},
+      {[](auto& r) { r.vanilla_proofs.clear(); },
+       "vanilla_proofs: is empty, which means that the miner could read none of"},
       {[](auto& r) { r.vanilla_proofs.resize(3); },
        "has 3 sectors, but window 2KiB takes at most 2"},
       {[](auto& r) { r.vanilla_proofs[1].resize(7); },

@@ -37,7 +37,11 @@ Bytes32 randomness_of(const Request& request) {
 
 void check_sector_count(size_t count, CircuitId id) {
   const size_t most = id.kind == ProofKind::kWindow ? shape_of(id).slots : 1;
-  if (count == 0) refuse("vanilla_proofs: is empty; a PoSt needs at least one sector");
+  if (count == 0) {
+    // Curio drops the sectors that it cannot read, and sends the request even if none is left.
+    refuse("vanilla_proofs: is empty, which means that the miner could read none of this PoSt's ",
+           "sectors; check its storage");
+  }
   if (count > most) {
     refuse("vanilla_proofs: has ", count, " sectors, but ", name_of(id.kind), " ", name_of(id.size),
            " takes at most ", most, " in one request");
