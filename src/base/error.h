@@ -19,7 +19,7 @@ enum class ErrorCode : uint8_t {
   kCancelled,
   kInternal,
   kNotFound,
-  kBusy,      // Too many jobs are waiting, or memory is taken for now.
+  kBusy,      // It cannot be done now, but the same request may succeed later.
   kStopping,  // The daemon takes no more jobs like this one.
 };
 
