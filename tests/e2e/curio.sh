@@ -76,6 +76,22 @@ test_curio_loses_no_call_in_restarts_with_a_short_queue() {
   expect 1 '^0$' grep -cvE '^(porep 1 FAILED|win[a-z]+ 1 COMPLETED) ' tries
 }
 
+test_curio_spends_one_try_of_each_task_on_a_crash() {
+  prepare_curios_requests
+  start_under_socket_activation
+  connect_curio
+  start_tasks 2 porep
+  await_log 'job 2 accepted'
+  touch may-crash
+  kill -KILL "$(< pid)"
+  eventually has_lines 2 'job 2 accepted' daemon.log
+  end_the_download
+  eventually has_lines 4 . tries
+  cat tries
+  expect 0 '^2$' grep -c '^porep 1 Unavailable' tries
+  expect 0 '^2$' grep -c '^porep 2 FAILED' tries
+}
+
 test_curio_loses_no_task_in_a_restart_with_a_minute_of_sealing_queued() {
   prepare_curios_requests
   # On a busy machine, the CPU's last PoSts can stretch this minute past the default grace.

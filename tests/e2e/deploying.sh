@@ -11,13 +11,13 @@ test_the_example_settings_start_the_daemon() {
 }
 
 # Holds a socket as systemd would, and starts a daemon each time that one exits. The running daemon's
-# process id is in the file `pid`.
+# process id is in the file `pid`. A failure ends this, except once for each `touch may-crash`.
 start_under_socket_activation() {
   needs systemd-socket-activate
   # shellcheck disable=SC2016
   systemd-socket-activate --listen "$folder/kept.sock" --setenv PATH bash -c \
-    'while (echo $BASHPID > pid && LISTEN_PID=$BASHPID exec cuzk --config cuzk.toml); do :; done' \
-    > daemon.log 2>&1 &
+    'while (echo $BASHPID > pid && LISTEN_PID=$BASHPID exec cuzk --config cuzk.toml) ||
+       rm may-crash 2> /dev/null; do :; done' > daemon.log 2>&1 &
   await_socket kept.sock
   address=unix://$folder/kept.sock
 }
