@@ -40,20 +40,22 @@ struct EisensteinDigit {
   uint32_t turns = 0;
   bool is_negative = false;
 
+  // Both are below 2^14 in size.
   CUZK_HD static EisensteinDigit from(int32_t a, int32_t b) {
     // Multiplying a number by w shifts these three differences by one place.
     const std::array<int32_t, 4> differences = {a - b, b, -a, a - b};
-    EisensteinDigit digit;
+    // Unless all are zero, just one pair has an x that is not zero and a y that has no other sign.
+    int32_t x = differences[0];
+    int32_t y = differences[1];
+    uint32_t turns = 0;
     CUZK_UNROLL
-    for (uint32_t turns = 0; turns < 3; ++turns) {
-      const int32_t x = differences[turns];
-      const int32_t y = differences[turns + 1];
-      if ((x > 0 && y >= 0) || (x < 0 && y <= 0)) {
-        digit = {static_cast<uint32_t>(x < 0 ? -x : x), static_cast<uint32_t>(x < 0 ? -y : y),
-                 turns, x < 0};
-      }
+    for (uint32_t i = 1; i < 3; ++i) {
+      if (differences[i] == 0 || differences[i] * differences[i + 1] < 0) continue;
+      x = differences[i];
+      y = differences[i + 1];
+      turns = i;
     }
-    return digit;
+    return {static_cast<uint32_t>(std::abs(x)), static_cast<uint32_t>(std::abs(y)), turns, x < 0};
   }
 };
 
@@ -107,9 +109,9 @@ class EisensteinBase {
 
   // Which of 0, 1, w and 1 + w is nearest to (x + y w) / one. Both x and y are in [0, 1.01 one].
   CUZK_HD static std::array<bool, 2> nearest_corner(uint32_t x, uint32_t y, uint32_t one) {
-    if (2 * x > one + y && x > 2 * y) return {true, false};
-    if (2 * y > one + x && y > 2 * x) return {false, true};
-    return {x + y > one, x + y > one};
+    // Above the short diagonal 1 + w competes with 1 and w, and below it 0 does.
+    const bool is_high = x + y > one;
+    return {is_high ? 2 * x >= y : 2 * x > one + y, is_high ? 2 * y >= x : 2 * y > one + x};
   }
 
   // The shortest a + b w with a + b lambda = scalar modulo r, in two's complement.
@@ -155,14 +157,17 @@ class EisensteinBase {
 
   // Multiplies a fraction by the base, and returns the whole part of the product.
   CUZK_HD int32_t times_base(Five& fraction) const {
-    uint64_t carry = 0;
+    words::Words<6> lows{};
+    words::Words<6> highs{};
     CUZK_UNROLL
-    for (uint32_t& word : fraction) {
-      carry += uint64_t{word} * base_;
-      word = static_cast<uint32_t>(carry);
-      carry >>= 32;
+    for (size_t i = 0; i < fraction.size(); ++i) {
+      const uint64_t product = uint64_t{fraction[i]} * base_;
+      lows[i] = static_cast<uint32_t>(product);
+      highs[i + 1] = product >> 32;
     }
-    return static_cast<int32_t>(carry);
+    const words::Words<6> product = words::add(lows, highs);
+    fraction = words::part<0, 5>(product);
+    return static_cast<int32_t>(product[5]);
   }
 
   uint32_t digits_;
