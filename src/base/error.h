@@ -40,6 +40,7 @@ class Error : public std::exception {
 template <class... Parts>
 std::string concat(const Parts&... parts) {
   std::ostringstream out;
+  out.exceptions(std::ios::badbit);  // Otherwise a lack of memory would cut the text short.
   (out << ... << parts);
   return out.str();
 }
