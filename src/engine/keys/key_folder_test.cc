@@ -100,7 +100,10 @@ TEST_F(Folder, AKeyThatIsBeingFetchedIsDownloadingUntilItHasItsName) {
 TEST_F(Folder, NoJobGoesOnWaitingForAFetchThatWasKilled) {
   const fs::path partial = path_of(kWindow, ".params.fetching");
   rename(params_, partial);
-  last_write_time(partial, clock_.date());
+  // The key was written after the clock was made, so its files would be dated in the future.
+  for (const fs::path& file : {partial, path_of(kWindow, ".vk")}) {
+    last_write_time(file, clock_.date());
+  }
   const Ticket ticket = engine_.submit(job_);
   await_events<KeyDownloading>();
   run_clock_until([&] { return engine_.is_idle(); });
