@@ -12,7 +12,33 @@ namespace {
 constexpr uint64_t kBytesOfARequest = 16 << 10;
 constexpr size_t kProofsRecalled = 1000;
 constexpr size_t kLossesRecalled = 20;
-constexpr const char* kDamagedSuffix = ".damaged";
+// A disk that damages every new file must not fill up with them.
+constexpr int kDamagedFilesKept = 9;
+
+// The names under which damaged histories are set aside, in the order in which they are used.
+std::vector<std::string> names_aside(const std::filesystem::path& history) {
+  const std::string first = absolute(history).string() + ".damaged";
+  std::vector<std::string> names = {first};
+  for (int i = 2; i <= kDamagedFilesKept; ++i) names.push_back(concat(first, '.', i));
+  return names;
+}
+
+bool is_there(const std::string& name) {
+  std::error_code unknown;
+  return std::filesystem::exists(name, unknown);
+}
+
+// The journal goes with the file, since it holds the latest jobs. Returns the new name.
+std::string set_aside(const std::filesystem::path& history) {
+  const std::vector<std::string> names = names_aside(history);
+  const std::string& aside = *std::find_if_not(names.begin(), names.end() - 1, is_there);
+  const std::string journal = history.string() + "-wal";
+  std::filesystem::remove(aside + "-wal");
+  if (is_there(journal)) std::filesystem::rename(journal, aside + "-wal");
+  std::filesystem::rename(history, aside);
+  std::filesystem::remove(history.string() + "-shm");
+  return aside;
+}
 
 }  // namespace
 
@@ -148,9 +174,7 @@ void History::with_file(const std::function<void(HistoryFile&)>& use) {
   try {
     attempt();
   } catch (const DamagedDatabase& error) {
-    const std::string aside = path_.string() + kDamagedSuffix;
-    std::filesystem::rename(path_, aside);
-    for (const char* suffix : {"-wal", "-shm"}) std::filesystem::remove(path_.string() + suffix);
+    const std::string aside = set_aside(path_);
     log_at(LogLevel::kWarn, error.what(), "; it is now ", aside, ", and a new history begins");
     look_for_damaged_file();
     attempt();
@@ -158,11 +182,10 @@ void History::with_file(const std::function<void(HistoryFile&)>& use) {
 }
 
 void History::look_for_damaged_file() {
-  const std::filesystem::path aside = absolute(path_).string() + kDamagedSuffix;
-  std::error_code unknown;
-  const bool is_there = exists(aside, unknown);
+  const std::vector<std::string> names = names_aside(path_);
+  const auto found = std::ranges::find_if(names, is_there);
   const std::lock_guard lock(mutex_);
-  status_.damaged_file = is_there ? std::optional(aside.string()) : std::nullopt;
+  status_.damaged_file = found != names.end() ? std::optional(*found) : std::nullopt;
 }
 
 // Earlier daemons' proofs are what shows that a new build or a new setting is slower.

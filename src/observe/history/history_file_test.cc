@@ -2,6 +2,7 @@
 #include "observe/history/history_file.h"
 
 #include "base/file.h"
+#include "support/gate.h"
 #include "support/history_fixture.h"
 
 namespace cuzk {
@@ -160,16 +161,25 @@ TEST_F(KeptHistory, ListsEveryJobWhateverOneRowHolds) {
   EXPECT_FALSE(history_->status().damaged_file);
 }
 
-TEST_F(KeptHistory, SetsAFileWithDamagedTablesAside) {
+TEST_F(KeptHistory, SetsEachFileWithDamagedTablesAside) {
   restart();
-  for (const char* damage : {"DROP TABLE conditions", "ALTER TABLE jobs DROP COLUMN miner"}) {
-    history_->add(proof(1), nullptr);
+  for (JobId number = 1; number <= 10; ++number) {
+    history_->add(proof(number), nullptr);
     read();
-    Database(file_).execute(damage);
-    EXPECT_THAT(find(), IsEmpty()) << damage;
-    EXPECT_TRUE(history_->status().damaged_file);
-    EXPECT_EQ(Database(file_.string() + ".damaged").run("SELECT count(*) FROM jobs"), 1);
+    // While this reader is open, the job stays in the journal.
+    Database reader(file_);
+    reader.execute(number % 2 == 0 ? "DROP TABLE conditions"
+                                   : "ALTER TABLE jobs DROP COLUMN miner");
+    EXPECT_THAT(find(), IsEmpty()) << number;
   }
+  const std::string aside = file_.string() + ".damaged";
+  EXPECT_EQ(history_->status().damaged_file, aside);
+  for (const auto& [suffix, number] : {std::pair{"", 1}, {".2", 2}, {".8", 8}, {".9", 10}}) {
+    EXPECT_EQ(Database(aside + suffix).run("SELECT number FROM jobs"), number);
+  }
+  EXPECT_FALSE(std::filesystem::exists(aside + ".10"));
+  std::filesystem::remove(aside);
+  eventually([&] { return history_->status().damaged_file == aside + ".2"; });
 }
 
 }  // namespace
