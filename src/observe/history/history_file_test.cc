@@ -171,11 +171,14 @@ TEST_F(KeptHistory, SetsEachFileWithDamagedTablesAside) {
     reader.execute(number % 2 == 0 ? "DROP TABLE conditions"
                                    : "ALTER TABLE jobs DROP COLUMN miner");
     EXPECT_THAT(find(), IsEmpty()) << number;
+    EXPECT_TRUE(history_->status().damaged_file) << number;
   }
   const std::string aside = file_.string() + ".damaged";
   EXPECT_EQ(history_->status().damaged_file, aside);
   for (const auto& [suffix, number] : {std::pair{"", 1}, {".2", 2}, {".8", 8}, {".9", 10}}) {
-    EXPECT_EQ(Database(aside + suffix).run("SELECT number FROM jobs"), number);
+    Database kept(aside + suffix);
+    EXPECT_EQ(kept.run("SELECT count(*) FROM jobs"), 1) << suffix;
+    EXPECT_EQ(kept.run("SELECT number FROM jobs"), number);
   }
   EXPECT_FALSE(std::filesystem::exists(aside + ".10"));
   std::filesystem::remove(aside);
