@@ -47,6 +47,3 @@ cuzk_test(apps SOURCES cuzk/benchmark_report_test.cc cuzk/benchmark_test.cc
 if(CUZK_TESTS)
   target_compile_definitions(apps_test PRIVATE CUZK_EXPECTED_DIR="${PROJECT_SOURCE_DIR}/tests/expected")
 endif()
-
-# Optimising CLI11 would double the time to compile it, and gain nothing.
-set_source_files_properties(cuzk/main.cc cuzk-bench/main.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -95,7 +95,11 @@ void use_json_log() {
   writes_json = true;
 }
 
+bool is_log_json() { return writes_json; }
+
 void set_log_level(LogLevel level) { logger().set_level(kLevels[static_cast<size_t>(level)]); }
+
+bool is_logged(LogLevel level) { return logger().should_log(kLevels[static_cast<size_t>(level)]); }
 
 void write_lines_in_background() {
   constexpr size_t kQueueBytes = 1 << 20;
@@ -134,7 +138,7 @@ std::string printable(std::string_view text) {
 }
 
 void LogFields::add_text(std::string_view name, std::string_view value) {
-  json_ += concat(",\"", name, "\":", std::quoted(printable(value)));
+  if (writes_json) json_ += concat(",\"", name, "\":", std::quoted(printable(value)));
 }
 
 void write_log_line(LogLevel level, std::string_view text, const LogFields& fields) {

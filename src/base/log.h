@@ -17,7 +17,9 @@ LogLevel parse_log_level(std::string_view filter);
 const char* name_of(LogLevel level);
 // From now on each line is an object with a time, a level, a message and any LogFields.
 void use_json_log();
+bool is_log_json();
 void set_log_level(LogLevel level);
+bool is_logged(LogLevel level);
 
 // From now on no caller waits for standard output or standard error. Each gets a queue and a
 // thread, and lines that do not fit the queue are dropped.
@@ -37,7 +39,7 @@ class LogFields {
   void add_text(std::string_view name, std::string_view value);
   template <class Number>
   void add_number(std::string_view name, Number value) {
-    json_ += concat(",\"", name, "\":", std::fixed, std::setprecision(1), value);
+    if (is_log_json()) json_ += concat(",\"", name, "\":", std::fixed, std::setprecision(1), value);
   }
   const std::string& json() const { return json_; }
 
@@ -49,7 +51,7 @@ void write_log_line(LogLevel level, std::string_view text, const LogFields& fiel
 
 template <class... Parts>
 void log_at(LogLevel level, const Parts&... parts) {
-  write_log_line(level, concat(parts...));
+  if (is_logged(level)) write_log_line(level, concat(parts...));
 }
 
 }  // namespace cuzk

@@ -27,6 +27,9 @@ bool is_shown(unsigned character) {
 }  // namespace
 
 std::string readable(std::string_view text) {
+  if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; })) {
+    return std::string(text);
+  }
   std::string safe;
   while (!text.empty()) {
     rapidjson::MemoryStream stream(text.data(), text.size());

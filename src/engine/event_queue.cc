@@ -1,10 +1,22 @@
 #include "engine/event_queue.h"
 
-namespace cuzk {
+#include "base/log.h"
+#include "prover/statement_bytes.h"
 
-EventQueue::EventQueue(Subscriber subscriber, size_t capacity)
+namespace cuzk {
+namespace {
+
+uint64_t request_bytes_of(const Event& event) {
+  const auto* finished = std::get_if<JobFinished>(&event);
+  return finished != nullptr && finished->request ? payload_bytes(*finished->request) : 0;
+}
+
+}  // namespace
+
+EventQueue::EventQueue(Subscriber subscriber, size_t capacity, uint64_t most_request_bytes)
     : subscriber_(std::move(subscriber)),
       capacity_(capacity),
+      room_for_requests_(most_request_bytes),
       thread_([this](const std::stop_token& stop) { deliver(stop); }) {}
 
 void EventQueue::push(Event event) {
@@ -13,6 +25,13 @@ void EventQueue::push(Event event) {
     ++dropped_count_;
     return;
   }
+  if (request_bytes_of(event) > room_for_requests_) {
+    auto& finished = std::get<JobFinished>(event);
+    finished.request.reset();
+    log_at(LogLevel::kWarn, "the request of job ", finished.result.id,
+           " is not kept: too many others are waiting to be saved");
+  }
+  room_for_requests_ -= request_bytes_of(event);
   queue_.push_back(std::move(event));
   ++queued_count_;
   pushed_.notify_one();
@@ -50,11 +69,14 @@ uint64_t EventQueue::dropped() {
 void EventQueue::deliver(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (pushed_.wait(lock, stop, [this] { return !queue_.empty(); })) {
-    const Event event = std::move(queue_.front());
+    Event event = std::move(queue_.front());
     queue_.pop_front();
     lock.unlock();
     subscriber_(event);
+    const uint64_t request_bytes = request_bytes_of(event);
+    event = {};  // Freeing a large request is too slow to do under the lock.
     lock.lock();
+    room_for_requests_ += request_bytes;
     ++delivered_count_;
     delivered_.notify_all();
   }

@@ -13,10 +13,12 @@ namespace cuzk {
 
 // While the queue is full, events are dropped and counted. Even then, a subscriber that got a job's
 // JobAccepted also gets its JobFinished, it gets no event of any other job, and it gets every
-// DeviceLost. Any thread may call it.
+// DeviceLost. The requests of failed jobs are outside the memory budget, so a JobFinished loses its
+// request if those that are queued would exceed `most_request_bytes`. Any thread may call it.
 class EventQueue {
  public:
-  explicit EventQueue(Subscriber subscriber, size_t capacity = 16384);
+  explicit EventQueue(Subscriber subscriber, size_t capacity = 16384,
+                      uint64_t most_request_bytes = 256 << 20);
 
   void push(Event event);
   // Waits until the subscriber has had the events pushed so far. Returns false at the timeout.
@@ -29,6 +31,7 @@ class EventQueue {
 
   const Subscriber subscriber_;
   const size_t capacity_;
+  uint64_t room_for_requests_;
   std::mutex mutex_;
   std::condition_variable_any pushed_;
   std::condition_variable delivered_;

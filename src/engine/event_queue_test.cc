@@ -35,5 +35,28 @@ TEST(EventQueue, WhenFullDropsNewJobsWholeAndStillEndsThoseThatItTold) {
   EXPECT_EQ(queue.dropped(), 6);
 }
 
+TEST(EventQueue, HoldsOnlySoManyBytesOfFailedRequestsForASlowSubscriber) {
+  Gate release;
+  std::vector<bool> had_request;
+  const auto subscriber = [&](const Event& event) {
+    release.wait();
+    if (const auto* finished = std::get_if<JobFinished>(&event)) {
+      had_request.push_back(finished->request != nullptr);
+    }
+  };
+  EventQueue queue(subscriber, /*capacity=*/100, /*most_request_bytes=*/2500);
+  const auto fail_job = [&](JobId id) {
+    const Request request{.vanilla_proofs = {std::string(1000, 'x')}};
+    queue.push(JobAccepted{id});
+    queue.push(JobFinished{.result = {.id = id}, .request = std::make_shared<Request>(request)});
+  };
+  for (const JobId id : {1, 2, 3}) fail_job(id);
+  release.open();
+  ASSERT_TRUE(queue.flush(std::chrono::minutes(1)));
+  fail_job(4);
+  ASSERT_TRUE(queue.flush(std::chrono::minutes(1)));
+  EXPECT_THAT(had_request, testing::ElementsAre(true, true, false, true));
+}
+
 }  // namespace
 }  // namespace cuzk

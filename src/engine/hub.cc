@@ -7,12 +7,13 @@
 //   2. The Hub's, which guards the Scheduler and the data of JobRunner, KeyLoader and JobBoard.
 //      Replies to callers run after it is released.
 //   3. Device::mutex_, which guards its running calls, its loaded keys and the card's figures.
-//   4. Those of Admission, KeyFolder, EventQueue, each Crew and ThreadPool, and
+//   4. Those of Admission, KeyFolder, EventQueue and each ThreadPool, and
 //      KeyLoader::circuits_mutex_, which is not held while a circuit is recorded.
 //   5. Those of Metrics, Activity, Readiness, Observer, History and CardWatch. Their holder
 //      does not call the engine.
 //   6. That of the log's sink.
-//   7. Those of LineQueue, EventLoop::Mailbox and AllowList. Their holder takes no other.
+//   7. Those of each Crew, LineQueue, EventLoop::Mailbox and AllowList. Their holder takes no
+//      other.
 #include "engine/hub.h"
 
 #include <utility>

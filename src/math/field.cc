@@ -13,7 +13,8 @@ static_assert(sizeof(Fr) == sizeof(blst_fr) && sizeof(Fp2) == sizeof(blst_fp2));
 
 std::optional<Fr> fr_from_bytes(const Bytes32& bytes) {
   const auto integer = std::bit_cast<Fr::Words>(bytes);
-  if (!Fr::is_reduced(integer)) return std::nullopt;
+  // The top word nearly always decides, and a request has hundreds of thousands of scalars.
+  if (integer.back() >= FrTraits::modulus().back() && !Fr::is_reduced(integer)) return std::nullopt;
   return Fr::from_integer(integer);
 }
 

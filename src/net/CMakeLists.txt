@@ -6,7 +6,5 @@ cuzk_layer(net SOURCES address.cc address_range.cc channel.cc descriptor.cc even
            http2_connection.cc http2_server.cc http_client.cc http_server.cc listener.cc
            name_lookup.cc url.cc
            USES cuzk_base "${CUZK_NGHTTP2}" "${OPENSSL_SSL_LIBRARY}")
-# Optimising Boost would double the time to compile it, and gain nothing.
-set_source_files_properties(event_loop.cc http_client.cc http_server.cc PROPERTIES COMPILE_OPTIONS -O0)
 cuzk_test(net SOURCES address_test.cc event_loop_test.cc http_client_test.cc http_server_test.cc
           url_test.cc USES cuzk_net)

@@ -21,7 +21,7 @@ add_custom_target(api_sources DEPENDS ${generated})
 set_source_files_properties("${generated_root}/api/health.pb.cc"
                             "${generated_root}/api/reflection.pb.cc"
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS "-w;-O1")
+set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS -w)
 
 # The messages and a client, which is all that cuzk-bench needs.
 cuzk_layer(api SOURCES client.cc envelope.cc messages.cc ${generated} USES cuzk_filecoin cuzk_net static_grpc)

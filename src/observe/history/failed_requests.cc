@@ -13,12 +13,16 @@ std::filesystem::path FailedRequests::path_for(const Request& request) const {
   // Naming every field makes a new one fail to compile here.
   const auto& [kind, size, type, phase1, envelope, elements, sector, miner, randomness, partition,
                comm_r_old, comm_r_new, comm_d_new] = request;
-  Bytes32 digest = sha256({as_bytes(
-      concat(size, ' ', type, ' ', sector, ' ', miner, ' ', partition, ' ', envelope != nullptr))});
-  const auto add = [&](const std::string& bytes) { digest = sha256({digest, as_bytes(bytes)}); };
+  std::string summary =
+      concat(size, ' ', type, ' ', sector, ' ', miner, ' ', partition, ' ', envelope != nullptr);
+  // The log waits for this, and SHA-256 of a whole request would take longer than its upload.
+  const auto add = [&](const std::string& bytes) {
+    summary += concat(' ', std::hash<std::string>()(bytes));
+  };
   for (const std::string* bytes : {&phase1, &randomness, &comm_r_old, &comm_r_new, &comm_d_new})
     add(*bytes);
   for (const std::string& element : elements) add(element);
+  const Bytes32 digest = sha256({as_bytes(summary)});
   return folder_ / concat(name_of(kind), '-', to_hex({digest.data(), 12}), ".pb");
 }
 

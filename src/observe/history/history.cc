@@ -93,21 +93,30 @@ std::string History::add(JobRecord record, std::shared_ptr<const Request> reques
   // A record with many sectors counts as several, but never so many that it could not be queued.
   const uint64_t size = std::min<uint64_t>(
       room.most / 4, 1 + record.faults.size() / 64 + record.sectors.size() / 1024);
-  const bool is_queued = post(room, size, [this, own = std::move(record)] { store(own); });
   const std::lock_guard lock(mutex_);
-  if (!is_queued && &room == &records_ && !path_.empty()) ++status_.jobs_not_stored;
+  if (post(room, size, [this] { store_those_waiting(); })) {
+    waiting_.push_back(std::move(record));
+  } else if (&room == &records_ && !path_.empty()) {
+    ++status_.jobs_not_stored;
+  }
   return promised_file;
 }
 
-void History::store(const JobRecord& record) {
-  watch(record, /*logs=*/true);
-  if (path_.empty()) return;
+// A commit costs more than a record, so the records that have piled up share one.
+void History::store_those_waiting() {
+  std::unique_lock lock(mutex_);
+  const std::vector<JobRecord> records = std::exchange(waiting_, {});
+  lock.unlock();
+  for (const JobRecord& record : records) watch(record, /*logs=*/true);
+  if (path_.empty() || records.empty()) return;
   spare_bytes_ = requests_->spare_bytes();
-  const auto failure = failure_of([&] { with_file([&](HistoryFile& file) { file.add(record); }); });
+  const auto failure = failure_of([&] { with_file([&](auto& file) { file.add(records); }); });
   set_problem(failure ? std::optional<std::string>(failure->what()) : std::nullopt);
-  const bool is_an_end = record.method.empty() && record.outcome != outcomes::kUnfinished;
-  const std::lock_guard lock(mutex_);
-  if (failure && is_an_end) ++status_.jobs_not_stored;
+  if (!failure) return;
+  lock.lock();
+  status_.jobs_not_stored += std::ranges::count_if(records, [](const JobRecord& record) {
+    return record.method.empty() && record.outcome != outcomes::kUnfinished;
+  });
 }
 
 bool History::keep(const JobRecord& record, std::shared_ptr<const Request> request) {

@@ -69,7 +69,7 @@ class History {
   // expected to be there soon.
   bool keep(const JobRecord& record, std::shared_ptr<const Request> request);
   // These run on the thread.
-  void store(const JobRecord& record);
+  void store_those_waiting();
   void with_file(const std::function<void(HistoryFile&)>& use);
   void look_for_damaged_file();
   void recall(HistoryFile& file);
@@ -91,7 +91,8 @@ class History {
   Room looks_{1};
   Room queries_{16};
   Room request_bytes_{128 << 20};  // This is enough for two real requests.
-  std::mutex mutex_;               // It guards `status_`.
+  std::mutex mutex_;               // It guards the next two.
+  std::vector<JobRecord> waiting_;
   HistoryStatus status_{.problem = "daemon.state_dir is not set"};
   Crew thread_;
 };

@@ -142,10 +142,17 @@ void HistoryFile::close_unfinished_jobs() {
                 unfinished);
 }
 
-void HistoryFile::add(const JobRecord& record) {
+void HistoryFile::add(const std::vector<JobRecord>& records) {
+  database_.run("BEGIN IMMEDIATE");
+  for (const JobRecord& record : records) {
+    if (record.outcome != outcomes::kUnfinished) prune(record);  // The job's end makes room.
+    insert(record);
+  }
+  database_.run("COMMIT");
+}
+
+void HistoryFile::insert(const JobRecord& record) {
   const std::string conditions = stored_form(record.conditions);
-  prune(record);
-  database_.execute("BEGIN IMMEDIATE");
   database_.run("INSERT OR IGNORE INTO conditions (json) VALUES (?)", conditions);
   database_.run(
       R"(INSERT OR REPLACE INTO jobs (id, ended, number, method, request_id, is_repeat, miner,
@@ -160,7 +167,6 @@ void HistoryFile::add(const JobRecord& record) {
       record.circuit ? std::optional(name_of(*record.circuit)) : std::nullopt, record.outcome,
       readable(record.error), record.request_file, stored_form(record.times_ms), record.had_company,
       conditions);
-  database_.execute("COMMIT");
 }
 
 // Conditions and lists of sectors that no job uses any more are deleted too. Finding those reads

@@ -25,9 +25,9 @@ class HistoryFile {
   bool has_moved();
   // Marks every unfinished job as interrupted. Call it before this daemon adds any.
   void close_unfinished_jobs();
-  // Replaces any record that has the same id. Once it returns, the record survives the end of the
-  // process. The oldest records make room.
-  void add(const JobRecord& record);
+  // Adds all or none. Each replaces any earlier record that has the same id. Once it returns, they
+  // survive the end of the process. The oldest records make room.
+  void add(const std::vector<JobRecord>& records);
   // Returns a JSON object whose `jobs` are those that match, newest first.
   std::string read(const HistoryQuery& query);
   // Returns the latest records of each circuit's completed proofs and of each bad outcome, oldest
@@ -36,6 +36,7 @@ class HistoryFile {
 
  private:
   Database::Rows select(const HistoryQuery& query, uint64_t limit);
+  void insert(const JobRecord& record);
   void prune(const JobRecord& next);
 
   const HistoryBounds bounds_;

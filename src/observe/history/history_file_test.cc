@@ -49,7 +49,7 @@ TEST_F(KeptHistory, FindsEveryJobThatTouchedASector) {
 TEST_F(KeptHistory, ComesInPagesThatNeitherMissNorRepeatAJob) {
   HistoryFile file(file_);
   for (JobId number = 1; number <= 5; ++number)
-    file.add(proof(number, 1, number == 1 ? 2000 : 1000));
+    file.add({proof(number, 1, number == 1 ? 2000 : 1000)});
   EXPECT_THAT(numbers_in(file.read({.limit = 2})), ElementsAre(1, 5));
   EXPECT_THAT(numbers_in(file.read({.before = 5, .limit = 2})), ElementsAre(4, 3));
   EXPECT_THAT(file.read({.before = 5, .limit = 2}), HasSubstr(R"("has_more":true)"));
@@ -73,10 +73,19 @@ TEST_F(KeptHistory, ShowsTheJobsThatAnEarlierDaemonLeftUnfinished) {
 
 TEST_F(KeptHistory, LetsNoFloodOfRefusedCallsDisplaceAJob) {
   HistoryFile file(file_, {.calls = 2});
-  file.add(proof(1));
+  file.add({proof(1)});
   for (int i = 0; i < 5; ++i)
-    file.add({.ended = unix_time(), .method = "Prove", .outcome = "refused"});
+    file.add({{.ended = unix_time(), .method = "Prove", .outcome = "refused"}});
   EXPECT_THAT(numbers_in(file.read({})), ElementsAre(0, 0, 1));
+}
+
+TEST_F(KeptHistory, TakesAJobsArrivalAndItsEndInOneCommit) {
+  JobRecord arrival = proof(1);
+  arrival.outcome = outcomes::kUnfinished;
+  HistoryFile file(file_);
+  file.add({arrival, proof(2), proof(1)});
+  EXPECT_THAT(numbers_in(file.read({})), testing::UnorderedElementsAre(1, 2));
+  EXPECT_THAT(numbers_in(file.read({.outcome = outcomes::kUnfinished})), ElementsAre());
 }
 
 // The tables and rows are as the release e5233a9 wrote them.

@@ -106,11 +106,11 @@ TEST(RecordMaker, SaysThatAKeyWasReadFromDiskOnlyIfItIsColdAndMuchWasRead) {
 
 TEST_F(KeptHistory, IsBoundedByAgeAndBySize) {
   HistoryFile file(file_, {.seconds = 10'000, .bytes = 96 << 10});
-  file.add(proof(1, 1, 1000));
-  file.add(proof(2, 2, 5000));
-  file.add(proof(3, 3, 12'000));
+  file.add({proof(1, 1, 1000)});
+  file.add({proof(2, 2, 5000)});
+  file.add({proof(3, 3, 12'000)});
   EXPECT_THAT(numbers_in(file.read({})), ElementsAre(3, 2));
-  for (JobId number = 4; number <= 600; ++number) file.add(proof(number, number, 12'000));
+  for (JobId number = 4; number <= 600; ++number) file.add({proof(number, number, 12'000)});
   const std::vector<uint64_t> kept = numbers_in(file.read({.limit = 1000}));
   EXPECT_EQ(kept.front(), 600);
   EXPECT_THAT(kept.size(), testing::AllOf(testing::Gt(50), testing::Lt(500)));
@@ -166,7 +166,7 @@ TEST_F(KeptHistory, ReadsAReadOnlyFileAndCountsWhatItCannotStore) {
   const auto set_write_version = [&](uint8_t version) {
     File::open_or_create(file_).write(18, std::array{version});
   };
-  HistoryFile(file_).add(proof(1));
+  HistoryFile(file_).add({proof(1)});
   set_write_version(3);
   restart();
   EXPECT_THAT(find(), ElementsAre(1));

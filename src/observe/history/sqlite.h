@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -19,7 +20,10 @@ class DamagedDatabase : public Error {
 };
 
 class Database {
+  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
  public:
+  // It must end before the same statement is run again.
   class Rows {
    public:
     bool next() { return database_.check(sqlite3_step(statement_.get())) == SQLITE_ROW; }
@@ -33,10 +37,10 @@ class Database {
    private:
     friend class Database;
     Rows(const Database& database, sqlite3_stmt* statement)
-        : database_(database), statement_(statement, sqlite3_finalize) {}
+        : database_(database), statement_(statement, sqlite3_reset) {}
 
     const Database& database_;
-    std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
+    Statement statement_;
   };
 
   explicit Database(const std::filesystem::path& path) : path_(path) {
@@ -58,11 +62,12 @@ class Database {
     check(sqlite3_exec(handle_.get(), statements, nullptr, nullptr, nullptr));
   }
 
-  // A value is a number, a string or an optional one of those.
+  // A value is a number, a string or an optional one of those. Each statement is compiled once and
+  // kept, so values belong among `values` and not in its text.
   template <class... Values>
   Rows query(const char* sql, const Values&... values) {
-    sqlite3_stmt* statement = nullptr;
-    check(sqlite3_prepare_v2(handle_.get(), sql, -1, &statement, nullptr));
+    sqlite3_stmt* statement = compiled(sql);
+    sqlite3_clear_bindings(statement);
     Rows rows(*this, statement);
     [[maybe_unused]] int index = 0;
     (check(bind(statement, ++index, values)), ...);
@@ -77,6 +82,15 @@ class Database {
   }
 
  private:
+  sqlite3_stmt* compiled(const char* sql) {
+    if (const auto found = statements_.find(sql); found != statements_.end()) {
+      return found->second.get();
+    }
+    sqlite3_stmt* statement = nullptr;
+    check(sqlite3_prepare_v2(handle_.get(), sql, -1, &statement, nullptr));
+    return statements_.emplace(sql, Statement(statement, sqlite3_finalize)).first->second.get();
+  }
+
   static int bind(sqlite3_stmt* statement, int index, double value) {
     return sqlite3_bind_double(statement, index, value);
   }
@@ -102,6 +116,7 @@ class Database {
 
   std::filesystem::path path_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_{nullptr, sqlite3_close};
+  std::map<std::string, Statement, std::less<>> statements_;
 };
 
 }  // namespace cuzk
