@@ -23,6 +23,8 @@ if(CCACHE)
 endif()
 
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
+# Without this, each rank in a set of variables is a library call. Every x86-64 CPU since 2008 has it.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-mpopcnt>")
 if(CUZK_WERROR)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>"
                       "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")

@@ -86,6 +86,7 @@ Bit majority(B& b, const Bit& x, const Bit& y, const Bit& z) {
 // The sum of bits[i] * weight * 2^i.
 inline Lc weighted_bits(std::span<const Bit> bits, Fr weight = Fr::one()) {
   Lc sum;
+  sum.entries.reserve(bits.size());
   for (const Bit& bit : bits) {
     sum.add(bit, weight);
     weight += weight;

@@ -98,8 +98,8 @@ class WordAdder {
   void add_equation(std::span<const Word* const> operands, std::span<const Bit> sum) {
     if (bits_used_ + sum.size() >= kCapacity) flush();
     const Fr weight = Fr::from(2).power(bits_used_);
-    for (const Word* operand : operands) operands_ = operands_ + weighted_bits(*operand, weight);
-    results_ = results_ + weighted_bits(sum, weight);
+    for (const Word* operand : operands) operands_.append(weighted_bits(*operand, weight));
+    results_.append(weighted_bits(sum, weight));
     bits_used_ += sum.size();
   }
 

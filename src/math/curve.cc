@@ -1,5 +1,7 @@
 #include "math/curve.h"
 
+#include <vector>
+
 #include "math/blst_group.h"
 
 namespace cuzk {
@@ -38,13 +40,16 @@ std::optional<Affine<F>> decompress(std::span<const uint8_t, sizeof(F)> bytes) {
 }
 
 bool pairings_cancel(std::span<const std::pair<G1Affine, G2Affine>> pairs) {
-  blst_fp12 product = *blst_fp12_one();
+  std::vector<const blst_p1_affine*> in_g1;
+  std::vector<const blst_p2_affine*> in_g2;
   for (const auto& [p, q] : pairs) {
     if (p.is_identity() || q.is_identity()) continue;
-    blst_fp12 loop;
-    blst_miller_loop(&loop, to_blst(&q), to_blst(&p));
-    blst_fp12_mul(&product, &product, &loop);
+    in_g1.push_back(to_blst(&p));
+    in_g2.push_back(to_blst(&q));
   }
+  if (in_g1.empty()) return true;
+  blst_fp12 product;
+  blst_miller_loop_n(&product, in_g2.data(), in_g1.data(), in_g1.size());
   blst_final_exp(&product, &product);
   return blst_fp12_is_one(&product);
 }

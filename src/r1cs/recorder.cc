@@ -76,7 +76,7 @@ uint32_t Recorder::slot_of(const Call& call, uint32_t variable) const {
 
 uint32_t Recorder::coefficient_index(const Fr& coefficient) {
   const auto [entry, is_new] =
-      coefficient_indices_.try_emplace(coefficient.montgomery, circuit_.coefficients.size());
+      coefficient_indices_.try_emplace(coefficient, circuit_.coefficients.size());
   if (is_new) circuit_.coefficients.push_back(coefficient);
   return entry->second;
 }

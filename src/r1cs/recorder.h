@@ -2,7 +2,7 @@
 #pragma once
 
 #include <any>
-#include <map>
+#include <memory_resource>
 #include <stop_token>
 #include <string>
 #include <unordered_map>
@@ -90,7 +90,8 @@ class Recorder {
     // The gadget's name, and everything about its inputs that can change its rows.
     std::string signature;
     std::vector<uint32_t> bindings;
-    std::unordered_map<uint32_t, uint32_t> slots;
+    std::pmr::monotonic_buffer_resource memory;  // A PoRep binds millions of variables.
+    std::pmr::unordered_map<uint32_t, uint32_t> slots{&memory};
   };
 
   // A repeated gadget that has been recorded as a template, and can be placed again.
@@ -100,6 +101,10 @@ class Recorder {
     std::any outputs;  // The gadget's outputs, with slots in the place of variables.
     Bitmap wide;       // Which of its own variables are wide.
     Bitmap in_outline;
+  };
+
+  struct LowWords {
+    size_t operator()(const Fr& x) const { return size_t{x.montgomery[1]} << 32 | x.montgomery[0]; }
   };
 
   static void add_input(Call& call, const Bit& bit);
@@ -124,7 +129,7 @@ class Recorder {
   std::vector<Row> pending_;
   Bitmap wide_;  // Bit i is for the private variable that now has the number i + 1.
   Bitmap in_outline_;
-  std::map<Fr::Words, uint32_t> coefficient_indices_;
+  std::unordered_map<Fr, uint32_t, LowWords> coefficient_indices_;
   std::unordered_map<std::string, Known> known_;
   Circuit circuit_;
 };

@@ -11,7 +11,9 @@ void Lc::add(const Bit& bit, const Fr& coefficient) {
 }
 
 void Lc::merge() {
-  std::ranges::sort(entries, {}, &Entry::variable);
+  if (!std::ranges::is_sorted(entries, {}, &Entry::variable)) {
+    std::ranges::sort(entries, {}, &Entry::variable);
+  }
   size_t kept = 0;
   for (const Entry& entry : entries) {
     if (kept > 0 && entries[kept - 1].variable == entry.variable) {
@@ -24,13 +26,20 @@ void Lc::merge() {
   std::erase_if(entries, [](const Entry& entry) { return entry.coefficient.is_zero(); });
 }
 
+void Lc::append(const Lc& other) {
+  entries.insert(entries.end(), other.entries.begin(), other.entries.end());
+}
+
 Lc operator+(Lc a, const Lc& b) {
-  a.entries.insert(a.entries.end(), b.entries.begin(), b.entries.end());
+  a.append(b);
   a.merge();
   return a;
 }
 
-Lc operator-(Lc a, const Lc& b) { return std::move(a) + b * -Fr::one(); }
+Lc operator-(Lc a, Lc b) {
+  for (Lc::Entry& entry : b.entries) entry.coefficient = -entry.coefficient;
+  return std::move(a) + b;
+}
 
 Lc operator*(Lc a, const Fr& factor) {
   for (Lc::Entry& entry : a.entries) entry.coefficient *= factor;

@@ -64,6 +64,8 @@ struct Lc {
   // NOLINTEND(google-explicit-constructor)
 
   void add(const Bit& bit, const Fr& coefficient);
+  // Adds the other's terms without merging them, which suits a long sum that is merged only once.
+  void append(const Lc& other);
   // Orders the terms by variable, adds up those of each, and drops zeros.
   void merge();
 
@@ -71,7 +73,7 @@ struct Lc {
 };
 
 Lc operator+(Lc a, const Lc& b);
-Lc operator-(Lc a, const Lc& b);
+Lc operator-(Lc a, Lc b);
 Lc operator*(Lc a, const Fr& factor);
 
 // a b = c
