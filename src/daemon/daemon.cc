@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "base/file.h"
-#include "daemon/hand_over.h"
 #include "daemon/lotus_port.h"
 #include "daemon/reload.h"
 #include "daemon/remembering.h"
@@ -13,6 +12,7 @@
 #include "daemon/setup.h"
 #include "daemon/signals.h"
 #include "daemon/status_port.h"
+#include "daemon/stopping.h"
 #include "observe/event_log.h"
 #include "observe/timing_lines.h"
 
@@ -137,12 +137,13 @@ class Daemon {
     readiness_.enter(Readiness::Phase::kStopping);
     log_at(LogLevel::kInfo, "stopping: finishing the accepted jobs, for at most ",
            config_.shutdown_grace.count() / 1000, " s");
-    const Stopwatch stopping;
-    if (lotus) lotus->leave(restart_.has_no_card() ? Milliseconds() : config_.shutdown_grace);
-    const Milliseconds delay = std::min(config_.shutdown_delay, config_.shutdown_grace);
-    if (!restart_.has_no_card()) sleep_for(delay - stopping.elapsed(), {});
-    if (hands_over) hand_over(server, config_.shutdown_grace - stopping.elapsed());
-    engine.drain(config_.shutdown_grace - stopping.elapsed());
+    const bool has_no_card = restart_.has_no_card();
+    const StopPlan plan{.delay = has_no_card ? Milliseconds() : config_.shutdown_delay,
+                        .grace = config_.shutdown_grace,
+                        .hands_over = hands_over};
+    stop_serving(server, engine, plan, [&] {
+      if (lotus) lotus->leave(has_no_card ? Milliseconds() : plan.grace);
+    });
     // The jobs that failed with a device are those most worth keeping, and no destructor runs then.
     observer_.flush_history(kHistoryTime);
   }

@@ -48,9 +48,13 @@ class Engine::Parts {
     hub.wait_until_idle(std::nullopt);
   }
 
-  void drain(Milliseconds grace) {
+  void begin_stopping() {
     preloading_.request_stop();
     hub.update([this] { hub.scheduler.begin_stopping(); });
+  }
+
+  void drain(Milliseconds grace) {
+    begin_stopping();
     hub.wait_until_idle(hub.clock.now() + grace);
     hub.update([this] { hub.scheduler.close(Error(ErrorCode::kStopping, kEndOfGrace)); });
     hub.wait_until_idle(std::nullopt);
@@ -271,6 +275,8 @@ void Engine::reconfigure(size_t queue_limit, std::vector<CircuitId> required,
     parts_->preloaded = std::move(preloaded);
   });
 }
+
+void Engine::begin_stopping() { parts_->begin_stopping(); }
 
 void Engine::drain(Milliseconds grace) { parts_->drain(grace); }
 

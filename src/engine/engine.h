@@ -62,8 +62,10 @@ class Engine {
   void reconfigure(size_t queue_limit, std::vector<CircuitId> required,
                    std::vector<CircuitId> preloaded);
 
-  // From now on takes only jobs with a deadline, and blocks until no job is left. Those still there
-  // after `grace` are cancelled with kStopping. Once it returns, no job is taken at all.
+  // From now on takes only jobs with a deadline.
+  void begin_stopping();
+  // Does that, and blocks until no job is left. Those still there after `grace` are cancelled with
+  // kStopping. Once it returns, no job is taken at all.
   void drain(Milliseconds grace);
 
   // None of these three calls a card or reads the disk.

@@ -1,0 +1,20 @@
+#include "daemon/stopping.h"
+
+#include <future>
+
+#include "daemon/hand_over.h"
+
+namespace cuzk {
+
+void stop_serving(Server& server, Engine& engine, const StopPlan& plan,
+                  const std::function<void()>& leave_miners) {
+  const Stopwatch stopping;
+  std::future<void> left = std::async(leave_miners);
+  sleep_for(std::min(plan.delay, plan.grace), {});
+  plan.hands_over ? server.treat_sealing_as(Server::Sealing::kPutOff) : engine.begin_stopping();
+  left.get();
+  if (plan.hands_over) hand_over(server, plan.grace - stopping.elapsed());
+  engine.drain(plan.grace - stopping.elapsed());
+}
+
+}  // namespace cuzk
