@@ -165,6 +165,25 @@ TEST_F(Post, IsTriedAgainAfterADeviceHasFailedIt) {
   stop();
 }
 
+// The miner tries its other workers after a broken connection, but not after an answer.
+TEST_F(Post, BreaksItsConnectionAfterAnyFailureThatIsTheDaemonsOwn) {
+  std::atomic<ErrorCode> trouble = ErrorCode::kInternal;
+  behaviour_.on_sums = [&](size_t) { fail(trouble, "our own trouble"); };
+  start_with(kWindow);
+  EXPECT_THROW(ask(), Error);
+  trouble = ErrorCode::kBusy;
+  EXPECT_THROW(ask(), Error);
+  EXPECT_EQ(status().failed_posts, 2U);
+  stop();
+}
+
+TEST_F(Post, BreaksItsConnectionIfTheBudgetCannotHoldIt) {
+  store_sectors(job_for(kWindow).request);
+  start({.host_bytes = 1000});
+  EXPECT_THROW(ask(), Error);
+  EXPECT_EQ(status().failed_posts, 1U);
+}
+
 // These read the sectors of a sample without a worker, by a clock that the test moves.
 class Reading : public Post {
  protected:

@@ -30,10 +30,10 @@ std::string hostname_of(Role role) {
   return concat(printable(host.data()), "-cuzk-", role_name(role));
 }
 
-// After these errors the connection is broken, which makes the miner try its other workers.
+// A bad call, or a sector that cannot be read, would fail on any worker. Every other error is this
+// daemon's own, so the connection is broken, which makes the miner try its other workers.
 bool is_worth_another_worker(const Error& error) {
-  return error.code() == ErrorCode::kDevice || error.code() == ErrorCode::kStopping ||
-         error.code() == ErrorCode::kCancelled;
+  return error.code() != ErrorCode::kInvalidInput && error.code() != ErrorCode::kIo;
 }
 
 void log_skipped(const PostCall& call, const std::map<uint64_t, std::string>& skipped) {
