@@ -29,6 +29,9 @@ test_takes_up_a_prepared_key_that_comes_later() {
   touch -d '1 hour ago' fast/*
   await_log 'key wpost-2k loaded: .* prepared'
   expect 0 COMPLETED bench single --request request.pb
+  cp fast/*.prepared again && touch -d '30 minutes ago' again && mv again fast/*.prepared
+  eventually has_lines 2 'key wpost-2k loaded: .* prepared' daemon.log
+  expect 0 COMPLETED bench single --request request.pb
 }
 
 test_uses_a_prepared_key_only_while_it_is_sound() {

@@ -277,11 +277,10 @@ void KeyLoader::scan_folder() {
       }
       KeyStore& store = hub_.scheduler.keys();
       reloads = files.state == KeyState::kReady && files.prepared_is_settled &&
-                store.is_usable(id) && !record.open.key->file->is_prepared() &&
-                files.prepared != record.open.files.prepared;
+                store.is_usable(id) && files.prepared != record.open.files.prepared;
       if (!reloads) return;
       hub_.events.push(KeyNoted{
-          id, "a prepared key has appeared, so it is loaded again after its running jobs"});
+          id, "a new prepared key has appeared, so it is loaded again after its running jobs"});
       store.discard(id);
     });
     if (reloads)
