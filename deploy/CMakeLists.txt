@@ -3,7 +3,7 @@ install(FILES cuzk.socket DESTINATION lib/systemd/system)
 install(FILES alerts.yml Containerfile cuzk.toml dashboard.json haproxy.cfg kubernetes.yaml tunnel.cfg
         DESTINATION share/doc/cuzk/deploy)
 install(PROGRAMS make-certificates DESTINATION share/doc/cuzk/deploy)
-install(FILES ../LICENSE ../README.md DESTINATION share/doc/cuzk)
+install(FILES ../CHANGELOG.md ../LICENSE ../README.md DESTINATION share/doc/cuzk)
 install(DIRECTORY ../docs DESTINATION share/doc/cuzk)
 
 # The unit names the prefix, which is known only now.
