@@ -20,6 +20,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: A PoSt's caller stopped waiting for it. The log says how long it had taken.
+      - alert: CuzkPostCallLost
+        expr: increase(cuzk_post_calls_lost_total[10m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A call for a PoSt was refused, or its caller left. The status page has the cause.
       - alert: CuzkKeyNotLoaded
         expr: cuzk_key_preload_failed > 0
         labels: {severity: critical}

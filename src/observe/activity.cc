@@ -84,6 +84,8 @@ void Activity::record_lost_call(ActivityView::LostCall call) {
     const std::lock_guard lock(mutex_);
     if (record.outcome == outcomes::kRefused) ++view_.refused_calls;
     if (record.outcome == outcomes::kAbandoned) ++view_.abandoned_calls;
+    const bool is_post = record.kind && class_of(*record.kind).has_deadline && !record.is_repeat;
+    if (is_post && record.outcome != outcomes::kSkipped) ++view_.lost_post_calls;
     add_ended(view_, record, clock_.elapsed());
   }
   keep_(std::move(record));

@@ -104,6 +104,7 @@ struct ActivityView {
   std::deque<Loss> lost_calls;  // The latest few are kept, newest first.
   uint64_t refused_calls = 0;
   uint64_t abandoned_calls = 0;
+  uint64_t lost_post_calls = 0;  // These are among the last two, and leave out repeats.
   std::map<CircuitId, Proofs> proofs;
   std::map<size_t, std::string> lost_devices;  // It says why each has left service.
 };

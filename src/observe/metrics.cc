@@ -99,6 +99,9 @@ void write_calls(std::ostream& out, const ActivityView& activity) {
           "Calls that the daemon refused, or that their caller abandoned.");
   out << "cuzk_calls_lost_total{outcome=\"refused\"} " << activity.refused_calls << '\n';
   out << "cuzk_calls_lost_total{outcome=\"abandoned\"} " << activity.abandoned_calls << '\n';
+  write_one(out, "cuzk_post_calls_lost_total", "counter",
+            "Those of the refused or abandoned calls that asked for a PoSt.",
+            activity.lost_post_calls);
 }
 
 void write_history(std::ostream& out, const HistoryStatus& history) {

@@ -114,6 +114,7 @@ TEST_F(StatusJson, ListsTheCallsThatWereRefusedOrAbandoned) {
   EXPECT_EQ(at("/lost_calls/1/job_id"), R"("left")");
   EXPECT_EQ(at("/lost_calls/1/proof_kind"), R"("window-post")");
   EXPECT_EQ(at("/lost_calls/1/repeat"), "true");
+  EXPECT_EQ(observer_.activity().view().lost_post_calls, 0U);
   EXPECT_THAT(at("/lost_calls/1/miner"), testing::HasSubstr(std::to_string(request.miner_id())));
   EXPECT_EQ(
       at("/lost_calls/1/sector"),
@@ -132,6 +133,7 @@ TEST_F(StatusJson, NamesTheSectorOfACallThatAFullQueueRefuses) {
   EXPECT_THROW(client_.prove(request), Error);
   EXPECT_THAT(at("/lost_calls/0/message"), testing::HasSubstr("queue_limit"));
   EXPECT_THAT(at("/lost_calls/0/sector"), testing::MatchesRegex("[0-9]+"));
+  EXPECT_EQ(observer_.activity().view().lost_post_calls, 1U);
 }
 
 TEST(KeptProofs, AreTheLatestAndAnEvenSampleOfAllEarlierOnes) {

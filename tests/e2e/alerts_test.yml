@@ -11,6 +11,7 @@ tests:
       - {series: 'cuzk_proofs_cancelled_total{proof_kind="winning_post"}', values: 0 0 0 0 1 1 1}
       - {series: 'cuzk_proofs_cancelled_total{proof_kind="porep_c2"}', values: 0 1 2 3 4 5 6}
       - {series: 'cuzk_key_preload_failed{circuit_id="winning-32g"}', values: 0 0 0 0 1 1 1}
+      - {series: cuzk_post_calls_lost_total, values: 0 0 0 0 1 1 1}
       - {series: cuzk_faulty_sector_errors_total, values: 0 0 0 0 1 1 1}
       - {series: cuzk_lotus_skipped_sectors_total, values: 0 0 0 0 1 1 1}
       - {series: cuzk_lotus_failed_posts_total, values: 0 0 0 0 1 1 1}
@@ -26,6 +27,7 @@ tests:
           - {labels: '{alertname="CuzkWinningPostLate"}', value: 1}
           - {labels: '{alertname="CuzkPostFailed"}', value: 1}
           - {labels: '{alertname="CuzkPostAbandoned"}', value: 1}
+          - {labels: '{alertname="CuzkPostCallLost"}', value: 1}
           - {labels: '{alertname="CuzkKeyNotLoaded"}', value: 1}
           - {labels: '{alertname="CuzkFaultySectors"}', value: 1}
           - {labels: '{alertname="CuzkLotusSectorsSkipped"}', value: 1}

@@ -80,10 +80,10 @@ TEST_F(KeptHistory, LetsNoFloodOfRefusedCallsDisplaceAJob) {
 }
 
 TEST_F(KeptHistory, TakesAJobsArrivalAndItsEndInOneCommit) {
-  JobRecord arrival = proof(1);
+  JobRecord arrival = window_post(1, {42});
   arrival.outcome = outcomes::kUnfinished;
   HistoryFile file(file_);
-  file.add({arrival, proof(2), proof(1)});
+  file.add({arrival, window_post(2, {42}), window_post(1, {42})});
   EXPECT_THAT(numbers_in(file.read({})), testing::UnorderedElementsAre(1, 2));
   EXPECT_THAT(numbers_in(file.read({.outcome = outcomes::kUnfinished})), ElementsAre());
 }
