@@ -37,15 +37,12 @@ void add_daemon_flags(CLI::App& app, const std::shared_ptr<DaemonFlags>& flags) 
   });
 }
 
-void add_hasher_flags(CLI::App& command, TreeFlags& flags) {
+void add_tree_flags(CLI::App& command, TreeFlags& flags, const std::string& rows_help,
+                    const std::string& usual_rows = "2") {
   command.add_option("--backend", flags.backend, "cpu or cuda; by default a card if there is one");
   command.add_option("--card", flags.card, "The card's number or UUID; by default 0");
-}
-
-void add_tree_flags(CLI::App& command, TreeFlags& flags, const std::string& rows_help) {
-  add_hasher_flags(command, flags);
   add_number(command, "--rows-to-discard", flags.rows_to_discard,
-             rows_help + "; by default FIL_PROOFS_ROWS_TO_DISCARD, or 2");
+             rows_help + "; by default FIL_PROOFS_ROWS_TO_DISCARD, or " + usual_rows);
 }
 
 void add_sectors_command(CLI::App& app) {
@@ -66,7 +63,8 @@ void add_sectors_command(CLI::App& app) {
                    "A file with a sector's number and its sealed CID on each line");
   check.add_option("--read-timeout", flags->read_timeout,
                    "How long one sector's ten places may take to read; by default 2m");
-  add_hasher_flags(check, flags->trees);
+  add_tree_flags(check, flags->trees, "A tree that leaves out another number of rows is faulty",
+                 "any number");
   check.callback([flags] { run_check_command(*flags); });
 
   CLI::App& repair = *sectors.add_subcommand("repair", "Rebuild the files of tree R");

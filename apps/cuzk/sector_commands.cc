@@ -177,7 +177,7 @@ void run_pc2_processor(const TreeFlags& flags) {
 }
 
 void run_check_command(const StorageFlags& flags) {
-  CheckOptions options{.is_full = flags.is_full};
+  CheckOptions options{.is_full = flags.is_full, .rows_to_discard = rows_to_discard(flags.trees)};
   if (flags.sectors) options.sectors = parse_sector_numbers(*flags.sectors);
   if (flags.commitments) {
     options.commitments =

@@ -4,6 +4,7 @@
 #include "filecoin/challenges.h"
 #include "sectors/encoder.h"
 #include "sectors/node_io.h"
+#include "sectors/storage_folder.h"
 #include "sectors/tree_builder.h"
 
 namespace cuzk {
@@ -33,7 +34,23 @@ File open_tree_d(const PreCommit2Task& task) {
   return file;
 }
 
+// Tree D vouches for the data, but not for whose sealed file is about to be filled with it.
+void require_one_sector(const PreCommit2Task& task) {
+  const auto of_sealed = SectorName::parse(task.sealed.filename().native());
+  const auto of_cache = SectorName::parse((task.cache / "").parent_path().filename().native());
+  require(!of_sealed || !of_cache || of_sealed == of_cache, ErrorCode::kInvalidInput,
+          task.sealed.string(), " and ", task.cache.string(), " are named after different sectors");
+}
+
+// Returns nothing unless an earlier run has finished.
+std::optional<StoredNode> earlier_replica_root(const fs::path& cache) {
+  std::error_code absent;
+  if (file_size(cache / kRootsFile, absent) != 2 * kNodeBytes) return std::nullopt;
+  return load_node(File::open(cache / kRootsFile), 1);
+}
+
 File open_and_lock_sealed(const PreCommit2Task& task, const TreeTools& tools) {
+  require_one_sector(task);
   const uint64_t bytes = File::open(task.sealed).size();
   const uint64_t wanted = task.sector.layout.nodes() * kNodeBytes;
   require(bytes == wanted, ErrorCode::kIo, task.sealed.string(), " has ", bytes, " bytes, not ",
@@ -69,6 +86,7 @@ class PreCommit2 {
     require_room(outputs);
     LaneCrew crew(tools_, layout_, layout_.layers);
     end_phase("opening lanes");
+    if (const auto root = earlier_replica_root(task_.cache)) spare_sound_replica(crew, *root);
     // From here on the files may be other than those that an old p_aux speaks for.
     remove_for_good(task_.cache / kRootsFile);
     open_outputs(outputs);
@@ -117,6 +135,32 @@ class PreCommit2 {
     };
     std::ranges::for_each(layers_, refuse_if_same);
     refuse_if_same(tree_d_);
+  }
+
+  // No hash vouches for the labels. So if they have been damaged since a run finished, another run
+  // would replace a replica that may be on the chain by one that is not.
+  void spare_sound_replica(LaneCrew& crew, const StoredNode& root) {
+    Encoder encoder(sealed_, tree_d_, task_.sector.comm_d, layout_.nodes());
+    const size_t leaves = crew.piece_leaves(layout_);
+    crew.for_each_piece("Comparing the replica with its labels", {&layers_.back(), 1}, layout_,
+                        [&](LaneWorker& worker, uint64_t first) {
+                          const auto input = worker.lane->input();
+                          std::copy_n(input.begin(), leaves, input.begin() + leaves);
+                          encoder.rehearse(worker, first, input.subspan(leaves, leaves));
+                        });
+    require(encoder.wrong_in_sealed_file() == 0 || !hashes_to_root(crew, root), ErrorCode::kIo,
+            layers_.back().path().string(),
+            " is damaged or belongs to another sector: ", task_.sealed.string(),
+            " hashes to the root in p_aux, but was not made with it. ", "Nothing was changed");
+    end_phase("comparing with the last run");
+  }
+
+  bool hashes_to_root(LaneCrew& crew, const StoredNode& root) const try {
+    const TreeSink nowhere = [](size_t, uint64_t, std::span<const StoredNode>) {};
+    return build_replica_tree(crew, "Hashing " + task_.sealed.string(), sealed_, layout_,
+                              layout_.height, nowhere) == root;
+  } catch (const NodeOutsideField&) {
+    return false;
   }
 
   void open_outputs(std::span<const PlannedFile> plan) {

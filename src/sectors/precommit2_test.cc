@@ -151,6 +151,38 @@ TEST_F(Sealing, ARepeatThatCannotOpenItsCardLeavesAFinishedSectorAsItWas) {
   EXPECT_TRUE(files() == finished);
 }
 
+// After a failed flush, what can be read back may never have reached the disk.
+TEST_F(Sealing, ARepeatWritesTheReplicaAgain) {
+  label();
+  const auto long_ago = last_write_time(sealed()) - std::chrono::hours(1);
+  seal();
+  size_t pieces = 0;
+  seal(tampering_tools([&](auto&, auto) {
+    if (pieces++ == 0) last_write_time(sealed(), long_ago);
+  }));
+  EXPECT_GT(last_write_time(sealed()), long_ago);
+}
+
+TEST_F(Sealing, ARepeatMendsAFinishedReplicaButNeverSpoilsOneForADamagedLabel) {
+  label();
+  const Bytes32 comm_r = seal();
+  for (const size_t bit : {0, 7}) {  // The top bit takes the node out of the field.
+    flip_bit(sealed(), 70 * kNodeBytes + 31, bit);
+    EXPECT_EQ(seal(), comm_r);
+    EXPECT_TRUE(read_file(sealed()) == file_of(sector_->replica()));
+  }
+  flip_bit(sector_->store("layer-2"), 70 * kNodeBytes);
+  expect_refusal_without_a_change("layer-2.dat is damaged or belongs to another sector");
+}
+
+TEST_F(Sealing, TheSealedFileOfAnotherSectorIsRefused) {
+  sector_.emplace(SectorLayout{2, 1, 2}, folder_ / "sector/sealed/s-t01000-7",
+                  folder_ / "sector/cache/s-t01000-8/");
+  const auto before = files();
+  EXPECT_THAT([&] { seal(); }, Refuses("are named after different sectors"));
+  EXPECT_TRUE(files() == before);
+}
+
 TEST_F(Sealing, ALabelOutsideTheFieldIsNamed) {
   label();
   store_nodes(File::open_or_create(sector_->store("layer-2")), 70,

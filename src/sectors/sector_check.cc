@@ -30,22 +30,58 @@ struct Candidate : CheckedReplica {
   bool has(const Bytes32& comm_r) const { return roots && roots->comm_r == comm_r; }
 
   std::optional<SectorRoots> roots;
+  std::set<uint32_t> discarded_rows;
 };
 
-Candidate survey_replica(const StoredReplica& replica) {
-  Candidate candidate{{replica.name.miner, replica.name.number, replica.is_update, replica.files}};
-  candidate.attempt([&] {
+// Runs one read for each replica within the time limits, and judges those whose read fails.
+void read_each(std::span<Candidate* const> replicas,
+               const std::function<SectorRead(Candidate&)>& read_of, std::string_view verb,
+               const ReadLimits& limits, const TreeTools& tools, ThreadPool& pool) {
+  // A batch shares one time limit, and its vanilla proofs are all held at once.
+  constexpr size_t kBatch = 500;
+  for (const Range range : split({0, replicas.size()}, kBatch)) {
+    const std::span batch = replicas.subspan(range.begin, range.size());
+    std::vector<SectorRead> reads;
+    for (Candidate* replica : batch) reads.push_back(read_of(*replica));
+    try {
+      const std::vector<SectorOutcome> outcomes = read_side_by_side(reads, limits, pool);
+      for (size_t i = 0; i < outcomes.size(); ++i) {
+        const std::optional<ReadFailure>& failure = outcomes[i].failure;
+        if (failure) batch[i]->judge(failure->verdict, failure->cause);
+      }
+    } catch (const std::exception& error) {
+      for (Candidate* replica : batch) replica->judge(Verdict::kOurs, error.what());
+    }
+    if (replicas.size() <= kBatch) continue;
+    tools.note(concat(verb, ' ', range.end, " of ", replicas.size(), " replicas."));
+  }
+}
+
+Candidate surveyed(Candidate replica) {
+  replica.attempt([&] {
     require(!replica.files.cache.empty(), ErrorCode::kIo, replica.files.sealed.string(),
             " has no cache folder in any of the storage folders");
     const ReplicaSurvey survey(replica.files);
     if (survey.is_sealing) {
-      candidate.state = ReplicaState::kSealing;
+      replica.state = ReplicaState::kSealing;
       return;
     }
-    if (!replica.files.sealed.empty()) candidate.size = survey.size;
-    candidate.roots.emplace(replica.files.cache);
+    if (!replica.files.sealed.empty()) replica.size = survey.size;
+    replica.discarded_rows = survey.discarded_rows;
+    replica.roots.emplace(replica.files.cache);
   });
-  return candidate;
+  return replica;
+}
+
+// The reading works on a copy, since it is abandoned if its mount hangs.
+SectorRead survey_of(Candidate& replica) {
+  return {replica.files, [own = replica, original = &replica](ReadWatch& watch) -> SectorHashing {
+            const ReadWatch::Call call(watch, own.files.cache);
+            return [original, result = surveyed(own)] {
+              *original = result;
+              return std::string();
+            };
+          }};
 }
 
 // The chain's commitment is that of either replica, so it is a fault only if neither has it.
@@ -74,10 +110,8 @@ void hold_to_commitment(std::span<Candidate> replicas, const Bytes32& comm_r) {
   }
 }
 
-std::vector<Candidate> survey_sector(std::span<const StoredReplica> stored,
-                                     const std::optional<Bytes32>& comm_r) {
-  std::vector<Candidate> replicas;
-  for (const StoredReplica& replica : stored) replicas.push_back(survey_replica(replica));
+// Takes one sector's replicas, once they have been surveyed.
+void judge_together(std::vector<Candidate>& replicas, const std::optional<Bytes32>& comm_r) {
   // Once an update is on the chain, the miner may delete the old replica and keep its cache.
   const bool is_updated = std::ranges::any_of(replicas, [](const Candidate& replica) {
     return replica.is_update && replica.state != ReplicaState::kSealing;
@@ -92,7 +126,6 @@ std::vector<Candidate> survey_sector(std::span<const StoredReplica> stored,
     replica.judge(Verdict::kEvidence,
                   replica.files.cache.string() + " has no replica in any of the storage folders");
   }
-  return replicas;
 }
 
 // Gives each listed commitment to its sector.
@@ -127,24 +160,25 @@ struct Expectations {
 };
 
 // Makes a WindowPoSt's challenges with fresh randomness.
-void challenge(std::span<Candidate* const> replicas, const ReadLimits& limits, ThreadPool& pool) {
-  std::vector<SectorRead> reads;
-  for (const Candidate* replica : replicas) {
-    const CircuitId id{ProofKind::kWindow, *replica->size};
-    const std::vector<uint64_t> leaves =
-        post_challenges(proof_type(id.kind, default_registered_proof(id)),
-                        to_bytes(random_nonzero_fr()), replica->number, 0, 0);
-    reads.push_back(post_sector_read(id, {replica->number, replica->roots->comm_r, replica->files},
-                                     leaves, &pool));
-  }
-  try {
-    const std::vector<SectorOutcome> outcomes = read_side_by_side(reads, limits, pool);
-    for (size_t i = 0; i < outcomes.size(); ++i) {
-      const std::optional<ReadFailure>& failure = outcomes[i].failure;
-      if (failure) replicas[i]->judge(failure->verdict, failure->cause);
-    }
-  } catch (const std::exception& error) {
-    for (Candidate* replica : replicas) replica->judge(Verdict::kOurs, error.what());
+SectorRead challenge_of(const Candidate& replica, ThreadPool& pool) {
+  const CircuitId id{ProofKind::kWindow, *replica.size};
+  const std::vector<uint64_t> leaves =
+      post_challenges(proof_type(id.kind, default_registered_proof(id)),
+                      to_bytes(random_nonzero_fr()), replica.number, 0, 0);
+  return post_sector_read(id, {replica.number, replica.roots->comm_r, replica.files}, leaves,
+                          &pool);
+}
+
+// cuzk reads a tree file with any number of rows. The miner reads them all with its own number.
+void hold_to_rows(Candidate& replica, std::optional<uint64_t> rows_to_discard) {
+  const std::set<uint32_t>& found = replica.discarded_rows;
+  const std::string files = "the tree-r-last files in " + replica.files.cache.string();
+  const uint32_t wanted = SectorLayout::of(*replica.size).discarded_rows(rows_to_discard);
+  if (found.size() > 1) {
+    replica.judge(Verdict::kEvidence, files + " leave out different numbers of rows");
+  } else if (rows_to_discard && !found.empty() && !found.contains(wanted)) {
+    replica.judge(Verdict::kEvidence, concat(files, " leave out ", *found.begin(),
+                                             " rows, but the miner expects ", wanted));
   }
 }
 
@@ -154,18 +188,6 @@ std::vector<Candidate*> open_among(std::span<Candidate> replicas) {
     if (replica.is_open()) open.push_back(&replica);
   }
   return open;
-}
-
-void challenge_all(std::span<Candidate* const> replicas, const ReadLimits& limits,
-                   const TreeTools& tools) {
-  // A batch shares one time limit, and its vanilla proofs are all held at once.
-  constexpr size_t kBatch = 500;
-  ThreadPool pool(tools.threads);
-  for (const Range batch : split({0, replicas.size()}, kBatch)) {
-    challenge(replicas.subspan(batch.begin, batch.size()), limits, pool);
-    if (replicas.size() <= kBatch) continue;
-    tools.note(concat("Challenged ", batch.end, " of ", replicas.size(), " replicas."));
-  }
 }
 
 // Builds tree R again and compares it with its files, whose roots the challenges have checked.
@@ -215,18 +237,30 @@ void check_all_nodes(std::span<Candidate* const> open, const TreeTools& tools) {
 std::vector<CheckedReplica> check_sectors(const StorageListing& storage,
                                           const CheckOptions& options, const TreeTools& tools) {
   const Expectations expected(storage, options);
-  std::vector<Candidate> replicas;
+  std::map<SectorName, std::vector<Candidate>> sectors;
+  std::vector<Candidate*> all;
   for (const auto& [name, stored] : storage.sectors) {
     if (!options.sectors.empty() && !options.sectors.contains(name.number)) continue;
+    for (const StoredReplica& replica : stored) {
+      sectors[name].push_back({{name.miner, name.number, replica.is_update, replica.files}});
+    }
+    for (Candidate& replica : sectors[name]) all.push_back(&replica);
+  }
+  ThreadPool pool(tools.threads);
+  read_each(all, survey_of, "Looked at", options.reading, tools, pool);
+  std::vector<Candidate> replicas;
+  for (auto& [name, own] : sectors) {
     const auto listed = expected.comm_r.find(name);
-    std::optional<Bytes32> comm_r;
-    if (listed != expected.comm_r.end()) comm_r = listed->second;
-    std::ranges::move(survey_sector(stored, comm_r), std::back_inserter(replicas));
+    judge_together(own,
+                   listed != expected.comm_r.end() ? std::optional(listed->second) : std::nullopt);
+    std::ranges::move(own, std::back_inserter(replicas));
   }
   // A card takes a while to start, and can do that during the challenges.
   std::future<std::unique_ptr<TreeHasher>> hasher;
   if (options.is_full) hasher = std::async(std::launch::async, tools.make_hasher);
-  challenge_all(open_among(replicas), options.reading, tools);
+  const auto challenge = [&](const Candidate& replica) { return challenge_of(replica, pool); };
+  read_each(open_among(replicas), challenge, "Challenged", options.reading, tools, pool);
+  for (Candidate* replica : open_among(replicas)) hold_to_rows(*replica, options.rows_to_discard);
   TreeTools started = tools;
   started.make_hasher = [&] { return hasher.valid() ? hasher.get() : tools.make_hasher(); };
   if (options.is_full) check_all_nodes(open_among(replicas), started);

@@ -20,6 +20,7 @@ struct CheckOptions {
   std::set<uint64_t> sectors;  // If it is empty, all are checked.
   std::vector<ListedCommitment> commitments;
   bool is_full = false;
+  std::optional<uint64_t> rows_to_discard;  // The miner's number. Without it, any number is sound.
   ReadLimits reading;
 };
 

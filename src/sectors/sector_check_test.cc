@@ -1,8 +1,11 @@
 #include "sectors/sector_check.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <csignal>
 
 #include "sectors/sample_sector.h"
 #include "sectors/tree_repair.h"
@@ -126,6 +129,38 @@ TEST_F(Storage, EachLostOrDamagedFileIsNamed) {
                                    Says("6 faulty", "tree-r-last.dat is damaged"),
                                    Says("7 faulty", "sealed/s-t01000-7 is damaged"),
                                    Says("8 faulty", "p_aux: No such file")));
+}
+
+TEST_F(Storage, ASectorThatLostNearlyEverythingIsNotTakenForOneThatHasJustBegun) {
+  const Stored copied = seal("s-t01000-1");
+  for (const auto& file : {copied.sealed, copied.tree(), copied.cache / kRootsFile}) remove(file);
+  const std::filesystem::path emptied = folder_ / "a/cache/s-t01000-2";
+  create_directory(emptied);
+  last_write_time(emptied, last_write_time(emptied) - std::chrono::days(2));
+  EXPECT_THAT(check(), ElementsAre(Says("1 faulty", "p_aux"), Says("2 faulty", "p_aux")));
+}
+
+// A lease makes the opening of its file wait, as a hung mount does.
+TEST_F(Storage, OneSectorThatHangsFromTheStartHoldsUpNoOther) {
+  const Stored hung = seal("s-t01000-1");
+  seal("s-t01000-2");
+  ASSERT_NE(std::signal(SIGIO, SIG_IGN), SIG_ERR);
+  const int holder = open((hung.cache / kRootsFile).c_str(), O_RDWR | O_CLOEXEC);
+  if (fcntl(holder, F_SETLEASE, F_WRLCK) != 0) GTEST_SKIP() << "this file system has no leases";
+  options_.reading.per_sector = std::chrono::seconds(2);
+  EXPECT_THAT(check(),
+              ElementsAre(Says("1 unchecked", "s-t01000-1 was still being read"), "2 sound"));
+  close(holder);
+}
+
+TEST_F(Storage, ATreeWithAnotherNumberOfRowsThanTheMinersIsFaulty) {
+  seal("s-t01000-1");
+  EXPECT_THAT(check(), ElementsAre("1 sound"));
+  options_.rows_to_discard = 1;
+  EXPECT_THAT(check(), ElementsAre(Says("1 faulty", "leave out 0 rows, but the miner expects 1")));
+  LabelledSector usual = label("a/sealed", "a/cache", "s-t01000-2");
+  precommit2(usual.task, cpu_tools(1));
+  EXPECT_EQ(check().at(1), "2 sound");
 }
 
 TEST_F(Storage, TheChallengesDifferFromRunToRunAndAFullCheckFindsOneBit) {
@@ -255,6 +290,16 @@ TEST_F(Storage, RepairRestoresATreeFileWithTheSectorsOwnNumberOfRows) {
   remove(sector.tree());
   repair();
   EXPECT_EQ(file_size(sector.tree()), kNodeBytes);
+}
+
+TEST_F(Storage, AnotherCacheDoesNotOutvoteASectorsOwnFiles) {
+  LabelledSector own = label("a/update", "a/update-cache", "s-t01000-1");
+  precommit2(own.task, cpu_tools(1));
+  const std::filesystem::path tree = own.store(kTreeR);
+  const std::string sound = read_file(tree);
+  remove(tree);
+  repair_tree({{own.task.sealed, own.task.cache}, {seal("s-t01000-1").cache}}, cpu_tools());
+  EXPECT_EQ(read_file(tree), sound);
 }
 
 TEST_F(Storage, ARepairedFileHasTheOwnerAndModeOfItsNeighbours) {

@@ -81,6 +81,12 @@ struct TreeFilesSeen {
   size_t parts = 0;  // There were at least so many.
 };
 
+bool changed_lately(const fs::path& path) {
+  std::error_code absent;
+  const fs::file_time_type changed = last_write_time(path, absent);
+  return !absent && fs::file_time_type::clock::now() - changed < std::chrono::days(1);
+}
+
 SectorSize likeliest_size(uint64_t replica_bytes, const TreeFilesSeen& seen) {
   // A replica can lose any number of bytes, but hardly gains many.
   std::vector<SectorSize> possible;
@@ -174,11 +180,18 @@ ReplicaSurvey::ReplicaSurvey(const SectorFiles& files) {
   }
   const uint64_t bytes = length_of(files.sealed);
   size = likeliest_size(bytes, seen);
+  const SectorLayout layout = SectorLayout::of(size);
+  for (size_t part = 0; part < layout.parts; ++part) {
+    const uint64_t length = length_of(layout.tree_file(files.cache, kTreeR, part));
+    if (const auto rows = layout.discarded_rows_of_file(length)) discarded_rows.insert(*rows);
+  }
   // Before tree D is begun, the cache is empty and the data is still being copied.
   std::error_code unknown;
   const bool is_length_known = files.sealed.empty() || is_regular_file(files.sealed, unknown);
-  const bool has_just_begun =
-      entries && seen.parts == 0 && is_length_known && bytes != bytes_of(size);
+  const bool has_just_begun = entries && seen.parts == 0 && is_length_known &&
+                              bytes != bytes_of(size) &&
+                              !exists(files.cache / kStoresFile, unknown) &&
+                              (changed_lately(files.cache) || changed_lately(files.sealed));
   is_sealing = !has_roots && (has_sealing_files || has_just_begun);
 }
 

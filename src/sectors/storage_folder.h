@@ -5,6 +5,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "sectors/tree_files.h"
 
@@ -47,6 +48,7 @@ struct ReplicaSurvey {
   SectorSize size = SectorSize::k32GiB;
   bool has_roots = false;   // The cache has a p_aux.
   bool is_sealing = false;  // It has none because sealing or updating has not come that far.
+  std::set<uint32_t> discarded_rows;  // As the lengths of tree R's files give them.
 };
 
 // The roots of trees C and R, as p_aux holds them. Fails as a NodeFile does.

@@ -21,6 +21,10 @@ class RowVotes {
     hear_t_aux(cache / kStoresFile);
   }
 
+  bool are_only_lengths() const {
+    return std::ranges::all_of(votes_, [](const auto& vote) { return vote.second < kRecord; });
+  }
+
   std::optional<uint64_t> winner() const {
     if (votes_.empty()) return std::nullopt;
     return std::ranges::max_element(votes_, {}, [](const auto& vote) { return vote.second; })
@@ -62,7 +66,10 @@ uint32_t find_discarded_rows(const RepairTask& task, const SectorLayout& layout,
                              const Notes& note) {
   RowVotes votes(layout);
   votes.hear(task.files.cache);
-  for (const fs::path& cache : task.related_caches) votes.hear(cache);
+  // Another cache may have another number, and must not outvote this one's sound files.
+  if (votes.are_only_lengths()) {
+    for (const fs::path& cache : task.related_caches) votes.hear(cache);
+  }
   if (const std::optional<uint64_t> rows = votes.winner()) return *rows;
   const uint32_t rows = layout.discarded_rows(task.rows_to_discard);
   note(concat("No file in ", task.files.cache.string(),

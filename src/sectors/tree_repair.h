@@ -8,7 +8,7 @@ namespace cuzk {
 
 struct RepairTask {
   SectorFiles files;
-  // The caches of the same sector's other replicas. They leave out as many rows as this one does.
+  // The caches of the same sector's other replicas. They count only if its own files are lost.
   std::vector<std::filesystem::path> related_caches;
   // This counts only if none of the sector's files tells the number.
   std::optional<uint64_t> rows_to_discard;
