@@ -7,4 +7,7 @@ cuzk_layer(net SOURCES address.cc address_range.cc channel.cc descriptor.cc even
            name_lookup.cc url.cc
            USES cuzk_base "${CUZK_NGHTTP2}" "${OPENSSL_SSL_LIBRARY}")
 cuzk_test(net SOURCES address_test.cc event_loop_test.cc http_client_test.cc http_server_test.cc
-          url_test.cc USES cuzk_net)
+          name_lookup_test.cc url_test.cc USES cuzk_net)
+if(CUZK_TESTS)
+  target_link_options(net_test PRIVATE LINKER:--wrap=getaddrinfo)
+endif()

@@ -13,6 +13,10 @@ namespace {
 
 using Cause = HttpFailure::Cause;
 
+// The kernel doubles its pauses between attempts to connect, and keeps to one address for two
+// minutes. This is a little longer than it takes to find that a neighbour is switched off.
+constexpr std::chrono::seconds kTurnToConnect{4};
+
 std::string text_of(const HttpPost& post) {
   const Url& url = post.url;
   http::request<http::empty_body> head(http::verb::post, url.path.empty() ? "/" : url.path, 11);
@@ -43,10 +47,13 @@ class Posting : public std::enable_shared_from_this<Posting> {
         limits_(post.limits),
         request_(text_of(post)),
         socket_(loop.context()),
-        time_limit_(loop, [this] {
-          finish(HttpFailure{Cause::kTimedOut, 0,
-                             concat("no answer within ", limits_.time.count() / 1000, " s")});
-        }) {}
+        time_limit_(
+            loop,
+            [this] {
+              finish(HttpFailure{Cause::kTimedOut, 0,
+                                 concat("no answer within ", limits_.time.count() / 1000, " s")});
+            }),
+        turn_limit_(loop, [this] { end_turn(); }) {}
 
   void begin(Milliseconds posted_at, const std::stop_token& stop, HttpClient::Done done) {
     done_ = std::move(done);
@@ -63,13 +70,14 @@ class Posting : public std::enable_shared_from_this<Posting> {
     if (!done_) return;
     if (const auto* failure = std::get_if<HttpFailure>(&found)) return finish(*failure);
     addresses_ = std::get<0>(found);
-    connect_to(0);
+    connect_to_first();
   }
 
   // Returns the callback, which has not been called.
   HttpClient::Done close() {
     socket_.close_quietly();
     time_limit_.clear();
+    turn_limit_.clear();
     on_stop_.reset();
     return std::exchange(done_, nullptr);
   }
@@ -82,29 +90,41 @@ class Posting : public std::enable_shared_from_this<Posting> {
     if (const HttpClient::Done done = close()) done(std::move(result));
   }
 
-  void connect_to(size_t index) {
-    const sockaddr_storage& address = addresses_[index];
+  void connect_to_first() {
+    const sockaddr_storage& address = addresses_.front();
     Descriptor own(socket(address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     const int number = own.get() < 0 ? errno : socket_.adopt(std::move(own)).value();
-    if (number != 0) return try_another(index, number);
+    if (number != 0) return give_up_first(number);
     const size_t length = address.ss_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
+    turn_limit_.set(kTurnToConnect);
     socket_.async_connect({&address, length},
-                          [=, this, self = shared_from_this()](error_code error) {
-                            if (done_) error ? try_another(index, error.value()) : write();
+                          [this, turn = turns_, self = shared_from_this()](error_code error) {
+                            if (!done_ || turn != turns_) return;
+                            turn_limit_.clear();
+                            error ? give_up_first(error.value()) : write();
                           });
   }
 
-  void try_another(size_t index, int number) {
+  // A silent address gets another turn after the others.
+  void end_turn() {
+    ++turns_;
+    socket_.close_quietly();
+    std::ranges::rotate(addresses_, addresses_.begin() + 1);
+    connect_to_first();
+  }
+
+  void give_up_first(int number) {
     socket_.close_quietly();
     HttpFailure failure = failure_of_errno(number);
     // A machine on which IPv6 is turned off has no address for its own end.
-    if (number == EADDRNOTAVAIL && addresses_[index].ss_family == AF_INET6) {
+    if (number == EADDRNOTAVAIL && addresses_.front().ss_family == AF_INET6) {
       failure.cause = Cause::kNoRoute;
     }
     if (failure.cause == Cause::kOurs) return finish(failure);
     // An address that cannot be reached says less about the host than one that refuses.
     if (!failure_ || failure_->cause == Cause::kNoRoute) failure_ = failure;
-    index + 1 < addresses_.size() ? connect_to(index + 1) : finish(*failure_);
+    addresses_.erase(addresses_.begin());
+    addresses_.empty() ? finish(*failure_) : connect_to_first();
   }
 
   // A server may answer and close before it has the whole request, so a failed write is ignored.
@@ -147,6 +167,8 @@ class Posting : public std::enable_shared_from_this<Posting> {
   boost::beast::flat_buffer buffer_{kHttpBufferBytes};
   std::optional<http::response_parser<http::string_body>> parser_;
   EventLoop::Timer time_limit_;
+  EventLoop::Timer turn_limit_;
+  size_t turns_ = 0;
   std::optional<std::stop_callback<EventLoop::Callback>> on_stop_;
 };
 

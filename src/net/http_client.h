@@ -63,8 +63,8 @@ class HttpClient {
   ~HttpClient();
 
   // Calls `done` once, on the loop, and never from within this call or a request to stop. The
-  // connection is closed by then. Each address of the host is tried in turn. A name that is slow to
-  // look up delays no other.
+  // connection is closed by then. The host's addresses take turns of a few seconds. A name that is
+  // slow to look up delays no other.
   void post(HttpPost request, const std::stop_token& stop, Done done);
   // Does the same and blocks, so the loop's own thread must not call it.
   HttpResult post_and_wait(HttpPost request, const std::stop_token& stop = {});

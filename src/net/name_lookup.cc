@@ -3,6 +3,7 @@
 #include <netdb.h>
 
 #include <cstring>
+#include <utility>
 
 #include "net/address.h"
 
@@ -10,6 +11,10 @@ namespace cuzk {
 namespace {
 
 using Cause = HttpFailure::Cause;
+
+// An old address may be another host's by now, so a working name service is waited for.
+constexpr std::chrono::milliseconds kPatience{250};
+constexpr size_t kMostNames = 4096;
 
 bool is_shortage(int number) {
   return number == EMFILE || number == ENFILE || number == ENOBUFS || number == ENOMEM;
@@ -69,12 +74,15 @@ void NameLookup::find(const Url& url, Done done) {
   const Key key{without_brackets(url.host), url.port};
   const Found literal = look_up(key.first, key.second, AI_NUMERICHOST);
   if (!std::holds_alternative<HttpFailure>(literal)) return done(literal);
-  std::vector<Done>& waiting = waiting_[key];
-  waiting.push_back(std::move(done));
-  if (waiting.size() > 1) return;
+  const auto when_overdue = [this, key] { give_last_answer(key); };
+  Lookup& lookup = lookups_.try_emplace(key, loop_, when_overdue).first->second;
+  lookup.waiting.push_back(std::move(done));
+  if (lookup.is_overdue) return give_last_answer(key);
+  if (lookup.waiting.size() > 1) return;
   try {
+    lookup.patience.set(kPatience);
     // A lookup cannot be interrupted, so nobody waits for its thread.
-    std::thread([key, mailbox = mailbox_, weak = weak_from_this()] {
+    std::thread([key, mailbox = loop_.mailbox(), weak = weak_from_this()] {
       mailbox->post([key, weak, found = look_up(key.first, key.second, 0)] {
         if (const auto self = weak.lock()) self->finish(key, found);
       });
@@ -86,9 +94,27 @@ void NameLookup::find(const Url& url, Done done) {
   }
 }
 
-void NameLookup::finish(const Key& key, const Found& found) {
-  const auto entry = waiting_.extract(key);
-  for (const Done& done : entry.mapped()) done(found);
+// A callback may destroy this object, so the loop has copies of all that it uses.
+void NameLookup::give_last_answer(const Key& key) {
+  if (!last_answers_.contains(key)) return;
+  const Found found = last_answers_.at(key);
+  Lookup& lookup = lookups_.at(key);
+  lookup.is_overdue = true;
+  for (const Done& done : std::exchange(lookup.waiting, {})) done(found);
+}
+
+void NameLookup::finish(const Key& key, Found found) {
+  const auto entry = lookups_.extract(key);
+  const auto* failure = std::get_if<HttpFailure>(&found);
+  if (failure == nullptr) {
+    if (last_answers_.size() == kMostNames) last_answers_.clear();
+    last_answers_.insert_or_assign(key, found);
+  } else if (failure->cause == Cause::kNoName) {
+    last_answers_.erase(key);
+  } else if (last_answers_.contains(key)) {
+    found = last_answers_.at(key);
+  }
+  for (const Done& done : entry.mapped().waiting) done(found);
 }
 
 }  // namespace cuzk

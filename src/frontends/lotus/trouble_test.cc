@@ -71,8 +71,9 @@ class Trouble : public LotusTest {
 };
 
 TEST_F(Trouble, NoSectorIsSkippedForANameServiceThatFailsForAWhile) {
-  start();
   for (const int status : {EAI_AGAIN, EAI_NONAME, EAI_MEMORY}) {
+    stop();  // A new worker knows no earlier answer for the name.
+    start();
     name_status = status;
     failed_lookups = 0;
     auto answer = std::async(std::launch::async, [&] { return ask(); });
