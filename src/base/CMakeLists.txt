@@ -6,5 +6,5 @@ cuzk_layer(base SOURCES bitmap.cc buffer.cc bytes.cc file.cc hash.cc host_memory
 target_compile_definitions(cuzk_base PRIVATE FMT_HEADER_ONLY)
 set_source_files_properties(log.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 cuzk_test(base SOURCES bitmap_test.cc bytes_test.cc file_test.cc hash_test.cc host_memory_test.cc
-          line_queue_test.cc output_file_test.cc readable_test.cc thread_pool_test.cc
-          USES cuzk_base)
+          line_queue_test.cc outcome_test.cc output_file_test.cc readable_test.cc
+          thread_pool_test.cc USES cuzk_base)

@@ -30,13 +30,17 @@ class Outcome {
 template <class T>
 using Reply = std::function<void(Outcome<T>)>;
 
-// Calls `start` with a Reply<T>, blocks until that is called, and returns or throws its outcome.
+// Calls `start` with a Reply<T>, blocks until that is called, and returns or throws its outcome. If
+// the Reply is destroyed without a call, as when its holder runs out of memory, it throws too.
 template <class T, class Start>
-T wait_for_reply(const Start& start) {
-  const auto promise = std::make_shared<std::promise<Outcome<T>>>();
+T wait_for_reply(const Start& start) try {
+  auto promise = std::make_shared<std::promise<Outcome<T>>>();
   std::future<Outcome<T>> future = promise->get_future();
-  start(Reply<T>([promise](Outcome<T> outcome) { promise->set_value(std::move(outcome)); }));
+  start(Reply<T>(
+      [own = std::move(promise)](Outcome<T> outcome) { own->set_value(std::move(outcome)); }));
   return std::move(future.get().value());
+} catch (const std::future_error&) {
+  fail(ErrorCode::kInternal, "a call was dropped before it had an answer");
 }
 
 }  // namespace cuzk
