@@ -118,7 +118,7 @@ class Doctor {
     std::filesystem::path folder = absolute(config_.state_dir);
     for (std::error_code unknown; !exists(symlink_status(folder, unknown));)
       folder = folder.parent_path();
-    if (const std::optional<std::string> why = why_unreachable(folder)) fail(ErrorCode::kIo, *why);
+    if (const auto found = why_unreachable(folder)) fail(ErrorCode::kIo, found->why);
     // The kernel's own file systems hold no blocks, and let not even root create a folder.
     require(is_directory(folder) && access(folder.c_str(), W_OK | X_OK) == 0 &&
                 space(folder).capacity > 0,

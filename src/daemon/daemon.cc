@@ -128,7 +128,7 @@ class Daemon {
     });
     while (sleep_for(kPause, stop_.get_token())) {
       if (take_hangup()) reload(server, access.allowed);
-      if (!engine.counts().unfinished.empty()) continue;
+      if (!engine.counts().unfinished.empty() || engine.admission().granted_bytes() > 0) continue;
       // Without this, each of the allocator's arenas would keep its peak memory for ever.
       if (has_garbage_.exchange(false)) malloc_trim(0);
       if (restart_.is_due(uptime_.elapsed())) request_stop();

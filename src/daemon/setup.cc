@@ -41,7 +41,7 @@ std::string advice_without_keys(const Config& config) {
   // that.
   const auto inside = key_files_of({config.param_cache}, published_keys().front().id)[1];
   for (const std::filesystem::path& path : {config.param_cache, inside}) {
-    if (const auto why = why_unreachable(path)) return "srs.param_cache: " + *why;
+    if (const auto found = why_unreachable(path)) return "srs.param_cache: " + found->why;
   }
   const std::string start = "there is no .params file in " + config.param_cache.string();
   const char* named = std::getenv("FIL_PROOFS_PARAMETER_CACHE");

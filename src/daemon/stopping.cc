@@ -9,6 +9,7 @@ namespace cuzk {
 void stop_serving(Server& server, Engine& engine, const StopPlan& plan,
                   const std::function<void()>& leave_miners) {
   const Stopwatch stopping;
+  engine.expect_end_within(plan.grace);
   std::future<void> left = std::async(leave_miners);
   sleep_for(std::min(plan.delay, plan.grace), {});
   plan.hands_over ? server.treat_sealing_as(Server::Sealing::kPutOff) : engine.begin_stopping();

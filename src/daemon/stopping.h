@@ -1,6 +1,7 @@
 // The order in which a daemon ends its work.
 #pragma once
 
+#include "engine/engine.h"
 #include "frontends/grpc/server.h"
 
 namespace cuzk {

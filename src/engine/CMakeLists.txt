@@ -11,4 +11,7 @@ cuzk_test(engine
           keys/key_checker_test.cc keys/key_folder_test.cc keys/key_loader_test.cc
           keys/key_store_test.cc keys/preloader_test.cc
   USES cuzk_engine)
+if(CUZK_TESTS)
+  target_link_options(engine_test PRIVATE LINKER:--wrap=faccessat)
+endif()
 cuzk_test(two_cards SOURCES two_cards_test.cc USES cuzk_engine cuzk_emulated_cuda cuzk_cpu)

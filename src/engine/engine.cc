@@ -276,6 +276,10 @@ void Engine::reconfigure(size_t queue_limit, std::vector<CircuitId> required,
   });
 }
 
+void Engine::expect_end_within(Milliseconds time) {
+  parts_->hub.update([&] { parts_->hub.scheduler.expect_end_within(time); });
+}
+
 void Engine::begin_stopping() { parts_->begin_stopping(); }
 
 void Engine::drain(Milliseconds grace) { parts_->drain(grace); }

@@ -62,6 +62,8 @@ class Engine {
   void reconfigure(size_t queue_limit, std::vector<CircuitId> required,
                    std::vector<CircuitId> preloaded);
 
+  // From now on refuses, with kStopping, a PoSt that the CPU would need longer than this for.
+  void expect_end_within(Milliseconds time);
   // From now on takes only jobs with a deadline.
   void begin_stopping();
   // Does that, and blocks until no job is left. Those still there after `grace` are cancelled with

@@ -111,9 +111,36 @@ TEST_F(Fallback, ServesWithoutACardFromTheStartAndRefusesWhatWouldBeLate) {
   std::vector<Ticket> tickets(7);
   for (Ticket& ticket : tickets) ticket = engine.submit(job);
   expect_failure(engine.prove(job), ErrorCode::kDevice,
-                 "it is gone. The CPU would need about 22 s");
+                 "it is gone; the CPU would need about 22 s");
   release.open();
   for (const Ticket& ticket : tickets) expect_proof_of(job, engine.result_of(ticket));
+}
+
+TEST_F(Fallback, RefusesWhatAStoppingDaemonWouldHaveToCancel) {
+  behaviour_.on_start = [](size_t) { fail(ErrorCode::kDevice, "it is gone"); };
+  TestEngine engine = with_cards(1);
+  engine.expect_end_within(std::chrono::seconds(3));
+  expect_proof_of(job_, engine.prove(job_));
+  engine.expect_end_within(std::chrono::seconds(2));
+  expect_failure(engine.prove(job_), ErrorCode::kStopping, "the daemon stops within 2 s");
+}
+
+// Callers send a job again after a device's error, and the next daemon may have the memory.
+TEST_F(Fallback, BlamesTheLostCardIfItHasTooLittleMemory) {
+  behaviour_.on_start = [](size_t) { fail(ErrorCode::kDevice, "it is gone"); };
+  cpu_.on_load = [](const std::stop_token&) { fail(ErrorCode::kOutOfMemory, "it needs more"); };
+  TestEngine engine = with_cards(1);
+  expect_failure(engine.prove(job_), ErrorCode::kDevice, "it is gone; it needs more");
+}
+
+TEST_F(Fallback, LeavesTheEngineUnhealthyEvenIfACardForSealingIsLeft) {
+  behaviour_.on_start = [](size_t card) { require(card > 0, ErrorCode::kDevice, "it is gone"); };
+  write_fake_key(folder_.path(), {ProofKind::kSnap, SectorSize::k2KiB});
+  TestEngine engine =
+      with_cards(2, {.kinds_of_device = {{ProofKind::kWindow}, {ProofKind::kSnap}}});
+  expect_proof_of(job_, engine.prove(job_));
+  run_clock_until([&] { return engine.health().devices_in_service == 1; });
+  EXPECT_THAT(engine.health().why_unready(), testing::Optional(testing::HasSubstr("on the CPU")));
 }
 
 TEST_F(Fallback, TakesOnlyAKindThatALostCardTook) {

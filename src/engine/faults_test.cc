@@ -5,6 +5,22 @@
 #include "groth16/keys/key_errors.h"
 #include "support/engine_fixture.h"
 
+namespace {
+
+std::atomic<bool> storage_is_away = false;
+
+}  // namespace
+
+// The linker sends this program's calls of faccessat through the wrapper.
+int real_faccessat(int, const char*, int, int) asm("__real_faccessat");
+int wrapped_faccessat(int, const char*, int, int) asm("__wrap_faccessat");
+
+int wrapped_faccessat(int folder, const char* path, int mode, int flags) {
+  if (!storage_is_away) return real_faccessat(folder, path, mode, flags);
+  errno = ESTALE;
+  return -1;
+}
+
 namespace cuzk {
 namespace {
 
@@ -205,6 +221,17 @@ TEST_F(Faults, APostOutlastsAShortageOfMemoryOrADiskThatIsAway) {
     }
   }
   EXPECT_THAT(lost(), IsEmpty());
+}
+
+TEST_F(Faults, APostOutlastsAKeyFolderThatGivesErrors) {
+  storage_is_away = true;
+  TestEngine engine = make_engine();
+  const Ticket ticket = engine.submit(job_);
+  run_clock_until([&] { return !told(&JobNoted::note).empty() || engine.is_idle(); });
+  storage_is_away = false;
+  run_clock_until([&] { return engine.is_idle(); });
+  expect_proof_of(job_, engine.result_of(ticket));
+  EXPECT_THAT(told(&JobNoted::note), testing::Contains(testing::HasSubstr("Stale file handle")));
 }
 
 TEST_F(Faults, TroubleThatStaysEndsAPostInTimeAndASealingJobAtOnce) {

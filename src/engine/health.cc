@@ -11,6 +11,8 @@ std::optional<std::string> Health::why_unready() const {
   if (devices_in_service == 0 && fallback_cause) {
     return "no device is in service, so only PoSts are proved, on the CPU: " + *fallback_cause;
   }
+  if (fallback_cause)
+    return "PoSts are proved on the CPU, for want of their card: " + *fallback_cause;
   if (devices_in_service == 0) return "no device is in service";
   for (const auto& [id, circuit] : circuits) {
     if (!circuit.is_required || can_prove(id)) continue;

@@ -32,6 +32,7 @@ struct CircuitHealth {
   KeyState state = KeyState::kAbsent;
   std::string reason;  // It says why the key is damaged, or what its download is doing.
   bool is_loaded = false;
+  bool has_only_failed_a_check = false;  // It counts as damaged, but has failed no job.
   bool is_required = false;  // The engine is unhealthy while it cannot prove this circuit.
   // Whether a device in service takes this kind and has not turned out to be too small for the
   // circuit.
@@ -44,6 +45,11 @@ struct CircuitHealth {
 struct Health {
   bool can_prove(CircuitId id) const {
     return circuits.contains(id) && circuits.at(id).has_usable_key() && circuits.at(id).has_device;
+  }
+  // Whether jobs are worth handing in. Every proof is verified, so a key's check stops none.
+  bool would_try(CircuitId id) const {
+    return can_prove(id) || (circuits.contains(id) && circuits.at(id).has_only_failed_a_check &&
+                             circuits.at(id).has_device);
   }
   // Returns why the engine should not be sent work, or nothing if it should.
   std::optional<std::string> why_unready() const;

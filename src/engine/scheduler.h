@@ -67,6 +67,8 @@ class Scheduler {
   void set_request_bytes(uint64_t bytes) { request_bytes_ = bytes; }
   // From now on only jobs with a deadline are taken.
   void begin_stopping() { intake_ = std::max(intake_, Intake::kDeadlinesOnly); }
+  // From now on the CPU takes no job that it would need longer for.
+  void expect_end_within(Milliseconds time) { time_to_end_ = time; }
   // Ends every job with the error, and takes no more.
   void close(const Error& error);
 
@@ -169,6 +171,7 @@ class Scheduler {
 
   void fall_back(ProofKind kind);
   void plan_keys();
+  Error refusal_on_the_cpu(const std::string& why) const;
   void refuse_late_jobs(CircuitId circuit, const Queue& queue);
   void plan_large_tasks(CircuitId circuit, Queue& queue);
   void plan_devices();
@@ -196,6 +199,7 @@ class Scheduler {
   JobCounts counts_;
   std::array<size_t, kPriorityNames.size()> by_priority_{};
   Intake intake_ = Intake::kAll;
+  Milliseconds time_to_end_ = Milliseconds::max();
   uint64_t request_bytes_ = 0;
   uint64_t witness_bytes_ = 0;
   uint64_t ticks_ = 0;

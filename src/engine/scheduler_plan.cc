@@ -62,28 +62,40 @@ void Scheduler::plan_keys() {
     for (const action::KeyFailed& failure : failures) {
       actions_.emplace_back(failure);
       const std::set<Rank>& waiting = queues_[failure.circuit].waiting;
+      // The CPU may lack memory only because a lost card's is still pinned, which a restart ends.
+      const bool is_for_a_loss = failure.error.code() == ErrorCode::kOutOfMemory &&
+                                 !failure.may_pass && falls_back(failure.circuit.kind);
+      const Error error = is_for_a_loss ? refusal_on_the_cpu(failure.error.what()) : failure.error;
       while (!failure.has_fallback && !waiting.empty()) {
-        give_up(waiting.begin()->job, failure.error, failure.may_pass);
+        give_up(waiting.begin()->job, error, failure.may_pass);
       }
     }
   }
 }
 
+Error Scheduler::refusal_on_the_cpu(const std::string& why) const {
+  return {ErrorCode::kDevice, concat("the last device has left service: ", last_loss_, "; ", why)};
+}
+
 // The CPU proves a circuit's jobs one after another. Those that would end too late are refused as
 // soon as it starts to load the key, so that their callers can go elsewhere.
 void Scheduler::refuse_late_jobs(CircuitId circuit, const Queue& queue) {
-  const std::chrono::seconds limit = class_of(circuit.kind).cpu_limit;
+  const auto seconds = [](Milliseconds time) {
+    return std::chrono::ceil<std::chrono::seconds>(time).count();
+  };
+  const Milliseconds usual = class_of(circuit.kind).cpu_limit;
+  const Milliseconds limit = std::min(usual, time_to_end_);
   while (!queue.waiting.empty()) {
     const Milliseconds time =
         keys_.cpu_time(circuit) * (queue.started.size() + queue.waiting.size());
     if (time <= limit) return;
+    const bool is_for_the_stop = time <= usual;
+    const Error error = refusal_on_the_cpu(
+        concat("the CPU would need about ", seconds(time), " s for this proof and those ahead of ",
+               "it, and ", is_for_the_stop ? "the daemon stops within " : "may take only ",
+               seconds(is_for_the_stop ? limit : usual), " s"));
     finish(queue.waiting.rbegin()->job,
-           Error(ErrorCode::kDevice,
-                 concat("the last device has left service: ", last_loss_,
-                        ". The CPU would need about ",
-                        std::chrono::ceil<std::chrono::seconds>(time).count(),
-                        " s for this proof and those ahead of it, and may take only ",
-                        limit.count(), " s")));
+           is_for_the_stop ? Error(ErrorCode::kStopping, error.what()) : error);
   }
 }
 

@@ -104,6 +104,22 @@ TEST_F(KeyContents, AVerdictHoldsUntilTheFileChangesAndAFailedReadGivesNone) {
   EXPECT_THAT(checker.check_if_due(kWinning, count_reads_), Optional(HasSubstr("entry 3 of H")));
 }
 
+// So does `rsync -a` or `cp -p`.
+TEST_F(KeyContents, AreReadAgainAfterARepairThatKeepsTheFilesLengthAndTime) {
+  KeyFolder folder({folder_.path(), true}, clock_);
+  KeyChecker checker(folder, clock_);
+  flip_a_bit(in_h_);
+  const KeyStamp damaged = folder.look(kWinning).stamp;
+  ASSERT_TRUE(checker.check_if_due(kWinning, count_reads_));
+  flip_a_bit(in_h_);
+  // The time of a change may be as coarse as a tick of the kernel's clock.
+  eventually([&] {
+    last_write_time(params_, damaged[1].modified);
+    return folder.look(kWinning).stamp != damaged;
+  });
+  EXPECT_EQ(checker.fault_of(kWinning, folder.look(kWinning).stamp), std::nullopt);
+}
+
 TEST_F(KeyContents, AReadThatFailsLateIsNotSoonRepeated) {
   KeyFolder folder({folder_.path(), true}, clock_);
   KeyChecker checker(folder, clock_);
@@ -138,6 +154,7 @@ TEST_F(KeyContents, DamageChangesOnlyTheHealthAndOnlyUntilItIsMended) {
   const auto why_unready = [&] { return engine.health().why_unready(); };
   run_clock_until([&] { return why_unready() == "the required key winning-2k is damaged"; });
   EXPECT_THAT(engine.health().circuits.at(kWinning).reason, HasSubstr("entry 3 of H"));
+  EXPECT_TRUE(engine.health().would_try(kWinning));
   expect_proof_of(job_, engine.prove(job_));
   EXPECT_TRUE(why_unready());
   flip_a_bit(in_h_);

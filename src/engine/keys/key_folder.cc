@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <pwd.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "filecoin/published_keys.h"
+#include "groth16/keys/key_errors.h"
 
 namespace cuzk {
 namespace {
@@ -17,7 +19,10 @@ FileStamp stamp_of(const fs::path& path) {
   std::error_code error;
   FileStamp stamp{true, file_size(path, error)};
   if (!error) stamp.modified = last_write_time(path, error);
-  return error ? FileStamp{} : stamp;
+  struct stat status {};
+  if (error || stat(path.c_str(), &status) != 0) return {};
+  stamp.changed = {status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+  return stamp;
 }
 
 KeyStamp stamps_of(const std::array<fs::path, 2>& paths) {
@@ -60,18 +65,21 @@ bool ends_early(const File& file, size_t lists) {
 
 }  // namespace
 
-std::optional<std::string> why_unreachable(const fs::path& path) {
+std::optional<Unreachable> why_unreachable(const fs::path& path) {
   if (faccessat(AT_FDCWD, path.c_str(), R_OK, AT_EACCESS) == 0) return std::nullopt;
-  if (errno == EACCES) {
-    return concat("cannot read ", path.string(), ": Permission denied for the user ", this_user());
+  const int number = errno;
+  const std::string start = concat("cannot read ", path.string(), ": ");
+  if (number == EACCES) return Unreachable{start + "Permission denied for the user " + this_user()};
+  if (!is_about_the_name(number)) {
+    return Unreachable{start + std::generic_category().message(number), /*may_pass=*/true};
   }
   for (fs::path part = path; part.has_relative_path(); part = part.parent_path()) {
     std::error_code error;
     if (exists(part, error)) break;
     const fs::path target = read_symlink(part, error);
     if (error) continue;
-    return concat(part.string(), " is a link to ", target.string(),
-                  ", which does not exist; is its volume mounted?");
+    return Unreachable{concat(part.string(), " is a link to ", target.string(),
+                              ", which does not exist; is its volume mounted?")};
   }
   return std::nullopt;
 }
@@ -80,11 +88,12 @@ KeyFiles KeyFolder::look(CircuitId id) {
   const uint64_t turn = ++turns_;
   KeyFiles files;
   for (const fs::path& path : key_files_of(options_, id)) {
-    const std::optional<std::string> why = why_unreachable(path);
-    if (!why) continue;
+    const std::optional<Unreachable> unreachable = why_unreachable(path);
+    if (!unreachable) continue;
     std::error_code unknown;
     if (exists(symlink_status(path, unknown))) files.state = KeyState::kDamaged;
-    files.reason = *why;
+    files.reason = unreachable->why;
+    files.is_away = unreachable->may_pass;
     files.is_unreachable = true;
   }
   if (!files.is_unreachable) judge(id, files);

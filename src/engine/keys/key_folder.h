@@ -15,6 +15,8 @@ struct FileStamp {
   bool exists = false;
   uint64_t size = 0;
   std::filesystem::file_time_type modified{};
+  // A copy may keep the time of its contents, but not this one, which is that of its inode.
+  std::pair<int64_t, int64_t> changed{};
 
   friend bool operator==(const FileStamp&, const FileStamp&) = default;
 };
@@ -27,6 +29,7 @@ struct KeyFiles {
   std::string reason;
   // The files cannot be reached, and `reason` says more about that than opening them would.
   bool is_unreachable = false;
+  bool is_away = false;         // That is because their disk or their server gave an error.
   bool is_growing = false;      // It is not whole yet, and was written to a moment ago.
   bool has_stalled = false;     // It is a download that nothing writes to.
   bool has_old_marker = false;  // It looks whole, but a forgotten `.aria2` file lies beside it.
@@ -96,8 +99,12 @@ class KeyFolder {
 };
 
 // Returns why this process cannot reach a file or folder that seems to be there: a link on the way
-// leads nowhere, or permission is denied. Returns nothing if it can, or if there simply is no such
-// file.
-std::optional<std::string> why_unreachable(const std::filesystem::path& path);
+// leads nowhere, permission is denied, or its storage gives an error. Returns nothing if it can, or
+// if there simply is no such file.
+struct Unreachable {
+  std::string why;
+  bool may_pass = false;
+};
+std::optional<Unreachable> why_unreachable(const std::filesystem::path& path);
 
 }  // namespace cuzk

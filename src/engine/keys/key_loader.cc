@@ -3,6 +3,7 @@
 #include "circuits/circuits.h"
 #include "engine/trouble.h"
 #include "filecoin/published_keys.h"
+#include "groth16/keys/key_errors.h"
 
 namespace cuzk {
 
@@ -125,6 +126,7 @@ void KeyLoader::perform(const action::OpenKey& action) {
 void KeyLoader::open(CircuitId id, bool skips_prepared, Opened& opened) {
   opened.files = folder_.look(id);
   if (opened.files.state == KeyState::kDownloading) return;
+  if (opened.files.is_away) throw UnreadableKey(opened.files.reason);
   require(!opened.files.is_unreachable, ErrorCode::kKey, opened.files.reason);
   const KeyOptions& options = folder_.options();
   require(opened.files.state != KeyState::kAbsent, ErrorCode::kKey, "the key of ", name_of(id),
@@ -348,7 +350,7 @@ CircuitHealth KeyLoader::health_of(CircuitId id) const {
   // A loaded key goes on working whatever becomes of its files' names.
   if (store.is_usable(id)) health = {KeyState::kReady, "", true};
   if (const std::optional<std::string> fault = checker_.fault_of(id, files.stamp)) {
-    health = {KeyState::kDamaged, *fault, health.is_loaded};
+    health = {KeyState::kDamaged, *fault, health.is_loaded, health.has_usable_key()};
   }
   if (health.state == KeyState::kReady && store.is_loading(id)) health.state = KeyState::kLoading;
   health.is_required = folder_.is_required(id);

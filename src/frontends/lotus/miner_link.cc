@@ -61,6 +61,7 @@ void MinerLink::start(bool follows_a_crash) {
         if (problem_ != error.what()) {
           log_at(LogLevel::kWarn, name_, ": ", error.what(), "; trying again until it works");
         }
+        if (!problem_) since_problem_.lap();
         problem_ = error.what();
       }
     } while (sleep_for(settings_.timing.heartbeat, stop));
@@ -121,6 +122,9 @@ void MinerLink::check_worker(Role role, const std::string& our_host, const std::
   require(!haunted_.contains(role) || since_start_.elapsed() >= settings_.timing.forgetting,
           ErrorCode::kBusy, "the miner must first drop the worker of the last run, which crashed");
   Registration& worker = workers_.at(role);
+  require(role == Role::kSealing || worker.has_joined || !farewells_.contains(role) ||
+              worker.since_leaving.elapsed() >= settings_.timing.forgetting,
+          ErrorCode::kBusy, "the miner must first drop the worker that has just left");
   // The miner's scheduler does not wake for a new task type, but it does for a new worker.
   const bool offers_more =
       !std::ranges::includes(std::exchange(worker.kinds, offer.kinds), offer.kinds);
@@ -130,6 +134,10 @@ void MinerLink::check_worker(Role role, const std::string& our_host, const std::
     lock.unlock();
     if (role != Role::kSealing) check_own_storage(stop);
     join(role, our_host, stop);
+    lock.lock();
+  } else if (role != Role::kSealing) {
+    lock.unlock();
+    watch_own_storage(role, stop);
     lock.lock();
   }
   note(role, offer.obstacles);
@@ -148,6 +156,18 @@ void MinerLink::check_own_storage(const std::stop_token& stop) const {
   // The miner serves all of its own paths at the same URLs.
   if (paths.empty()) return;
   if (const auto why = why_unreachable(client_, paths[0], stop)) fail(ErrorCode::kIo, *why);
+}
+
+void MinerLink::watch_own_storage(Role role, const std::stop_token& stop) {
+  // Only this thread uses the stopwatch.
+  Stopwatch& since_answer = workers_.at(role).since_storage_answered;
+  if (since_answer.elapsed() < settings_.timing.probe) return;
+  try {
+    check_own_storage(stop);
+    since_answer.lap();
+  } catch (const Error&) {
+    if (since_answer.elapsed() >= settings_.timing.probe + settings_.timing.out_of_reach) throw;
+  }
 }
 
 void MinerLink::join(Role role, const std::string& our_host, const std::stop_token& stop) {
@@ -173,6 +193,7 @@ void MinerLink::join(Role role, const std::string& our_host, const std::stop_tok
   Registration& worker = workers_.at(role);
   worker.has_joined = worker.uuid == uuid;
   worker.since_heartbeat.lap();
+  worker.since_storage_answered.lap();
   if (worker.has_joined) {
     log_at(LogLevel::kInfo, name_, ": the ", role_name(role), " worker has joined");
   }
@@ -199,6 +220,7 @@ void MinerLink::withdraw(Role role) {
   Registration& worker = workers_.at(role);
   if (worker.has_joined) {
     farewells_[role] = worker.uuid;
+    worker.since_leaving.lap();
     log_at(LogLevel::kInfo, name_, ": the ", role_name(role), " worker leaves");
   }
   worker.uuid.clear();
@@ -252,7 +274,10 @@ std::string MinerLink::answer_heartbeat(Role role, std::string_view uuid) {
   const std::lock_guard lock(mutex_);
   if (workers_.contains(role) && workers_.at(role).uuid == uuid) {
     workers_.at(role).since_heartbeat.lap();
-    if (has_work) return std::string(uuid);
+    // Without the miner's API no sector can be found, though the miner could prove them by itself.
+    const bool is_cut_off = role != Role::kSealing && problem_ &&
+                            since_problem_.elapsed() >= settings_.timing.out_of_reach;
+    if (has_work && !is_cut_off) return std::string(uuid);
     withdraw(role);
   }
   if (farewells_.contains(role) && farewells_.at(role) == uuid) farewells_.erase(role);

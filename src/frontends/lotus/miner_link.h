@@ -61,6 +61,8 @@ class MinerLink {
     bool has_joined = false;
     std::vector<ProofKind> kinds;  // It offered these when it was last checked.
     Stopwatch since_heartbeat;
+    Stopwatch since_storage_answered;
+    Stopwatch since_leaving;
     std::string problem;
   };
   struct Offer {
@@ -71,6 +73,7 @@ class MinerLink {
   void check_miner(const std::stop_token& stop);
   void check_worker(Role role, const std::string& our_host, const std::stop_token& stop);
   void check_own_storage(const std::stop_token& stop) const;
+  void watch_own_storage(Role role, const std::stop_token& stop);
   void join(Role role, const std::string& our_host, const std::stop_token& stop);
   Offer offer_of(Role role) const;
   // These need the lock.
@@ -87,6 +90,7 @@ class MinerLink {
   std::optional<MinerIdentity> identity_;
   std::string miner_session_;
   std::optional<std::string> problem_ = "it has not been asked yet";
+  Stopwatch since_problem_;
   std::map<Role, Registration> workers_;
   // These UUIDs have left, and the miner has not asked for their sessions since.
   std::map<Role, std::string> farewells_;

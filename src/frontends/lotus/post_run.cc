@@ -60,6 +60,8 @@ void PostRun::read() {
 void PostRun::prove(Outcome<SectorProofs> outcome) try {
   reader_.reset();
   time_read_ = room_.loop.now() - read_at_;
+  // The reader fails only if trouble of our own kept it from every sector.
+  if (const Error* ours = outcome.error()) fail(ErrorCode::kBusy, ours->what());
   SectorProofs& proofs = outcome.value();
   if (!proofs.faults.empty()) {
     const auto& [first, cause] = *proofs.faults.begin();
@@ -104,7 +106,7 @@ void PostRun::proved(JobResult result) {
 bool PostRun::is_worth_another_try(const Error& error) const {
   return error.code() == ErrorCode::kDevice &&
          room_.loop.now() - *first_proved_at_ < class_of(kind_).retries_for &&
-         engine_.health().can_prove(call_.type.circuit);
+         engine_.health().would_try(call_.type.circuit);
 }
 
 }  // namespace cuzk::lotus

@@ -177,6 +177,14 @@ TEST_F(Post, BreaksItsConnectionAfterAnyFailureThatIsTheDaemonsOwn) {
   stop();
 }
 
+TEST_F(Post, BreaksItsConnectionIfItCannotLearnWhereAnySectorIs) {
+  settings_.read_timeout = 50ms;
+  start_with(kWindow);
+  miner_.change([](auto& miner) { miner.find_error = "the index is away"; });
+  EXPECT_THROW(ask(), Error);
+  EXPECT_EQ(status().skipped_sectors, 0U);
+}
+
 TEST_F(Post, BreaksItsConnectionIfTheBudgetCannotHoldIt) {
   store_sectors(job_for(kWindow).request);
   start({.host_bytes = 1000});

@@ -165,6 +165,37 @@ TEST_F(Registration, NeedsADeviceInService) {
   EXPECT_EQ(miner_.state().calls["WorkerConnect"], 0U);
 }
 
+TEST_F(Registration, OfAPostWorkerEndsWhileTheMinerOrItsStorageIsOutOfReach) {
+  write_fake_key(folder_.path(), kSnap);
+  settings_.timing.probe = settings_.timing.out_of_reach = Milliseconds(50);
+  start();
+  const std::string sealing = miner_.worker("seal");
+  const std::string first = miner_.worker("window");
+  EXPECT_TRUE(is_current(first));
+  miner_.change([](auto& miner) { miner.is_up = false; });
+  wait_until([&] { return !is_current(first); });
+  EXPECT_TRUE(is_current(sealing));
+  miner_.change([](auto& miner) { miner.is_up = true; });
+  const std::string second = miner_.worker("window", 2);
+  miner_.change([](auto& miner) { miner.own_storage = "elsewhere"; });
+  wait_until([&] { return !is_current(second); });
+  miner_.change([](auto& miner) { miner.own_storage = "good"; });
+  EXPECT_TRUE(is_current(miner_.worker("window", 3)));
+}
+
+TEST_F(Registration, OfAPostWorkerThatHasLeftWaitsUntilTheMinerHasDroppedIt) {
+  settings_.timing.forgetting = std::chrono::hours(1);
+  start();
+  const std::string first = miner_.worker("window");
+  wait_until([&] { return status_of(Role::kWindow).has_joined; });
+  std::filesystem::remove(folder_ / (key_stem(kWindow) + ".params"));
+  wait_until([&] { return !status_of(Role::kWindow).has_joined; });
+  write_fake_key(folder_.path(), kWindow);
+  wait_until([&] { return status_of(Role::kWindow).problem.ends_with("has just left"); });
+  EXPECT_FALSE(is_current(first));
+  EXPECT_TRUE(is_current(miner_.worker("window", 2)));
+}
+
 // A miner on another machine names its storage by 127.0.0.1 unless it is told otherwise.
 TEST_F(Registration, OfAPostWorkerNeedsTheMinersStorage) {
   miner_.change([](auto& miner) { miner.own_storage = "elsewhere"; });

@@ -75,7 +75,7 @@ std::list<QueuedCall>::iterator next_to_prove(std::list<QueuedCall>& entries,
   const auto next = std::ranges::find_if(entries, [&](const QueuedCall& entry) {
     if (entry.is_taken || entry.call.result) return false;
     const std::optional<CircuitId> circuit = circuit_of(entry.call);
-    return entry.since_failure.elapsed() >= entry.pause && (!circuit || health.can_prove(*circuit));
+    return entry.since_failure.elapsed() >= entry.pause && (!circuit || health.would_try(*circuit));
   });
   return next != entries.end() && next->runs_alone && is_any_running ? entries.end() : next;
 }

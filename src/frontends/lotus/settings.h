@@ -42,6 +42,9 @@ struct Timing {
   Milliseconds retry = std::chrono::seconds(5);
   // A miner has asked about a worker that is gone, and has dropped it, within this time.
   Milliseconds forgetting = std::chrono::seconds(15);
+  Milliseconds probe = std::chrono::seconds(30);  // A PoSt worker tries the storage this often.
+  // A PoSt worker leaves once the miner, or its storage, has not answered it for this long.
+  Milliseconds out_of_reach = std::chrono::seconds(10);
 };
 
 struct Settings {

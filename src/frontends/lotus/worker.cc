@@ -18,7 +18,7 @@ Settings with_port(Settings settings, uint16_t port) {
 }  // namespace
 
 std::optional<std::string> why_cannot_prove(const Health& health, CircuitId id) {
-  if (health.can_prove(id)) return std::nullopt;
+  if (health.would_try(id)) return std::nullopt;
   if (health.devices_in_service == 0) return "no device is in service";
   const CircuitHealth& circuit = health.circuits.at(id);
   if (circuit.has_usable_key()) return concat("no device can prove ", name_of(id));

@@ -15,14 +15,19 @@ class UnreadableKey : public Error {
   explicit UnreadableKey(std::string message) : Error(ErrorCode::kKey, std::move(message)) {}
 };
 
+// Whether an errno says that there is no such file to be had, and not that its storage is in
+// trouble.
+inline bool is_about_the_name(int number) {
+  return number == ENOENT || number == ENOTDIR || number == ELOOP || number == ENAMETOOLONG ||
+         number == EACCES || number == EPERM;
+}
+
 template <class Body>
 auto as_key_error(const Body& body) {
   try {
     return body();
   } catch (const SystemFailure& error) {
-    for (const int lasting : {ENOENT, ENOTDIR, ELOOP, ENAMETOOLONG, EACCES, EPERM}) {
-      if (error.number() == lasting) throw Error(ErrorCode::kKey, error.what());
-    }
+    if (is_about_the_name(error.number())) throw Error(ErrorCode::kKey, error.what());
     throw UnreadableKey(error.what());
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kIo) throw;
