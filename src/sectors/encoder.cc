@@ -152,13 +152,6 @@ class Encoder::Dispute {
 };
 
 void Encoder::encode(LaneWorker& worker, uint64_t first, std::span<const StoredNode> labels) {
-  rehearse(worker, first, labels);
-  // Nodes that look encoded are written too. After a failed flush, they may be only in memory.
-  worker.timed("writing the replica",
-               [&] { store_nodes(sealed_, first, worker.lane->input().first(labels.size())); });
-}
-
-void Encoder::rehearse(LaneWorker& worker, uint64_t first, std::span<const StoredNode> labels) {
   const std::span leaves = std::span(worker.scratch).first(labels.size());
   const std::span sealed = std::span(worker.scratch).subspan(labels.size(), labels.size());
   const std::span replica = worker.lane->input().first(labels.size());
@@ -172,6 +165,8 @@ void Encoder::rehearse(LaneWorker& worker, uint64_t first, std::span<const Store
     Dispute(*this, piece).settle();
     piece.encode_into(replica);
   });
+  // Nodes that look encoded are written too. After a failed flush, they may be only in memory.
+  worker.timed("writing the replica", [&] { store_nodes(sealed_, first, replica); });
 }
 
 }  // namespace cuzk

@@ -23,8 +23,6 @@ class Encoder {
   // power of two that divides `first`. If neither file holds the data, it fails with kIo and writes
   // nothing. Several threads may call it at once.
   void encode(LaneWorker& worker, uint64_t first, std::span<const StoredNode> labels);
-  // Does the same, but does not write to the sealed file.
-  void rehearse(LaneWorker& worker, uint64_t first, std::span<const StoredNode> labels);
 
   // How many nodes were wrong in one file, and so were taken from the other.
   uint64_t wrong_in_sealed_file() const { return wrong_in_sealed_file_; }

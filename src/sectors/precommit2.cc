@@ -42,12 +42,16 @@ void require_one_sector(const PreCommit2Task& task) {
           task.sealed.string(), " and ", task.cache.string(), " are named after different sectors");
 }
 
-// Returns nothing unless an earlier run has finished.
-std::optional<StoredNode> earlier_replica_root(const fs::path& cache) {
+// Returns the roots of trees C and R, or nothing unless an earlier run has finished.
+std::optional<std::array<StoredNode, 2>> earlier_roots(const fs::path& cache) {
+  std::array<StoredNode, 2> roots;
   std::error_code absent;
-  if (file_size(cache / kRootsFile, absent) != 2 * kNodeBytes) return std::nullopt;
-  return load_node(File::open(cache / kRootsFile), 1);
+  if (file_size(cache / kRootsFile, absent) != sizeof(roots)) return std::nullopt;
+  load_nodes(File::open(cache / kRootsFile), 0, roots);
+  return roots;
 }
+
+void keep_no_nodes(size_t /*part*/, uint64_t /*position*/, std::span<const StoredNode> /*nodes*/) {}
 
 File open_and_lock_sealed(const PreCommit2Task& task, const TreeTools& tools) {
   require_one_sector(task);
@@ -86,7 +90,7 @@ class PreCommit2 {
     require_room(outputs);
     LaneCrew crew(tools_, layout_, layout_.layers);
     end_phase("opening lanes");
-    if (const auto root = earlier_replica_root(task_.cache)) spare_sound_replica(crew, *root);
+    if (const auto roots = earlier_roots(task_.cache)) spare_sound_sector(crew, *roots);
     // From here on the files may be other than those that an old p_aux speaks for.
     remove_for_good(task_.cache / kRootsFile);
     open_outputs(outputs);
@@ -137,28 +141,23 @@ class PreCommit2 {
     refuse_if_same(tree_d_);
   }
 
-  // No hash vouches for the labels. So if they have been damaged since a run finished, another run
-  // would replace a replica that may be on the chain by one that is not.
-  void spare_sound_replica(LaneCrew& crew, const StoredNode& root) {
-    Encoder encoder(sealed_, tree_d_, task_.sector.comm_d, layout_.nodes());
-    const size_t leaves = crew.piece_leaves(layout_);
-    crew.for_each_piece("Comparing the replica with its labels", {&layers_.back(), 1}, layout_,
-                        [&](LaneWorker& worker, uint64_t first) {
-                          const auto input = worker.lane->input();
-                          std::copy_n(input.begin(), leaves, input.begin() + leaves);
-                          encoder.rehearse(worker, first, input.subspan(leaves, leaves));
-                        });
-    require(encoder.wrong_in_sealed_file() == 0 || !hashes_to_root(crew, root), ErrorCode::kIo,
-            layers_.back().path().string(),
-            " is damaged or belongs to another sector: ", task_.sealed.string(),
-            " hashes to the root in p_aux, but was not made with it. ", "Nothing was changed");
+  // If the labels have been damaged since a run finished, another run would replace a sector that
+  // may be on the chain by one that is not.
+  void spare_sound_sector(LaneCrew& crew, const std::array<StoredNode, 2>& roots) {
+    TreeBuilder tree_c(crew, layout_, layout_.layers, layout_.height, keep_no_nodes);
+    crew.for_each_piece(
+        "Comparing the labels with the last run's", layers_, layout_,
+        [&](LaneWorker& worker, uint64_t first) { tree_c.add(worker, first, layers_); });
+    require(tree_c.finish() == roots[0] || !replica_hashes_to(crew, roots[1]), ErrorCode::kIo,
+            task_.sealed.string(), " is finished and sound, but the layers in ",
+            task_.cache.string(),
+            " do not hash to its p_aux, so they or that file are damaged. Nothing was changed");
     end_phase("comparing with the last run");
   }
 
-  bool hashes_to_root(LaneCrew& crew, const StoredNode& root) const try {
-    const TreeSink nowhere = [](size_t, uint64_t, std::span<const StoredNode>) {};
+  bool replica_hashes_to(LaneCrew& crew, const StoredNode& root) const try {
     return build_replica_tree(crew, "Hashing " + task_.sealed.string(), sealed_, layout_,
-                              layout_.height, nowhere) == root;
+                              layout_.height, keep_no_nodes) == root;
   } catch (const NodeOutsideField&) {
     return false;
   }

@@ -171,8 +171,18 @@ TEST_F(Sealing, ARepeatMendsAFinishedReplicaButNeverSpoilsOneForADamagedLabel) {
     EXPECT_EQ(seal(), comm_r);
     EXPECT_TRUE(read_file(sealed()) == file_of(sector_->replica()));
   }
-  flip_bit(sector_->store("layer-2"), 70 * kNodeBytes);
-  expect_refusal_without_a_change("layer-2.dat is damaged or belongs to another sector");
+  for (const char* layer : {"layer-1", "layer-2"}) {
+    flip_bit(sector_->store(layer), 70 * kNodeBytes);
+    expect_refusal_without_a_change("do not hash to its p_aux");
+    flip_bit(sector_->store(layer), 70 * kNodeBytes);
+  }
+}
+
+TEST_F(Sealing, APauxThatOutlivedANewPreCommit1IsReplaced) {
+  label();
+  seal();
+  sector_.emplace(SectorLayout{2, 4, 2}, folder_ / "sector/sealed", folder_ / "sector/cache", 2);
+  expect_the_plain_result(seal(), 1);
 }
 
 TEST_F(Sealing, TheSealedFileOfAnotherSectorIsRefused) {

@@ -70,8 +70,14 @@ uint32_t find_discarded_rows(const RepairTask& task, const SectorLayout& layout,
   if (votes.are_only_lengths()) {
     for (const fs::path& cache : task.related_caches) votes.hear(cache);
   }
-  if (const std::optional<uint64_t> rows = votes.winner()) return *rows;
   const uint32_t rows = layout.discarded_rows(task.rows_to_discard);
+  if (const std::optional<uint64_t> own = votes.winner()) {
+    if (task.rows_to_discard && *own != rows) {
+      note(concat("The sector's files leave out ", *own, " rows, so that number is kept, and not ",
+                  rows, '.'));
+    }
+    return *own;
+  }
   note(concat("No file in ", task.files.cache.string(),
               " says how many rows tree R leaves out, so it is taken to be ", rows, '.'));
   return rows;
