@@ -42,8 +42,10 @@ HttpFailure failure_of(const error_code& error, const HttpLimits& limits) {
 // This is one request, from its name to its response. Only the loop's thread uses it.
 class Posting : public std::enable_shared_from_this<Posting> {
  public:
-  Posting(EventLoop& loop, const HttpPost& post)
+  Posting(EventLoop& loop, const HttpPost& post, std::weak_ptr<NameLookup> names)
       : loop_(loop),
+        names_(std::move(names)),
+        url_(post.url),
         limits_(post.limits),
         request_(text_of(post)),
         socket_(loop.context()),
@@ -129,6 +131,7 @@ class Posting : public std::enable_shared_from_this<Posting> {
 
   // A server may answer and close before it has the whole request, so a failed write is ignored.
   void write() {
+    if (const auto names = names_.lock()) names->prefer(url_, addresses_.front());
     local_host_ = local_address_of(socket_.native_handle()).host;
     asio::async_write(socket_, asio::buffer(request_),
                       AsioSocket::Handler([this, self = shared_from_this()](error_code, size_t) {
@@ -157,6 +160,8 @@ class Posting : public std::enable_shared_from_this<Posting> {
   }
 
   EventLoop& loop_;
+  const std::weak_ptr<NameLookup> names_;
+  const Url url_;
   const HttpLimits limits_;
   const std::string request_;
   HttpClient::Done done_;  // It is empty once the request has ended.
@@ -180,7 +185,7 @@ class HttpClient::Requests {
 
   void start(const HttpPost& post, Milliseconds posted_at, const std::stop_token& stop, Done done) {
     if (!names_) return;
-    const auto posting = std::make_shared<Posting>(loop_, post);
+    const auto posting = std::make_shared<Posting>(loop_, post, names_);
     open_.insert(posting);
     posting->begin(posted_at, stop, [this, posting, done = std::move(done)](HttpResult result) {
       open_.erase(posting);

@@ -2,7 +2,9 @@
 
 #include <netdb.h>
 
+#include <algorithm>
 #include <cstring>
+#include <span>
 #include <utility>
 
 #include "net/address.h"
@@ -41,6 +43,13 @@ Cause cause_of(int number) {
     default:
       return is_shortage(number) ? Cause::kOurs : Cause::kReset;
   }
+}
+
+void put_first(NameLookup::Found& found, const sockaddr_storage& address) {
+  std::ranges::stable_partition(std::get<0>(found), [&](const sockaddr_storage& one) {
+    return std::ranges::equal(std::as_bytes(std::span(&one, 1)),
+                              std::as_bytes(std::span(&address, 1)));
+  });
 }
 
 NameLookup::Found look_up(const std::string& host, uint16_t port, int flags) {
@@ -94,6 +103,11 @@ void NameLookup::find(const Url& url, Done done) {
   }
 }
 
+void NameLookup::prefer(const Url& url, const sockaddr_storage& address) {
+  const auto known = last_answers_.find({without_brackets(url.host), url.port});
+  if (known != last_answers_.end()) put_first(known->second, address);
+}
+
 // A callback may destroy this object, so the loop has copies of all that it uses.
 void NameLookup::give_last_answer(const Key& key) {
   if (!last_answers_.contains(key)) return;
@@ -107,6 +121,7 @@ void NameLookup::finish(const Key& key, Found found) {
   const auto entry = lookups_.extract(key);
   const auto* failure = std::get_if<HttpFailure>(&found);
   if (failure == nullptr) {
+    if (last_answers_.contains(key)) put_first(found, std::get<0>(last_answers_.at(key)).front());
     if (last_answers_.size() == kMostNames) last_answers_.clear();
     last_answers_.insert_or_assign(key, found);
   } else if (failure->cause == Cause::kNoName) {

@@ -25,6 +25,8 @@ class NameLookup : public std::enable_shared_from_this<NameLookup> {
 
   // An IP address needs no lookup, and `done` is then called at once.
   void find(const Url& url, Done done);
+  // Puts this address first in later answers, so that a silent one is waited for only once.
+  void prefer(const Url& url, const sockaddr_storage& address);
 
  private:
   using Key = std::pair<std::string, uint16_t>;

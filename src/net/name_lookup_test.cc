@@ -58,8 +58,8 @@ class NamedHost : public testing::Test {
     });
   }
 
-  // The clock runs until the request has come.
-  void expect_the_host_to_be_reached() {
+  // Until the request has come, the clock moves in steps of `step`.
+  void expect_the_host_to_be_reached(Milliseconds step = {}) {
     std::future<HttpResult> result = post();
     auto served = std::async(std::launch::async, [this] {
       RawSocket server = RawSocket::accept_from(sockets_);
@@ -67,7 +67,7 @@ class NamedHost : public testing::Test {
       server.write("HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n");
     });
     while (served.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
-      clock_.advance(std::chrono::milliseconds(300));
+      clock_.advance(step);
     }
     EXPECT_EQ(std::get<HttpResponse>(result.get()).status, 200U);
   }
@@ -89,12 +89,12 @@ TEST_F(NamedHost, KeepsItsAddressWhileTheNameServiceFailsOrIsSlowButNotOnceItsNa
   lookup_status = 0;
   expect_the_host_to_be_reached();
   is_lookup_held = true;
-  expect_the_host_to_be_reached();
+  expect_the_host_to_be_reached(Milliseconds(300));
   expect_the_host_to_be_reached();
 }
 
 // A listener whose queue is full drops attempts to connect, as a firewall does.
-TEST_F(NamedHost, IsReachedAtItsSecondAddressIfTheFirstIsSilent) {
+TEST_F(NamedHost, IsReachedAtItsSecondAddressIfTheFirstIsSilentAndThenWithoutAWait) {
   const Sockets silent = Sockets::bind({.host = "127.0.0.2", .port = sockets_.address.port});
   ASSERT_EQ(listen(silent.descriptors[0].get(), 0), 0);
   const Descriptor queued(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
@@ -102,8 +102,9 @@ TEST_F(NamedHost, IsReachedAtItsSecondAddressIfTheFirstIsSilent) {
   ASSERT_EQ(connect(queued.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)), 0);
   has_two_addresses = true;
   const Milliseconds start = clock_.now();
-  expect_the_host_to_be_reached();
+  expect_the_host_to_be_reached(Milliseconds(300));
   EXPECT_LT(clock_.now() - start, std::chrono::minutes(1));
+  expect_the_host_to_be_reached();
 }
 
 }  // namespace
