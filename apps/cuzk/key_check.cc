@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/thread_pool.h"
+#include "engine/crew.h"
 
 namespace cuzk {
 namespace {
@@ -20,9 +21,8 @@ struct Expected {
 
 }  // namespace
 
-std::optional<std::string> digest_fault(
-    const fs::path& path, std::string_view published,
-    const std::function<void(uint64_t, uint64_t)>& progress) try {
+std::optional<std::string> digest_fault(const fs::path& path, std::string_view published,
+                                        const std::function<void(uint64_t, uint64_t)>& progress) {
   if (is_being_downloaded(path)) return "it is still downloading";
   const File file = File::open(path);
   Bytes buffer(size_t{1} << 22);
@@ -37,8 +37,6 @@ std::optional<std::string> digest_fault(
   const std::string digest = to_hex(ByteView(hash).first(published.size() / 2));
   if (digest == published) return std::nullopt;
   return concat("its digest is ", digest, ", not ", published);
-} catch (const std::exception& error) {
-  return error.what();
 }
 
 void check_key_folder(const fs::path& folder, std::span<const PublishedKey> keys,
@@ -56,15 +54,23 @@ void check_key_folder(const fs::path& folder, std::span<const PublishedKey> keys
 
   std::mutex mutex;
   size_t wrong = 0;
+  size_t unread = 0;
   ThreadPool().for_each(files.size(), [&](size_t i) {
-    const std::optional<std::string> fault = digest_fault(files[i].path, files[i].digest);
+    std::optional<std::string> fault;
+    const auto failure = failure_of([&] { fault = digest_fault(files[i].path, files[i].digest); });
     const std::lock_guard lock(mutex);
+    if (failure) {
+      ++unread;
+      out << files[i].label << ": NOT READ: " << failure->what() << std::endl;
+      return;
+    }
     wrong += fault ? 1 : 0;
     out << files[i].label << ": "
         << (fault ? concat("WRONG: ", files[i].path.string(), ": ", *fault) : "ok") << std::endl;
   });
   require(wrong == 0, ErrorCode::kKey, wrong, " of ", files.size(),
           " files are not the published ones");
+  require(unread == 0, ErrorCode::kIo, unread, " of ", files.size(), " files could not be read");
 }
 
 }  // namespace cuzk

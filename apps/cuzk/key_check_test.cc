@@ -35,6 +35,12 @@ TEST(KeyCheck, NamesEachFileThatDiffersFromItsDigest) {
   write_file(path(".vk.aria2"), "");
   EXPECT_THAT(check, FailsWith(ErrorCode::kKey, "2 of 2 files"));
   EXPECT_THAT(out.str(), testing::HasSubstr("still downloading"));
+
+  std::filesystem::remove(path(".vk.aria2"));
+  std::filesystem::remove(path(".params"));
+  std::filesystem::create_symlink(folder / "away", path(".params"));
+  EXPECT_THAT(check, FailsWith(ErrorCode::kIo, "1 of 2 files could not be read"));
+  EXPECT_THAT(out.str(), testing::HasSubstr(".params: NOT READ"));
 }
 
 }  // namespace

@@ -48,17 +48,13 @@ struct SourceFault : Error {
   explicit SourceFault(const Parts&... parts) : Error(ErrorCode::kKey, concat(parts...)) {}
 };
 
-// An interrupted check says nothing about the file, which must not be deleted for it.
 std::optional<std::string> digest_fault_unless_stopped(
     const fs::path& path, const WantedFile& wanted, const std::stop_token& stop,
     const std::function<void(uint64_t, uint64_t)>& progress = {}) {
-  std::optional<std::string> fault =
-      digest_fault(path, wanted.digest, [&](uint64_t done, uint64_t total) {
-        throw_if_stopped(stop);
-        if (progress) progress(done, total);
-      });
-  throw_if_stopped(stop);
-  return fault;
+  return digest_fault(path, wanted.digest, [&](uint64_t done, uint64_t total) {
+    throw_if_stopped(stop);
+    if (progress) progress(done, total);
+  });
 }
 
 File open_partial(const fs::path& path) {
@@ -85,7 +81,7 @@ class Download {
   // A failure keeps what has arrived only if a later run can resume it.
   void run() try {
     if (partial_.size() < wanted_.bytes || check_digest().has_value()) try_each_source();
-    partial_.flush();
+    flush_or_forget();
     // Neither call replaces a file that Curio or Lotus has begun meanwhile. NFS lacks the first.
     const char* partial = partial_.path().c_str();
     if (renameat2(AT_FDCWD, partial, AT_FDCWD, path_.c_str(), RENAME_NOREPLACE) != 0 &&
@@ -105,6 +101,12 @@ class Download {
   }
 
  private:
+  // After a failed flush the bytes may be only in memory, where a later run would find them sound.
+  void flush_or_forget() const try { partial_.flush(); } catch (const Error&) {
+    resize_file(partial_.path(), 0);
+    throw;
+  }
+
   // Reading a large key takes minutes. Touching the file meanwhile tells a daemon that the download
   // has not stalled.
   std::optional<std::string> check_digest() const {
@@ -112,7 +114,8 @@ class Download {
     if (!start_.empty()) std::cerr << "Checking the digest.\n";
     return digest_fault_unless_stopped(
         partial_.path(), wanted_, options_.stop, [&](uint64_t done, uint64_t total) {
-          last_write_time(partial_.path(), fs::file_time_type::clock::now());
+          std::error_code only_a_hint;
+          last_write_time(partial_.path(), fs::file_time_type::clock::now(), only_a_hint);
           if (!start_.empty() && total > 0) bar(done, total);
         });
   }

@@ -2,6 +2,7 @@
 
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -11,6 +12,19 @@
 #include "filecoin/published_keys.h"
 #include "support/gate.h"
 #include "support/testing.h"
+
+namespace {
+
+std::atomic<bool> flushes_fail = false;
+
+}  // namespace
+
+// It takes the place of the C library's function in this program.
+extern "C" int fdatasync(int descriptor) {
+  if (!flushes_fail) return static_cast<int>(syscall(SYS_fdatasync, descriptor));
+  errno = EIO;
+  return -1;
+}
 
 namespace cuzk {
 namespace {
@@ -139,6 +153,15 @@ TEST_F(KeyFetch, DownloadsOnceAndNamesAFileOnlyWhenItIsWhole) {
   expect_success();
   expect_success();
   EXPECT_THAT(server_.offsets, ElementsAre(0, 40'000, 80'000));
+}
+
+TEST_F(KeyFetch, DownloadsAgainWhatCouldNotBeFlushed) {
+  server_.on_params = [] { flushes_fail = true; };
+  expect_failure("Input/output error");
+  flushes_fail = false;
+  server_ = {params_};
+  expect_success();
+  EXPECT_THAT(server_.offsets, ElementsAre(0));
 }
 
 TEST_F(KeyFetch, TakesFilesByNameFromAMirror) {
