@@ -7,10 +7,6 @@
 namespace cuzk {
 namespace {
 
-bool is_our_shortage(int number) {
-  return number == EMFILE || number == ENFILE || number == ENOMEM || number == ENOBUFS;
-}
-
 // A link may lead into other storage than that which holds the link.
 std::filesystem::path end_of_links(std::filesystem::path path) {
   constexpr int kMostLinks = 40;  // The kernel follows no more.
@@ -34,6 +30,10 @@ Verdict verdict_on_absence(const std::filesystem::path& file, const std::filesys
 }
 
 }  // namespace
+
+bool is_our_shortage(int number) {
+  return number == EMFILE || number == ENFILE || number == ENOMEM || number == ENOBUFS;
+}
 
 Verdict verdict_on_files(const std::exception& error, const std::filesystem::path& cache) {
   if (const auto* system = dynamic_cast<const SystemFailure*>(&error)) {

@@ -44,4 +44,7 @@ Verdict verdict_on_lookup(bool has_answered);
 // Judges a request to a storage host that got no answer. `number` is errno, or 0 if there is none.
 Verdict verdict_on_network(int number, bool can_reach_miner);
 
+// Whether an errno says that this machine lacks descriptors, memory or the like.
+bool is_our_shortage(int number);
+
 }  // namespace cuzk

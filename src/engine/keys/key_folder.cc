@@ -98,6 +98,7 @@ KeyFiles KeyFolder::look(CircuitId id) {
   }
   if (!files.is_unreachable) judge(id, files);
   files.prepared = stamp_of(prepared_key_path(options_.folder, options_.prepared_folder, id));
+  files.prepared.changed = {};  // A new owner or a new link is no reason to load it again.
   files.prepared_is_settled =
       files.prepared.exists && clock_.date() - files.prepared.modified >= kGrowthPatience;
   const std::lock_guard lock(mutex_);

@@ -15,6 +15,8 @@ TEST(MinerAddress, ReadsWhatPeoplePaste) {
         "a.b-c:ws://10.0.0.1:2345/rpc/v0", "MINER_API_INFO=a.b-c:/ip4/10.0.0.1/tcp/2345/http\n",
         "\ufeffexport MINER_API_INFO=\"a.b-c:/ip4/10.0.0.1/tcp/2345/http\"\r\n",
         "STORAGE_API_INFO=a.b-c:/ip4/10.0.0.1/tcp/2345/http",
+        "Environment=\"MINER_API_INFO=a.b-c:http://10.0.0.1:2345\"",
+        "export FULLNODE_API_INFO=x:ws://y MINER_API_INFO=a.b-c:http://10.0.0.1:2345",
         ("# MINER_API_INFO=old:/ip4/10.0.0.9/tcp/1\r\nFULLNODE_API_INFO=x:/ip4/10.0.0.9/tcp/1\r\n"
          "export MINER_API_INFO='a.b-c:http://10.0.0.1:2345' # "
          "ours\r\nSTORAGE_API_INFO=y:ws://z\r\n")}) {
@@ -42,6 +44,8 @@ TEST(MinerAddress, NamesTheMistakeButNeverTheToken) {
       {"file:secret:/ip4/10.0.0.1/tcp/1/http", "needs no \"file:\""},
       {"file:secret", "No such file"},
       {"A=secret\nB=secret", "none sets MINER_API_INFO"},
+      {"T=secret\nMINER_API_INFO=\"$T:http://a:1\"", "not expanded"},
+      {"MINER_API_INFO=\"secret:http://a:1,\nsecret:http://b:1\"", "on one line"},
       {"", "not TOKEN:ADDRESS"},
       {"secret:/ip4/10.0.0.1/tcp/99999", "port"},
       {"secret:/dns/host/tcp/443/wss", "TLS"},

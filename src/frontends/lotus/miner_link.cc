@@ -132,7 +132,10 @@ void MinerLink::check_worker(Role role, const std::string& our_host, const std::
       worker.since_heartbeat.elapsed() > settings_.timing.silence) {
     withdraw(role);
     lock.unlock();
-    if (role != Role::kSealing) check_own_storage(stop);
+    const auto why_unchecked = role == Role::kSealing ? std::nullopt : check_own_storage(stop);
+    if (why_unchecked) {
+      log_at(LogLevel::kWarn, name_, ": its storage URLs were not checked: ", *why_unchecked);
+    }
     join(role, our_host, stop);
     lock.lock();
   } else if (role != Role::kSealing) {
@@ -144,18 +147,19 @@ void MinerLink::check_worker(Role role, const std::string& our_host, const std::
 }
 
 // A PoSt worker that cannot reach the miner's disks would report all their sectors as faulty, where
-// the miner could have proved them by itself.
-void MinerLink::check_own_storage(const std::stop_token& stop) const {
+// the miner could have proved them by itself. It returns why, if the miner will not list them.
+std::optional<std::string> MinerLink::check_own_storage(const std::stop_token& stop) const {
   std::vector<Storage> paths;
   try {
     paths = client_.list_storage(/*only_its_own=*/true, stop);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kInvalidInput) throw;
-    log_at(LogLevel::kWarn, name_, ": its storage URLs were not checked: ", error.what());
+    return error.what();
   }
   // The miner serves all of its own paths at the same URLs.
-  if (paths.empty()) return;
+  if (paths.empty()) return std::nullopt;
   if (const auto why = why_unreachable(client_, paths[0], stop)) fail(ErrorCode::kIo, *why);
+  return std::nullopt;
 }
 
 void MinerLink::watch_own_storage(Role role, const std::stop_token& stop) {

@@ -72,7 +72,7 @@ class MinerLink {
 
   void check_miner(const std::stop_token& stop);
   void check_worker(Role role, const std::string& our_host, const std::stop_token& stop);
-  void check_own_storage(const std::stop_token& stop) const;
+  std::optional<std::string> check_own_storage(const std::stop_token& stop) const;
   void watch_own_storage(Role role, const std::stop_token& stop);
   void join(Role role, const std::string& our_host, const std::stop_token& stop);
   Offer offer_of(Role role) const;

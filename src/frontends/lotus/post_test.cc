@@ -185,6 +185,18 @@ TEST_F(Post, BreaksItsConnectionIfItCannotLearnWhereAnySectorIs) {
   EXPECT_EQ(status().skipped_sectors, 0U);
 }
 
+// Another daemon may have left for the same trouble, and the miner would panic on coming to it.
+TEST_F(Post, AnswersIfItsKeyOrItsMinerIsOutOfReach) {
+  settings_.read_timeout = 50ms;
+  behaviour_.on_load = [](const std::stop_token&) { fail(ErrorCode::kKey, "its volume is gone"); };
+  start_with(kWindow);
+  EXPECT_THAT(ask(), HasSubstr("its volume is gone"));
+  miner_.change([](auto& miner) { miner.is_up = false; });
+  wait_until([&] { return !status().answers; });
+  EXPECT_THAT(ask(), HasSubstr("no sector could be read"));
+  stop();
+}
+
 TEST_F(Post, BreaksItsConnectionIfTheBudgetCannotHoldIt) {
   store_sectors(job_for(kWindow).request);
   start({.host_bytes = 1000});

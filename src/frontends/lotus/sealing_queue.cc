@@ -4,10 +4,16 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/system_failure.h"
 #include "engine/engine.h"
+#include "sectors/verdict.h"
 
 namespace cuzk::lotus {
 namespace {
+
+// The pauses between this many tries add up to a quarter of an hour. A file system with checksums
+// reports damage as an error in reading, and the miner would wait for that call for ever.
+constexpr size_t kTriesToRead = 8;
 
 // Gives nothing if the type is unknown, which the call's own result will then say.
 std::optional<CircuitId> circuit_of(const StoredCall& call) try {
@@ -225,7 +231,7 @@ const MinerLink* SealingQueue::owner_of(const StoredCall& call) const {
 void SealingQueue::prove(QueuedCall& entry, const std::stop_token& stop) {
   StoredCall call = entry.call;
   try {
-    call.result = result_of(call, stop);
+    call.result = result_of(call, /*is_patient=*/entry.failures < kTriesToRead, stop);
   } catch (const std::exception& error) {
     if (!stop.stop_requested()) {
       log_at(LogLevel::kWarn, job_name_of(call.id), " will be tried again: ", error.what());
@@ -236,7 +242,8 @@ void SealingQueue::prove(QueuedCall& entry, const std::stop_token& stop) {
   put_back(entry, std::move(call), has_failed);
 }
 
-CallResult SealingQueue::result_of(const StoredCall& call, const std::stop_token& stop) {
+CallResult SealingQueue::result_of(const StoredCall& call, bool is_patient,
+                                   const std::stop_token& stop) {
   auto grant = wait_for_reply<Admission::Grant>([&](Reply<Admission::Grant> reply) {
     engine_.admission().ask(call.id.kind, call.input_bytes.value_or(0), stop, std::move(reply));
   });
@@ -251,6 +258,9 @@ CallResult SealingQueue::result_of(const StoredCall& call, const std::stop_token
     const std::optional<std::string> input = store_.read_input(call);
     if (!input) return refusal(call.id, lost_input());
     job.request = read_sealing_call(RpcRequest(*input));
+  } catch (const SystemFailure& error) {
+    if (is_patient || is_our_shortage(error.number())) throw;
+    return refusal(call.id, lost_input());
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kInvalidInput) throw;
     return refusal(call.id, failed_call(CallError::kUnknown, error.what()));

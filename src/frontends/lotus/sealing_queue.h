@@ -74,7 +74,7 @@ class SealingQueue {
   const MinerLink* owner_of(const StoredCall& call) const;
 
   void prove(QueuedCall& entry, const std::stop_token& stop);
-  CallResult result_of(const StoredCall& call, const std::stop_token& stop);
+  CallResult result_of(const StoredCall& call, bool is_patient, const std::stop_token& stop);
   // Lists a call that never becomes a job as refused, and gives its result back.
   CallResult refusal(const CallId& id, CallResult result) const;
   void give_back(Entries::iterator entry, const MinerLink& miner, const std::stop_token& stop);

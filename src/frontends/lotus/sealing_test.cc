@@ -384,6 +384,19 @@ TEST_F(Sealing, DoesNotBlameTheMinerForAnInputThatWasDamagedOnOurDisk) {
   expect_returned_error(101, "was damaged");
 }
 
+TEST_F(Sealing, GivesUpAnInputThatStaysUnreadable) {
+  stall_device();
+  start();
+  call();
+  stop();
+  const fs::path input = stored_file(".input");
+  fs::remove(input);
+  fs::create_symlink(input, input);
+  settings_.timing.retry = Milliseconds(5);
+  start();
+  expect_returned_error(101, "was damaged");
+}
+
 // The miner may use a worker's old URL until its next heartbeat, with a token that is new to us.
 TEST_F(Sealing, TakesACallThatWasMeantForAnEarlierRun) {
   start();

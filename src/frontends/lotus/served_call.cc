@@ -30,10 +30,13 @@ std::string hostname_of(Role role) {
   return concat(printable(host.data()), "-cuzk-", role_name(role));
 }
 
-// A bad call, or a sector that cannot be read, would fail on any worker. Every other error is this
-// daemon's own, so the connection is broken, which makes the miner try its other workers.
-bool is_worth_another_worker(const Error& error) {
-  return error.code() != ErrorCode::kInvalidInput && error.code() != ErrorCode::kIo;
+// After trouble that is this machine's alone, the connection is broken, which makes the miner try
+// its other workers. The miner panics if the next one has left meanwhile. So a key or a miner that
+// cannot be reached gets an answer, since other daemons may share that trouble and leave for it.
+bool is_worth_another_worker(const Error& error, const MinerLink& miner) {
+  using enum ErrorCode;
+  if (error.code() == kBusy) return miner.status().answers;
+  return error.code() != kInvalidInput && error.code() != kIo && error.code() != kKey;
 }
 
 void log_skipped(const PostCall& call, const std::map<uint64_t, std::string>& skipped) {
@@ -246,7 +249,8 @@ void ServedCall::refuse(const Error& error, bool is_job_failure) {
   note_failed_post(error);
   lost_.message = error.what();
   if (!is_job_failure) shop_.activity.record_lost_call(lost_);
-  if (!is_worth_another_worker(error)) return answer(rpc_error(id_, printable(error.what())));
+  if (!is_worth_another_worker(error, route_.miner))
+    return answer(rpc_error(id_, printable(error.what())));
   exchange_->hang_up();
   end();
 }

@@ -77,12 +77,14 @@ std::vector<std::string_view> pieces_of(std::string_view text, char separator) {
   return pieces;
 }
 
-// Gives the lines of a script or an environment file, without comments and the word "export".
+// Gives the lines of a script, an environment file or a systemd unit, without comments and without
+// the words that introduce an assignment.
 std::vector<std::string_view> statements_of(std::string_view text) {
   std::vector<std::string_view> statements;
   for (std::string_view line : pieces_of(text, '\n')) {
     if (line.starts_with('#')) continue;
     skip(line, "export ");
+    skip(line, "Environment=");
     statements.push_back(trimmed(line.substr(0, std::min(line.find(" #"), line.find("\t#")))));
   }
   return statements;
@@ -93,6 +95,9 @@ std::optional<std::string_view> value_of(const std::vector<std::string_view>& st
                                          std::string_view variable) {
   std::optional<std::string_view> value;
   for (std::string_view line : statements) {
+    // One line may set several variables.
+    const size_t later = line.rfind(concat(' ', variable, '='));
+    if (later != std::string_view::npos) line.remove_prefix(later + 1);
     if (!skip(line, variable)) continue;
     if (line = trimmed(line); skip(line, "=")) value = trimmed(line);
   }
@@ -103,7 +108,11 @@ std::string_view api_info_in(std::string_view text) {
   skip(text, "\xef\xbb\xbf");
   const std::vector<std::string_view> statements = statements_of(text);
   for (const char* variable : kVariables) {
-    if (const auto value = value_of(statements, variable)) return *value;
+    const std::optional<std::string_view> value = value_of(statements, variable);
+    if (!value) continue;
+    require(!value->ends_with(',') || statements.back().ends_with(*value), ErrorCode::kInvalidInput,
+            variable, " ends in a comma; write its whole list on one line");
+    return *value;
   }
   require(!value_of(statements, "FULLNODE_API_INFO"), ErrorCode::kInvalidInput,
           "it is the chain node's FULLNODE_API_INFO, not the miner's MINER_API_INFO");
@@ -121,6 +130,8 @@ MinerAddress parse_one(std::string_view text) {
   const std::string_view token = text.substr(0, colon);
   require(std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; }),
           ErrorCode::kInvalidInput, "the token has a space or a character that is not ASCII");
+  require(token.find_first_of("$`") == std::string_view::npos, ErrorCode::kInvalidInput,
+          "the token names a variable or a command, and those are not expanded");
   return {parse_address(text.substr(colon + 1)), Secret(std::string(token))};
 }
 
