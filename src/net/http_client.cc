@@ -111,7 +111,7 @@ class Posting : public std::enable_shared_from_this<Posting> {
   void end_turn() {
     ++turns_;
     socket_.close_quietly();
-    std::ranges::rotate(addresses_, addresses_.begin() + 1);
+    std::rotate(addresses_.begin(), addresses_.begin() + 1, addresses_.end());
     connect_to_first();
   }
 

@@ -46,7 +46,8 @@ Cause cause_of(int number) {
 }
 
 void put_first(NameLookup::Found& found, const sockaddr_storage& address) {
-  std::ranges::stable_partition(std::get<0>(found), [&](const sockaddr_storage& one) {
+  std::vector<sockaddr_storage>& all = std::get<0>(found);
+  std::stable_partition(all.begin(), all.end(), [&](const sockaddr_storage& one) {
     return std::ranges::equal(std::as_bytes(std::span(&one, 1)),
                               std::as_bytes(std::span(&address, 1)));
   });
