@@ -2,6 +2,9 @@
 
 #include <absl/strings/str_split.h>
 
+#include <cmath>
+#include <utility>
+
 #include "base/json_writer.h"
 #include "base/readable.h"
 #include "engine/crew.h"
@@ -27,6 +30,11 @@ constexpr int kDateColumn = 18;
 
 std::optional<std::string> decimal(std::optional<uint64_t> number) {
   return number ? std::optional(std::to_string(*number)) : std::nullopt;
+}
+
+double start_of_day(double time) {
+  constexpr double kDay = 86400;
+  return std::floor(time / kDay) * kDay;
 }
 
 // Returns nothing for a name that the parser does not know.
@@ -170,8 +178,7 @@ void HistoryFile::insert(const JobRecord& record) {
 }
 
 // Conditions and lists of sectors that no job uses any more are deleted too. Finding those reads
-// the whole table, so each run deletes 1% more jobs than the bounds ask for, and runs are then
-// rare.
+// the whole table, so jobs go a day or 1% at a time, and runs are then rare.
 void HistoryFile::prune(const JobRecord& next) {
   if (next.outcome == outcomes::kRefused || next.outcome == outcomes::kAbandoned) {
     database_.run(
@@ -179,13 +186,10 @@ void HistoryFile::prune(const JobRecord& next) {
         " (SELECT id FROM jobs WHERE outcome = ? ORDER BY ended DESC, id DESC LIMIT -1 OFFSET ?)",
         next.outcome, bounds_.calls - 1);
   }
-  const double now = next.ended;
+  const bool has_deleted = delete_old_days(next.ended);
   const double pages = database_.run("PRAGMA page_count") - database_.run("PRAGMA freelist_count");
   const bool is_large = pages * database_.run("PRAGMA page_size") > bounds_.bytes;
-  const bool is_old =
-      database_.run("SELECT 1 FROM jobs WHERE ended < ? LIMIT 1", now - bounds_.seconds) != 0;
-  if (!is_large && !is_old) return;
-  if (is_old) database_.run("DELETE FROM jobs WHERE ended < ?", now - 0.99 * bounds_.seconds);
+  if (!is_large && !has_deleted) return;
   if (is_large) {
     database_.execute(
         "DELETE FROM jobs WHERE id IN"
@@ -194,6 +198,17 @@ void HistoryFile::prune(const JobRecord& next) {
   database_.execute(
       "DELETE FROM conditions WHERE id NOT IN (SELECT conditions FROM jobs);"
       "DELETE FROM sector_lists WHERE id NOT IN (SELECT sectors FROM jobs WHERE sectors NOTNULL)");
+}
+
+// Returns whether any job was deleted.
+bool HistoryFile::delete_old_days(double now) {
+  double start = start_of_day(now);
+  if (std::exchange(pruned_day_, start) == start) return false;
+  for (size_t day = 0; day < bounds_.days; ++day) {
+    start = start_of_day(database_.run("SELECT max(ended) FROM jobs WHERE ended < ?", start));
+  }
+  database_.run("DELETE FROM jobs WHERE ended < ?", start);
+  return database_.run("SELECT changes()") > 0;
 }
 
 // A filter that is not given is left out of the statement, so that SQLite can use its indexes.

@@ -7,7 +7,8 @@
 namespace cuzk {
 
 struct HistoryBounds {
-  double seconds = 90 * 86400;
+  // Only days on which a job ended are counted, so a clock that leaps ahead empties nothing.
+  size_t days = 90;
   uint64_t bytes = 256 << 20;
   // Refused calls and abandoned ones are each kept up to this number, so that a flood of them
   // displaces no job.
@@ -38,9 +39,11 @@ class HistoryFile {
   Database::Rows select(const HistoryQuery& query, uint64_t limit);
   void insert(const JobRecord& record);
   void prune(const JobRecord& next);
+  bool delete_old_days(double now);
 
   const HistoryBounds bounds_;
   Database database_;
+  std::optional<double> pruned_day_;  // The start of the day on which old ones were last deleted.
 };
 
 }  // namespace cuzk

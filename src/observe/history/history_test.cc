@@ -104,13 +104,27 @@ TEST(RecordMaker, SaysThatAKeyWasReadFromDiskOnlyIfItIsColdAndMuchWasRead) {
   EXPECT_EQ(verdict(Tier::kWarm, 256), "no");
 }
 
+constexpr double kNoon = 43'200;
+constexpr double kOneDay = 86'400;
+
+TEST_F(KeptHistory, LosesNoJobToAClockThatLeapsAhead) {
+  HistoryFile file(file_, {.days = 2});
+  file.add({proof(1, 1, kNoon + kOneDay), proof(2, 1, kNoon + 2 * kOneDay)});
+  file.add({proof(3, 1, kNoon + 5000 * kOneDay)});
+  file.add({proof(4, 1, kNoon + 3 * kOneDay)});
+  EXPECT_THAT(numbers_in(file.read({})), ElementsAre(3, 4, 2, 1));
+  file.add({proof(5, 1, kNoon + 4 * kOneDay)});
+  EXPECT_THAT(numbers_in(file.read({})), ElementsAre(3, 5, 4, 2));
+}
+
 TEST_F(KeptHistory, IsBoundedByAgeAndBySize) {
-  HistoryFile file(file_, {.seconds = 10'000, .bytes = 96 << 10});
-  file.add({proof(1, 1, 1000)});
-  file.add({proof(2, 2, 5000)});
-  file.add({proof(3, 3, 12'000)});
+  HistoryFile file(file_, {.days = 1, .bytes = 96 << 10});
+  const double last = kNoon + 2 * kOneDay;
+  file.add({proof(1, 1, kNoon)});
+  file.add({proof(2, 2, kNoon + kOneDay)});
+  file.add({proof(3, 3, last)});
   EXPECT_THAT(numbers_in(file.read({})), ElementsAre(3, 2));
-  for (JobId number = 4; number <= 600; ++number) file.add({proof(number, number, 12'000)});
+  for (JobId number = 4; number <= 600; ++number) file.add({proof(number, number, last)});
   const std::vector<uint64_t> kept = numbers_in(file.read({.limit = 1000}));
   EXPECT_EQ(kept.front(), 600);
   EXPECT_THAT(kept.size(), testing::AllOf(testing::Gt(50), testing::Lt(500)));
