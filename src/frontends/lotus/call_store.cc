@@ -175,8 +175,15 @@ std::optional<StoredCall> CallStore::read_call(const CallId& id) const {
   return call;
 }
 
-File CallStore::create_input(const CallId& id) const {
+// Only a running daemon writes, so a folder that it has to make again is in use.
+void CallStore::restore_folder() const {
+  const bool was_gone = !may_exist(folder_);
   created_folder(folder_);
+  if (was_gone) begin_use();
+}
+
+File CallStore::create_input(const CallId& id) const {
+  restore_folder();
   return File::create(path_of(id, kInput));
 }
 
@@ -202,7 +209,7 @@ std::optional<std::string> CallStore::read_input(const StoredCall& call) const {
 }
 
 void CallStore::save(const StoredCall& call) const {
-  created_folder(folder_);
+  restore_folder();
   replace_file_durably(path_of(call.id, kRecord), record_json(call, checksum_of(call)) + '\n');
   if (call.result && call.result->error) remove_quietly(path_of(call.id, kInput));
 }

@@ -75,6 +75,7 @@ class CallStore {
   std::filesystem::path path_of(const CallId& id, std::string_view extension) const;
   std::filesystem::path running_mark(const CallId& id, uint64_t crash) const;
   std::optional<StoredCall> read_call(const CallId& id) const;
+  void restore_folder() const;
 
   std::filesystem::path folder_;
 };

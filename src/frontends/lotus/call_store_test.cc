@@ -118,6 +118,13 @@ TEST_F(StoredCalls, OfALaterVersionAreLeftAlone) {
   EXPECT_EQ(count_files(), 2U);
 }
 
+TEST_F(StoredCalls, HaveAFolderThatIsStillInUseAfterItWasRemoved) {
+  EXPECT_FALSE(store_.begin_use());
+  std::filesystem::remove_all(folder_.path());
+  store_.create_input({.kind = ProofKind::kSnap, .uuid = std::string(kNilUuid)});
+  EXPECT_TRUE(store_.begin_use());
+}
+
 TEST(StateFolder, IsForOneDaemonAtATime) {
   const TempDir parent;
   std::optional<StateFolder> first(parent / "new/state");
