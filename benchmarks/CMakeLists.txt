@@ -34,6 +34,3 @@ target_link_libraries(cuzk-kernel-bench PRIVATE cuzk_cuda sppark)
 
 add_executable(cuzk-card-hog card_hog.cc)
 target_link_libraries(cuzk-card-hog PRIVATE cuzk_cuda)
-
-# Optimising CLI11 would double the time to compile it, and gain nothing.
-set_source_files_properties(kernels.cc PROPERTIES COMPILE_OPTIONS -O0)
