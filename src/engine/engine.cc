@@ -89,7 +89,11 @@ class Engine::Parts {
       health.fallback_cause = hub.scheduler.last_loss();
     }
     for (const PublishedKey& key : published_keys()) {
-      health.circuits[key.id] = keys.health_of(key.id);
+      CircuitHealth& circuit = health.circuits[key.id] = keys.health_of(key.id);
+      const uint64_t bytes = hub.scheduler.keys().witness_bytes(key.id);
+      if (const auto lack = lack_of_host_memory(key.id.kind, bytes, limits.host_bytes)) {
+        circuit.lack_of_memory = lack->what();
+      }
     }
     return health;
   }

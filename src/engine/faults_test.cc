@@ -286,8 +286,12 @@ TEST_F(Faults, ATaskThatRunsOutOfMemoryWaitsForADeviceThatIsStillLoading) {
 }
 
 TEST_F(Faults, ABudgetThatCanNeverHoldTheJobSaysWhatItNeeds) {
-  expect_failure(make_engine(1, {.host_bytes = 1 << 16}).prove(job_), ErrorCode::kOutOfMemory,
+  TestEngine engine = make_engine(1, {.host_bytes = 1 << 16});
+  expect_failure(engine.prove(job_), ErrorCode::kOutOfMemory,
                  "KiB of host memory, but memory.total_budget leaves its kind 64.0 KiB");
+  EXPECT_FALSE(engine.health().would_try(kWindow));
+  EXPECT_THAT(engine.health().why_unready(),
+              testing::Optional(testing::EndsWith("needs more than memory.total_budget")));
 }
 
 TEST_F(Faults, TheWorkOfADeviceThatFailsMoves) {

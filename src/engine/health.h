@@ -25,6 +25,7 @@ constexpr const char* name_of(KeyState state) {
 
 struct CircuitHealth {
   bool has_usable_key() const { return state == KeyState::kReady || state == KeyState::kLoading; }
+  bool has_means() const { return has_device && !lack_of_memory; }
   // Whether the status and the metrics list this circuit. They leave out the absent ones that
   // nobody requires, since most sector sizes are never used.
   bool is_of_interest() const { return is_required || state != KeyState::kAbsent; }
@@ -37,6 +38,8 @@ struct CircuitHealth {
   // Whether a device in service takes this kind and has not turned out to be too small for the
   // circuit.
   bool has_device = false;
+  // It is set once the key has been opened, if the host's budget could hold none of its jobs.
+  std::optional<std::string> lack_of_memory{};
   bool preload_failed = false;
   bool has_stalled = false;  // It is downloading, but nothing has been written for a minute.
   bool lacks_files = false;  // Its files are absent, though the key may still be loaded.
@@ -44,12 +47,12 @@ struct CircuitHealth {
 
 struct Health {
   bool can_prove(CircuitId id) const {
-    return circuits.contains(id) && circuits.at(id).has_usable_key() && circuits.at(id).has_device;
+    return circuits.contains(id) && circuits.at(id).has_usable_key() && circuits.at(id).has_means();
   }
   // Whether jobs are worth handing in. Every proof is verified, so a key's check stops none.
   bool would_try(CircuitId id) const {
     return can_prove(id) || (circuits.contains(id) && circuits.at(id).has_only_failed_a_check &&
-                             circuits.at(id).has_device);
+                             circuits.at(id).has_means());
   }
   // Returns why the engine should not be sent work, or nothing if it should.
   std::optional<std::string> why_unready() const;

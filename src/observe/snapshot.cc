@@ -23,6 +23,8 @@ void add_key_problems(const Snapshot& now, std::vector<Problem>& problems) {
           key.is_loaded ? ", so it cannot be loaded again" : "");
     } else if (key.is_required && !key.has_usable_key()) {
       add("is required, but is ", name_of(key.state));
+    } else if (key.lack_of_memory) {
+      add("is of no use, since ", *key.lack_of_memory);
     } else if (key.preload_failed) {
       add("cannot be preloaded");
     } else if (key.has_usable_key() && !key.has_device && class_of(id.kind).has_deadline) {

@@ -36,6 +36,8 @@ TEST_F(Problems, IncludeAKeyThatIsDamagedStalledOrRequiredAndAbsent) {
   EXPECT_THAT(listed(), ElementsAre(HasSubstr("it has stalled")));
   key_ = {.is_required = true};
   EXPECT_THAT(listed(), ElementsAre(HasSubstr("is required, but is absent")));
+  key_ = {.state = KeyState::kReady, .has_device = true, .lack_of_memory = "it needs more"};
+  EXPECT_THAT(listed(), ElementsAre(HasSubstr("is of no use, since it needs more")));
 }
 
 TEST_F(Problems, IncludeAKeyThatIsGoneOnlyIfItWasUsedLately) {

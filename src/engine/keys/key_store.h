@@ -109,7 +109,10 @@ class KeyStore {
   // Whether a key that needs a tuned device is wanted.
   bool waits_for_tuning() const;
   size_t leases(CircuitId id) const;
-  uint64_t witness_bytes(CircuitId id) const { return keys_.at(id).witness_bytes; }
+  // It is zero until the key has been opened.
+  uint64_t witness_bytes(CircuitId id) const {
+    return keys_.contains(id) ? keys_.at(id).witness_bytes : 0;
+  }
 
  private:
   enum class FileState : uint8_t { kClosed, kOpening, kOpen, kDiscarded };

@@ -197,11 +197,15 @@ TEST_F(Post, AnswersIfItsKeyOrItsMinerIsOutOfReach) {
   stop();
 }
 
-TEST_F(Post, BreaksItsConnectionIfTheBudgetCannotHoldIt) {
+TEST_F(Post, BreaksItsConnectionAndLeavesTheMinerIfTheBudgetCannotHoldIt) {
   store_sectors(job_for(kWindow).request);
   start({.host_bytes = 1000});
   EXPECT_THROW(ask(), Error);
   EXPECT_EQ(status().failed_posts, 1U);
+  wait_until([&] { return !status_of(Role::kWindow).has_joined; });
+  wait_until([&] {
+    return status_of(Role::kWindow).problem.find("memory.total_budget") != std::string::npos;
+  });
 }
 
 // These read the sectors of a sample without a worker, by a clock that the test moves.

@@ -21,6 +21,7 @@ std::optional<std::string> why_cannot_prove(const Health& health, CircuitId id) 
   if (health.would_try(id)) return std::nullopt;
   if (health.devices_in_service == 0) return "no device is in service";
   const CircuitHealth& circuit = health.circuits.at(id);
+  if (circuit.lack_of_memory) return concat(name_of(id), ": ", *circuit.lack_of_memory);
   if (circuit.has_usable_key()) return concat("no device can prove ", name_of(id));
   return concat("the key ", name_of(id), " is ",
                 kKeyStateNames.at(static_cast<size_t>(circuit.state)),
