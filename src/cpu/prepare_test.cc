@@ -65,6 +65,15 @@ TEST_F(Preparing, StartsAfreshForOtherShifts) {
   EXPECT_EQ(prepare(toy, 1), 1);
 }
 
+TEST_F(Preparing, StartsAfreshIfAWorkFileWasDeleted) {
+  for (const char* name : {"scratch", "h", "a", "b", "c"}) {
+    EXPECT_EQ(prepare(toy, 3), 1) << name;
+    ASSERT_TRUE(std::filesystem::remove(path.string() + ".work/" + name));
+  }
+  prepare(toy);
+  EXPECT_TRUE(read_file(path) == read_file(toy.prepared_path));
+}
+
 TEST_F(Preparing, GoesOnFromWhereItWasStopped) {
   constexpr uint64_t kTransformSteps = 6 * 2 * 128 / 16;
   ASSERT_EQ(toy.circuit->domain(), 128);

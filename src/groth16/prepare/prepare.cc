@@ -88,7 +88,7 @@ Bytes32 prepare_in(PrepareWork& work, const KeyFile& key, const KeyIdentity& ide
     };
     transform_shifted(Side::kA, for_b);
     if (shifts.has_runs()) transform_shifted(Side::kB, for_a);
-    std::filesystem::remove(scratch.file().path());
+    std::filesystem::resize_file(scratch.file().path(), 0);
   }
 
   // The output is written inside the work folder, so that a killed run leaves nothing outside it.

@@ -44,10 +44,12 @@ PrepareWork::PrepareWork(const std::filesystem::path& folder, const KeyIdentity&
   // The progress file holds `purpose_`, a digest of what the work is for, and then the count of
   // steps done. It is short enough for one write to change it atomically.
   const std::string saved = read_file(progress_file_.path());
-  if (saved.size() == purpose_.size() + sizeof(done_) && saved.starts_with(as_text(purpose_))) {
+  if (saved.size() == purpose_.size() + sizeof(done_) && saved.starts_with(as_text(purpose_)) &&
+      std::ranges::all_of(kVectors, [&](const char* name) { return exists(folder / name); })) {
     done_ = load_little_endian<uint64_t>(&as_bytes(saved)[purpose_.size()]);
   }
   record(done_);
+  for (const char* name : kVectors) vector(name);
 }
 
 void PrepareWork::record(uint64_t done) {

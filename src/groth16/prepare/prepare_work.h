@@ -23,8 +23,11 @@ class PointFile {
 // step can be run again.
 class PrepareWork {
  public:
-  // Resumes the work in `folder`, or starts afresh if that was for another key or circuit,
-  // other shifts or another chunk size.
+  // The steps write to these vectors. A missing one would read as points at infinity.
+  static constexpr std::array kVectors = {"h", "a", "b", "c", "scratch"};
+
+  // Resumes the work in `folder`. It starts afresh if that was for another key or circuit, other
+  // shifts or another chunk size, or if one of kVectors has been deleted.
   PrepareWork(const std::filesystem::path& folder, const KeyIdentity& identity,
               const RowShifts& shifts, uint64_t steps, Backend& backend,
               const PrepareOptions& options);
