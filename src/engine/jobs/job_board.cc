@@ -7,24 +7,24 @@ namespace cuzk {
 
 std::string JobBoard::add(JobId id, const std::string& name, bool waits) {
   expire();
-  const auto entry = std::make_shared<Entry>(Entry{id, handle_for(name), waits});
+  const std::string fit_name = name.size() <= kLongestHandle ? name : "";
+  const auto entry = std::make_shared<Entry>(Entry{id, handle_for(fit_name), fit_name, waits});
   by_handle_[entry->handle] = unfinished_[id] = entry;
   return entry->handle;
+}
+
+bool JobBoard::is_free(const std::string& handle) const {
+  const auto holder = by_handle_.find(handle);
+  return holder == by_handle_.end() || (holder->second->result && holder->second->is_fetched);
 }
 
 // If the job's name cannot be its handle, it gets a random one, so that a handle from before a
 // restart finds no job.
 std::string JobBoard::handle_for(const std::string& name) const {
-  const bool is_fit = !name.empty() && name.size() <= kLongestHandle;
-  if (is_fit) {
-    const auto holder = by_handle_.find(name);
-    if (holder == by_handle_.end() || (holder->second->result && holder->second->is_fetched)) {
-      return name;
-    }
-  }
+  if (!name.empty() && is_free(name)) return name;
   std::array<uint8_t, 16> random{};
   fill_from_system_random(random);
-  return (is_fit ? name + "#" : "") + to_hex(random);
+  return (name.empty() ? "" : name + "#") + to_hex(random);
 }
 
 void JobBoard::finish(const std::shared_ptr<const JobResult>& result) {
@@ -88,13 +88,27 @@ void JobBoard::end_wait(WaitId id, Outcome<std::optional<JobResult>> outcome) {
   hub_.answer(std::move(wait.waiter), std::move(outcome));
 }
 
+// A job that came while its name was in use has a handle that Prove's caller and the status do not
+// show. So a name that has become free stands for the oldest such job.
+JobBoard::Entry* JobBoard::find_unfinished(const std::string& handle) const {
+  if (!is_free(handle)) {
+    Entry& holder = *by_handle_.at(handle);
+    return holder.result ? nullptr : &holder;
+  }
+  Entry* oldest = nullptr;
+  for (const auto& [id, entry] : unfinished_) {
+    if (entry->name == handle && (oldest == nullptr || id < oldest->id)) oldest = entry.get();
+  }
+  return handle.empty() ? nullptr : oldest;
+}
+
 bool JobBoard::cancel(const std::string& handle) {
   bool was_unfinished = false;
   hub_.update([&] {
-    const auto found = by_handle_.find(handle);
-    if (found == by_handle_.end() || found->second->result) return;
-    was_unfinished = found->second->is_fetched = true;
-    hub_.scheduler.end_job(found->second->id, Error(ErrorCode::kCancelled, "cancelled on request"));
+    Entry* job = find_unfinished(handle);
+    if (job == nullptr) return;
+    was_unfinished = job->is_fetched = true;
+    hub_.scheduler.end_job(job->id, Error(ErrorCode::kCancelled, "cancelled on request"));
   });
   return was_unfinished;
 }

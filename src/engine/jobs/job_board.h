@@ -33,6 +33,7 @@ class JobBoard {
   struct Entry {
     JobId id;
     std::string handle;
+    std::string name;         // It is empty if it is too long to be a handle.
     bool is_fetched = false;  // A caller has had the result, or no longer wants it.
     std::shared_ptr<const JobResult> result;
     Milliseconds finished_at{};
@@ -44,6 +45,8 @@ class JobBoard {
     Milliseconds deadline;
   };
 
+  bool is_free(const std::string& handle) const;
+  Entry* find_unfinished(const std::string& handle) const;
   std::string handle_for(const std::string& name) const;
   void end_wait(WaitId id, Outcome<std::optional<JobResult>> outcome);
 

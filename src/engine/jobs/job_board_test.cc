@@ -55,6 +55,18 @@ TEST_F(Board, AHandleFindsOneJobOnly) {
   EXPECT_THAT(add(engine, std::string(257, 'x')).handle, MatchesRegex("[0-9a-f]{32}"));
 }
 
+TEST_F(Board, ANameCancelsTheJobsThatShareItOldestFirst) {
+  TestEngine engine = make_engine();
+  add(engine, "");
+  const std::array tickets = {add(engine, "a"), add(engine, "a"), add(engine, "a")};
+  EXPECT_FALSE(engine.cancel(""));
+  for (const Ticket& ticket : tickets) {
+    ASSERT_TRUE(engine.cancel("a"));
+    EXPECT_EQ(engine.result_of(ticket).error.value().code(), ErrorCode::kCancelled);
+  }
+  EXPECT_FALSE(engine.cancel("a"));
+}
+
 TEST_F(Board, AJobThatEndsEarlyKeepsItsWaitAndARepeatIsNotCounted) {
   TestEngine engine = make_engine();
   const Ticket ticket = add(engine, "a");
