@@ -1,5 +1,7 @@
 #include "daemon/status_port.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 
 #include "base/log.h"
@@ -57,12 +59,15 @@ Answer answer_to(const std::shared_ptr<HttpExchange>& call,
 // A web page can point a name of its own at loopback, and the browser then takes this port for that
 // page's origin. The name is still in the request's Host field.
 bool is_strangers_name(const std::string& host, const std::vector<std::string>& origins) {
-  const std::string name = host.substr(0, host.find(':'));
+  const auto name_in = [](const std::string& field) {
+    return absl::AsciiStrToLower(field.substr(0, field.find(':')));
+  };
+  const std::string name = name_in(host);
   const bool is_address =
       name.starts_with('[') || name.find_first_not_of("0123456789.") == std::string::npos;
   return !is_address && name != "localhost" &&
          std::ranges::none_of(origins, [&](const std::string& origin) {
-           return origin == "*" || origin.ends_with("://" + host);
+           return origin == "*" || name_in(origin.substr(origin.rfind('/') + 1)) == name;
          });
 }
 

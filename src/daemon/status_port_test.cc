@@ -33,7 +33,8 @@ TEST_F(StatusServing, AnswersOnLoopbackToNoNameThatAPageCouldPointThere) {
     client.write(concat("GET ", path, " HTTP/1.1\r\nHost: ", host, "\r\n\r\n"));
     return client.read();
   };
-  for (const char* host : {"127.0.0.1:9821", "localhost", "[::1]:80", "proxy.example"}) {
+  for (const char* host : {"127.0.0.1:9821", "localhost", "[::1]:80", "proxy.example",
+                           "LocalHost:1", "Proxy.Example:9821"}) {
     EXPECT_THAT(answer("/status", host), HasSubstr(" 200 OK")) << host;
   }
   for (const char* host : {"other.example:9821", "127.0.0.1.example", "xy.example"}) {
