@@ -9,7 +9,7 @@ constexpr Milliseconds kLongestLastWork = std::chrono::seconds(13);
 // At most this much sealing work is planned for that time. The rest is a margin for a low estimate.
 constexpr Milliseconds kLastWork = std::chrono::seconds(10);
 // Clients are sent away while this many PoSts are unfinished, because under a steady stream of them
-// there is always one. Each takes only seconds.
+// there is always one. Each takes only seconds, once it has its key.
 constexpr size_t kLastPosts = 2;
 
 // Whether `is_done` came true before the clock reached `deadline`.
@@ -32,7 +32,7 @@ void hand_over(Server& server, Milliseconds limit, const Clock& clock) {
   const size_t queued = server.unfinished().sealing;
   const bool is_drained = wait_until(clock, start + limit - std::min(limit / 8, kLastWork), [&] {
     const Server::Unfinished left = server.unfinished();
-    return left.sealing == 0 && left.posts <= kLastPosts;
+    return left.sealing == 0 && left.posts <= kLastPosts && left.posts_without_a_key == 0;
   });
 
   // Sending the clients away comes first, so that a refused call is retried at the next daemon.

@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include "filecoin/published_keys.h"
 #include "support/raw_fixture.h"
 
 namespace cuzk {
@@ -121,6 +122,30 @@ TEST_F(HandingOver, SendingAClientAwayDamagesNoResponseAndRefusesNoCallOnItsWay)
   raw_->go_on(arriving);
   EXPECT_EQ(job_status(arriving), kJobCompleted);
   for (auto* call : calls) EXPECT_EQ(raw_->finish(*call).messages().size(), 1);
+}
+
+TEST_F(HandingOver, EndsAPreloadThatWouldKeepTheNextDaemonWaiting) {
+  write_file(folder_ / (key_stem(kWindow) + ".params.aria2"), "");
+  v1::PreloadSrsRequest request;
+  request.set_circuit_id(name_of(kWindow));
+  const std::string body = with_prefix(request.SerializeAsString());
+  RawClient::Call& preload = raw_->start("/cuzk.v1.ProvingEngine/PreloadSRS", body);
+  raw_->settle();
+  hand_over();
+  expect_refusal(preload, GrpcCode::kUnavailable, "stopping");
+}
+
+TEST_F(HandingOver, GoesOnServingWhileAPostWaitsForItsKey) {
+  write_file(folder_ / (key_stem(kWindow) + ".params.aria2"), "");
+  const std::string window = prove_body(post(kWindow));
+  raw_->start(kProvePath, window);
+  raw_->run_until([&] { return server_->unfinished().posts_without_a_key == 1; });
+  hand_over();
+  const std::string winning = prove_body(post(kWinning));
+  EXPECT_EQ(job_status(raw_->start(kProvePath, winning)), kJobCompleted);
+  pass(seconds(60));
+  EXPECT_EQ(job_status(raw_->start(kProvePath, winning)), kJobCompleted);
+  EXPECT_FALSE(raw_->is_sent_away());
 }
 
 TEST_F(HandingOver, NeitherASilentClientNorAWatchHoldsItUp) {

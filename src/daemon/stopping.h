@@ -13,8 +13,9 @@ struct StopPlan {
   bool hands_over = false;  // The next daemon inherits the gRPC sockets.
 };
 
-// Returns once the engine has no job left. `leave_miners` starts at once, and blocks for as long as
-// the miners may still need a PoSt. After the delay no sealing is taken, however long that takes.
+// Returns once no job is left and no PoSt is arriving. `leave_miners` starts at once, and blocks
+// for as long as the miners may still need a PoSt. After the delay no sealing is taken, however
+// long that takes.
 void stop_serving(Server& server, Engine& engine, const StopPlan& plan,
                   const std::function<void()>& leave_miners);
 

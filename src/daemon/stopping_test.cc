@@ -49,5 +49,16 @@ TEST_F(LeavingMiners, PutsSealingOffMeanwhileIfAnotherDaemonFollows) {
   EXPECT_FALSE(late.is_closed);
 }
 
+TEST_F(LeavingMiners, WaitsAfterwardsForAPostThatIsStillArriving) {
+  const std::string window = prove_body(post(kWindow, kLarge));
+  RawClient::Call& arriving = raw_->start(kProvePath, window, 3000);
+  raw_->settle();
+  stop_and_send_sealing(/*hands_over=*/false);
+  miners_know_.open();
+  EXPECT_EQ(stopped_.wait_for(std::chrono::milliseconds(300)), std::future_status::timeout);
+  raw_->go_on(arriving);
+  EXPECT_EQ(job_status(arriving), kJobCompleted);
+}
+
 }  // namespace
 }  // namespace cuzk

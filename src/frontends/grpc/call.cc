@@ -24,6 +24,7 @@ constexpr std::chrono::milliseconds kWatchInterval{250};
 // An upload that has a grant may be silent for only this long while a PoSt waits for memory.
 constexpr std::chrono::seconds kSilenceBeforeAPost{3};
 constexpr size_t kLongestIdKept = 256;
+constexpr const char* kStopping = "the daemon is stopping";
 constexpr const char* kRestarting = "the daemon is restarting";
 
 std::string_view header_of(const Http2Headers& headers, const char* name) {
@@ -80,8 +81,8 @@ void Calls::refuse_all_sealing() {
 }
 
 size_t Calls::sealing_uploads() const {
-  return std::ranges::count_if(
-      sealing_calls, [](const Call* call) { return call->phase_ != Call::Phase::kServing; });
+  return std::ranges::count_if(uploads,
+                               [this](Call* call) { return sealing_calls.contains(call); });
 }
 
 // Every event of a call runs through this, so that a failure ends that call and no other.
@@ -148,6 +149,9 @@ void Call::route(const Http2Headers& headers) {
   const std::string_view path = header_of(headers, ":path");
   method_ = find_method(path);
   if (method_ == nullptr) return end(GrpcCode::kUnimplemented, "");
+  if (calls_.is_sent_away && method_->is_for_this_daemon) {
+    return end(GrpcCode::kUnavailable, kStopping);
+  }
   const std::string_view encoding = header_of(headers, "grpc-encoding");
   may_be_compressed_ = encoding == "gzip" || encoding == "deflate";
   if (!may_be_compressed_ && !encoding.empty() && encoding != "identity") {
@@ -158,6 +162,7 @@ void Call::route(const Http2Headers& headers) {
     deadline_.set(*timeout + kDeadlineSlack);
   }
   incoming_.emplace(method_->request_type, may_be_compressed_);
+  if (method_->job_in != nullptr) calls_.uploads.insert(this);
   if (method_->shape != Method::Shape::kDialogue) await_more();
 }
 
@@ -175,8 +180,7 @@ void Call::on_request_end() {
 
 void Call::on_sent_away() {
   guarded([&] {
-    if (method_->shape == Method::Shape::kUnary) return;
-    end(GrpcCode::kUnavailable, "the daemon is stopping");
+    if (method_->is_for_this_daemon) end(GrpcCode::kUnavailable, kStopping);
   });
 }
 
@@ -289,6 +293,7 @@ void Call::on_grant(Admission::Grant grant) {
 
 void Call::start() {
   phase_ = Phase::kServing;
+  calls_.uploads.erase(this);
   note_job();
   started_request_bytes_ = incoming_->bytes_read();
   grant_.shrink_to(started_request_bytes_);
@@ -386,6 +391,7 @@ void Call::let_go() {
   for (EventLoop::Timer* timer : {&deadline_, &silence_, &next_step_}) timer->clear();
   if (place_in_put_off_) calls_.put_off.erase(*std::exchange(place_in_put_off_, std::nullopt));
   calls_.sealing_calls.erase(this);
+  calls_.uploads.erase(this);
   incoming_.reset();
   looked_up_.reset();
   std::string().swap(backlog_);

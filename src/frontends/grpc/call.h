@@ -34,6 +34,8 @@ struct Calls {
   const ServerLimits limits;
   Engine* engine = nullptr;
   Sealing sealing = Sealing::kTaken;
+  bool is_sent_away = false;
+  std::set<Call*> uploads;   // These calls carry a job that the engine does not have yet.
   std::list<Call*> put_off;  // These calls wait for an engine or for kTaken. The oldest is first.
   std::set<Call*> sealing_calls;  // These have asked for a grant and have no answer yet.
   // These calls hold bytes which no grant covers, and `ungranted_bytes` is their sum. The call that

@@ -261,6 +261,8 @@ Method of_the_engine(std::string_view path, GrpcCode for_bad_input = GrpcCode::k
   Method method{.path = path, .request_type = In::default_instance()};
   method.start = [](CallContext call, Message& request) { Start(call, static_cast<In&>(request)); };
   method.for_bad_input = for_bad_input;
+  method.is_for_this_daemon =
+      std::is_same_v<In, v1::PreloadSrsRequest> || std::is_same_v<In, v1::EvictSrsRequest>;
   if constexpr (std::is_same_v<In, v1::ProveRequest>) {
     method.job_in = [](const Message& request) -> auto& {
       return static_cast<const In&>(request).submit();
@@ -288,7 +290,11 @@ Method answered_at_once(std::string_view path, Method::Shape shape = Method::Sha
   const auto answer = [](const Readiness& readiness, const Message& request) {
     return Answer(readiness, static_cast<const In&>(request)).SerializeAsString();
   };
-  return {.path = path, .request_type = In::default_instance(), .answer = answer, .shape = shape};
+  return {.path = path,
+          .request_type = In::default_instance(),
+          .answer = answer,
+          .shape = shape,
+          .is_for_this_daemon = shape != Method::Shape::kUnary};
 }
 
 }  // namespace

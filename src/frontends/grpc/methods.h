@@ -40,6 +40,8 @@ struct Method {
   // It is set if the request carries a job, and so needs a grant. It finds the job in the request.
   const v1::SubmitProofRequest& (*job_in)(const google::protobuf::Message& request) = nullptr;
   Shape shape = Shape::kUnary;
+  // It may wait for long, and is of no use once this daemon is leaving.
+  bool is_for_this_daemon = false;
   GrpcCode for_bad_input = GrpcCode::kInvalidArgument;
 };
 

@@ -58,15 +58,25 @@ Server::Unfinished Server::unfinished() {
   parts_->loop.run([&] {
     const Calls& calls = parts_->calls;
     result = {.sealing = calls.sealing_uploads(), .put_off = calls.put_off.size()};
+    result.other_uploads = calls.uploads.size() - result.sealing;
     if (calls.engine == nullptr) return;
-    for (const auto& [kind, jobs] : calls.engine->counts().unfinished) {
+    const JobCounts counts = calls.engine->counts();
+    for (const auto& [kind, jobs] : counts.unfinished) {
       (class_of(kind).has_deadline ? result.posts : result.sealing) += jobs.waiting + jobs.started;
+    }
+    for (const auto& [circuit, queued] : counts.queued) {
+      if (class_of(circuit.kind).has_deadline && queued.first_waits_for == Wait::kForKey) {
+        result.posts_without_a_key += queued.jobs;
+      }
     }
   });
   return result;
 }
 
-void Server::send_away() { parts_->http2->send_away(); }
+void Server::send_away() {
+  parts_->loop.run([this] { parts_->calls.is_sent_away = true; });
+  parts_->http2->send_away();
+}
 
 bool Server::expects_calls() { return parts_->http2->expects_requests(); }
 

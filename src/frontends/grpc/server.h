@@ -44,6 +44,9 @@ class Server {
     size_t sealing = 0;  // These are jobs, and calls that have asked to be read.
     size_t posts = 0;
     size_t put_off = 0;
+    size_t posts_without_a_key = 0;  // These are among `posts`.
+    // These calls are not jobs yet. They carry a PoSt, have not named their kind, or are put off.
+    size_t other_uploads = 0;
   };
 
   void treat_sealing_as(Sealing sealing);
