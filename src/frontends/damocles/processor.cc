@@ -104,8 +104,12 @@ class TaskRun {
     return joined;
   }
 
+  // The CPU refuses a partition while too many are ahead of it, and those may be the task's own. So
+  // a device's failure starts to count only once no other partition is on its first try.
   std::string prove_patiently(const std::string& name, Request request) const {
     const ProofCall call = prepare_(name, std::move(request));
+    ++first_tries_;
+    std::shared_ptr<void> first_try(nullptr, [this](void* /*nothing*/) { --first_tries_; });
     const Clock& clock = *options_.clock;
     // Each attempt on a full daemon may send the whole request again.
     const Milliseconds longest_pause = options_.kind == ProofKind::kWinning ? 200ms : 2000ms;
@@ -119,6 +123,8 @@ class TaskRun {
         if (trouble != ErrorCode::kBusy && trouble != ErrorCode::kDevice) throw;
         if (reason != error.what()) say(" waits for the daemon: ", error.what());
         reason = error.what();
+        first_try.reset();
+        if (first_tries_ > 0) first_failures.erase(ErrorCode::kDevice);
         const Milliseconds now = clock.now();
         const Milliseconds waited = now - first_failures.emplace(trouble, now).first->second;
         require(waited < patience(options_.kind, trouble), trouble, "gave up after ",
@@ -134,6 +140,7 @@ class TaskRun {
   const Streams& streams_;
   const uint64_t id_;
   const std::stop_token input_ended_;
+  mutable std::atomic<size_t> first_tries_ = 0;
 };
 
 }  // namespace

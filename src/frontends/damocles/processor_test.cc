@@ -9,6 +9,7 @@
 #include "frontends/damocles/tasks.h"
 #include "sectors/sample_sector.h"
 #include "support/damocles_lines.h"
+#include "support/gate.h"
 #include "support/manual_clock.h"
 #include "support/testing.h"
 
@@ -208,6 +209,26 @@ TEST_F(ProcessorPatience, AWindowPostEndsFiveMinutesAfterADeviceFirstFailedIt) {
 TEST_F(ProcessorPatience, AWinningPostEndsTwentySecondsAfterADeviceFirstFailedIt) {
   EXPECT_THAT(answer_to(kWinning, [](int) { return ErrorCode::kDevice; }),
               testing::ContainsRegex("gave up after 2[01] s: trouble"));
+}
+
+TEST_F(ProcessorPatience, APartitionThatIsRefusedWaitsForTheOneAheadOfIt) {
+  Gate first_is_taken;
+  Gate first_is_proved;
+  start({.kind = kWindow, .limits = {.tasks_at_once = 1}, .clock = &clock_},
+        [&](const std::string& /*name*/, const Request& request) {
+          if (request.partition_index == 0) {
+            first_is_taken.open();
+            first_is_proved.wait();
+            return "a";
+          }
+          first_is_taken.wait();
+          clock_.advance(1min);
+          if (++calls_ == 7) first_is_proved.open();
+          require(calls_ >= 8, ErrorCode::kDevice, "too many are ahead of it");
+          return "b";
+        });
+  send(task_line(1, post_task("StackedDrgWindow2KiBV1_2", {}, sectors_on_disk({1, 2, 3}))) + "\n");
+  EXPECT_THAT(finish(), ElementsAre(proof_answer(1, kWindow, "ab")));
 }
 
 TEST_F(ProcessorTest, AWindowPostIsSortedAndCutIntoPartitionsWhoseProofsAreJoined) {
