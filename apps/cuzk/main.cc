@@ -62,7 +62,7 @@ void add_sectors_command(CLI::App& app) {
   check.add_option("--commitments", flags->commitments,
                    "A file with a sector's number and its sealed CID on each line");
   check.add_option("--read-timeout", flags->read_timeout,
-                   "How long one sector's ten places may take to read; by default 2m");
+                   "How long a sector's storage may be silent; by default 2m");
   add_tree_flags(check, flags->trees, "A tree that leaves out another number of rows is faulty",
                  "any number");
   check.callback([flags] { run_check_command(*flags); });
@@ -84,7 +84,7 @@ void add_processor_command(CLI::App& app) {
   command.add_option("-a,--addr", flags->address, "The daemon: unix:///path or host:port")
       ->capture_default_str();
   command.add_option("--read-timeout", flags->read_timeout,
-                     "How long one sector of a PoSt may take to read; by default 2m");
+                     "How long a sector's storage may be silent or in trouble; by default 2m");
   add_tree_flags(*command.add_option_group("For pc2, which needs no daemon"), *trees,
                  "How many rows tree R's files leave out");
   command.callback([=] {

@@ -13,12 +13,12 @@ ReadWatch::Call::~Call() {
   const std::lock_guard lock(watch_.mutex_);
   watch_.last_file_ = std::move(*entry_);
   watch_.files_in_use_.erase(entry_);
-  watch_.idle_.lap();
+  watch_.heard_at_ = watch_.clock_.now();
 }
 
-Milliseconds ReadWatch::idle_time() const {
+Milliseconds ReadWatch::heard_at() const {
   const std::lock_guard lock(mutex_);
-  return idle_.elapsed();
+  return heard_at_;
 }
 
 std::string ReadWatch::current_file() const {

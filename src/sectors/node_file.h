@@ -5,6 +5,7 @@
 #include <list>
 #include <mutex>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/timer.h"
 #include "math/field.h"
@@ -27,16 +28,19 @@ class ReadWatch {
     std::list<std::string>::iterator entry_;
   };
 
-  // The time since a call last returned, or since the start if none has.
-  Milliseconds idle_time() const;
+  explicit ReadWatch(const Clock& clock = Clock::real()) : clock_(clock) {}
+
+  // The time at which a call last returned, or that of the start if none has.
+  Milliseconds heard_at() const;
   // The file of the oldest call in progress or, between calls, of the last one.
   std::string current_file() const;
 
  private:
+  const Clock& clock_;
   mutable std::mutex mutex_;
   std::list<std::string> files_in_use_;
   std::string last_file_;
-  Stopwatch idle_;
+  Milliseconds heard_at_ = clock_.now();
 };
 
 // Consecutive nodes as they were read from a file. They have not been checked.

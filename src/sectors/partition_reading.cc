@@ -115,6 +115,7 @@ void PartitionReading::failed(size_t id, ReadFailure failure, Milliseconds now) 
   if (source.state != State::kAsked && source.state != State::kChecking) return;
   Place& place = places_[source.place];
   const Verdict verdict = failure.verdict;
+  const bool may_pass = limits_.asks_again && !failure.is_lasting;
   // A try that the end of all reading has cut short says less than the one before it.
   if (!source.failure || now < ends_at_ || verdict == Verdict::kEvidence) {
     source.failure = std::move(failure);
@@ -126,7 +127,7 @@ void PartitionReading::failed(size_t id, ReadFailure failure, Milliseconds now) 
   source.had_our_trouble |= verdict == Verdict::kOurs;
   source.is_spent = verdict == Verdict::kEvidence;
   if (verdict == Verdict::kTheirsForNow) {
-    source.spent += now - source.asked_at;
+    source.spent += now - source.heard_at;
     // The margin is for rounding, so that a read which has timed out is not tried again.
     source.is_spent = source.spent >= limits_.per_sector * 0.9999;
     source.spent += source.pause;
@@ -135,7 +136,7 @@ void PartitionReading::failed(size_t id, ReadFailure failure, Milliseconds now) 
   } else {
     place.losses = 0;
   }
-  if (source.is_spent || !limits_.asks_again) end(id);
+  if (source.is_spent || !may_pass) end(id);
 }
 
 PartitionReading::Step PartitionReading::advance(Milliseconds now) {

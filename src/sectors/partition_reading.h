@@ -41,7 +41,8 @@ ReadLimits within_an_epoch(ReadLimits limits);
 
 class PartitionReading {
  public:
-  // The driver must end each ask within its time limit, by located(), failed() or arrived().
+  // The driver must end each ask, by located(), failed() or arrived(), once it has heard nothing of
+  // it for its time limit, and at ends_at() at the latest.
   struct Ask {
     size_t id;  // It is used again when the same copy is asked for again.
     size_t sector;
@@ -71,6 +72,7 @@ class PartitionReading {
   bool passed(size_t id);
   void failed(size_t id, ReadFailure failure, Milliseconds now);
 
+  Milliseconds ends_at() const { return ends_at_; }
   bool is_done() const { return unsettled_ == 0; }
   // Once it is done, gives the sectors that were not read, by their index. Fails with kIo if our
   // own trouble kept us from reading any, since none of them is then known to be faulty.

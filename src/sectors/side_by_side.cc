@@ -20,7 +20,7 @@ std::optional<ReadFailure> judged(const SectorRead& read, const Body& body) try 
   body();
   return std::nullopt;
 } catch (const std::exception& error) {
-  return ReadFailure{verdict_on_files(error, read.files.cache), error.what()};
+  return ReadFailure{verdict_on_files(error, read.files.cache), error.what(), is_lasting(error)};
 }
 
 // It is shared with the reading threads, since an abandoned one outlives read_side_by_side.
@@ -65,60 +65,64 @@ class SectorReaders : public std::enable_shared_from_this<SectorReaders> {
 
  private:
   using Watch = std::shared_ptr<ReadWatch>;
-  struct Running {
-    PartitionReading::Ask ask;
-    Milliseconds deadline;
-  };
   struct Unhashed {
     PartitionReading::Ask ask;
     SectorHashing hash;
   };
 
+  // Only silence uses up a read's time. After a stall many reads share the storage, and each is
+  // slow.
+  Milliseconds deadline_of(const ReadWatch& watch, const PartitionReading::Ask& ask) const {
+    return std::min(watch.heard_at() + ask.time_limit, reading_.ends_at());
+  }
+
   // Returns when it must be called again. It needs the lock.
   Milliseconds advance() {
     const Milliseconds now = clock_.now();
     std::erase_if(running_, [&](const auto& entry) {
-      const auto& [watch, read] = entry;
-      reading_.heard(read.ask.id, now - watch->idle_time());
-      if (now < read.deadline) return false;
+      const auto& [watch, ask] = entry;
+      const bool is_overdue = now >= deadline_of(*watch, ask);
+      reading_.heard(ask.id, std::min(watch->heard_at(), now));
+      if (!is_overdue) return false;
       reading_.failed(
-          read.ask.id,
+          ask.id,
           {Verdict::kTheirsForNow,
            concat(watch->current_file(), " was still being read after ",
-                  read.ask.time_limit.count() / 1000, " s; its storage is hung or too slow")},
+                  ask.time_limit.count() / 1000, " s; its storage is hung or too slow")},
           now);
       return true;
     });
     const PartitionReading::Step step = reading_.advance(now);
     std::erase_if(running_, [&](const auto& entry) {
-      return std::ranges::count(step.dropped, entry.second.ask.id) > 0;
+      return std::ranges::count(step.dropped, entry.second.id) > 0;
     });
     Milliseconds wake_at = step.wake_at;
     for (const PartitionReading::Ask& ask : step.asks) {
-      if (const auto failure = judged(reads_[ask.sector], [&] { start(ask, now); })) {
+      if (const auto failure = judged(reads_[ask.sector], [&] { start(ask); })) {
         reading_.failed(ask.id, *failure, now);
         wake_at = now;
       }
     }
-    for (const auto& entry : running_) wake_at = std::min(wake_at, entry.second.deadline);
+    for (const auto& [watch, ask] : running_) wake_at = std::min(wake_at, deadline_of(*watch, ask));
     return wake_at;
   }
 
-  void start(const PartitionReading::Ask& ask, Milliseconds now) {
-    const Watch watch = std::make_shared<ReadWatch>();
+  void start(const PartitionReading::Ask& ask) {
+    const Watch watch = std::make_shared<ReadWatch>(clock_);
     std::thread([self = shared_from_this(), read = reads_[ask.sector], watch] {
       SectorHashing hash;
       const auto failure = judged(read, [&] { hash = read.read(*watch); });
       self->end(watch, std::move(hash), failure);
     }).detach();
-    running_.emplace(watch, Running{ask, now + ask.time_limit});
+    running_.emplace(watch, ask);
   }
 
   void end(const Watch& watch, SectorHashing hash, const std::optional<ReadFailure>& failure) {
     const std::lock_guard lock(mutex_);
     const auto entry = running_.extract(watch);
-    if (!entry) return;  // It was abandoned, so the clock may be gone.
-    const PartitionReading::Ask& ask = entry.mapped().ask;
+    if (!entry) return;  // It was abandoned.
+    const PartitionReading::Ask& ask = entry.mapped();
+    reading_.heard(ask.id, watch->heard_at());
     if (failure) {
       reading_.failed(ask.id, *failure, clock_.now());
     } else {
@@ -133,7 +137,7 @@ class SectorReaders : public std::enable_shared_from_this<SectorReaders> {
   std::mutex mutex_;
   std::condition_variable changed_;
   PartitionReading reading_;
-  std::map<Watch, Running> running_;
+  std::map<Watch, PartitionReading::Ask> running_;
   std::deque<Unhashed> unhashed_;
   std::vector<SectorOutcome> outcomes_;
 };

@@ -1,8 +1,8 @@
 // Reads many sectors' files at once, as a PartitionReading directs.
 //
 // A read from a hung mount cannot be interrupted, so each sector is read on a thread of its own,
-// which is abandoned when its time is up and ends if the mount ever answers. Only reading counts
-// towards a sector's limit. Hashing follows on a thread pool.
+// which is abandoned when its time is up and ends if the mount ever answers. Only silence while
+// reading counts towards a sector's limit. Hashing follows on a thread pool.
 #pragma once
 
 #include <functional>
@@ -29,7 +29,8 @@ struct SectorOutcome {
 };
 
 // Returns an outcome for each read, in order. What either step throws is judged by
-// verdict_on_files. Fails as PartitionReading::failures does.
+// verdict_on_files. Fails as PartitionReading::failures does. The clock must outlive the abandoned
+// reads.
 std::vector<SectorOutcome> read_side_by_side(std::span<const SectorRead> reads,
                                              const ReadLimits& limits, ThreadPool& pool,
                                              const Clock& clock = Clock::real());

@@ -47,8 +47,8 @@ Read hung_read(
 TEST(SideBySide, AHungMountCostsOnlyItsOwnSectors) {
   std::promise<void> mount;
   const std::shared_future<void> answers = mount.get_future();
+  static ManualClock clock;  // The abandoned reads outlive the test.
   // The time runs out once every sector either hangs or has been read.
-  ManualClock clock;
   std::atomic<int> settled = 0;
   const auto settle = [&] {
     if (++settled == 12) clock.advance(2s);
@@ -64,8 +64,7 @@ TEST(SideBySide, AHungMountCostsOnlyItsOwnSectors) {
     reads[i] = i % 3 == 2 ? sound : hung_read(concat("/nfs/", i), answers, settle);
   }
   ThreadPool pool(2);
-  const auto outcomes =
-      read_all(reads, {.per_sector = 2s, .at_once = 2, .patience = 10ms}, pool, clock);
+  const auto outcomes = read_all(reads, {.per_sector = 2s}, pool, clock);
   mount.set_value();
   for (int i = 0; i < 12; ++i) {
     const std::string fault =
@@ -87,6 +86,40 @@ TEST(SideBySide, SectorsBehindSilentOnesDoNotWaitForTheirLimit) {
        read_all(reads, {.per_sector = 60s, .at_once = 2, .patience = 10ms}, pool)) {
     EXPECT_EQ(outcome.element, "late file");
   }
+}
+
+// Each call takes a minute. The pause gives the driver a turn, in which it might end the read.
+TEST(SideBySide, AReadThatMakesProgressHasUntilTheEndOfAllReading) {
+  static ManualClock clock;  // The abandoned read outlives the test.
+  std::promise<void> test;
+  const auto outcome_after = [ended = test.get_future().share()](int calls) {
+    const Read crawling = [calls, ended](ReadWatch& watch) {
+      for (int i = 0; i < calls; ++i) {
+        const ReadWatch::Call call(watch, "file");
+        clock.advance(1min);
+        sleep_for(20ms, {});
+      }
+      if (calls > 10) ended.wait();
+      return giving("read");
+    };
+    ThreadPool pool(1);
+    return read_all({crawling}, {.per_sector = 2min, .in_all = 10min}, pool, clock)[0];
+  };
+  EXPECT_EQ(outcome_after(9).element, "read");
+  EXPECT_THAT(cause_of(outcome_after(11)), testing::HasSubstr("hung or too slow"));
+}
+
+TEST(SideBySide, FilesOfAFormThatCannotBeProvedAreNotReadAgain) {
+  ThreadPool pool(1);
+  std::atomic<int> tries = 0;
+  const Read odd = [&](ReadWatch&) -> SectorHashing {
+    require(++tries > 1, ErrorCode::kInvalidInput, "it leaves out too many rows");
+    return giving("read again");
+  };
+  const Read sound = [](ReadWatch&) { return giving("read"); };
+  const auto outcomes = read_all({odd, sound}, {.asks_again = true}, pool);
+  EXPECT_EQ(outcomes[0].failure.value().verdict, Verdict::kOurs);
+  EXPECT_EQ(tries, 1);
 }
 
 TEST(SideBySide, ReadingStaysOnlyALittleAheadOfHashing) {

@@ -20,13 +20,15 @@ std::filesystem::path end_of_links(std::filesystem::path path) {
 }
 
 // A mount that has dropped takes its folders along. The sector's own folder does not count as one
-// of those, since it goes when the sector is deleted.
+// of those, since it goes when the sector is deleted. The mount may have come back since the file
+// was missed, so the file is looked for again once its folder has been seen.
 Verdict verdict_on_absence(const std::filesystem::path& file, const std::filesystem::path& cache) {
   std::filesystem::path folder = end_of_links(file).parent_path();
   if (folder == (cache / "").parent_path()) folder = end_of_links(folder).parent_path();
   std::error_code unknown;
-  return is_directory(folder.empty() ? "." : folder, unknown) ? Verdict::kEvidence
-                                                              : Verdict::kTheirsForNow;
+  const bool is_gone = is_directory(folder.empty() ? "." : folder, unknown) &&
+                       status(file, unknown).type() == std::filesystem::file_type::not_found;
+  return is_gone ? Verdict::kEvidence : Verdict::kTheirsForNow;
 }
 
 }  // namespace
@@ -47,6 +49,11 @@ Verdict verdict_on_files(const std::exception& error, const std::filesystem::pat
   // The readers give this code when a file has the wrong length or the wrong contents.
   const auto* own = dynamic_cast<const Error*>(&error);
   return own != nullptr && own->code() == ErrorCode::kIo ? Verdict::kEvidence : Verdict::kOurs;
+}
+
+bool is_lasting(const std::exception& error) {
+  const auto* own = dynamic_cast<const Error*>(&error);
+  return own != nullptr && own->code() == ErrorCode::kInvalidInput;
 }
 
 Verdict verdict_on_status(unsigned status, bool has_said_500_before) {

@@ -23,12 +23,16 @@ enum class Verdict : uint8_t {
 struct ReadFailure {
   Verdict verdict = Verdict::kOurs;
   std::string cause;
+  bool is_lasting = false;  // Whatever the verdict, asking again would not help.
 };
 
 // Judges whatever was thrown while a sector's files were read or hashed. `cache` is the sector's
 // own folder. If a file is absent, this looks for the folder that should hold it, so it can hang
 // as a read can.
 Verdict verdict_on_files(const std::exception& error, const std::filesystem::path& cache);
+
+// Whether such an error says that the files have a form which cuzk cannot prove from.
+bool is_lasting(const std::exception& error);
 
 // Judges a storage host's answer that is no vanilla proof. Lotus answers every error in a sector
 // with status 500, so that counts as evidence if `has_said_500_before` for this sector.

@@ -35,6 +35,13 @@ TEST(Verdicts, AnAbsentFileIsEvidenceOnlyWhileItsStorageIsThere) {
   }
 }
 
+TEST(Verdicts, AFileThatIsBackWithItsMountIsNoEvidence) {
+  const TempDir store;
+  write_file(store / "sealed", "");
+  EXPECT_EQ(verdict_on_files(SystemFailure("", ENOENT, store / "sealed"), store / "cache"),
+            Verdict::kTheirsForNow);
+}
+
 TEST(Verdicts, BehindALinkItIsTheTargetsStorageThatMustBeThere) {
   const TempDir store;
   std::filesystem::create_symlink("mount/replica", store / "sealed");
