@@ -148,6 +148,7 @@ PartitionReading::Step PartitionReading::advance(Milliseconds now) {
     give_up_dead_places(now);
     release_spares(now);
     count_reads(now);
+    spare_silent_places(now);
     start_reads(now);
   }
   return std::exchange(step_, {});
@@ -235,6 +236,30 @@ void PartitionReading::count_reads(Milliseconds now) {
   }
 }
 
+// A place that has answered none of its latest reads may have stalled, and reads that we piled on
+// it would all be slow afterwards. So until one has run out of time, it gets only one more than
+// `at_once` each time that our patience ends.
+void PartitionReading::spare_silent_places(Milliseconds now) {
+  std::map<size_t, std::vector<Milliseconds>> silent_since;
+  for (const size_t id : active_) {
+    const Source& source = sources_[id];
+    const Place& place = places_[source.place];
+    if (source.state == State::kAsked && place.losses == 0 &&
+        place.answered_at <= source.heard_at) {
+      silent_since[source.place].push_back(source.heard_at);
+    }
+  }
+  for (Place& place : places_) place.room = SIZE_MAX;
+  for (const auto& [index, times] : silent_since) {
+    const Milliseconds patience = patience_with(places_[index]);
+    Milliseconds next = std::ranges::min(times) + patience;
+    size_t most = limits_.at_once;
+    for (; now >= next && most < sources_.size(); next += patience) ++most;
+    wake_by(next, now);
+    places_[index].room = most - std::min(most, times.size());
+  }
+}
+
 // A place may have its share even while others that hang hold more than theirs. That has a limit,
 // since every sector may lie in a folder of its own.
 void PartitionReading::start_reads(Milliseconds now) {
@@ -262,12 +287,14 @@ void PartitionReading::start_reads(Milliseconds now) {
     for (Place& place : places_) {
       std::deque<size_t>& queue = place.queue;
       while (!queue.empty() && sources_[queue.front()].state == State::kEnded) queue.pop_front();
-      if (!queue.empty() && (next == nullptr || place.held < next->held)) next = &place;
+      if (queue.empty() || place.room == 0) continue;
+      if (next == nullptr || place.held < next->held) next = &place;
     }
     if (next == nullptr || !has_room(held, next->held)) return;
     const size_t id = next->queue.front();
     next->queue.pop_front();
     ++next->held;
+    --next->room;
     sources_[id].first_asked_at = now;
     active_.insert(id);
     ask(id, now);

@@ -115,6 +115,7 @@ class PartitionReading {
     // advance() counts the reads that are under way, and those plus the ones that pause.
     size_t open = 0;
     size_t held = 0;
+    size_t room = 0;  // At most this many more sectors may be asked for now.
   };
 
   void set_sources(size_t sector, const std::vector<std::string>& places, Milliseconds now);
@@ -127,6 +128,7 @@ class PartitionReading {
   void give_up_dead_places(Milliseconds now);
   void release_spares(Milliseconds now);
   void count_reads(Milliseconds now);
+  void spare_silent_places(Milliseconds now);
   void start_reads(Milliseconds now);
   void ask(size_t id, Milliseconds now);
 

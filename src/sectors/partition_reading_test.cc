@@ -176,6 +176,12 @@ TEST(ReadingAPartition, ReadsTheSoundHalfOfAPathWhoseOtherHalfHangs) {
   EXPECT_EQ(history.asked.size(), 1000U);
 }
 
+TEST(ReadingAPartition, FindsTheFewSoundSectorsOfAPathThatMostlyHangs) {
+  World world = spread(1000, 1);
+  hang(world, run_of(0, 970));
+  EXPECT_EQ(History(world).listed, run_of(0, 970));
+}
+
 TEST(ReadingAPartition, AsksTheHealthyCopyWithinTwoSeconds) {
   using enum CopyOnHost::Health;
   const History history({.limits = {15s, 15s, 32, kForEver, true},
@@ -191,6 +197,45 @@ TEST(ReadingAPartition, AddsNoReadsToAHostThatIsMerelySlow) {
   const History history(world);
   EXPECT_EQ(history.read.size(), 300U);
   EXPECT_LE(history.most_open, world.limits.at_once * 3 / 2);
+}
+
+// One host shares its speed among its open reads, shows no progress, and stalls once.
+size_t sectors_lost_to_a_stall(Milliseconds stall, double sectors_a_second) {
+  constexpr Milliseconds kStep = 50ms;
+  constexpr Milliseconds kStallBegins = 10s;
+  struct Read {
+    Milliseconds deadline;
+    double done = 0;
+  };
+  PartitionReading reading(1000, std::vector<std::string>(1000, "host"), kAsLotus, {});
+  std::map<size_t, Read> open;
+  for (Milliseconds now{}; !reading.is_done(); now += kStep) {
+    const bool is_stalled = now >= kStallBegins && now < kStallBegins + stall;
+    const double share = sectors_a_second * (kStep / 1s) / std::max<size_t>(open.size(), 1);
+    for (auto& [id, read] : open) read.done += is_stalled ? 0 : share;
+    std::erase_if(open, [&](const auto& entry) {
+      const auto& [id, read] = entry;
+      if (read.done >= 1) {
+        reading.arrived(id, now);
+        return reading.passed(id);
+      }
+      if (now >= read.deadline) reading.failed(id, {Verdict::kTheirsForNow, "silent"}, now);
+      return now >= read.deadline;
+    });
+    const PartitionReading::Step step = reading.advance(now);
+    for (const size_t id : step.dropped) open.erase(id);
+    for (const PartitionReading::Ask& ask : step.asks) open[ask.id] = {now + ask.time_limit};
+  }
+  return reading.failures().size();
+}
+
+TEST(ReadingAPartition, PilesNoReadsOnAStalledHostThatWouldThenAnswerThemAllTooLate) {
+  for (const double speed : {5, 10, 30}) {
+    // The reads that were open when the stall began can still end in time after this one.
+    const Milliseconds longest = kAsLotus.per_sector - 1s * kAsLotus.at_once / speed - 2s;
+    EXPECT_EQ(sectors_lost_to_a_stall(longest, speed), 0U) << speed;
+    EXPECT_EQ(sectors_lost_to_a_stall(longest / 2, speed), 0U) << speed;
+  }
 }
 
 TEST(ReadingAPartition, BoundsItsReadsEvenIfEachSectorHasAPlaceOfItsOwn) {
