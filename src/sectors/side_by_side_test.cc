@@ -53,6 +53,11 @@ TEST(SideBySide, AHungMountCostsOnlyItsOwnSectors) {
   const auto settle = [&] {
     if (++settled == 12) clock.advance(2s);
   };
+  // Each read that hangs outlasts our patience, and so makes room for the next.
+  const auto hang = [&] {
+    clock.advance(11ms);
+    settle();
+  };
   std::vector<Read> reads(12);
   for (int i = 0; i < 12; ++i) {
     const Read sound = [i, settle](ReadWatch&) -> SectorHashing {
@@ -61,10 +66,11 @@ TEST(SideBySide, AHungMountCostsOnlyItsOwnSectors) {
         return concat(i);
       };
     };
-    reads[i] = i % 3 == 2 ? sound : hung_read(concat("/nfs/", i), answers, settle);
+    reads[i] = i % 3 == 2 ? sound : hung_read(concat("/nfs/", i), answers, hang);
   }
   ThreadPool pool(2);
-  const auto outcomes = read_all(reads, {.per_sector = 2s}, pool, clock);
+  const auto outcomes =
+      read_all(reads, {.per_sector = 2s, .at_once = 2, .patience = 10ms}, pool, clock);
   mount.set_value();
   for (int i = 0; i < 12; ++i) {
     const std::string fault =
