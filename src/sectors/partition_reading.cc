@@ -148,7 +148,6 @@ PartitionReading::Step PartitionReading::advance(Milliseconds now) {
     give_up_dead_places(now);
     release_spares(now);
     count_reads(now);
-    spare_silent_places(now);
     start_reads(now);
   }
   return std::exchange(step_, {});
@@ -217,10 +216,14 @@ Milliseconds PartitionReading::patience_with(const Place& place) const {
 }
 
 void PartitionReading::count_reads(Milliseconds now) {
-  for (Place& place : places_) place.open = place.held = 0;
+  for (Place& place : places_) place.open = place.held = place.unanswered = 0;
   for (const size_t id : active_) {
     const Source& source = sources_[id];
     Place& place = places_[source.place];
+    if (source.state == State::kAsked && place.answered_at <= source.heard_at) {
+      const bool is_first = place.unanswered++ == 0;
+      if (is_first || source.heard_at < place.silent_since) place.silent_since = source.heard_at;
+    }
     const bool is_pausing = source.state == State::kPausing;
     if (is_pausing) wake_by(source.due_at, now);
     // A sector that the miner cannot find says nothing about the next one.
@@ -239,25 +242,14 @@ void PartitionReading::count_reads(Milliseconds now) {
 // A place that has answered none of its latest reads may have stalled, and reads that we piled on
 // it would all be slow afterwards. So until one has run out of time, it gets only one more than
 // `at_once` each time that our patience ends.
-void PartitionReading::spare_silent_places(Milliseconds now) {
-  std::map<size_t, std::vector<Milliseconds>> silent_since;
-  for (const size_t id : active_) {
-    const Source& source = sources_[id];
-    const Place& place = places_[source.place];
-    if (source.state == State::kAsked && place.losses == 0 &&
-        place.answered_at <= source.heard_at) {
-      silent_since[source.place].push_back(source.heard_at);
-    }
-  }
-  for (Place& place : places_) place.room = SIZE_MAX;
-  for (const auto& [index, times] : silent_since) {
-    const Milliseconds patience = patience_with(places_[index]);
-    Milliseconds next = std::ranges::min(times) + patience;
-    size_t most = limits_.at_once;
-    for (; now >= next && most < sources_.size(); next += patience) ++most;
-    wake_by(next, now);
-    places_[index].room = most - std::min(most, times.size());
-  }
+size_t PartitionReading::room_on(const Place& place, Milliseconds now) {
+  if (place.unanswered == 0 || place.losses > 0) return SIZE_MAX;
+  const Milliseconds patience = patience_with(place);
+  Milliseconds next = place.silent_since + patience;
+  size_t most = limits_.at_once;
+  for (; now >= next && most < sources_.size(); next += patience) ++most;
+  wake_by(next, now);
+  return most - std::min(most, place.unanswered);
 }
 
 // A place may have its share even while others that hang hold more than theirs. That has a limit,
@@ -266,7 +258,8 @@ void PartitionReading::start_reads(Milliseconds now) {
   size_t open = 0;
   size_t held = 0;
   size_t busy_places = 0;
-  for (const Place& place : places_) {
+  for (Place& place : places_) {
+    place.room = room_on(place, now);
     open += place.open;
     held += place.held;
     busy_places += place.held > 0 || !place.queue.empty() ? 1 : 0;

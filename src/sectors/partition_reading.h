@@ -115,6 +115,9 @@ class PartitionReading {
     // advance() counts the reads that are under way, and those plus the ones that pause.
     size_t open = 0;
     size_t held = 0;
+    // It also counts the reads heard of since the last answer, and notes the earliest such time.
+    size_t unanswered = 0;
+    Milliseconds silent_since{};
     size_t room = 0;  // At most this many more sectors may be asked for now.
   };
 
@@ -128,7 +131,7 @@ class PartitionReading {
   void give_up_dead_places(Milliseconds now);
   void release_spares(Milliseconds now);
   void count_reads(Milliseconds now);
-  void spare_silent_places(Milliseconds now);
+  size_t room_on(const Place& place, Milliseconds now);
   void start_reads(Milliseconds now);
   void ask(size_t id, Milliseconds now);
 

@@ -72,8 +72,8 @@ class SectorReaders : public std::enable_shared_from_this<SectorReaders> {
 
   // Only silence uses up a read's time. After a stall many reads share the storage, and each is
   // slow.
-  Milliseconds deadline_of(const ReadWatch& watch, const PartitionReading::Ask& ask) const {
-    return std::min(watch.heard_at() + ask.time_limit, reading_.ends_at());
+  Milliseconds deadline_of(Milliseconds heard_at, const PartitionReading::Ask& ask) const {
+    return std::min(heard_at + ask.time_limit, reading_.ends_at());
   }
 
   // Returns when it must be called again. It needs the lock.
@@ -81,9 +81,9 @@ class SectorReaders : public std::enable_shared_from_this<SectorReaders> {
     const Milliseconds now = clock_.now();
     std::erase_if(running_, [&](const auto& entry) {
       const auto& [watch, ask] = entry;
-      const bool is_overdue = now >= deadline_of(*watch, ask);
-      reading_.heard(ask.id, std::min(watch->heard_at(), now));
-      if (!is_overdue) return false;
+      const Milliseconds heard_at = watch->heard_at();
+      reading_.heard(ask.id, std::min(heard_at, now));
+      if (now < deadline_of(heard_at, ask)) return false;
       reading_.failed(
           ask.id,
           {Verdict::kTheirsForNow,
@@ -103,7 +103,9 @@ class SectorReaders : public std::enable_shared_from_this<SectorReaders> {
         wake_at = now;
       }
     }
-    for (const auto& [watch, ask] : running_) wake_at = std::min(wake_at, deadline_of(*watch, ask));
+    for (const auto& [watch, ask] : running_) {
+      wake_at = std::min(wake_at, deadline_of(watch->heard_at(), ask));
+    }
     return wake_at;
   }
 
