@@ -35,6 +35,15 @@ class Clock {
     }
     return !stop.stop_requested();
   }
+  // Polls a condition that nothing announces. Returns whether it came true before `deadline`.
+  template <class Condition>
+  bool wait_until(Milliseconds deadline, const Condition& is_done) const {
+    while (!is_done()) {
+      if (now() >= deadline) return false;
+      sleep_for(std::min<Milliseconds>(nap_before(deadline), std::chrono::milliseconds(20)), {});
+    }
+    return true;
+  }
 };
 
 }  // namespace cuzk

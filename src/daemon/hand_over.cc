@@ -12,17 +12,6 @@ constexpr Milliseconds kLastWork = std::chrono::seconds(10);
 // there is always one. Each takes only seconds, once it has its key.
 constexpr size_t kLastPosts = 2;
 
-// Whether `is_done` came true before the clock reached `deadline`.
-template <class Condition>
-bool wait_until(const Clock& clock, Milliseconds deadline, const Condition& is_done) {
-  while (!is_done()) {
-    if (clock.now() >= deadline) return false;
-    sleep_for(std::min<Milliseconds>(clock.nap_before(deadline), std::chrono::milliseconds(20)),
-              {});
-  }
-  return true;
-}
-
 }  // namespace
 
 void hand_over(Server& server, Milliseconds limit, const Clock& clock) {
@@ -30,7 +19,7 @@ void hand_over(Server& server, Milliseconds limit, const Clock& clock) {
   const Milliseconds start = clock.now();
   server.treat_sealing_as(kPutOff);
   const size_t queued = server.unfinished().sealing;
-  const bool is_drained = wait_until(clock, start + limit - std::min(limit / 8, kLastWork), [&] {
+  const bool is_drained = clock.wait_until(start + limit - std::min(limit / 8, kLastWork), [&] {
     const Server::Unfinished left = server.unfinished();
     return left.sealing == 0 && left.posts <= kLastPosts && left.posts_without_a_key == 0;
   });
@@ -42,9 +31,9 @@ void hand_over(Server& server, Milliseconds limit, const Clock& clock) {
   const bool has_time = is_drained && for_one * server.unfinished().put_off <= kLastWork;
   server.treat_sealing_as(has_time ? kTaken : kRefused);
   const auto have_left = [&] { return !server.expects_calls(); };
-  if (wait_until(clock, std::min(sent_away + kLongestLastWork, start + limit), have_left)) return;
+  if (clock.wait_until(std::min(sent_away + kLongestLastWork, start + limit), have_left)) return;
   server.drop_sealing();
-  wait_until(clock, start + limit, have_left);
+  clock.wait_until(start + limit, have_left);
 }
 
 }  // namespace cuzk

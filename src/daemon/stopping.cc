@@ -17,11 +17,10 @@ void stop_serving(Server& server, Engine& engine, const StopPlan& plan,
   if (plan.hands_over) hand_over(server, plan.grace - stopping.elapsed());
   engine.begin_stopping();
   // The engine closes once it has no job, and knows nothing of a PoSt that is still arriving.
-  const auto has_work = [&] {
-    return server.unfinished().other_uploads > 0 || !engine.counts().unfinished.empty();
-  };
-  while (stopping.elapsed() < plan.grace && has_work())
-    sleep_for(std::chrono::milliseconds(20), {});
+  const Clock& clock = Clock::real();
+  clock.wait_until(clock.now() + plan.grace - stopping.elapsed(), [&] {
+    return server.unfinished().other_uploads == 0 && engine.counts().unfinished.empty();
+  });
   engine.drain(plan.grace - stopping.elapsed());
 }
 

@@ -34,10 +34,9 @@ Server::Server(Sockets sockets, const Access& access, Readiness& readiness, Obse
 // This is time for answers to reach their sockets, so it does not follow an injected clock.
 Server::~Server() {
   send_away();
-  const Stopwatch waiting;
-  while (parts_->http2->is_busy() && waiting.elapsed() < std::chrono::seconds(1)) {
-    sleep_for(std::chrono::milliseconds(20), {});
-  }
+  const Clock& clock = Clock::real();
+  clock.wait_until(clock.now() + std::chrono::seconds(1),
+                   [this] { return !parts_->http2->is_busy(); });
 }
 
 void Server::use_tls(const MutualTls& tls) { parts_->http2->use_tls(tls); }

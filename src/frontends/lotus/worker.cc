@@ -65,9 +65,9 @@ class Worker::Service {
       return miner.counts().open_calls > 0 ||
              (miner.owes_farewell() && leaving.elapsed() < settings_.timing.farewell);
     };
-    while (std::ranges::any_of(miners_, is_awaited) && leaving.elapsed() < time_limit) {
-      sleep_for(std::chrono::milliseconds(20), {});
-    }
+    const Clock& clock = Clock::real();
+    clock.wait_until(clock.now() + time_limit - leaving.elapsed(),
+                     [&] { return std::ranges::none_of(miners_, is_awaited); });
     if (std::ranges::none_of(miners_, &MinerLink::owes_farewell)) sealing_.store().end_use();
   }
 
