@@ -63,7 +63,7 @@ class CpuPointWorker : public PointWorker {
   }
   void transform(std::span<G1Affine> points, std::span<const Fr> twiddles) override {
     for (const auto& stage : PointButterflies::stages(points, twiddles)) {
-      run(points.size() / 2, stage);
+      run(stage.butterflies(), stage);
     }
   }
   void sparse_sums(const SparseSums& sums, std::span<G1Affine> out) override {

@@ -1,6 +1,7 @@
 // Preparing a test key from its points must give the same file as generating it from its secrets.
 #include "groth16/prepare/prepare.h"
 
+#include "math/domain.h"
 #include "math/point_kernels.h"
 #include "support/field_cases.h"
 #include "support/toy_key.h"
@@ -17,6 +18,34 @@ TEST(ScaledPoint, AgreesWithBlst) {
   const Fr lambda = Fr::from_integer({~0U, 0, 0x0001a402, 0xac45a401});
   scalars.insert(scalars.end(), {lambda, lambda + Fr::one(), lambda.squared()});
   for (const Fr& scalar : scalars) EXPECT_EQ(scaled_point(point, scalar), multiply(point, scalar));
+}
+
+// The blocks have equal, opposite and identity points, which make every rare case of an addition.
+TEST(PointButterflies, GiveTheSumsThatDefineATransform) {
+  Random random(1);
+  ThreadPool pool;
+  for (uint32_t log_size = 1; log_size <= 5; ++log_size) {
+    const size_t size = size_t{1} << log_size;
+    std::vector<G1Affine> given = random_points<Fp>(random, size);
+    for (size_t i = 0; i < size; ++i)
+      given.push_back(std::array{given[0], -given[0], G1Affine()}[i % 3]);
+    given.resize(3 * size, given[0]);
+    for (const Fr& root : {root_of_unity(log_size), root_of_unity(log_size).inverse()}) {
+      std::vector<Fr> powers(size / 2);
+      fill_powers(powers, Fr::one(), root, pool);
+      std::vector<G1Affine> points = given;
+      for (const auto& stage : PointButterflies::stages(points, powers)) {
+        for (uint32_t number = 0; number < stage.butterflies(); ++number) stage(number);
+      }
+      for (size_t at = 0; at < points.size(); ++at) {
+        G1 sum;
+        for (uint32_t j = 0; j < size; ++j) {
+          sum += multiply(given[at - at % size + reverse_bits(j, log_size)], root.power(j * at));
+        }
+        ASSERT_EQ(G1::from(points[at]), sum) << "point " << at << " of blocks of " << size;
+      }
+    }
+  }
 }
 
 class Preparing : public testing::Test {

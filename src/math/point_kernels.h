@@ -122,36 +122,80 @@ struct ScalePoints {
   }
 };
 
-// One stage of a transform of each block of points, from bit-reversed to natural order. The
-// twiddles are the first powers of the root, half as many as a block has points.
+// The curve's parameter, without its sign. Since r = z^4 - z^2 + 1, its cube is a fourth root of
+// unity.
+constexpr uint64_t kCurveZ = 0xd201000000010000;
+
+// Returns z^3 times the point, for a third of the cost of scaled_point. z^2 is -lambda^2.
+CUZK_HD_CALL G1 times_z_cubed(const G1& point) {
+  G1 sum = point;
+  CUZK_NO_UNROLL
+  for (uint32_t bit = 63; bit-- > 0;) {
+    sum = sum.doubled();
+    if ((kCurveZ >> bit & 1) != 0) sum += point;
+  }
+  sum.x *= glv::beta().squared();
+  return -sum;
+}
+
+// One stage of a transform of each block of points, from bit-reversed to natural order. It joins
+// four shorter transforms into one. That takes three multiplications and one by z^3, where two
+// stages that join pairs would take four. If the block's length is not a power of four, the first
+// stage joins pairs.
 struct PointButterflies {
   G1Affine* points;
-  uint32_t groups;  // The number of groups of butterflies, over all the blocks.
+  uint32_t groups;  // The number of joined transforms, over all the blocks.
+  uint32_t ways;    // How many transforms each of those joins.
+  uint32_t length;  // Of a transform before it is joined.
   const Fr* twiddles;
-  uint32_t twiddle_step;
-  uint32_t half;
+  uint32_t twiddle_count;
+  Fr z_cubed = Fr::from(kCurveZ).power(3);
 
-  // Returns the stages of a transform in order. Each stage must be called for every number below
-  // half the count of points.
+  // Returns the stages of a transform in order. `powers` are the first powers of the root, half as
+  // many as a block has points.
   static std::vector<PointButterflies> stages(std::span<G1Affine> all, std::span<const Fr> powers) {
     std::vector<PointButterflies> list;
-    for (uint32_t size = 1; size <= powers.size(); size *= 2) {
-      list.push_back({all.data(), static_cast<uint32_t>(all.size() / 2 / size), powers.data(),
-                      static_cast<uint32_t>(powers.size() / size), size});
+    const auto half = static_cast<uint32_t>(powers.size());
+    for (uint32_t length = 1; length <= half; length *= list.back().ways) {
+      const uint32_t ways = std::countr_zero(half / length) % 2 == 0 ? 2 : 4;
+      list.push_back({all.data(), static_cast<uint32_t>(all.size() / ways / length), ways, length,
+                      powers.data(), half});
     }
     return list;
   }
 
-  // Computes one butterfly. Neighbouring numbers share a twiddle, so that whole warps skip the
-  // multiplication where it is 1.
+  // The stage must be called for every number below this.
+  size_t butterflies() const { return size_t{groups} * length; }
+
+  // Neighbouring numbers share their twiddles, so that whole warps skip the multiplications by 1.
   CUZK_HD void operator()(uint32_t number) const {
     const uint32_t k = number / groups;
-    G1Affine* low = points + size_t{number % groups} * 2 * half + k;
-    const G1 turned = scaled_point(low[half], twiddles[k * twiddle_step]);
-    std::array<G1, 2> results = {turned, -turned};
+    const uint32_t step = 2 * twiddle_count / ways / length;
+    G1Affine* first = points + size_t{number % groups} * ways * length + k;
+    std::array<G1, 4> x;
     CUZK_NO_UNROLL
-    for (size_t i = 0; i < 2; ++i) results[i] += *low;
-    to_affine_batch(results.data(), 2, [&](size_t i, const G1Affine& p) { low[i * half] = p; });
+    for (uint32_t i = 0; i < ways; ++i) {
+      x[i] = scaled_point(first[i * length], power((i / 2 + i % 2 * 2) * k * step));
+    }
+    sum_and_difference(x[0], x[1]);
+    if (ways == 4) {
+      sum_and_difference(x[2], x[3]);
+      x[3] = times_z_cubed(power(twiddle_count / 2) == z_cubed ? x[3] : -x[3]);
+      sum_and_difference(x[0], x[2]);
+      sum_and_difference(x[1], x[3]);
+    }
+    to_affine_batch(x.data(), ways, [&](size_t i, const G1Affine& p) { first[i * length] = p; });
+  }
+
+ private:
+  CUZK_HD Fr power(uint32_t exponent) const {
+    return exponent < twiddle_count ? twiddles[exponent] : -twiddles[exponent - twiddle_count];
+  }
+
+  CUZK_HD_CALL static void sum_and_difference(G1& a, G1& b) {
+    const G1 difference = a + -b;
+    a += b;
+    b = difference;
   }
 };
 

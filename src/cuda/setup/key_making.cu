@@ -48,7 +48,7 @@ class CudaPointWorker : public PointWorker {
     G1Affine* on_card = upload<G1Affine>(0, points);
     for (const auto& stage : PointButterflies::stages({on_card, points.size()},
                                                       {upload(1, twiddles), twiddles.size()})) {
-      launch(stream_, points.size() / 2, Heavy<PointButterflies>{stage});
+      launch(stream_, stage.butterflies(), Heavy<PointButterflies>{stage});
     }
     download(points, on_card);
   }
