@@ -138,7 +138,7 @@ class Benchmark {
       Msm<F> msm({stream_, sorting_}, workspace, plan);
       msm.start();
       msm.add({stored.data(), {0, problem.scalars}}, {scalars_.data()});
-      sum = msm.finish()[0];
+      sum = msm.finish()[0].get();
     });
     const double model = 1000 * seconds_for(problem, plan, profile_);
     std::printf(" %-15s %7u %6zu %5zu %11.0f %9.2f %+6.0f%%", name_of(plan.arithmetic),

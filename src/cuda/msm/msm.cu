@@ -1,5 +1,4 @@
 #include <bit>
-#include <future>
 
 #include "cuda/memory/slicing.h"
 #include "cuda/msm/msm.h"
@@ -233,21 +232,18 @@ void Msm<F>::add_digits(size_t which, const ListPoints<F>& points, const uint32_
 }
 
 template <class F>
-std::vector<Point<F>> Msm<F>::finish() {
+std::vector<std::future<Point<F>>> Msm<F>::finish() {
+  const auto complete = [base = base_, bits = folder_.bits(),
+                         factor = factor_](const std::vector<Bucket<F>>& own) {
+    const Point<F> sum = to_point(combine(base, bits, std::span(own)));
+    return factor ? multiply(sum.to_affine(), *factor) : sum;
+  };
   const std::vector<Bucket<F>> folds = folder_.fold(buckets_);
-  const size_t each = folds.size() / plan_.batch;
-  // The card may be idle meanwhile, so each sum but the first gets a thread.
-  std::vector<std::future<Point<F>>> combined;
-  combined.reserve(plan_.batch);
-  for (size_t i = 0; i < plan_.batch; ++i) {
-    combined.push_back(std::async(i == 0 ? std::launch::deferred : std::launch::async, [&, i] {
-      const Point<F> sum =
-          to_point(combine(base_, folder_.bits(), std::span(folds).subspan(i * each, each)));
-      return factor_ ? multiply(sum.to_affine(), *factor_) : sum;
-    }));
+  std::vector<std::future<Point<F>>> sums;
+  for (const auto [begin, end] : split({0, folds.size()}, folds.size() / plan_.batch)) {
+    const std::vector own(folds.data() + begin, folds.data() + end);
+    sums.push_back(std::async(complete, own));
   }
-  std::vector<Point<F>> sums(plan_.batch);
-  for (size_t i = 0; i < sums.size(); ++i) sums[i] = combined[i].get();
   return sums;
 }
 

@@ -2,6 +2,7 @@
 // Eisenstein integers (math/eisenstein.h), so each window has one bucket for six digits.
 #pragma once
 
+#include <future>
 #include <stop_token>
 
 #include "cuda/msm/adder.h"
@@ -99,7 +100,9 @@ class Msm {
   void add(size_t which, const SlicePair<F>& slice, const HostPointIndex& index,
            const WitnessView& witness, const RankedSet& wide);
 
-  std::vector<Point<F>> finish();
+  // Returns once the card is done, so its memory can be used again. Each sum's last steps then run
+  // on a thread of the host, while the caller gives the card its next work.
+  std::vector<std::future<Point<F>>> finish();
 
   // Lends its adder to the bit sums. It must have been started.
   BorrowedAdder<F> lend_adder();

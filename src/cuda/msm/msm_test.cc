@@ -44,7 +44,7 @@ class GpuMsm : public GpuTest {
                PointSlice<F>{device_points.data() + range.begin, {range.begin, border}}},
               {device_scalars.data()});
     }
-    return msm.finish()[0];
+    return msm.finish()[0].get();
   }
 
   // Returns the sum, and how many scalars are not zero after the merging.
@@ -61,7 +61,7 @@ class GpuMsm : public GpuTest {
     stream().copy(merger.values(), scalars.data(), scalars.size());
     msm.start();
     msm.add(merger.merge(msm.lend_adder(), device_points.data()), {merger.values()});
-    const Point<F> total = msm.finish()[0];
+    const Point<F> total = msm.finish()[0].get();
     std::vector<Fr> left(points.size() + groups);
     stream().download(left.data(), merger.values(), left.size());
     return {total, left.size() - std::ranges::count(left, Fr{})};

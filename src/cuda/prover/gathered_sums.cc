@@ -26,7 +26,7 @@ size_t merger_bytes(const Stream& stream, const Circuit& circuit) {
   });
 }
 
-// The points that the first pass has gathered, and each witness's sum so far.
+// The points that the first pass has gathered, and each witness's sum over its bits.
 template <class F>
 struct Halfway {
   const StoredPoint<F>* points;
@@ -75,8 +75,8 @@ class SecondPass : TaskRun {
       : TaskRun(worker, key, context) {}
 
   template <class F>
-  std::vector<Point<F>> run(Workspace workspace, Halfway<F> halfway,
-                            std::span<const Witness* const> witnesses) {
+  VectorSums<F> run(Workspace workspace, Halfway<F> halfway,
+                    std::span<const Witness* const> witnesses) {
     const EqualValueMerger<F> merger(streams_, workspace, circuit_.wide.size());
     const Tuner::Trial trial =
         choose_plan<F>(merged_problem(circuit_, witnesses.size(), halfway.density), workspace);
@@ -88,12 +88,11 @@ class SecondPass : TaskRun {
       worker_.transfer.upload<Fr>(merger.values(), witnesses[i]->wide);
       msm.add(merger.merge(msm.lend_adder(), halfway.points), {merger.values()}, i);
     }
-    const std::vector<Point<F>> wide_sums = msm.finish();
-    for (size_t i = 0; i < wide_sums.size(); ++i) halfway.sums[i] += wide_sums[i];
+    VectorSums<F> sums{std::move(halfway.sums), msm.finish()};
     worker_.tuner.record(trial, summing.elapsed());
     clock_.end(kWideStage<F>);
     clock_.report(context_.times);
-    return std::move(halfway.sums);
+    return sums;
   }
 };
 

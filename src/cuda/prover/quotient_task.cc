@@ -41,7 +41,7 @@ class QuotientRun : TaskRun {
     const Stopwatch summing;
     key_.h.for_each_slice(worker_.transfer, stream_, staging, {0, key_.h.size()}, context_.stop,
                           [&](const SlicePair<Fp>& slice) { msm.add(slice, scalars); });
-    const G1 sum = msm.finish()[0];
+    const G1 sum = msm.finish()[0].get();
     if (is_alone) worker_.tuner.record(trial, summing.elapsed());
     clock_.end(Stage::kMsmH);
     clock_.report(context_.times);

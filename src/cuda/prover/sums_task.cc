@@ -26,9 +26,8 @@ class SumsRun : TaskRun {
  private:
   // One pass over one of the key's vectors.
   template <class F>
-  std::vector<Point<F>> sum(Workspace workspace, const PointVector<F>& vector,
-                            const HostPointIndex& index, std::span<const WitnessView> witnesses,
-                            Range variables) {
+  VectorSums<F> sum(Workspace workspace, const PointVector<F>& vector, const HostPointIndex& index,
+                    std::span<const WitnessView> witnesses, Range variables) {
     const Range points = index.points_of(variables);
     const typename PointVector<F>::Staging staging(
         workspace, vector.slicing_for(points, workspace.left() / 4 / sizeof(StoredPoint<F>) + 1));
@@ -57,12 +56,11 @@ class SumsRun : TaskRun {
       clock_.end(kWideStage<F>);
     };
     vector.for_each_slice(worker_.transfer, stream_, staging, points, context_.stop, add_slice);
-    std::vector<Point<F>> sums = bits.finish();
+    VectorSums<F> sums{.of_bits = bits.finish()};
     clock_.end(Stage::kBitSums);
-    const std::vector<Point<F>> wide_sums = msm.finish();
+    sums.of_wide = msm.finish();
     clock_.end(kWideStage<F>);
     worker_.tuner.record(trial, summing.elapsed());
-    for (size_t i = 0; i < sums.size(); ++i) sums[i] += wide_sums[i];
     return sums;
   }
 };

@@ -15,16 +15,29 @@ size_t best_one_pass_bytes(const Stream& stream, const Circuit& circuit);
 // from a sample.
 double wide_density(const Circuit& circuit, const HostPointIndex& index);
 
-// Calls sum(vector, index) for A, B and L. Each call returns one point for each witness.
+// The sums over one of the key's vectors, with one entry for each witness.
+template <class F>
+struct VectorSums {
+  // Waits for the host's last steps. It may be called once for each witness.
+  Point<F> take(size_t witness) {
+    Point<F> sum = of_wide[witness].get();
+    return sum += of_bits[witness];
+  }
+
+  std::vector<Point<F>> of_bits;
+  std::vector<std::future<Point<F>>> of_wide;
+};
+
+// Calls sum(vector, index) for A, B and L. Each call returns a VectorSums.
 template <class Sum>
 std::vector<Sums> sum_each_vector(const DeviceKey& key, const Sum& sum) {
   const Circuit& circuit = key.file->circuit();
   const auto first_in_l = static_cast<uint32_t>(key.file->first_in_l());
-  const std::vector<G1> a = sum(key.a, HostPointIndex{&circuit.in_a, {key.circuit.in_a()}});
-  const std::vector<G2> b = sum(key.b, HostPointIndex{&circuit.in_b, {key.circuit.in_b()}});
-  const std::vector<G1> l = sum(key.l, HostPointIndex{nullptr, {{}, first_in_l}});
-  std::vector<Sums> sums(a.size());
-  for (size_t i = 0; i < sums.size(); ++i) sums[i] = {a[i], b[i], l[i]};
+  VectorSums<Fp> a = sum(key.a, HostPointIndex{&circuit.in_a, {key.circuit.in_a()}});
+  VectorSums<Fp2> b = sum(key.b, HostPointIndex{&circuit.in_b, {key.circuit.in_b()}});
+  VectorSums<Fp> l = sum(key.l, HostPointIndex{nullptr, {{}, first_in_l}});
+  std::vector<Sums> sums(a.of_bits.size());
+  for (size_t i = 0; i < sums.size(); ++i) sums[i] = {a.take(i), b.take(i), l.take(i)};
   return sums;
 }
 
