@@ -183,6 +183,31 @@ TEST_F(Sealing, WaitsForTheDiskAndOffersNothingMeanwhile) {
   expect_returned_proof(id.get());
 }
 
+// The second piece arrives while the first still waits for the disk. One call ends with a whole
+// piece, so its last read gives nothing.
+TEST_F(Sealing, StoresALongCallWholeThoughItsPiecesOvertakeTheDisk) {
+  miner_.change([](auto& miner) { miner.return_error = "not now"; });
+  start();
+  const std::string url = miner_.worker("seal");
+  size_t calls = 0;
+  for (const size_t extra : {0, 1000}) {
+    std::string body = rpc_call(sealing_method(ProofKind::kSnap), {sealing_params(job_.request)});
+    const size_t size = 5 * InputChecksum::kPieceBytes + extra;
+    while (body.size() < size) body += body.size() % 1009 == 0 ? '\n' : ' ';
+    fs::remove_all(state_.path());
+    write_file(state_.path(), "a file in the folder's place");
+    auto answer = std::async(std::launch::async, [&] { return MockMiner::post(url, body); });
+    wait_until([&] {
+      return status_of(Role::kSealing).problem.find("cannot create") != std::string::npos;
+    });
+    fs::remove(state_.path());
+    EXPECT_THAT(answer.get().body, testing::HasSubstr(R"("result")"));
+    ++calls;
+    wait_until([&] { return status().calls_to_return == calls; });
+    EXPECT_TRUE(read_file(stored_file(".input")) == body);
+  }
+}
+
 TEST_F(Sealing, BelievesNoSecondFlushAfterOneHasFailed) {
   start();
   miner_.worker("seal");

@@ -134,19 +134,28 @@ void ServedCall::take_start(std::string piece) {
   store_piece(std::move(piece));
 }
 
+// A piece is written and hashed while the next one is read.
 void ServedCall::store_piece(std::string piece) {
+  if (std::exchange(is_writing_, true)) {
+    next_piece_ = std::move(piece);
+    return;
+  }
   const bool is_last = piece.size() < InputChecksum::kPieceBytes;
   const auto bytes = std::make_shared<const std::string>(std::move(piece));
   write_patiently([incoming = incoming_, bytes] { incoming->append(*bytes); },
                   [this, is_last] {
-                    if (!is_last) return read(&ServedCall::store_piece);
-                    const auto id = std::make_shared<CallId>();
-                    write_patiently(
-                        [incoming = incoming_, id, &sealing = shop_.sealing] {
-                          *id = sealing.add(incoming->commit());
-                        },
-                        [this, id] { answer(rpc_result(id_, call_json(*id))); });
+                    if (is_last) return commit();
+                    is_writing_ = false;
+                    if (auto next = std::exchange(next_piece_, {})) store_piece(std::move(*next));
                   });
+  if (!is_last) read(&ServedCall::store_piece);
+}
+
+void ServedCall::commit() {
+  const auto id = std::make_shared<CallId>();
+  write_patiently([incoming = incoming_, id,
+                   &sealing = shop_.sealing] { *id = sealing.add(incoming->commit()); },
+                  [this, id] { answer(rpc_result(id_, call_json(*id))); });
 }
 
 void ServedCall::write_patiently(const Step& write, const Step& next) {

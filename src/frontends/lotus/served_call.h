@@ -50,6 +50,7 @@ class ServedCall : LoopBound {
   void read(void (ServedCall::*next)(std::string));
   void take_start(std::string piece);
   void store_piece(std::string piece);
+  void commit();
   // Runs `write` on another thread, again and again until the disk works, and then `next` here.
   void write_patiently(const Step& write, const Step& next);
   void take_rest(std::string piece);
@@ -74,6 +75,8 @@ class ServedCall : LoopBound {
   std::string id_ = "null";      // This is the request's id, as JSON text.
   ActivityView::LostCall lost_;  // This is what the page will list if the call is lost.
   std::shared_ptr<IncomingCall> incoming_;
+  bool is_writing_ = false;
+  std::optional<std::string> next_piece_;  // It has arrived while another was being written.
   std::optional<PostCall> post_call_;
   std::optional<PostRun> post_;
   std::optional<Milliseconds> first_recovery_;
