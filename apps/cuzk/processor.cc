@@ -11,7 +11,7 @@
 #include "base/quantity.h"
 #include "frontends/damocles/processor.h"
 #include "frontends/grpc/client.h"
-#include "math/poseidon.h"
+#include "math/poseidon_batch.h"
 
 namespace cuzk {
 namespace {
@@ -79,7 +79,9 @@ void run_processor_command(const ProcessorFlags& flags) {
   const damocles::Streams streams = standard_streams();
   // gRPC and Poseidon's constants are set up now, so that no WinningPoSt has to wait for them.
   const Client keeps_grpc_started(address);
-  const std::jthread warm_up([] { Poseidon::get(8); });
+  const std::jthread warm_up([] {
+    for (const size_t arity : {2, 8}) poseidon_of_each({}, arity);
+  });
   const auto prepare = [&](const std::string& request_id, Request request) -> damocles::ProofCall {
     v1::ProveRequest message;
     *message.mutable_submit() = to_message(std::move(request));

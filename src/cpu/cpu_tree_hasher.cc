@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "math/poseidon.h"
+#include "math/poseidon_batch.h"
 
 namespace cuzk {
 namespace {
@@ -16,16 +16,17 @@ class CpuTreeLane : public TreeHasher::Lane {
   HashedPiece hash(const TreePiece& piece) override {
     require(piece.layers * piece.leaves <= input_.size(), ErrorCode::kInternal,
             "a piece of a tree is too large for its lane");
+    // The input comes layer by layer, and a leaf is the hash of one node from each.
     std::vector<Fr> row(piece.layers * piece.leaves);
     for (size_t i = 0; i < row.size(); ++i) {
       const std::optional<Fr> value = fr_from_bytes(input_[i]);
       if (!value) return {.first_invalid = i};
-      row[i] = *value;
+      row[i % piece.leaves * piece.layers + i / piece.leaves] = *value;
     }
-    if (piece.layers > 1) row = hash_columns(row, piece);
+    if (piece.layers > 1) row = poseidon_of_each(row, piece.layers);
     rows_.clear();
     for (uint32_t height = 0; height <= piece.last_row; ++height) {
-      if (height > 0) row = hash_row(row);
+      if (height > 0) row = poseidon_of_each(row, 8);
       if (height < piece.first_row) continue;
       for (const Fr& node : row) rows_.push_back(to_bytes(node));
     }
@@ -33,26 +34,6 @@ class CpuTreeLane : public TreeHasher::Lane {
   }
 
  private:
-  static std::vector<Fr> hash_columns(std::span<const Fr> labels, const TreePiece& piece) {
-    const Poseidon& poseidon = Poseidon::get(piece.layers);
-    std::vector<Fr> leaves(piece.leaves);
-    std::vector<Fr> column(piece.layers);
-    for (size_t i = 0; i < leaves.size(); ++i) {
-      for (size_t layer = 0; layer < column.size(); ++layer) {
-        column[layer] = labels[layer * piece.leaves + i];
-      }
-      leaves[i] = poseidon.hash(column);
-    }
-    return leaves;
-  }
-
-  static std::vector<Fr> hash_row(std::span<const Fr> row) {
-    const Poseidon& poseidon = Poseidon::get(8);
-    std::vector<Fr> parents(row.size() / 8);
-    for (size_t i = 0; i < parents.size(); ++i) parents[i] = poseidon.hash(row.subspan(8 * i, 8));
-    return parents;
-  }
-
   Buffer<StoredNode> input_;
   std::vector<StoredNode> rows_;
 };

@@ -1,6 +1,7 @@
 #include "math/poseidon.h"
 
-#include "support/random.h"
+#include "math/poseidon_batch.h"
+#include "support/field_cases.h"
 #include "support/testing.h"
 
 namespace cuzk {
@@ -57,6 +58,28 @@ TEST(Poseidon, OptimisedRoundsEqualPlainOnes) {
     const std::vector<Fr> inputs = random_frs(random, poseidon->arity());
     EXPECT_EQ(poseidon->hash(inputs), plain_hash(poseidon->tag(), inputs));
   }
+}
+
+// The counts fill the lanes to every extent. The longest has digests that leave their last
+// reduction above the modulus.
+TEST(Poseidon, HashesMadeTogetherEqualSingleOnes) {
+  Random random(3);
+  const std::vector<Fr> awkward = awkward_elements<Fr>(40);
+  for (const size_t arity : {2, 8, 11}) {
+    for (const size_t count : {0, 1, 2, 3, 4, 5, 203}) {
+      std::vector<Fr> inputs = random_frs(random, count * arity);
+      for (Fr& input : std::span(inputs).first(inputs.size() / 2)) {
+        input = awkward[random() % awkward.size()];
+      }
+      std::vector<Fr> expected(count);
+      for (size_t i = 0; i < count; ++i) {
+        expected[i] = Poseidon::get(arity).hash(std::span(inputs).subspan(i * arity, arity));
+      }
+      EXPECT_EQ(poseidon_of_each(inputs, arity), expected) << count << " of arity " << arity;
+    }
+  }
+  EXPECT_THAT([&] { poseidon_of_each(std::span(awkward).first(9), 8); },
+              FailsWith(ErrorCode::kInternal, "wrong input count"));
 }
 
 }  // namespace

@@ -19,14 +19,7 @@ StoredNode join_parts(std::span<const StoredNode> roots) {
     require(value.has_value(), ErrorCode::kDevice, kHasherErred);
     row.push_back(*value);
   }
-  while (row.size() > 1) {
-    const size_t arity = row.size() >= 8 ? 8 : 2;
-    std::vector<Fr> parents;
-    for (size_t i = 0; i < row.size(); i += arity) {
-      parents.push_back(hash_replica_node(std::span(row).subspan(i, arity)));
-    }
-    row = std::move(parents);
-  }
+  while (row.size() > 1) row = hash_replica_row(row, row.size() >= 8 ? 8 : 2);
   return to_bytes(row[0]);
 }
 

@@ -17,12 +17,6 @@ constexpr uint64_t power_of_eight(size_t exponent) { return uint64_t{1} << (3 * 
 // The other proofs have more leaves in a single sector, and would wait for one seek after another.
 size_t reading_threads(size_t leaves) { return leaves > 10 ? 8 : 1; }
 
-std::vector<Fr> parent_row(std::span<const Fr> row, size_t arity, NodeHash hash) {
-  std::vector<Fr> parents(row.size() / arity);
-  for (size_t i = 0; i < parents.size(); ++i) parents[i] = hash(row.subspan(i * arity, arity));
-  return parents;
-}
-
 void append_siblings(std::vector<Fr>& siblings, std::span<const Fr> row, size_t position,
                      size_t arity) {
   const size_t first = position - position % arity;
@@ -38,16 +32,22 @@ struct Descent {
 };
 
 // Goes down from `root` through groups of siblings, to the node at `index` of the lowest row.
-Descent descend(const Fr& root, std::span<const StoredNodes> groups, uint64_t index, NodeHash hash,
+Descent descend(const Fr& root, std::span<const StoredNodes> groups, uint64_t index, RowHash hash,
                 const std::filesystem::path& file) {
   Descent descent{.node = root};
+  if (groups.empty()) return descent;
+  const size_t arity = groups[0].nodes.size();
+  std::vector<Fr> nodes;
+  for (const StoredNodes& group : groups) {
+    std::ranges::copy(group.scalars(file), std::back_inserter(nodes));
+  }
+  const std::vector<Fr> parents = hash(nodes, arity);
   for (size_t row = groups.size(); row-- > 0;) {
-    const std::vector<Fr> group = groups[row].scalars(file);
-    if (hash(group) != descent.node) groups[row].fail_to_match(file, "the node above them");
-    const size_t position = (index >> (row * std::countr_zero(group.size()))) % group.size();
-    descent.node = group[position];
+    if (parents[row] != descent.node) groups[row].fail_to_match(file, "the node above them");
+    const size_t position = row * arity + (index >> (row * std::countr_zero(arity))) % arity;
+    descent.node = nodes[position];
     std::vector<Fr> siblings;
-    append_siblings(siblings, group, position, group.size());
+    append_siblings(siblings, nodes, position, arity);
     descent.siblings.insert(descent.siblings.begin(), siblings.begin(), siblings.end());
   }
   return descent;
@@ -114,7 +114,7 @@ std::vector<MerklePath> ReplicaOpenings::paths(const Fr& comm_c, const Bytes32& 
   std::vector<std::vector<Fr>> rows(1);
   for (const BaseTree& tree : trees_) rows[0].push_back(tree.root.scalars(tree.file)[0]);
   for (const uint32_t arity : arities) {
-    rows.push_back(parent_row(rows.back(), arity, hash_replica_node));
+    rows.push_back(hash_replica_row(rows.back(), arity));
   }
   const Fr root = rows.back()[0];
   if (to_bytes(comm_r_of(comm_c, root)) != comm_r) fail_on_roots();
@@ -157,12 +157,12 @@ MerklePath ReplicaOpenings::open_base_tree(const Opening& opening) const {
           "at most ", kMostDiscardedRows);
   const size_t run = opening.run.nodes.size();
   const Descent stored = descend(tree.root.scalars(tree.file)[0], opening.groups,
-                                 opening.leaf / run, hash_replica_node, tree.file);
+                                 opening.leaf / run, hash_replica_row, tree.file);
   std::vector<Fr> row = opening.run.scalars(sealed_);
   MerklePath path{.index = opening.leaf, .leaf = row[opening.leaf % run]};
   for (size_t position = opening.leaf % run; row.size() > 1; position /= kBaseArity) {
     append_siblings(path.siblings, row, position, kBaseArity);
-    row = parent_row(row, kBaseArity, hash_replica_node);
+    row = hash_replica_row(row, kBaseArity);
   }
   if (row[0] != stored.node) opening.run.fail_to_match(sealed_, "their node in the tree file");
   path.siblings.insert(path.siblings.end(), stored.siblings.begin(), stored.siblings.end());
@@ -198,7 +198,7 @@ std::vector<MerklePath> DataOpenings::paths(const Bytes32& comm_d) const {
   const Fr root = root_.scalars(file_)[0];
   std::vector<MerklePath> paths;
   for (size_t i = 0; i < leaves_.size(); ++i) {
-    Descent descent = descend(root, pairs_[i], leaves_[i], hash_data_node, file_);
+    Descent descent = descend(root, pairs_[i], leaves_[i], hash_data_row, file_);
     paths.push_back({leaves_[i], descent.node, root, std::move(descent.siblings)});
   }
   return paths;
@@ -207,7 +207,7 @@ std::vector<MerklePath> DataOpenings::paths(const Bytes32& comm_d) const {
 std::vector<Fr> DataOpenings::apex_leaves() const {
   std::vector<Fr> leaves = apex_.scalars(file_);
   std::vector<Fr> row = leaves;
-  while (row.size() > 1) row = parent_row(row, 2, hash_data_node);
+  while (row.size() > 1) row = hash_data_row(row, 2);
   const std::vector<StoredNodes>& path = pairs_.at(0);
   const Bytes32& above = partition_height_ == path.size()
                              ? root_.nodes[0]

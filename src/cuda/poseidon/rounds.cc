@@ -1,37 +1,12 @@
 #include "cuda/poseidon/rounds.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/error.h"
-#include "math/matrix.h"
-#include "math/poseidon.h"
+#include "math/poseidon_schedule.h"
 
 namespace cuzk::gpu {
 namespace {
-
-using matrices::Matrix;
-using matrices::times;
-using matrices::Vector;
-
-// Without its S-box, a partial round takes (y, z) to (..., b y + A z). Let q be the row vector with
-// q A^i b = 0 for all i but the last, for which it is 1. Then the coordinates q A^i z, from the
-// highest i down, each move one place on in a round. Returns that change of basis for (y, z).
-Matrix shifting_basis(const Matrix& mds) {
-  const size_t size = mds.size() - 1;
-  Matrix a;
-  Vector b;
-  for (size_t i = 1; i <= size; ++i) {
-    a.emplace_back(mds[i].begin() + 1, mds[i].end());
-    b.push_back(mds[i][0]);
-  }
-  Matrix powers;
-  for (; powers.size() < size; b = times(a, b)) powers.push_back(b);
-  Vector q = times(matrices::inverse(powers), matrices::identity(size).back());
-  Matrix basis = matrices::identity(size + 1);
-  for (size_t i = size; i > 0; --i, q = times(q, a)) std::ranges::copy(q, basis[i].begin() + 1);
-  return basis;
-}
 
 Fr times_word(const Fr& value) { return value * Fr::from(uint64_t{1} << 32); }
 
@@ -52,11 +27,11 @@ EntryTable table_of(const Fr& entry, std::array<uint32_t, 32>& column_sums) {
   return table;
 }
 
-// Appends the tables of a matrix whose first `boxed` columns multiply the results of S-boxes. If
-// each row is the one before it moved by a place, as in the MDS matrix, the rows share their tables
-// and so stay in the card's cache.
-PoseidonRound add_tables(std::vector<EntryTable>& tables, const Matrix& matrix, size_t boxed,
-                         size_t sboxes, bool rows_overlap = false) {
+// Appends the tables of a step. If each row is the one before it moved by a place, as in the MDS
+// matrix, the rows share their tables and so stay in the card's cache.
+PoseidonRound add_tables(std::vector<EntryTable>& tables, const PoseidonSchedule::Step& step,
+                         bool rows_overlap) {
+  const auto& [matrix, boxed, sboxes] = step;
   const size_t width = matrix[0].size();
   const PoseidonRound round{static_cast<uint32_t>(tables.size()),
                             static_cast<uint32_t>(rows_overlap ? 1 : width),
@@ -79,42 +54,21 @@ PoseidonRound add_tables(std::vector<EntryTable>& tables, const Matrix& matrix, 
 }  // namespace
 
 PoseidonRounds::PoseidonRounds(uint32_t arity) {
-  constexpr size_t kHalf = PoseidonDefinition::kFullRounds / 2;
-  const PoseidonDefinition plain(arity);
-  const size_t width = plain.width;
-  const Matrix basis = shifting_basis(plain.mds);
-  const Matrix leaving = times(plain.mds, matrices::inverse(basis));
-  const Matrix shifting = times(basis, leaving);
-  const PoseidonRound full = add_tables(tables, plain.mds, width, width, /*rows_overlap=*/true);
-  const PoseidonRound enter = add_tables(tables, times(basis, plain.mds), width, 1);
-  const PoseidonRound partial = add_tables(tables, {shifting[0], shifting[1]}, 1, 1);
-  const PoseidonRound leave = add_tables(tables, leaving, 1, width);
+  using enum PoseidonSchedule::StepName;
+  const PoseidonSchedule schedule(arity);
+  std::array<PoseidonRound, kStepCount> by_step{};
+  for (const auto step : {kFull, kEnter, kPartial, kLeave}) {
+    by_step.at(step) = add_tables(tables, schedule.steps.at(step), /*rows_overlap=*/step == kFull);
+  }
+  by_step[kLast] = {by_step[kFull].first_table + by_step[kFull].row_stride, 0, 1, 0};
 
-  Vector first = plain.round_constants[0];
-  first[0] += Poseidon::get(arity).tag();
-  for (const Fr& constant : first) constants.push_back({constant.to_integer()});
-
-  // A constant for an element that a round does not compute is put off. `owed` is what must be
-  // added to the card's state to give the true one.
-  Vector owed(width);
-  const auto add_round = [&](const PoseidonRound& round, const Matrix& matrix, const Vector& due) {
-    later_rounds.push_back(round);
-    owed = times(matrix, owed);
-    for (size_t i = 0; i < width; ++i) owed[i] += due[i];
-    for (size_t i = 0; i < round.rows; ++i) {
-      constants.push_back({times_word(std::exchange(owed[i], {})).to_integer()});
-    }
-  };
-  const size_t after_partial = kHalf + plain.partial_rounds;
-  for (size_t i = 1; i < plain.round_constants.size(); ++i) {
-    const Vector& due = plain.round_constants[i];
-    if (i >= kHalf && i < after_partial) {
-      add_round(i == kHalf ? enter : partial, shifting, times(basis, due));
-    } else {
-      add_round(i == after_partial ? leave : full, leaving, due);
+  for (const Fr& constant : schedule.first_constants) constants.push_back({constant.to_integer()});
+  for (const PoseidonSchedule::Round& round : schedule.later_rounds) {
+    later_rounds.push_back(by_step.at(round.step));
+    for (const Fr& constant : round.constants) {
+      constants.push_back({times_word(constant).to_integer()});
     }
   }
-  add_round({full.first_table + full.row_stride, 0, 1, 0}, plain.mds, Vector(width));
 }
 
 }  // namespace cuzk::gpu

@@ -1,10 +1,4 @@
-// Poseidon's rounds in the form that the card runs.
-//
-// Every round multiplies the state by a fixed matrix, adds constants, and raises some of the
-// results to the fifth power. During the partial rounds, all elements but the first are kept in
-// another basis: the one in which the matrix only moves each of them one place on. Such a round
-// therefore computes just two new elements. The first goes through the S-box, and the last old one
-// drops out.
+// The rounds of math/poseidon_schedule.h, as the card runs them.
 //
 // A product with a fixed element of Fr is linear in the other factor's bytes. So each entry of a
 // matrix becomes a table of 32 by 32 bytes, and the tensor cores do all but the S-boxes.

@@ -2,22 +2,30 @@
 
 #include "filecoin/challenges.h"
 #include "filecoin/formats/bincode.h"
-#include "math/poseidon.h"
+#include "filecoin/node_hash.h"
 
 namespace cuzk::lotus {
 namespace {
 
-Fr root_of(const MerklePath& path, const std::vector<uint32_t>& arities) {
-  Fr node = path.leaf;
-  uint64_t index = path.index;
-  auto siblings = path.siblings.begin();
+// The paths are followed side by side, so that each row's hashes can be made together.
+std::vector<Fr> roots_of(const std::vector<MerklePath>& paths,
+                         const std::vector<uint32_t>& arities) {
+  std::vector<Fr> nodes(paths.size());
+  std::ranges::transform(paths, nodes.begin(), &MerklePath::leaf);
+  size_t siblings_below = 0;
+  uint64_t leaves_of_a_node = 1;
   for (const uint32_t arity : arities) {
-    std::vector<Fr> children(arity);
-    for (size_t i = 0; i < arity; ++i) children[i] = i == index % arity ? node : *siblings++;
-    node = Poseidon::get(arity).hash(children);
-    index /= arity;
+    std::vector<Fr> children;
+    for (size_t i = 0; i < paths.size(); ++i) {
+      const Fr* sibling = &paths[i].siblings[siblings_below];
+      const uint64_t own = paths[i].index / leaves_of_a_node % arity;
+      for (size_t k = 0; k < arity; ++k) children.push_back(k == own ? nodes[i] : *sibling++);
+    }
+    nodes = hash_replica_row(children, arity);
+    siblings_below += arity - 1;
+    leaves_of_a_node *= arity;
   }
-  return node;
+  return nodes;
 }
 
 }  // namespace
@@ -47,11 +55,13 @@ void check_vanilla_proof(std::string_view element, CircuitId id, const SectorCha
   if (comm_r_of(comm_c, comm_r_last) != comm_r) {
     reader.refuse("does not lead to the sector's comm_r, so the files are another sector's");
   }
+  const std::vector<Fr> reached = hashing == Paths::kHashed
+                                      ? roots_of(paths, shape_of(id).arities)
+                                      : std::vector(paths.size(), comm_r_last);
   for (size_t i = 0; i < paths.size(); ++i) {
     reader.enter("inclusion_proofs", i);
     if (paths[i].index != sector.leaves[i]) reader.refuse("does not open the challenged leaf");
-    if (paths[i].root != comm_r_last ||
-        (hashing == Paths::kHashed && root_of(paths[i], shape_of(id).arities) != comm_r_last)) {
+    if (paths[i].root != comm_r_last || reached[i] != comm_r_last) {
       reader.refuse("does not lead to comm_r_last, so the sector's files are damaged");
     }
   }
