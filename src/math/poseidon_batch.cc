@@ -1,6 +1,6 @@
 // A number is nine limbs of 29 bits, each in a 64-bit lane, so that a long sum of products needs no
-// carries. It ends with one Montgomery reduction by 2^261, which is over seventy times the modulus
-// r. Every result is therefore below 1.25 r, and nothing is compared until the end.
+// carries. Each such sum gets one Montgomery reduction by 2^261, which is over seventy times the
+// modulus r. Every result is therefore below 1.25 r, and only a digest is reduced further.
 //
 // The state has the words of Fr's Montgomery form. The matrices make up for the reductions'
 // factors.
@@ -203,8 +203,9 @@ CUZK_AVX2 void hash_in_lanes(const Tables& tables, std::span<const Fr> inputs,
   for (const PoseidonSchedule::Round& round : schedule.later_rounds) {
     const std::vector<Tables::Row>& rows = tables.rows[round.step];
     std::array<Elements, Poseidon::kMaxWidth> made;
-    for (size_t i = 0; i < rows.size(); ++i)
+    for (size_t i = 0; i < rows.size(); ++i) {
       apply_row({state, width}, rows[i], *constant++, made[i]);
+    }
     for (size_t i = 0; i < schedule.steps[round.step].sboxes; ++i) apply_sbox(made[i]);
     std::copy_n(made.begin(), rows.size(), --state);
   }
@@ -218,8 +219,9 @@ std::vector<Fr> poseidon_of_each(std::span<const Fr> inputs, size_t arity) {
   require(inputs.size() % arity == 0, ErrorCode::kInternal, "Poseidon got the wrong input count");
   std::vector<Fr> digests(inputs.size() / arity);
   if (!__builtin_cpu_supports("avx2")) {
-    for (size_t i = 0; i < digests.size(); ++i)
+    for (size_t i = 0; i < digests.size(); ++i) {
       digests[i] = plain.hash(inputs.subspan(i * arity, arity));
+    }
     return digests;
   }
   const Tables& tables = arity == 2   ? tables_of<2>()
