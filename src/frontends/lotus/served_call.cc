@@ -79,7 +79,7 @@ ServedCall::~ServedCall() {
   if (!incoming_) return;
   shop_.sealing.set_disk_problem(this, std::nullopt);
   // Deleting an unfinished call's files is work for the disk too.
-  retry_ = nullptr;
+  write_ = nullptr;
   shop_.writers.post([incoming = std::move(incoming_)] {});
 }
 
@@ -113,13 +113,16 @@ void ServedCall::check_token() {
                                     }));
 }
 
-void ServedCall::read(void (ServedCall::*next)(std::string)) {
+void ServedCall::read(PieceStep next) {
   exchange_->read(InputChecksum::kPieceBytes, on_loop([this, next](Outcome<std::string> piece) {
                     if (piece.error() != nullptr) return abandon(piece.error()->what());
-                    const std::optional<Error> error =
-                        failure_of([&] { (this->*next)(std::move(piece.value())); });
-                    if (error) refuse(*error);
+                    take_or_refuse(next, std::move(piece.value()));
                   }));
+}
+
+void ServedCall::take_or_refuse(PieceStep step, std::string piece) {
+  const std::optional<Error> error = failure_of([&] { (this->*step)(std::move(piece)); });
+  if (error) refuse(*error);
 }
 
 // A sealing call is taken at any worker's URL, even of one that has left or of an earlier run. The
@@ -146,7 +149,9 @@ void ServedCall::store_piece(std::string piece) {
                   [this, is_last] {
                     if (is_last) return commit();
                     is_writing_ = false;
-                    if (auto next = std::exchange(next_piece_, {})) store_piece(std::move(*next));
+                    if (auto next = std::exchange(next_piece_, {})) {
+                      take_or_refuse(&ServedCall::store_piece, std::move(*next));
+                    }
                   });
   if (!is_last) read(&ServedCall::store_piece);
 }
@@ -158,11 +163,14 @@ void ServedCall::commit() {
                   [this, id] { answer(rpc_result(id_, call_json(*id))); });
 }
 
+// Its callback on the loop must not own the IncomingCall, or the loop could be left to delete its
+// files.
 void ServedCall::write_patiently(const Step& write, const Step& next) {
-  const auto written = on_loop([this, write, next](const std::optional<Error>& error) {
+  write_ = write;
+  const auto written = on_loop([this, next](const std::optional<Error>& error) {
     shop_.sealing.set_disk_problem(this, error);
     if (!error) return next();
-    retry_ = [this, write, next] { write_patiently(write, next); };
+    retry_ = [this, next] { write_patiently(write_, next); };
     retry_timer_.set(shop_.settings.timing.retry);
   });
   shop_.writers.post([write, written] { written(failure_of(write)); });

@@ -44,10 +44,13 @@ class ServedCall : LoopBound {
 
  private:
   using Step = std::function<void()>;
+  using PieceStep = void (ServedCall::*)(std::string);
 
   void check_token();
   // Each read is of a piece of an InputChecksum.
-  void read(void (ServedCall::*next)(std::string));
+  void read(PieceStep next);
+  // It may end the call.
+  void take_or_refuse(PieceStep step, std::string piece);
   void take_start(std::string piece);
   void store_piece(std::string piece);
   void commit();
@@ -75,6 +78,7 @@ class ServedCall : LoopBound {
   std::string id_ = "null";      // This is the request's id, as JSON text.
   ActivityView::LostCall lost_;  // This is what the page will list if the call is lost.
   std::shared_ptr<IncomingCall> incoming_;
+  Step write_;  // This is the last one that was started.
   bool is_writing_ = false;
   std::optional<std::string> next_piece_;  // It has arrived while another was being written.
   std::optional<PostCall> post_call_;
