@@ -122,8 +122,7 @@ struct ScalePoints {
   }
 };
 
-// The curve's parameter, without its sign. Since r = z^4 - z^2 + 1, its cube is a fourth root of
-// unity.
+// The curve's parameter, without its sign. Since r = z^4 - z^2 + 1, z^3 is a fourth root of unity.
 constexpr uint64_t kCurveZ = 0xd201000000010000;
 
 // Returns z^3 times the point, for a third of the cost of scaled_point. z^2 is -lambda^2.

@@ -29,7 +29,7 @@ struct PoseidonSchedule {
     matrices::Vector constants;  // One for each new element, added before the S-box.
   };
 
-  // It is for the hash of Merkle trees.
+  // The state's first element starts as PoseidonTag::kMerkleTree.
   explicit PoseidonSchedule(size_t arity);
 
   // The first round adds these to (0, inputs...), and applies the S-box to every element.

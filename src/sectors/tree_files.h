@@ -2,7 +2,7 @@
 // docs/sector-files.md describes those files.
 //
 // In both classes the constructor does all the reading and none of the hashing. The paths are then
-// checked from the root down, so a mismatch always lies in the nodes that were looked at last, and
+// compared from the root down, so a mismatch always lies in the nodes that were looked at last, and
 // the error can name their file. Every fault of a file is an Error with code kIo.
 #pragma once
 
