@@ -69,6 +69,8 @@ start_fleet() {
   sed "s|bind 127.0.0.1:9820|bind unix@$folder/front.sock|" "$root/deploy/haproxy.cfg" > haproxy.cfg
   # Otherwise a daemon that gets no CPU for some seconds counts as down.
   sed -i 's/timeout check .*/timeout check 1m/' haproxy.cfg
+  # cuzk-bench asks for a job's progress, and that call would make an idle daemon look busy.
+  sed -i '/default_backend/i http-request deny if { path_end /GetStatus }' haproxy.cfg
   declare -gA fleet
   local name
   for name in one two three; do
