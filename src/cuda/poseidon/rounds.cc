@@ -56,7 +56,7 @@ PoseidonRound add_tables(std::vector<EntryTable>& tables, const PoseidonSchedule
 PoseidonRounds::PoseidonRounds(uint32_t arity) {
   using enum PoseidonSchedule::StepName;
   const PoseidonSchedule schedule(arity);
-  std::array<PoseidonRound, kStepCount> by_step{};
+  std::array<PoseidonRound, PoseidonSchedule::kStepCount> by_step{};
   for (const auto step : {kFull, kEnter, kPartial, kLeave}) {
     by_step.at(step) = add_tables(tables, schedule.steps.at(step), /*rows_overlap=*/step == kFull);
   }
