@@ -58,13 +58,12 @@ class CpuPointWorker : public PointWorker {
  public:
   explicit CpuPointWorker(ThreadPool& pool) : pool_(pool) {}
 
-  void scale(std::span<G1Affine> points, std::span<const Fr> scalars) override {
-    run(points.size(), ScalePoints{points.data(), scalars.data()});
+  void scale_and_add(std::span<G1Affine> points, std::span<const Fr> scalars,
+                     std::span<const G1Affine> addends) override {
+    run(points.size(), ScalePoints{points.data(), scalars.data(), addends.data()});
   }
-  void transform(std::span<G1Affine> points, std::span<const Fr> twiddles) override {
-    for (const auto& stage : PointButterflies::stages(points, twiddles)) {
-      run(stage.butterflies(), stage);
-    }
+  void transform(std::span<G1Affine> points, const BlockTransforms& transforms) override {
+    transforms.apply(points, [&](size_t count, const auto& kernel) { run(count, kernel); });
   }
   void sparse_sums(const SparseSums& sums, std::span<G1Affine> out) override {
     run(out.size(), AddSparseTerms{sums.points.data(), sums.coefficients.data(), sums.terms.data(),

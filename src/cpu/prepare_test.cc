@@ -9,7 +9,7 @@
 namespace cuzk {
 namespace {
 
-TEST(ScaledPoint, AgreesWithBlst) {
+TEST(PointScaler, AgreesWithBlst) {
   Random random(1);
   const G1Affine point = random_points<Fp>(random, 1)[0];
   std::vector<Fr> scalars = {-Fr::one(), Fr::from(2), Fr::from(8)};
@@ -17,7 +17,12 @@ TEST(ScaledPoint, AgreesWithBlst) {
     scalars.push_back(Fr::from_integer(value.montgomery));
   const Fr lambda = Fr::from_integer({~0U, 0, 0x0001a402, 0xac45a401});
   scalars.insert(scalars.end(), {lambda, lambda + Fr::one(), lambda.squared()});
-  for (const Fr& scalar : scalars) EXPECT_EQ(scaled_point(point, scalar), multiply(point, scalar));
+  // These are all the digits, and some numbers of two digits.
+  for (uint64_t i = 0; i < 13 * 13; ++i) {
+    scalars.push_back((Fr::from(i / 13) - Fr::from(6)) * lambda + Fr::from(i % 13) - Fr::from(6));
+  }
+  const PointScaler scaled;
+  for (const Fr& scalar : scalars) EXPECT_EQ(scaled(point, scalar), multiply(point, scalar));
 }
 
 // The blocks have equal, opposite and identity points, which make every rare case of an addition.

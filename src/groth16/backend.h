@@ -19,6 +19,7 @@
 namespace cuzk {
 
 class KeyFile;
+struct BlockTransforms;
 struct Circuit;
 struct SparseSums;
 struct Witness;
@@ -118,8 +119,9 @@ using GeneratorMultiplier =
 class PointWorker {
  public:
   virtual ~PointWorker() = default;
-  virtual void scale(std::span<G1Affine> points, std::span<const Fr> scalars) = 0;
-  virtual void transform(std::span<G1Affine> points, std::span<const Fr> twiddles) = 0;
+  virtual void scale_and_add(std::span<G1Affine> points, std::span<const Fr> scalars,
+                             std::span<const G1Affine> addends) = 0;
+  virtual void transform(std::span<G1Affine> points, const BlockTransforms& transforms) = 0;
   virtual void sparse_sums(const SparseSums& sums, std::span<G1Affine> out) = 0;
 };
 

@@ -2,7 +2,7 @@
 
 #include "math/fixed_base.h"
 #include "math/point_encoding.h"
-#include "math/point_kernels.h"
+#include "math/scaled_point.h"
 #include "support/random.h"
 #include "support/testing.h"
 

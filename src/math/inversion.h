@@ -45,14 +45,7 @@ class Inversion {
   };
 
   CUZK_HD static constexpr Limbs to_limbs(const Words& value) {
-    Limbs limbs{};
-    CUZK_UNROLL
-    for (size_t i = 0; i < kLimbs; ++i) {
-      const size_t word = i * kBits / 32;
-      const uint64_t above = word + 1 < value.size() ? value[word + 1] : 0;
-      limbs[i] = static_cast<int32_t>((above << 32 | value[word]) >> (i * kBits % 32)) & kMask;
-    }
-    return limbs;
+    return words::to_limbs<Limbs, kBits>(value);
   }
 
   CUZK_HD static Words to_words(const Limbs& limbs) {

@@ -14,6 +14,7 @@
 #include "base/range.h"
 #include "math/poseidon.h"
 #include "math/poseidon_schedule.h"
+#include "math/words.h"
 
 #define CUZK_AVX2 __attribute__((target("avx2")))
 #define CUZK_AVX2_INLINE CUZK_AVX2 inline __attribute__((always_inline))
@@ -33,14 +34,8 @@ struct alignas(sizeof(Lanes)) Elements {
   Lanes limbs[kLimbs];
 };
 
-constexpr Limbs limbs_of(const Fr::Words& words) {
-  Limbs limbs{};
-  for (size_t i = 0; i < kLimbs; ++i) {
-    const size_t at = i * kLimbBits / 32;
-    const uint64_t above = at + 1 < words.size() ? words[at + 1] : 0;
-    limbs[i] = (above << 32 | words[at]) >> (i * kLimbBits % 32) & kLimbMask;
-  }
-  return limbs;
+constexpr Limbs limbs_of(const Fr::Words& value) {
+  return words::to_limbs<Limbs, kLimbBits>(value);
 }
 
 constexpr Limbs kModulus = limbs_of(FrTraits::modulus());

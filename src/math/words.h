@@ -53,6 +53,19 @@ CUZK_HD Words<N> masked(Words<N> a, uint32_t mask) {
   return a;
 }
 
+// The same number in limbs of `Bits` bits. `Limbs` is an array of 32-bit integers.
+template <class Limbs, size_t Bits, size_t N>
+CUZK_HD constexpr Limbs to_limbs(const Words<N>& a) {
+  Limbs limbs{};
+  CUZK_UNROLL
+  for (size_t i = 0; i < limbs.size(); ++i) {
+    const size_t word = i * Bits / 32;
+    const uint64_t above = word + 1 < N ? a[word + 1] : 0;
+    limbs[i] = (above << 32 | a[word]) >> (i * Bits % 32) & ((1U << Bits) - 1);
+  }
+  return limbs;
+}
+
 // a times a small constant, for constants that are derived at compile time.
 template <size_t N>
 constexpr Words<N> times(Words<N> a, uint32_t factor) {

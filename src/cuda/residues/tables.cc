@@ -261,7 +261,7 @@ ResidueTables make_tables() {
       tables.gap_sums.at(lane, i) = tables.gaps.at(lane, 3 + i / 4);
   }
   const std::array constants = {
-      Fp::one(), -Fp::from(2),       over_rho,           -(beta() + Fp::one()) * over_rho,
+      Fp::one(), -Fp::from(2),       over_rho,           other_beta() * over_rho,
       -over_rho, -beta() * over_rho, -over_rho.squared()};
   std::ranges::transform(constants, tables.constants.begin(),
                          [&](const Fp& value) { return constant_of(bases, value); });

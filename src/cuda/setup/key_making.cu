@@ -1,3 +1,5 @@
+#include <mutex>
+
 #include "cuda/memory/memory.h"
 #include "cuda/runtime/launch.h"
 #include "cuda/setup/key_making.h"
@@ -38,30 +40,37 @@ class CudaPointWorker : public PointWorker {
  public:
   explicit CudaPointWorker(Card card) : card_(std::move(card)), stream_(card_) {}
 
-  void scale(std::span<G1Affine> points, std::span<const Fr> scalars) override {
-    G1Affine* on_card = upload<G1Affine>(0, points);
-    launch(stream_, points.size(), Heavy<ScalePoints>{{on_card, upload(1, scalars)}});
-    download(points, on_card);
+  void scale_and_add(std::span<G1Affine> points, std::span<const Fr> scalars,
+                     std::span<const G1Affine> addends) override {
+    const ScalePoints kernel{upload<G1Affine>(0, points), upload(1, scalars), upload(2, addends)};
+    compute(points, kernel.points, [&] { run(points.size(), kernel); });
   }
 
-  void transform(std::span<G1Affine> points, std::span<const Fr> twiddles) override {
-    G1Affine* on_card = upload<G1Affine>(0, points);
-    for (const auto& stage : PointButterflies::stages({on_card, points.size()},
-                                                      {upload(1, twiddles), twiddles.size()})) {
-      launch(stream_, stage.butterflies(), Heavy<PointButterflies>{stage});
-    }
-    download(points, on_card);
+  void transform(std::span<G1Affine> points, const BlockTransforms& transforms) override {
+    const auto copy_of = [&](size_t number, std::span<const Fr> values) {
+      return std::span(upload(number, values), values.size());
+    };
+    const std::span on_card(upload<G1Affine>(0, points), points.size());
+    const BlockTransforms there{copy_of(1, transforms.before), copy_of(2, transforms.powers),
+                                copy_of(3, transforms.after)};
+    compute(points, on_card.data(), [&] {
+      there.apply(on_card, [&](size_t count, const auto& kernel) { run(count, kernel); });
+    });
   }
 
   void sparse_sums(const SparseSums& sums, std::span<G1Affine> out) override {
-    G1Affine* results = room<G1Affine>(4, out.size());
-    launch(stream_, out.size(),
-           Heavy<AddSparseTerms>{{upload(0, sums.points), upload(1, sums.coefficients),
-                                  upload(2, sums.terms), upload(3, sums.ranges), results}});
-    download(out, results);
+    const AddSparseTerms kernel{upload(0, sums.points), upload(1, sums.coefficients),
+                                upload(2, sums.terms), upload(3, sums.ranges),
+                                room<G1Affine>(4, out.size())};
+    compute(out, kernel.out, [&] { run(out.size(), kernel); });
   }
 
  private:
+  template <class Kernel>
+  void run(size_t count, const Kernel& kernel) {
+    launch(stream_, count, Heavy<Kernel>{kernel});
+  }
+
   template <class T>
   T* room(size_t number, size_t count) {
     card_.select();
@@ -80,10 +89,16 @@ class CudaPointWorker : public PointWorker {
     return on_card;
   }
 
-  void download(std::span<G1Affine> to, const G1Affine* from) {
-    // A copy that had to wait for the stream could hold up other threads' copies.
+  // Workers compute in turns. If they shared the card, they would end together, and it would then
+  // be idle while all of them read and wrote their files.
+  void compute(std::span<G1Affine> to, const G1Affine* results,
+               const std::function<void()>& launch_all) {
+    static std::mutex turn;
+    std::unique_lock lock(turn);
+    launch_all();
     stream_.wait();
-    stream_.copy(to.data(), from, to.size());
+    lock.unlock();
+    stream_.copy(to.data(), results, to.size());
     stream_.wait();
   }
 

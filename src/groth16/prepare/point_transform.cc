@@ -3,6 +3,7 @@
 #include "groth16/prepare/point_transform.h"
 
 #include "math/domain.h"
+#include "math/point_kernels.h"
 
 namespace cuzk {
 namespace {
@@ -28,27 +29,30 @@ class Columns {
     });
   }
 
-  void weigh_by_index(PointWorker& worker) {
-    Buffer<Fr> weights(points_.size());
-    pool_.for_each_index(weights.size(), [&](size_t i) {
-      weights[i] = Fr::from(reverse_bits(i, log_rows_) * row_length_ + first_ + (i >> log_rows_));
+  // Each point's index in the whole vector.
+  Buffer<Fr> indices() const {
+    Buffer<Fr> values(points_.size());
+    pool_.for_each_index(values.size(), [&](size_t i) {
+      values[i] = Fr::from(reverse_bits(i, log_rows_) * row_length_ + first_ + (i >> log_rows_));
     });
-    worker.scale(points_, weights);
+    return values;
   }
 
-  // Transforms each column. `root` is the root of unity for the length of the whole vector.
-  void transform(PointWorker& worker, const Fr& root) {
-    std::vector<Fr> twiddles(rows() / 2);
-    fill_powers(twiddles, Fr::one(), root.power(row_length_), pool_);
-    worker.transform(points_, twiddles);
-  }
-
-  void twist(PointWorker& worker, const Fr& root, const Fr& factor) {
-    Buffer<Fr> twists(points_.size());
+  // In these two, `root` is the root of unity for the length of the whole vector.
+  Buffer<Fr> twists(const Fr& root, const Fr& factor) const {
+    Buffer<Fr> values(points_.size());
     pool_.for_each(count_, [&](size_t i) {
-      fill_powers({&twists[at(i, 0)], rows()}, factor, root.power(first_ + i), pool_);
+      fill_powers({&values[at(i, 0)], rows()}, factor, root.power(first_ + i), pool_);
     });
-    worker.scale(points_, twists);
+    return values;
+  }
+
+  // Transforms each column.
+  void transform(PointWorker& worker, const Fr& root, std::span<const Fr> before = {},
+                 std::span<const Fr> after = {}) {
+    std::vector<Fr> powers(rows() / 2);
+    fill_powers(powers, Fr::one(), root.power(row_length_), pool_);
+    worker.transform(points_, {before, powers, after});
   }
 
   void write_as_rows(const PointFile& to) { to.write(first_ << log_rows_, points_); }
@@ -89,9 +93,9 @@ void transform_points(PrepareWork& work, const PointTransform& transform, const 
   work.run(chunks, scratch, [&](PointWorker& worker, size_t number) {
     Columns columns(log_size, log_size / 2, chunks, number, pool);
     columns.read(from);
-    if (transform.weigh_by_index) columns.weigh_by_index(worker);
-    columns.transform(worker, transform.root);
-    columns.twist(worker, transform.root, transform.factor);
+    const Buffer<Fr> weights = transform.weigh_by_index ? columns.indices() : Buffer<Fr>();
+    const Buffer<Fr> twists = columns.twists(transform.root, transform.factor);
+    columns.transform(worker, transform.root, weights, twists);
     columns.write_as_rows(scratch);
   });
   work.run(chunks, to, [&](PointWorker& worker, size_t number) {

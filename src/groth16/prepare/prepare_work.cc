@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <future>
+#include <utility>
 
 #include "base/error.h"
 #include "base/hash.h"
@@ -58,12 +59,23 @@ void PrepareWork::record(uint64_t done) {
   progress_file_.flush();
 }
 
-void PrepareWork::run(size_t count, const PointFile& target,
-                      const std::function<void(PointWorker&, size_t)>& step) {
-  const uint64_t first = next_;
-  next_ += count;
+void PrepareWork::run(size_t count, const PointFile& target, const Step& step) {
+  run_from(done_, count, step, [&](size_t /*step*/) {
+    target.file().flush();
+    record(done_ + 1);
+  });
+}
+
+void PrepareWork::run_final(size_t count, const Step& step,
+                            const std::function<void(size_t)>& finish) {
+  run_from(next_, count, step, finish);
+}
+
+void PrepareWork::run_from(uint64_t start, size_t count, const Step& step,
+                           const std::function<void(size_t)>& finish) {
+  const uint64_t first = std::exchange(next_, next_ + count);
   std::deque<std::future<void>> running;
-  for (uint64_t started = done_; done_ < next_;) {
+  for (uint64_t started = start, ended = start; ended < next_; ++ended) {
     throw_if_stopped(options_.stop);
     for (; started < next_ && running.size() < workers_.size(); ++started) {
       running.push_back(std::async(std::launch::async, step,
@@ -72,15 +84,10 @@ void PrepareWork::run(size_t count, const PointFile& target,
     }
     running.front().get();
     running.pop_front();
-    target.file().flush();
-    record(done_ + 1);
-    report(steps_ - done_);
+    finish(ended - first);
+    throw_if_stopped(options_.stop);
+    if (options_.progress) options_.progress(ended + 1, steps_);
   }
-}
-
-void PrepareWork::report(uint64_t steps_left) const {
-  throw_if_stopped(options_.stop);
-  if (options_.progress) options_.progress(steps_ - steps_left, steps_);
 }
 
 }  // namespace cuzk

@@ -34,18 +34,20 @@ class PrepareWork {
 
   PointFile vector(const char* name) const { return PointFile(folder_ / name); }
   size_t chunk() const { return options_.chunk; }
-  PointWorker& worker() const { return *workers_[0]; }
 
-  // Calls step(worker, i) for those of the next `count` steps that are not done yet. Two steps run
-  // at a time, so that the file I/O and copies of one overlap the arithmetic of the other. The
-  // steps must write to `target`, which is flushed before a step is recorded as done.
-  void run(size_t count, const PointFile& target,
-           const std::function<void(PointWorker&, size_t)>& step);
-  // Reports progress, and throws if a stop was requested. The final steps call this directly: they
-  // are not recorded as done, so they are repeated after a stop.
-  void report(uint64_t steps_left) const;
+  // Both call step(worker, i) for the next `count` steps. Two steps run at a time, so that the file
+  // I/O and copies of one overlap the arithmetic of the other.
+  using Step = std::function<void(PointWorker&, size_t)>;
+  // This skips the steps that are done already. They must write to `target`, which is flushed
+  // before a step is recorded as done.
+  void run(size_t count, const PointFile& target, const Step& step);
+  // The final steps are not recorded, so they are repeated after a stop. finish(i) is called for
+  // each in order, once it has ended.
+  void run_final(size_t count, const Step& step, const std::function<void(size_t)>& finish);
 
  private:
+  void run_from(uint64_t start, size_t count, const Step& step,
+                const std::function<void(size_t)>& finish);
   void record(uint64_t done);
 
   std::filesystem::path folder_;

@@ -12,11 +12,9 @@ namespace {
 // column while the others are idle.
 constexpr size_t kLongestPiece = 32;
 
-// A group's points are these vectors, laid end to end, and then the published L. Each vector for a
-// side with a slope is followed by slope * h. The two for A are left out if A adds nothing.
-constexpr size_t first_vector_of(Side side) {
-  return side == Side::kC ? 0 : side == Side::kB ? 1 : 3;
-}
+// A group's points are the weights of each side, laid end to end, and then the published L. Those
+// of A are left out if A adds nothing.
+constexpr size_t vector_of(Side side) { return side == Side::kC ? 0 : side == Side::kB ? 1 : 2; }
 
 // An entry of a matrix in a template.
 struct Entry {
@@ -58,7 +56,7 @@ std::vector<Entry> column_of_shifts(std::span<const ShiftCode> codes) {
 struct GroupSums {
   GroupSums(const Circuit& circuit, std::span<const TemplateColumns> columns, Range group,
             const RowVectors& vectors)
-      : vector_of_l(first_vector_of(Side::kA) + (vectors.uses_a() ? 2 : 0)) {
+      : vector_of_l(vector_of(Side::kA) + (vectors.uses_a() ? 1 : 0)) {
     const Placement& last = circuit.placements[group.end - 1];
     rows = {circuit.placements[group.begin].first_row,
             last.first_row + circuit.template_of(last).rows()};
@@ -85,9 +83,7 @@ struct GroupSums {
       const auto begin = static_cast<uint32_t>(terms.size());
       const size_t length = std::min(column.size(), kLongestPiece);
       for (const Entry& entry : column.first(length)) {
-        const size_t vector = first_vector_of(entry.side);
-        add_term(vector, first_row + entry.row, entry.coefficient);
-        if (entry.side != Side::kC) add_term(vector + 1, first_row + entry.row, entry.coefficient);
+        add_term(vector_of(entry.side), first_row + entry.row, entry.coefficient);
       }
       column = column.subspan(length);
       if (is_own) add_term(vector_of_l, variable - variables.begin, kPlusOne);
@@ -110,22 +106,25 @@ class Writer {
   Writer(const KeyFile& key, const File& out, ThreadPool& pool)
       : key_(key), circuit_(key.circuit()), layout_(circuit_), out_(out), pool_(pool) {}
 
-  void write_group(PointWorker& worker, const RowVectors& vectors, const GroupSums& group) {
+  // Writes the group's part of H, and returns its sums. Any number of threads may call it.
+  Buffer<G1Affine> sum_group(PointWorker& worker, const RowVectors& vectors,
+                             const GroupSums& group) const {
     const size_t rows = group.rows.size();
     Buffer<G1Affine> points(group.vector_of_l * rows + group.variables.size());
     const auto part = [&](size_t i) { return std::span(points).subspan(i * rows, rows); };
+    // The place of C's weights holds other points until those are read.
+    const std::span<G1Affine> spare = part(vector_of(Side::kC));
     const auto fill = [&](Side side, const RowVectors::Weights& weights) {
-      const size_t vector = first_vector_of(side);
-      weights.points.read(group.rows.begin, part(vector));
-      std::ranges::copy(part(0), part(vector + 1).begin());
-      worker.scale(part(vector + 1), weights.slope.subspan(group.rows.begin, rows));
+      vectors.h.read(group.rows.begin, part(vector_of(side)));
+      weights.points.read(group.rows.begin, spare);
+      worker.scale_and_add(part(vector_of(side)), weights.slope.subspan(group.rows.begin, rows),
+                           spare);
     };
-    // H is in the place of C's vector until the others have been made from it.
-    vectors.h.read(group.rows.begin, part(0));
     fill(Side::kB, vectors.for_b);
     if (vectors.uses_a()) fill(Side::kA, vectors.for_a);
-    write(KeyVector::kH, group.rows.begin, part(0));
-    vectors.for_c.read(group.rows.begin, part(first_vector_of(Side::kC)));
+    vectors.h.read(group.rows.begin, spare);
+    write(KeyVector::kH, group.rows.begin, spare);
+    vectors.for_c.read(group.rows.begin, spare);
     pool_.for_ranges(group.variables.size(), 1 << 14, [&](Range range) {
       key_.read_points(
           KeyVector::kL, group.variables.begin - circuit_.publics + range.begin,
@@ -134,10 +133,15 @@ class Writer {
 
     Buffer<G1Affine> sums(group.ranges.size());
     worker.sparse_sums({points, circuit_.coefficients, group.terms, group.ranges}, sums);
+    return sums;
+  }
+
+  // The groups must come from the last to the first.
+  void finish_group(const GroupSums& group, std::span<G1Affine> sums) {
     for (size_t i = 0; i < group.further.size(); ++i) {
       owed_[group.further[i]] += sums[group.variables.size() + i];
     }
-    finish(group.variables.begin, std::span(sums).first(group.variables.size()));
+    finish(group.variables.begin, sums.first(group.variables.size()));
   }
 
   // Writes L for the variables from `first` on, after adding their entries of `owed_`. They must be
@@ -153,7 +157,7 @@ class Writer {
   }
 
  private:
-  void write(KeyVector vector, size_t first, std::span<G1Affine> points) {
+  void write(KeyVector vector, size_t first, std::span<G1Affine> points) const {
     pool_.for_each_index(points.size(), [&](size_t i) { encode_in_place(points[i]); });
     out_.write(layout_.offset(vector, first), bytes_of(points));
   }
@@ -191,10 +195,19 @@ void write_prepared_points(PrepareWork& work, const KeyFile& key, const RowVecto
                 [&](size_t t) { columns[t] = columns_of(circuit.templates[t], vectors.uses_a()); });
   Writer writer(key, out, pool);
   const std::vector<Range> groups = placement_groups(circuit, work.chunk());
-  for (size_t left = groups.size(); left-- > 0;) {
-    writer.write_group(work.worker(), vectors, GroupSums(circuit, columns, groups[left], vectors));
-    work.report(left);
-  }
+  std::vector<std::unique_ptr<GroupSums>> described(groups.size());
+  std::vector<Buffer<G1Affine>> sums(groups.size());
+  work.run_final(
+      groups.size(),
+      [&](PointWorker& worker, size_t i) {
+        described[i] = std::make_unique<GroupSums>(circuit, columns, groups.rbegin()[i], vectors);
+        sums[i] = writer.sum_group(worker, vectors, *described[i]);
+      },
+      [&](size_t i) {
+        writer.finish_group(*described[i], sums[i]);
+        described[i].reset();
+        sums[i] = Buffer<G1Affine>();
+      });
   std::vector<G1Affine> publics(circuit.publics);
   writer.finish(0, publics);
 }
