@@ -18,13 +18,14 @@ struct GroupCosts {
   double mixed_addition;  // Of a key's point to a bucket.
   double full_addition;   // Of two buckets.
   double visit;           // Turning a bucket by lambda, and reducing it to be stored.
+  double conversion;      // What residues add to a visit. It is fitted to measured sums.
   double point_bytes;
   double bucket_bytes;
   double threads;         // The number that a multiprocessor runs at once.
   double ending_seconds;  // The last steps of the fold, and the host's work on its sums.
 };
-constexpr GroupCosts kG1Costs = {7.4, 11, 2.8, 96, 144, 384, 1.1e-3};
-constexpr GroupCosts kG2Costs = {28.5, 44, 5, 192, 384, 256, 3.4e-3};
+constexpr GroupCosts kG1Costs = {7.4, 11, 2.8, 4.2, 96, 144, 384, 1.1e-3};
+constexpr GroupCosts kG2Costs = {28.5, 44, 5, 0, 192, 384, 256, 3.4e-3};
 
 constexpr double kRecodingADigit = 0.14;
 constexpr double kSortingAnEntry = 0.15;
@@ -78,13 +79,14 @@ MsmWork work_of(const MsmProblem& problem, const MsmPlan& plan) {
   // A bucket's first point is only copied, and an empty bucket costs no arithmetic.
   const double used = buckets * -std::expm1(-additions / buckets);
   const double keys = 3 * buckets * slices_of(problem, plan);
+  const double visit =
+      group.visit + (plan.arithmetic == Arithmetic::kResidues ? group.conversion : 0);
   const double adding = (additions - used) * group.mixed_addition;
   return {
       .additions = additions,
       .adding_products = adding,
-      .products = adding + keys * group.visit +
-                  2 * std::min(buckets, 2 * used) * group.full_addition + digits * kRecodingADigit +
-                  additions * kSortingAnEntry,
+      .products = adding + keys * visit + 2 * std::min(buckets, 2 * used) * group.full_addition +
+                  digits * kRecodingADigit + additions * kSortingAnEntry,
       .streamed_bytes = additions * kSortedEntryBytes + (digits - additions) * 12 +
                         keys * kSortedKeyBytes + 3 * buckets * group.bucket_bytes,
       .scattered_bytes = additions * group.point_bytes + 2 * keys * group.bucket_bytes,
