@@ -125,11 +125,11 @@ class CudaBackend : public Backend {
           loader(card, &way, link, Transfer::Room::kForDecoding, Transfer::kLoaderThreads),
           memory(card, options) {
       // A quotient waits for its points, while the sums beside it have time until the job's end.
-      main.transfer.lead(link_way);
-      side.transfer.follow(link_way);
+      main.transfer.link().lead(link_way);
+      side.transfer.link().follow(link_way);
     }
 
-    RightOfWay way;
+    RightOfWay way{std::chrono::milliseconds(2)};  // An urgent job's tasks follow each other.
     RightOfWay link_way;
     LinkLimit link;
     CardGauge gauge;

@@ -243,7 +243,7 @@ TEST_F(Sharing, OnlyASmallCardWithTheDefaultReserveRestsUnlessTheSettingsSayOthe
 #endif
 
 TEST(RightOfWay, HoldsOtherThreadsBack) {
-  RightOfWay way;
+  RightOfWay way(std::chrono::milliseconds(2));
   std::atomic<bool> released = false;
   std::optional<RightOfWay::Hold> hold(way);
   Gate is_about_to_wait;

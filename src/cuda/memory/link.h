@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "cuda/runtime/device.h"
@@ -38,9 +39,20 @@ class Link {
  public:
   explicit Link(LinkLimit& limit) : limit_(limit) {}
 
+  // While the leader holds the way, a follower starts no copy. It may still read from a file, so
+  // that it has something to send in the leader's next pause.
+  void lead(RightOfWay& way) { leads_ = &way; }
+  void follow(const RightOfWay& way) { follows_ = &way; }
+  // It holds nothing unless this is the leader.
+  std::optional<RightOfWay::Hold> hold_way() {
+    if (leads_ == nullptr) return std::nullopt;
+    return std::optional<RightOfWay::Hold>(std::in_place, *leads_);
+  }
+
   // Copies to or from pinned memory after the stream's other work, and returns when the copy is
   // done.
   void copy(const Stream& stream, void* to, const void* from, size_t bytes) {
+    if (follows_ != nullptr) follows_->wait();
     const auto end = limit_.book(bytes, LinkLimit::Clock::now());
     moved_ += bytes;
     stream.copy_bytes(to, from, bytes);
@@ -52,6 +64,8 @@ class Link {
 
  private:
   LinkLimit& limit_;
+  RightOfWay* leads_ = nullptr;
+  const RightOfWay* follows_ = nullptr;
   std::atomic<uint64_t> moved_ = 0;
 };
 

@@ -130,6 +130,7 @@ void PackedVector::move_staging(size_t segment, bool to_host) {
   const size_t first_on_host = *(std::ranges::upper_bound(starts_, on_card_count_) - 1);
   const Range places = {starts_[segment] - first_on_host, starts_[segment + 1] - first_on_host};
   stream_.wait();
+  const auto hold = link_.hold_way();
   for (size_t place = places.begin; place < places.end;) {
     if (place / kSlabValues == slabs_.size()) slabs_.push_back(host_.scratch(slabs_.size()));
     Fr* on_host = static_cast<Fr*>(slabs_[place / kSlabValues].get()) + place % kSlabValues;

@@ -148,10 +148,8 @@ std::vector<Range> Transfer::fetch(const PointSource& source, Range points, Stor
                                    const std::stop_token& stop) {
   std::mutex mutex;
   std::vector<Range> pieces;
-  std::optional<RightOfWay::Hold> hold;
-  if (leads_ != nullptr && points.size() > 0) hold.emplace(*leads_);
+  const auto hold = link_.hold_way();
   for_pieces(points, kBlockPoints<Stored>, [&](Channel& channel, Range piece) {
-    if (follows_ != nullptr) follows_->wait();
     throw_if_stopped(stop);
     Stored* target = to + (piece.begin - points.begin);
     if (const auto kept = from_shelf<Stored>(channel, source, piece)) {

@@ -48,11 +48,6 @@ class Transfer {
 
   Link& link() { return link_; }
 
-  // While a leading transfer fetches points, one that follows it starts on no block. Together they
-  // would slow each other, both on the link and in the host's memory.
-  void lead(RightOfWay& way) { leads_ = &way; }
-  void follow(const RightOfWay& way) { follows_ = &way; }
-
   void upload_bytes(void* to, const void* from, size_t bytes);
   template <class T>
   void upload(T* to, std::span<const T> from) {
@@ -99,8 +94,6 @@ class Transfer {
 
   const Card& card_;
   const RightOfWay* yields_to_;
-  RightOfWay* leads_ = nullptr;
-  const RightOfWay* follows_ = nullptr;
   const Room room_;
   Link link_;
   ThreadPool pool_;

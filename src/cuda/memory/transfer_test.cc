@@ -72,7 +72,7 @@ TEST_F(ManyBlocks, AFollowerFetchesOnlyOnceTheWayIsFree) {
   RightOfWay way;
   LinkLimit no_limit(0);
   Transfer follower(stream().card(), nullptr, no_limit, Transfer::Room::kNone);
-  follower.follow(way);
+  follower.link().follow(way);
   const Array<G2Affine> on_card(9);
   std::future<std::vector<Range>> fetched;
   {

@@ -15,12 +15,14 @@ class RightOfWay {
     explicit Hold(RightOfWay& way) : way_(way) { way_.hold_until(Clock::time_point::max()); }
     Hold(const Hold&) = delete;
     Hold& operator=(const Hold&) = delete;
-    // The hold lasts 2 ms more, since the next task or copy often follows at once.
-    ~Hold() { way_.hold_until(Clock::now() + std::chrono::milliseconds(2)); }
+    ~Hold() { way_.hold_until(Clock::now() + way_.linger_); }
 
    private:
     RightOfWay& way_;
   };
+
+  // Each hold lasts `linger` longer, for a holder that often comes back at once.
+  explicit RightOfWay(std::chrono::milliseconds linger = {}) : linger_(linger) {}
 
   void wait() const {
     std::unique_lock lock(mutex_);
@@ -38,6 +40,7 @@ class RightOfWay {
     changed_.notify_all();
   }
 
+  const std::chrono::milliseconds linger_;
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;
   Clock::time_point held_until_;
