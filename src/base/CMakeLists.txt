@@ -1,5 +1,5 @@
-cuzk_layer(base SOURCES bitmap.cc buffer.cc bytes.cc file.cc hash.cc host_memory.cc input_file.cc
-           line_queue.cc log.cc output_file.cc quantity.cc readable.cc
+cuzk_layer(base SOURCES bitmap.cc buffer.cc bytes.cc copy.cc file.cc hash.cc host_memory.cc
+           input_file.cc line_queue.cc log.cc output_file.cc quantity.cc readable.cc
            state_folder.cc thread_pool.cc timer.cc
            USES OpenSSL::Crypto Threads::Threads)
 # spdlog is header-only unless told otherwise, and this makes its fmt so too.

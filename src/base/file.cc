@@ -10,6 +10,7 @@
 #include <fstream>
 #include <utility>
 
+#include "base/range.h"
 #include "base/system_failure.h"
 
 namespace cuzk {
@@ -80,6 +81,17 @@ void File::read(uint64_t offset, std::span<uint8_t> bytes) const {
             offset + bytes.size());
     bytes = bytes.subspan(count);
     offset += count;
+  }
+}
+
+void File::read(uint64_t offset, std::span<uint8_t> bytes, Stores stores) const {
+  if (stores == Stores::kCached) return read(offset, bytes);
+  // The kernel's stores are always cached, so it is given a buffer that stays in this core's cache.
+  alignas(64) std::array<uint8_t, size_t{256} << 10> buffer;
+  for (const Range range : split({0, bytes.size()}, buffer.size())) {
+    const std::span piece = std::span(buffer).first(range.size());
+    read(offset + range.begin, piece);
+    copy_bytes(&bytes[range.begin], piece, stores);
   }
 }
 

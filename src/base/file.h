@@ -4,7 +4,7 @@
 #include <chrono>
 #include <filesystem>
 
-#include "base/bytes.h"
+#include "base/copy.h"
 
 namespace cuzk {
 
@@ -29,6 +29,7 @@ class File {
   bool is_altered() const;
   // `read` and `write` transfer all the bytes, or fail.
   void read(uint64_t offset, std::span<uint8_t> bytes) const;
+  void read(uint64_t offset, std::span<uint8_t> bytes, Stores stores) const;
   void write(uint64_t offset, ByteView bytes) const;
   // Starts writing a range to the disk, without waiting.
   void start_flush(uint64_t offset, uint64_t count) const;

@@ -18,6 +18,26 @@ TEST(File, ErrorsNameThePath) {
               FailsWith(ErrorCode::kIo, "short"));
 }
 
+TEST(File, ReadsAlikeWithBothKindsOfStores) {
+  const TempDir dir;
+  std::string contents;
+  for (size_t i = 0; contents.size() < 600'000; ++i) contents += std::to_string(i);
+  write_file(dir / "numbers", contents);
+  const File file = File::open(dir / "numbers");
+  for (const size_t count : {0, 15, 16, 49, 1 << 18, 599'001}) {
+    for (const size_t place : {16, 19}) {
+      Bytes cached(place + count + 16);
+      Bytes uncached = cached;
+      file.read(7, std::span(cached).subspan(place, count));
+      file.read(7, std::span(uncached).subspan(place, count), Stores::kUncached);
+      EXPECT_TRUE(cached == uncached) << count << " bytes at " << place;
+    }
+  }
+  Bytes too_many(contents.size() + 1);
+  EXPECT_THAT([&] { file.read(0, too_many, Stores::kUncached); },
+              FailsWith(ErrorCode::kIo, "it ends before"));
+}
+
 TEST(NewFile, AppearsWholeAndReplacesNothing) {
   const TempDir dir;
   { const NewFile abandoned(dir / "key"); }

@@ -1,5 +1,3 @@
-#include <cstring>
-
 #include "cuda/memory/transfer.h"
 
 namespace cuzk::gpu {
@@ -65,8 +63,9 @@ void Transfer::for_pieces(Range range, size_t step,
 
 void Transfer::upload_bytes(void* to, const void* from, size_t bytes) {
   for_pieces({0, bytes}, kUploadStep, [&](Channel& channel, Range piece) {
-    std::memcpy(channel.pinned.get(), static_cast<const uint8_t*>(from) + piece.begin,
-                piece.size());
+    copy_bytes(static_cast<uint8_t*>(channel.pinned.get()),
+               {static_cast<const uint8_t*>(from) + piece.begin, piece.size()},
+               stores_for_device());
     link_.copy(channel.stream, static_cast<uint8_t*>(to) + piece.begin, channel.pinned.get(),
                piece.size());
   });
@@ -76,7 +75,7 @@ template <class Stored>
 void Transfer::send_encoded(Channel& channel, const PointSource& source, Range points, Stored* to) {
   const std::span bytes(static_cast<uint8_t*>(channel.pinned.get()),
                         points.size() * sizeof(Stored));
-  source.file.read(source.vector, points.begin, bytes);
+  source.file.read(source.vector, points.begin, bytes, stores_for_device());
   link_.copy(channel.stream, to, bytes.data(), bytes.size());
 }
 

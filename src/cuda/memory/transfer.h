@@ -36,7 +36,7 @@ class Transfer {
   // memory of its own. It takes that at once, since other programs may fill the card later.
   enum class Room : uint8_t { kNone, kForDecoding };
 
-  // One thread copies about 5 GB a second, so this many keep PCIe and a fast disk busy.
+  // One thread copies 3 GB a second or more, so this many keep PCIe and a fast disk busy.
   static constexpr size_t kThreads = 8;
   // Loading a key also checks its digests and pins memory for it, which takes more threads. More
   // than this would load a key sooner, but would delay a WinningPoSt that runs meanwhile.

@@ -149,15 +149,15 @@ size_t count_points(const Circuit& circuit, bool is_prepared, KeyVector vector) 
                                                         : KeyLayout(circuit)[vector].count;
 }
 
-void KeyFile::read(KeyVector vector, size_t first, std::span<uint8_t> bytes) const {
+void KeyFile::read(KeyVector vector, size_t first, std::span<uint8_t> bytes, Stores stores) const {
   const KeyLayout::Section& section = layout_[vector];
   require(first + divide_up(bytes.size(), section.point_bytes) <= count(vector),
           ErrorCode::kInternal, "a read past the end of the key's ", section.name);
   ++counts_->begun;
   const std::unique_ptr<ReadCounts, void (*)(ReadCounts*)> on_leaving(
       counts_.get(), [](ReadCounts* counts) { ++counts->ended; });
-  if (comes_prepared(vector)) return prepared_->read(vector, first, bytes);
-  as_key_error([&] { file_->read(section.offset + first * section.point_bytes, bytes); });
+  if (comes_prepared(vector)) return prepared_->read(vector, first, bytes, stores);
+  as_key_error([&] { file_->read(section.offset + first * section.point_bytes, bytes, stores); });
 }
 
 template <class F>

@@ -77,7 +77,8 @@ class KeyFile {
   bool may_hold_identity(KeyVector vector) const { return comes_prepared(vector); }
 
   // Reads points from number `first` on, still encoded. Any number of threads may call it.
-  void read(KeyVector vector, size_t first, std::span<uint8_t> bytes) const;
+  void read(KeyVector vector, size_t first, std::span<uint8_t> bytes,
+            Stores stores = Stores::kCached) const;
   // Like `read`, but also decodes the points.
   template <class F>
   void read_points(KeyVector vector, size_t first, std::span<Affine<F>> points) const;

@@ -112,11 +112,12 @@ PreparedFile::PreparedFile(const std::filesystem::path& path, const Circuit& cir
   });
 }
 
-void PreparedFile::read(KeyVector vector, size_t first, std::span<uint8_t> bytes) const {
+void PreparedFile::read(KeyVector vector, size_t first, std::span<uint8_t> bytes,
+                        Stores stores) const {
   constexpr size_t kStep = PreparedLayout::kBlockPoints;
   constexpr size_t kPoint = KeyLayout::kG1Bytes;
   as_key_error([&] {
-    file_.read(layout_.offset(vector, first), bytes);
+    file_.read(layout_.offset(vector, first), bytes, stores);
     const size_t end = first + bytes.size() / kPoint;
     for (size_t begin = first / kStep * kStep; begin < end; begin += kStep) {
       if (checked_[layout_.first_block(vector) + begin / kStep]) continue;

@@ -59,7 +59,8 @@ class PreparedFile {
 
   // Each block is checked against its digest when it is first read. That costs a second read,
   // unless the range covers the whole block.
-  void read(KeyVector vector, size_t first, std::span<uint8_t> bytes) const;
+  void read(KeyVector vector, size_t first, std::span<uint8_t> bytes,
+            Stores stores = Stores::kCached) const;
 
  private:
   void check_block(KeyVector vector, Range block, ByteView bytes) const;
