@@ -77,6 +77,17 @@ TEST_F(Plans, VisitFewerBucketsWhenMemoryIsSlow) {
   EXPECT_LT(scattered(slow), scattered(fast));
 }
 
+// An H100 in 7 GiB has such slices, and is a tenth quicker there with 14 windows than with 13.
+TEST_F(Plans, VisitFewerBucketsAsResiduesWhenSlicesAreShort) {
+  CardProfile card = kKnownCards[0].profile();
+  card.g1_additions = 1;
+  card.g1_residue_additions = 1.2;
+  MsmProblem problem = kPorepH;
+  problem.longest_slice = 2'300'000;
+  problem.arithmetic = Arithmetic::kResidues;
+  EXPECT_EQ(best(problem, card, kGiB).windows, 14);
+}
+
 TEST_F(Plans, NameTheMemoryThatIsTooLittle) {
   EXPECT_THAT([&] { best(kPorepH, kKnownCards[0].profile(), 1024); },
               FailsWith(ErrorCode::kOutOfMemory, "cannot work in"));

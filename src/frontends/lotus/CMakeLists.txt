@@ -5,7 +5,7 @@ cuzk_layer(lotus
   USES cuzk_net cuzk_observe cuzk_sectors)
 cuzk_test(lotus
   SOURCES call_store_test.cc messages_test.cc post_test.cc registration_test.cc sealing_test.cc
-          trouble_test.cc
+          slow_disk_test.cc trouble_test.cc
   USES cuzk_lotus)
 if(CUZK_TESTS)
   # The second symbol is that of operator new.
