@@ -115,15 +115,18 @@ class Writer {
     // The place of C's weights holds other points until those are read.
     const std::span<G1Affine> spare = part(vector_of(Side::kC));
     const auto fill = [&](Side side, const RowVectors::Weights& weights) {
-      vectors.h.read(group.rows.begin, part(vector_of(side)));
       weights.points.read(group.rows.begin, spare);
       worker.scale_and_add(part(vector_of(side)), weights.slope.subspan(group.rows.begin, rows),
                            spare);
     };
+    // The weights of B and A start as copies of H, which writing then encodes.
+    vectors.h.read(group.rows.begin, spare);
+    for (size_t i = vector_of(Side::kB); i < group.vector_of_l; ++i) {
+      std::ranges::copy(spare, part(i).begin());
+    }
+    write(KeyVector::kH, group.rows.begin, spare);
     fill(Side::kB, vectors.for_b);
     if (vectors.uses_a()) fill(Side::kA, vectors.for_a);
-    vectors.h.read(group.rows.begin, spare);
-    write(KeyVector::kH, group.rows.begin, spare);
     vectors.for_c.read(group.rows.begin, spare);
     pool_.for_ranges(group.variables.size(), 1 << 14, [&](Range range) {
       key_.read_points(
